@@ -1,0 +1,1 @@
+//! From SFT files to the whitened band that the engines read.

@@ -1,0 +1,5 @@
+//! Bytes to values and back.
+
+mod files;
+
+pub use files::{Files, Source};

@@ -1,0 +1,1 @@
+//! Options become a checked [`Config`], then an immutable [`Plan`].

@@ -1,0 +1,34 @@
+//! Detection statistics and toplists.
+
+mod candidate;
+
+pub use candidate::{Candidate, LoudestSegment, Peak, Recalculated, Score, Statistic, Toplist};
+
+/// The most detectors in one search.
+pub const MAX_DETECTORS: usize = 4;
+
+/// How templates are scored and which are kept.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Ranking {
+    /// One toplist is kept for each of these, at most three.
+    pub statistics: Vec<Statistic>,
+    /// Candidates kept per toplist, and per sub-band if there are sub-bands (`--nCand1`).
+    pub length: usize,
+    /// Width in Hz of the sub-bands that keep their own candidates (`--toplistBand`).
+    pub band_width: Option<f64>,
+    /// A segment counts when its 2F is above this; `None` leaves the count at 0.
+    pub count_threshold: Option<f32>,
+    /// The line hypothesis, where line-robust statistics are wanted.
+    pub lines: Option<LinePrior>,
+}
+
+/// Prior of the line-robust statistics (Keitel et al. 2014, Keitel 2016).
+#[derive(Debug, Clone, PartialEq)]
+pub struct LinePrior {
+    /// The transition scale F* (`--Fstar0sc`).
+    pub transition_scale: f64,
+    /// Odds of a line against Gaussian noise, per detector (`--oLGX`).
+    pub odds: Vec<f64>,
+    /// Sum the noise hypotheses instead of taking the largest (`--BSGLlogcorr`).
+    pub exact_sum: bool,
+}

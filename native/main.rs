@@ -1,0 +1,3 @@
+//! The `chirpless` command.
+
+fn main() {}
