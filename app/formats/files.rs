@@ -1,6 +1,7 @@
 //! Where input files come from. The library itself touches no file system.
 
-use std::io::{self, Read, Seek};
+use std::collections::BTreeMap;
+use std::io::{self, Cursor, Read, Seek};
 
 /// An open input file.
 pub trait Source: Read + Seek {}
@@ -14,4 +15,53 @@ pub trait Files: Sync {
 
     /// The names, without their folder, of the files in `folder` (empty for the current one).
     fn list(&self, folder: &str) -> io::Result<Vec<String>>;
+}
+
+/// Files held in memory. A `/` in a name parts folder from file.
+#[derive(Debug, Clone, Default)]
+pub struct MemoryFiles {
+    contents: BTreeMap<String, Vec<u8>>,
+}
+
+impl MemoryFiles {
+    /// No files yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a file, replacing any of the same name.
+    pub fn insert(&mut self, name: impl AsRef<str>, bytes: impl Into<Vec<u8>>) {
+        let name = without_current_folder(name.as_ref());
+        self.contents.insert(name.to_owned(), bytes.into());
+    }
+}
+
+impl Files for MemoryFiles {
+    fn open(&self, name: &str) -> io::Result<Box<dyn Source + '_>> {
+        match self.contents.get(without_current_folder(name)) {
+            Some(bytes) => Ok(Box::new(Cursor::new(bytes))),
+            None => Err(io::Error::new(io::ErrorKind::NotFound, "no such file")),
+        }
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        Ok(names_in(folder, self.contents.keys().map(String::as_str)))
+    }
+}
+
+/// Those of `paths` that lie directly in `folder`, without the folder.
+fn names_in<'a>(folder: &str, paths: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let prefix = match folder {
+        "" => String::new(),
+        _ => format!("{}/", folder.trim_end_matches('/')),
+    };
+    paths
+        .filter_map(|path| path.strip_prefix(without_current_folder(&prefix)))
+        .filter(|name| !name.contains('/'))
+        .map(str::to_owned)
+        .collect()
+}
+
+fn without_current_folder(name: &str) -> &str {
+    name.trim_start_matches("./")
 }

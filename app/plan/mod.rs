@@ -1,1 +1,45 @@
-//! Options become a checked [`Config`], then an immutable [`Plan`].
+//! Options become a checked `Config`, then an immutable [`Plan`].
+
+mod grid;
+pub mod options;
+mod resources;
+
+pub use grid::Grid;
+pub use resources::{DeviceChoice, Resources};
+
+use crate::stats::Ranking;
+
+/// A way to compute the F-statistic.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    /// Demodulation: a Dirichlet kernel over each SFT, for each template.
+    Demod,
+    /// Resampling to barycentric time, then one FFT for a row of frequencies.
+    Resamp,
+}
+
+/// How 2F is computed within a segment.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Coherent {
+    /// The method.
+    pub method: Method,
+    /// Half-width of its kernel (`--Dterms`).
+    pub terms: usize,
+}
+
+/// All that the engines need to know about a search besides its data.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Plan {
+    /// The templates.
+    pub grid: Grid,
+    /// How the coarse rows are computed.
+    pub coherent: Coherent,
+    /// How the candidates are scored again, if they are.
+    pub recalculation: Option<Coherent>,
+    /// Which templates are kept; its length is 0 with `--semiCohToplist=false`.
+    pub ranking: Ranking,
+    /// Whether every coarse row is written out (`--printFstat1`).
+    pub dump_rows: bool,
+    /// Whether each segment's largest coarse 2F is wanted (`--loudestTwoFPerSeg`).
+    pub segment_maxima: bool,
+}

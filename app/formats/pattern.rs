@@ -1,0 +1,122 @@
+//! File patterns: names, wildcards and `list:` files, parted by `;`.
+
+use super::{Files, read_lines, unquoted};
+use crate::{Error, Result};
+
+/// The files that `pattern` names, in its order; the matches of a wildcard are sorted.
+///
+/// A part that matches nothing is an error. A plain name is not looked up.
+pub fn expand_pattern(pattern: &str, files: &dyn Files) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for part in pattern
+        .split(';')
+        .map(str::trim)
+        .filter(|part| !part.is_empty())
+    {
+        if let Some(list) = part.strip_prefix("list:") {
+            names.extend(listed(list, files)?);
+        } else if part.contains(['*', '?', '[']) {
+            names.extend(matching(part, files)?);
+        } else {
+            names.push(part.to_owned());
+        }
+    }
+    if names.is_empty() {
+        return Err(Error::input(format!(
+            "the pattern '{pattern}' names no file"
+        )));
+    }
+    Ok(names)
+}
+
+fn listed(list: &str, files: &dyn Files) -> Result<Vec<String>> {
+    let lines = read_lines(list, files)?;
+    if lines.is_empty() {
+        return Err(Error::input(format!("the list {list} names no file")));
+    }
+    let names = lines.iter().map(|line| {
+        let name = unquoted(&line.text);
+        ["file://localhost", "file://"]
+            .into_iter()
+            .find_map(|scheme| {
+                name.strip_prefix(scheme)
+                    .filter(|path| path.starts_with('/'))
+            })
+            .unwrap_or(name)
+            .to_owned()
+    });
+    Ok(names.collect())
+}
+
+fn matching(part: &str, files: &dyn Files) -> Result<Vec<String>> {
+    let name_start = part.rfind(std::path::is_separator).map_or(0, |at| at + 1);
+    let (folder, wildcard) = part.split_at(name_start);
+    let wildcard = glob::Pattern::new(&glob_syntax(wildcard))
+        .map_err(|error| Error::input(format!("bad file pattern '{part}': {}", error.msg)))?;
+    let mut names = files.list(folder).map_err(|error| {
+        let hint = if folder.contains(['*', '?']) {
+            "; wildcards work in file names, not in folder names"
+        } else {
+            ""
+        };
+        Error::input(format!("no file matches '{part}': {error}{hint}"))
+    })?;
+    names.retain(|name| wildcard.matches(name));
+    if names.is_empty() {
+        return Err(Error::input(format!("no file matches '{part}'")));
+    }
+    names.sort();
+    Ok(names.iter().map(|name| format!("{folder}{name}")).collect())
+}
+
+/// Respells `[^...]`, backslash escapes and `**` as the glob crate wants them.
+fn glob_syntax(wildcard: &str) -> String {
+    let mut respelt = String::new();
+    let mut marks = wildcard.chars();
+    while let Some(mark) = marks.next() {
+        match mark {
+            '\\' => respelt += &glob::Pattern::escape(&marks.next().unwrap_or(mark).to_string()),
+            '^' if respelt.ends_with('[') => respelt.push('!'),
+            '*' if respelt.ends_with('*') => {}
+            _ => respelt.push(mark),
+        }
+    }
+    respelt
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::MemoryFiles;
+
+    fn expand(pattern: &str) -> Result<String> {
+        let mut files = MemoryFiles::new();
+        for name in ["H1.sft", "L1.sft", "a*b", "d/V1.sft", "d/e/K1.sft"] {
+            files.insert(name, "");
+        }
+        files.insert("names", "# two\r\nfile://localhost/x.sft\r\ny z.sft\r\n");
+        Ok(expand_pattern(pattern, &files)?.join("|"))
+    }
+
+    #[test]
+    fn each_kind_of_part_expands() {
+        for (pattern, names) in [
+            ("*.sft", "H1.sft|L1.sft"),
+            ("./[^H]?.sft; d/**;", "./L1.sft|d/V1.sft"),
+            ("list:names;plain", "/x.sft|y z.sft|plain"),
+        ] {
+            assert_eq!(expand(pattern).unwrap(), names);
+        }
+    }
+
+    #[test]
+    fn a_part_without_files_is_named() {
+        for (pattern, named) in [
+            ("*.sft;*.gwf", "*.gwf"),
+            ("list:none", "none"),
+            ("[a", "[a"),
+        ] {
+            assert!(expand(pattern).unwrap_err().to_string().contains(named));
+        }
+    }
+}

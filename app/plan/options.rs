@@ -1,0 +1,448 @@
+//! LALSuite's option grammar, over any table of flags.
+
+use std::collections::BTreeMap;
+
+use crate::formats::{Files, read_lines, unquoted};
+use crate::{Error, Result};
+
+/// What a flag takes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Nothing, or `true`, `yes`, `1`, `false`, `no`, `0`.
+    Bool,
+    /// A whole number.
+    Integer,
+    /// A finite number.
+    Real,
+    /// Any text.
+    Text,
+    /// Texts parted by commas.
+    List,
+}
+
+/// One row of a table of flags. An abbreviation selects the first row that it fits.
+#[derive(Debug, Clone, Copy)]
+pub struct Flag {
+    /// The name, without dashes.
+    pub name: &'static str,
+    /// The one-letter form.
+    pub short: Option<char>,
+    /// What it takes.
+    pub kind: Kind,
+    /// What it means, with its default.
+    pub help: &'static str,
+}
+
+impl Flag {
+    /// A flag without a one-letter form.
+    pub const fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {
+        Self {
+            name,
+            short: None,
+            kind,
+            help,
+        }
+    }
+
+    /// The same flag with a one-letter form.
+    #[must_use]
+    pub const fn short(mut self, letter: char) -> Self {
+        self.short = Some(letter);
+        self
+    }
+
+    fn value(&self, text: &str) -> Result<Value, String> {
+        let bare = unquoted(text);
+        if bare.is_empty() {
+            return Err(format!("--{} needs a value", self.name));
+        }
+        let (value, wanted) = match self.kind {
+            Kind::Bool => (boolean(bare).map(Value::Bool), "true or false"),
+            Kind::Integer => (bare.parse().ok().map(Value::Integer), "a whole number"),
+            Kind::Real => (finite(bare).map(Value::Real), "a finite number"),
+            Kind::Text => return Ok(Value::Text(bare.to_owned())),
+            Kind::List => (list(text).map(Value::List), "values parted by commas"),
+        };
+        value.ok_or_else(|| format!("--{} takes {wanted}, not '{bare}'", self.name))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Value {
+    Bool(bool),
+    Integer(i64),
+    Real(f64),
+    Text(String),
+    List(Vec<String>),
+}
+
+/// The flags given on a command line and in its `@file`.
+///
+/// A getter returns `None` for a flag that was not given.
+#[derive(Debug, Clone)]
+pub struct Options {
+    flags: &'static [Flag],
+    values: BTreeMap<&'static str, Value>,
+}
+
+impl Options {
+    /// Reads `args`, which do not include the program's name. They override the `@file`.
+    pub fn parse(
+        flags: &'static [Flag],
+        args: &[String],
+        files: &dyn Files,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let (options, operands) = Self::parse_with_operands(flags, args, files, warnings)?;
+        match operands.first() {
+            Some(stray) => Err(Error::input(format!(
+                "unexpected argument '{stray}'; write flags as --name=value, and quote a value that has wildcards or spaces"
+            ))),
+            None => Ok(options),
+        }
+    }
+
+    /// Like [`parse`](Self::parse), and returns the arguments that belong to no flag.
+    pub fn parse_with_operands(
+        flags: &'static [Flag],
+        args: &[String],
+        files: &dyn Files,
+        warnings: &mut Vec<String>,
+    ) -> Result<(Self, Vec<String>)> {
+        let mut options = Self {
+            flags,
+            values: BTreeMap::new(),
+        };
+        let (mut operands, mut config_file) = (Vec::new(), None);
+        let mut args = args.iter().map(String::as_str).peekable();
+        while let Some(arg) = args.next() {
+            if let Some(name) = arg.strip_prefix('@') {
+                if config_file.replace(name).is_some() {
+                    return Err(Error::input("only one @file may be given"));
+                }
+            } else if arg.len() > 1 && arg.starts_with('-') {
+                let (flag, attached) = options.identify(arg)?;
+                let text = attached.unwrap_or_else(|| match flag.kind {
+                    Kind::Bool => args
+                        .next_if(|next| !next.starts_with(['-', '@']))
+                        .unwrap_or("true"),
+                    _ => args.next().unwrap_or_default(),
+                });
+                let value = flag.value(text).map_err(Error::input)?;
+                if options.values.insert(flag.name, value).is_some() {
+                    return Err(Error::input(format!("--{} is given twice", flag.name)));
+                }
+            } else {
+                operands.push(arg.to_owned());
+            }
+        }
+        if let Some(name) = config_file {
+            options.read_config(name, files, warnings)?;
+        }
+        Ok((options, operands))
+    }
+
+    /// The flag that `arg` names, and the value attached to it.
+    fn identify<'a>(&self, arg: &'a str) -> Result<(&'static Flag, Option<&'a str>)> {
+        let unknown =
+            |name: &str| Error::input(format!("unknown flag {name}; --help lists the flags"));
+        let Some(long) = arg.strip_prefix("--") else {
+            let mut letters = arg[1..].chars();
+            let letter = letters.next();
+            let flag = self.flags.iter().find(|flag| flag.short == letter);
+            let attached = Some(letters.as_str()).filter(|rest| !rest.is_empty());
+            return Ok((flag.ok_or_else(|| unknown(arg))?, attached));
+        };
+        let (name, attached) = match long.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (long, None),
+        };
+        if let Some(flag) = self.flag(name) {
+            return Ok((flag, attached));
+        }
+        let mut fitting = self
+            .flags
+            .iter()
+            .filter(|flag| !name.is_empty() && flag.name.starts_with(name));
+        let first = fitting
+            .next()
+            .ok_or_else(|| unknown(&format!("--{name}")))?;
+        match fitting.find(|other| (other.kind == Kind::Bool) != (first.kind == Kind::Bool)) {
+            Some(other) => Err(Error::input(format!(
+                "--{name} could mean --{} or --{}",
+                first.name, other.name
+            ))),
+            None => Ok((first, attached)),
+        }
+    }
+
+    fn read_config(
+        &mut self,
+        file: &str,
+        files: &dyn Files,
+        warnings: &mut Vec<String>,
+    ) -> Result<()> {
+        let mut seen = Vec::new();
+        for line in read_lines(file, files)? {
+            let mut warn = |text: String| warnings.push(line.error(file, text).to_string());
+            if line.text.starts_with('[') {
+                warn(format!("everything from {} on is ignored", line.text));
+                break;
+            }
+            let name_end = line
+                .text
+                .find(|mark: char| mark.is_whitespace() || "=:".contains(mark));
+            let (name, rest) = line.text.split_at(name_end.unwrap_or(line.text.len()));
+            let rest = rest.trim_start();
+            let text = rest.strip_prefix(['=', ':']).unwrap_or(rest);
+            let Some(flag) = self.flag(name) else {
+                warn(format!("the unknown name '{name}' is ignored"));
+                continue;
+            };
+            if seen.contains(&flag.name) {
+                warn(format!("{name} is set again; the first value holds"));
+                continue;
+            }
+            seen.push(flag.name);
+            if !self.values.contains_key(flag.name) {
+                let value = flag
+                    .value(text)
+                    .map_err(|problem| line.error(file, problem))?;
+                self.values.insert(flag.name, value);
+            }
+        }
+        Ok(())
+    }
+
+    fn flag(&self, name: &str) -> Option<&'static Flag> {
+        self.flags.iter().find(|flag| flag.name == name)
+    }
+
+    fn value(&self, name: &str, kind: Kind) -> Option<&Value> {
+        debug_assert_eq!(
+            self.flag(name).map(|flag| flag.kind),
+            Some(kind),
+            "--{name}"
+        );
+        self.values.get(name)
+    }
+
+    /// Whether the flag was set, even to its default.
+    pub fn given(&self, name: &str) -> bool {
+        debug_assert!(self.flag(name).is_some(), "--{name}");
+        self.values.contains_key(name)
+    }
+
+    /// The value of a [`Kind::Bool`] flag.
+    pub fn boolean(&self, name: &str) -> Option<bool> {
+        match self.value(name, Kind::Bool)? {
+            Value::Bool(value) => Some(*value),
+            _ => None,
+        }
+    }
+
+    /// The value of a [`Kind::Integer`] flag.
+    pub fn integer(&self, name: &str) -> Option<i64> {
+        match self.value(name, Kind::Integer)? {
+            Value::Integer(value) => Some(*value),
+            _ => None,
+        }
+    }
+
+    /// The value of a [`Kind::Real`] flag.
+    pub fn real(&self, name: &str) -> Option<f64> {
+        match self.value(name, Kind::Real)? {
+            Value::Real(value) => Some(*value),
+            _ => None,
+        }
+    }
+
+    /// The value of a [`Kind::Text`] flag.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        match self.value(name, Kind::Text)? {
+            Value::Text(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The items of a [`Kind::List`] flag.
+    pub fn list(&self, name: &str) -> Option<&[String]> {
+        match self.value(name, Kind::List)? {
+            Value::List(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    /// The items of a [`Kind::List`] flag, each a number that is not negative.
+    pub fn amounts(&self, name: &str) -> Result<Option<Vec<f64>>> {
+        let amount = |item: &String| {
+            finite(item).filter(|value| *value >= 0.0).ok_or_else(|| {
+                Error::input(format!("--{name} takes numbers from 0 up, not '{item}'"))
+            })
+        };
+        self.list(name)
+            .map(|items| items.iter().map(amount).collect())
+            .transpose()
+    }
+
+    /// The value of a [`Kind::Integer`] flag, which must lie in `range`.
+    pub fn count(
+        &self,
+        name: &str,
+        range: std::ops::RangeInclusive<usize>,
+    ) -> Result<Option<usize>> {
+        let check = |value: i64| {
+            usize::try_from(value)
+                .ok()
+                .filter(|count| range.contains(count))
+                .ok_or_else(|| {
+                    let (least, most) = (range.start(), range.end());
+                    Error::input(format!(
+                        "--{name} must be from {least} to {most}, not {value}"
+                    ))
+                })
+        };
+        self.integer(name).map(check).transpose()
+    }
+
+    /// The given flags in the table's order, as names and the values that a config file would hold.
+    pub fn settings(&self) -> impl Iterator<Item = (&'static str, String)> {
+        self.flags.iter().filter_map(|flag| {
+            let text = match self.values.get(flag.name)? {
+                Value::Bool(value) => value.to_string().to_uppercase(),
+                Value::Integer(value) => value.to_string(),
+                Value::Real(value) => format!("{value:?}"),
+                Value::Text(text) => format!("\"{text}\""),
+                Value::List(items) => format!("\"{}\"", items.join("\",\"")),
+            };
+            Some((flag.name, text))
+        })
+    }
+}
+
+/// Whether `args` ask for the help text.
+pub fn wants_help(args: &[String]) -> bool {
+    args.iter().any(|arg| arg == "--help" || arg == "-h")
+}
+
+/// Two lines for each flag: how it is written, and what it means.
+pub fn help(flags: &[Flag]) -> String {
+    let entry = |flag: &Flag| {
+        let short = flag
+            .short
+            .map(|letter| format!(", -{letter}"))
+            .unwrap_or_default();
+        let value = match flag.kind {
+            Kind::Bool => "[=true|false]",
+            Kind::Integer => "=INTEGER",
+            Kind::Real => "=NUMBER",
+            Kind::Text => "=TEXT",
+            Kind::List => "=A,B,...",
+        };
+        format!("  --{}{value}{short}\n      {}\n", flag.name, flag.help)
+    };
+    flags.iter().map(entry).collect()
+}
+
+fn boolean(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "1" => Some(true),
+        "false" | "no" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+fn finite(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|value: &f64| value.is_finite())
+}
+
+fn list(text: &str) -> Option<Vec<String>> {
+    let mut open_quote = None;
+    let items = text.split(|mark: char| {
+        match open_quote {
+            None if matches!(mark, '"' | '\'') => open_quote = Some(mark),
+            Some(quote) if mark == quote => open_quote = None,
+            _ => {}
+        }
+        mark == ',' && open_quote.is_none()
+    });
+    items
+        .map(|item| Some(unquoted(item).to_owned()).filter(|item| !item.is_empty()))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::MemoryFiles;
+
+    const FLAGS: &[Flag] = &[
+        Flag::new("log", Kind::Bool, ""),
+        Flag::new("FreqBand", Kind::Real, "").short('b'),
+        Flag::new("Freq", Kind::Real, ""),
+        Flag::new("length", Kind::Integer, ""),
+        Flag::new("name", Kind::Text, ""),
+        Flag::new("odds", Kind::List, ""),
+    ];
+
+    fn parse(line: &str) -> Result<(String, Vec<String>)> {
+        let mut files = MemoryFiles::new();
+        files.insert(
+            "a.cfg",
+            "Freq = 1\nlength: 2\nname\t\"x;y\"\nFre=3\nlength=4\n[b]\nlog=1",
+        );
+        files.insert("bad.cfg", "\nFreq = fast");
+        let args: Vec<String> = line.split(' ').map(str::to_owned).collect();
+        let mut warnings = Vec::new();
+        let options = Options::parse(FLAGS, &args, &files, &mut warnings)?;
+        let settings: Vec<_> = options
+            .settings()
+            .map(|(name, text)| format!("{name}={text}"))
+            .collect();
+        Ok((settings.join(" "), warnings))
+    }
+
+    #[test]
+    fn every_spelling_is_understood() {
+        for (line, settings) in [
+            ("--Freq -1e-3 --Fr=2", "FreqBand=2.0 Freq=-0.001"),
+            ("--log -b3", "log=TRUE FreqBand=3.0"),
+            ("--lo No -b -3", "log=FALSE FreqBand=-3.0"),
+            (
+                "--name='a=b' --odds=1,'2,3'",
+                "name=\"a=b\" odds=\"1\",\"2,3\"",
+            ),
+        ] {
+            assert_eq!(parse(line).unwrap().0, settings);
+        }
+    }
+
+    #[test]
+    fn the_command_line_overrides_the_file_and_ignored_lines_warn() {
+        let (settings, warnings) = parse("@a.cfg --Freq=9").unwrap();
+        assert_eq!(settings, "Freq=9.0 length=2 name=\"x;y\"");
+        let places: Vec<_> = warnings.iter().map(|warning| &warning[..13]).collect();
+        assert_eq!(places, ["a.cfg, line 4", "a.cfg, line 5", "a.cfg, line 6"]);
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        for (line, message) in [
+            ("--freq=1", "unknown flag --freq"),
+            ("--", "unknown flag --"),
+            ("-é", "unknown flag -é"),
+            ("--l=1", "--log or --length"),
+            ("--length=2.0", "whole number"),
+            ("--Freq=nan", "finite"),
+            ("--Freq", "needs a value"),
+            ("--odds=1,,2", "commas"),
+            ("-b1 --FreqBand=1", "twice"),
+            ("--name=a b", "unexpected argument 'b'"),
+            ("@a.cfg @a.cfg", "only one"),
+            ("@bad.cfg", "bad.cfg, line 2: --Freq"),
+        ] {
+            let error = parse(line).unwrap_err().to_string();
+            assert!(error.contains(message), "{line}: {error}");
+        }
+    }
+}
