@@ -1,9 +1,20 @@
 //! Time, detectors, ephemerides, barycentring and antenna patterns, all in `f64`.
+//!
+//! Positions are in light-seconds and velocities in units of c, along J2000 axes.
 
+mod barycentre;
+mod chebyshev;
+mod detector;
+mod ephemeris;
+mod orientation;
 mod sky;
 mod spin;
 mod time;
+mod vector;
 
-pub use sky::SkyPosition;
+pub use barycentre::{DetectorState, SsbPrecision, Timing};
+pub use detector::Detector;
+pub use ephemeris::{Ephemeris, Motion, Table};
+pub use sky::{SkyFrame, SkyPosition};
 pub use spin::Spin;
 pub use time::GpsTime;

@@ -1,1 +1,108 @@
 //! From SFT files to the whitened band that the engines read.
+
+mod catalogue;
+mod load;
+mod median;
+mod signal;
+mod timeline;
+mod whiten;
+
+use std::ops::Range;
+
+use rustfft::num_complex::Complex32;
+
+pub use catalogue::Catalogue;
+pub use signal::{SftLayout, Signals};
+pub use timeline::{Segmentation, Timeline};
+
+use crate::astro::{Detector, DetectorState, GpsTime, SsbPrecision};
+use crate::formats::Injection;
+
+/// Consecutive frequency bins of an SFT. Bin k lies at k / T Hz.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct BinRange {
+    /// The index of the first bin.
+    pub first: i64,
+    /// The number of bins.
+    pub count: usize,
+}
+
+impl BinRange {
+    /// The indices of the bins.
+    pub fn indices(self) -> Range<i64> {
+        self.first..self.first.saturating_add_unsigned(self.count as u64)
+    }
+}
+
+/// How raw SFTs become the data of a search.
+#[derive(Debug, Clone)]
+pub struct Conditioning {
+    /// The bins that the engines read.
+    pub kept: BinRange,
+    /// The bins in the running median, at least 3.
+    pub median_window: usize,
+    /// Each detector's noise amplitude in 1/√Hz, to use in place of the running median unless 0.
+    pub assumed_noise: Option<Vec<f64>>,
+    /// Signals to add before the noise is estimated.
+    pub injections: Vec<Injection>,
+    /// The timing model of the search. Injections always have the full one.
+    pub precision: SsbPrecision,
+}
+
+/// The whitened band of every SFT in a search.
+#[derive(Debug, Clone)]
+pub struct Data {
+    /// In alphabetical order.
+    pub detectors: Vec<Detector>,
+    /// The length T of every SFT in seconds.
+    pub sft_duration: f64,
+    /// The bins held of every SFT.
+    pub kept: BinRange,
+    /// In order of time.
+    pub segments: Vec<Segment>,
+}
+
+/// The data that one coherent statistic covers.
+#[derive(Debug, Clone)]
+pub struct Segment {
+    /// Halfway from the start of the first SFT to the end of the last.
+    pub centre: GpsTime,
+    /// The Earth's barycentric position at the centre, in light-seconds.
+    pub earth_position: [f64; 3],
+    /// The Earth's velocity at the centre, in units of c.
+    pub earth_velocity: [f64; 3],
+    /// Only the detectors with data here, in the order of [`Data::detectors`].
+    pub streams: Vec<Stream>,
+}
+
+/// One detector's part of a segment.
+#[derive(Debug, Clone)]
+pub struct Stream {
+    /// An index into [`Data::detectors`].
+    pub detector: usize,
+    /// At least two, in order of time.
+    pub sfts: Vec<Sft>,
+    /// The kept bins, SFT after SFT, scaled so that noise has a mean power of 1.
+    pub bins: Vec<Complex32>,
+}
+
+/// What is known of an SFT besides its bins.
+#[derive(Debug, Clone, Copy)]
+pub struct Sft {
+    /// When it begins.
+    pub start: GpsTime,
+    /// The inverse of its noise power, scaled to a mean of 1 over the segment.
+    pub weight: f64,
+    /// The detector at the SFT's centre.
+    pub state: DetectorState,
+}
+
+/// A band for messages, rounded outwards or inwards to 0.1 mHz so that what it says stays true.
+fn describe_band(bins: &Range<i64>, duration: f64, outwards: bool) -> String {
+    let [low, high] = [bins.start, bins.end].map(|bin| bin as f64 * 1e4 / duration);
+    let [low, high] = match outwards {
+        true => [low.floor(), high.ceil()],
+        false => [low.ceil(), high.floor()],
+    };
+    format!("{} to {} Hz", low / 1e4, high / 1e4)
+}

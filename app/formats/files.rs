@@ -15,6 +15,11 @@ pub trait Files: Sync {
 
     /// The names, without their folder, of the files in `folder` (empty for the current one).
     fn list(&self, folder: &str) -> io::Result<Vec<String>>;
+
+    /// Further folders in which to seek an ephemeris that is named without one.
+    fn data_folders(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// Files held in memory. A `/` in a name parts folder from file.

@@ -1,0 +1,244 @@
+//! When a wavefront that meets a detector passes the solar-system barycentre, and how strongly
+//! the detector responds to it.
+
+use super::orientation::{Orientation, ROTATION_RATE, YEAR_2000};
+use super::vector::{Symmetric, Vector, add, dot, subtract};
+use super::{Detector, Ephemeris, GpsTime, Motion, SkyFrame};
+use crate::Result;
+
+/// Twice the Sun's mass, the astronomical unit and the Sun's radius, in seconds.
+const SHAPIRO_SCALE: f64 = 9.852e-6;
+const ASTRONOMICAL_UNIT: f64 = 499.004784;
+const SUN_RADIUS: f64 = 2.322;
+
+/// The leading terms of TDB − TT (Fairhead and Bretagnon 1990, A&A 229, 240): microseconds,
+/// radians per millennium, radians.
+const EINSTEIN_SERIES: [[f64; 3]; 8] = [
+    [1656.674564, 6283.075849991, 6.240054195],
+    [22.417471, 5753.384884897, 4.296977442],
+    [13.839792, 12566.151699983, 6.196904410],
+    [4.770086, 529.690965095, 0.444401603],
+    [4.676740, 6069.776754553, 4.021195093],
+    [2.256707, 213.299095438, 5.543113262],
+    [1.694205, -3.523118349, 5.025132748],
+    [1.554905, 77713.771467920, 5.198467090],
+];
+
+/// Which delays lie between detector time and barycentric time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum SsbPrecision {
+    /// Light travel alone, with the Earth's axis held still.
+    Newtonian,
+    /// Light travel, precession, nutation, and the Einstein and Shapiro delays.
+    #[default]
+    Relativistic,
+    /// No delay at all (`DMoff`).
+    None,
+}
+
+/// Barycentric time τ against detector time t.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Timing {
+    /// τ − t in seconds.
+    pub delay: f64,
+    /// dτ/dt − 1.
+    pub doppler: f64,
+}
+
+/// All that is independent of the sky position for one detector at one instant.
+#[derive(Debug, Clone, Copy)]
+pub struct DetectorState {
+    detector: Motion,
+    einstein: Timing,
+    sun: Option<FromSun>,
+    response: Symmetric,
+}
+
+impl DetectorState {
+    /// The state of `detector` at `time`. Fails outside the ephemeris.
+    pub fn new(
+        detector: Detector,
+        time: GpsTime,
+        precision: SsbPrecision,
+        ephemeris: &Ephemeris,
+    ) -> Result<Self> {
+        let earth = ephemeris.earth(time)?;
+        let orientation = Orientation::at(time);
+        let site = orientation.apparent_sidereal.vector(detector.position());
+        let site_velocity = [-site[1] * ROTATION_RATE, site[0] * ROTATION_RATE, 0.0];
+        let on_earth = |position: Vector, velocity: Vector| Motion {
+            position: add(earth.position, position),
+            velocity: add(earth.velocity, velocity),
+        };
+        let mut state = Self {
+            detector: Motion::default(),
+            einstein: Timing::default(),
+            sun: None,
+            response: orientation.mean_sidereal.tensor(detector.response()),
+        };
+        match precision {
+            SsbPrecision::None => {}
+            SsbPrecision::Newtonian => state.detector = on_earth(site, site_velocity),
+            SsbPrecision::Relativistic => {
+                state.detector = on_earth(
+                    orientation.to_j2000(site),
+                    orientation.to_j2000(site_velocity),
+                );
+                state.einstein = einstein_delay(time);
+                state.sun = Some(FromSun::new(earth, ephemeris.sun(time)?));
+            }
+        }
+        Ok(state)
+    }
+
+    /// The barycentric time of a wave from `sky`.
+    #[inline]
+    pub fn timing(&self, sky: &SkyFrame) -> Timing {
+        let shapiro = match &self.sun {
+            Some(sun) => sun.shapiro_delay(sky.direction),
+            None => Timing::default(),
+        };
+        Timing {
+            delay: dot(sky.direction, self.detector.position) + self.einstein.delay - shapiro.delay,
+            doppler: dot(sky.direction, self.detector.velocity) + self.einstein.doppler
+                - shapiro.doppler,
+        }
+    }
+
+    /// The antenna patterns a and b (Jaranowski, Królak and Schutz 1998, PRD 58, 063001).
+    #[inline]
+    pub fn antenna(&self, sky: &SkyFrame) -> [f64; 2] {
+        let [plus, cross] = sky.polarisations;
+        [dot(plus, self.response), dot(cross, self.response)]
+    }
+}
+
+fn einstein_delay(time: GpsTime) -> Timing {
+    const MILLENNIUM: f64 = 86400.0 * 365250.0;
+    // J2000 is noon in terrestrial time, which was 64.184 s ahead of UTC.
+    let millennia = (time.since(YEAR_2000) - 43200.0 + 64.184) / MILLENNIUM;
+    let mut sum = Timing::default();
+    for [microseconds, rate, phase] in EINSTEIN_SERIES {
+        let (sin, cos) = libm::sincos(rate * millennia + phase);
+        sum.delay += 1e-6 * microseconds * sin;
+        sum.doppler += 1e-6 / MILLENNIUM * microseconds * rate * cos;
+    }
+    sum
+}
+
+/// The Earth as seen from the Sun.
+#[derive(Debug, Clone, Copy)]
+struct FromSun {
+    position: Vector,
+    velocity: Vector,
+    distance: f64,
+    recession: f64,
+}
+
+impl FromSun {
+    fn new(earth: Motion, sun: Motion) -> Self {
+        let position = subtract(earth.position, sun.position);
+        let velocity = subtract(earth.velocity, sun.velocity);
+        let distance = dot(position, position).sqrt();
+        Self {
+            position,
+            velocity,
+            distance,
+            recession: dot(position, velocity) / distance,
+        }
+    }
+
+    #[inline]
+    fn shapiro_delay(&self, direction: Vector) -> Timing {
+        let along = dot(self.position, direction);
+        let along_rate = dot(self.velocity, direction);
+        let impact_squared = self.distance * self.distance - along * along;
+        if impact_squared < SUN_RADIUS * SUN_RADIUS && along < 0.0 {
+            return self.through_the_sun(along, along_rate, impact_squared);
+        }
+        let path = self.distance + along;
+        Timing {
+            delay: -SHAPIRO_SCALE * (path * (1.0 / ASTRONOMICAL_UNIT)).ln(),
+            doppler: -SHAPIRO_SCALE * (self.recession + along_rate) / path,
+        }
+    }
+
+    /// A point mass would give an infinite delay. LALSuite's Sun has a density falling as 1/r².
+    #[cold]
+    fn through_the_sun(&self, along: f64, along_rate: f64, impact_squared: f64) -> Timing {
+        let impact = impact_squared.max(1e-12).sqrt();
+        let impact_rate = (self.distance * self.recession - along * along_rate) / impact;
+        let grazing_path = along + SUN_RADIUS.hypot(along);
+        Timing {
+            delay: SHAPIRO_SCALE
+                * ((ASTRONOMICAL_UNIT / grazing_path).ln() + 2.0 * (1.0 - impact / SUN_RADIUS)),
+            doppler: -2.0 * SHAPIRO_SCALE * impact_rate / SUN_RADIUS,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::astro::SkyPosition;
+
+    const TIME: GpsTime = GpsTime::new(1_238_166_018, 0);
+
+    fn state(seconds: f64, precision: SsbPrecision) -> DetectorState {
+        let detector = Detector::named("L1").unwrap();
+        DetectorState::new(
+            detector,
+            TIME.after(seconds),
+            precision,
+            &Ephemeris::embedded(),
+        )
+        .unwrap()
+    }
+
+    #[test]
+    fn doppler_is_the_rate_of_the_delay() {
+        let sky = SkyFrame::new(SkyPosition {
+            alpha: 4.0,
+            delta: -0.6,
+        });
+        for precision in [SsbPrecision::Relativistic, SsbPrecision::Newtonian] {
+            let [before, now, after] = [-10.0, 0.0, 10.0].map(|t| state(t, precision).timing(&sky));
+            // The rate leaves out precession and nutation, which amount to 1e-13.
+            assert!(((after.delay - before.delay) / 20.0 - now.doppler).abs() < 1e-12);
+            assert!(now.doppler.abs() > 1e-6);
+        }
+        assert_eq!(
+            state(0.0, SsbPrecision::None).timing(&sky),
+            Timing::default()
+        );
+    }
+
+    #[test]
+    fn shapiro_delay_is_continuous_at_the_limb_and_finite_at_the_centre() {
+        let earth = Motion {
+            position: [499.0, 0.0, 0.0],
+            velocity: [0.0, 1e-4, 0.0],
+        };
+        let sun = FromSun::new(earth, Motion::default());
+        let at = |radii: f64| {
+            let sin = radii * SUN_RADIUS / 499.0;
+            sun.shapiro_delay([-(1.0 - sin * sin).sqrt(), sin, 0.0])
+        };
+        assert!((at(0.99999).delay - at(1.00001).delay).abs() < 1e-9);
+        assert!((at(0.99999).doppler / at(1.00001).doppler - 1.0).abs() < 1e-3);
+        assert!((at(0.0).delay - at(1.0).delay - 2.0 * SHAPIRO_SCALE).abs() < 1e-9);
+        assert!(at(0.0).doppler.is_finite());
+    }
+
+    #[test]
+    fn an_interferometer_responds_fully_to_its_zenith() {
+        let site = Detector::named("L1").unwrap().position();
+        let [x, y, z] = Orientation::at(TIME).mean_sidereal.vector(site);
+        let zenith = SkyPosition {
+            alpha: y.atan2(x),
+            delta: z.atan2(x.hypot(y)),
+        };
+        let [a, b] = state(0.0, SsbPrecision::None).antenna(&SkyFrame::new(zenith));
+        assert!((a.hypot(b) - 1.0).abs() < 1e-4);
+    }
+}

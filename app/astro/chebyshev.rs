@@ -1,0 +1,122 @@
+//! The embedded ephemeris: piecewise Chebyshev series for the Earth and the Sun.
+//!
+//! `native/tools/ephemeris.rs` writes the file. After the magic bytes it holds only integers, each
+//! zigzag-coded and stored seven bits a byte, lowest first: the format's version, then for the
+//! Earth and for the Sun the first GPS second, the seconds covered, the number of pieces, the
+//! terms per series, the coefficients' unit in light-picoseconds, and the coefficients, ordered by
+//! term, then axis, then piece.
+
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use super::vector::Vector;
+use super::{GpsTime, Motion};
+
+const FILE: &[u8] = include_bytes!("../../public/ephemeris-DE405.bin");
+const MAGIC: &[u8] = b"chirpless ephemeris\n";
+const VERSION: i64 = 1;
+
+/// The Earth's fit and the Sun's.
+pub static EMBEDDED: LazyLock<[Fit; 2]> =
+    LazyLock::new(|| decode(FILE).expect("a test decodes the embedded ephemeris"));
+
+/// One body's position, in pieces of equal length.
+#[derive(Debug)]
+pub struct Fit {
+    start: GpsTime,
+    duration: f64,
+    pieces: Vec<Vec<Vector>>,
+}
+
+fn decode(file: &[u8]) -> Option<[Fit; 2]> {
+    let mut integers = file
+        .strip_prefix(MAGIC)?
+        .split_inclusive(|byte| byte & 0x80 == 0)
+        .map(|bytes| {
+            bytes
+                .iter()
+                .rfold(0, |sum, byte| sum << 7 | i64::from(byte & 0x7f))
+        })
+        .map(|zigzag: i64| (zigzag >> 1) ^ -(zigzag & 1));
+    if integers.next()? != VERSION {
+        return None;
+    }
+    Some([Fit::decode(&mut integers)?, Fit::decode(&mut integers)?])
+}
+
+impl Fit {
+    fn decode(integers: &mut impl Iterator<Item = i64>) -> Option<Self> {
+        let start = GpsTime::new(integers.next()? as i32, 0);
+        let duration = integers.next()? as f64;
+        let (count, terms) = (integers.next()? as usize, integers.next()? as usize);
+        let unit = integers.next()? as f64 * 1e-12;
+        let mut pieces = vec![vec![[0.0; 3]; terms]; count];
+        for term in 0..terms {
+            for axis in 0..3 {
+                for piece in &mut pieces {
+                    piece[term][axis] = integers.next()? as f64 * unit;
+                }
+            }
+        }
+        Some(Self {
+            start,
+            duration,
+            pieces,
+        })
+    }
+
+    pub fn span(&self) -> RangeInclusive<GpsTime> {
+        self.start..=self.start.after(self.duration)
+    }
+
+    /// The motion at a time within the span.
+    pub fn motion(&self, time: GpsTime) -> Motion {
+        let length = self.duration / self.pieces.len() as f64;
+        let index = ((time.since(self.start) / length) as usize).min(self.pieces.len() - 1);
+        let x = 2.0 * (time.since(self.start) / length - index as f64) - 1.0;
+        // Each pair holds a polynomial's predecessor and itself; T(-1) equals T(1).
+        let (mut values, mut slopes) = ([x, 1.0], [1.0, 0.0]);
+        let mut motion = Motion::default();
+        for coefficients in &self.pieces[index] {
+            for (axis, coefficient) in coefficients.iter().enumerate() {
+                motion.position[axis] += coefficient * values[1];
+                motion.velocity[axis] += coefficient * slopes[1];
+            }
+            slopes = [
+                slopes[1],
+                2.0 * x * slopes[1] + (2.0 * values[1] - slopes[0]),
+            ];
+            values = [values[1], 2.0 * x * values[1] - values[0]];
+        }
+        motion.velocity = motion.velocity.map(|slope| slope * (2.0 / length));
+        motion
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pieces_join_up() {
+        for fit in EMBEDDED.iter() {
+            let length = fit.duration / fit.pieces.len() as f64;
+            for piece in 1..fit.pieces.len() {
+                let [before, after] =
+                    [-1e-5, 1e-5].map(|t| fit.motion(fit.start.after(piece as f64 * length + t)));
+                for axis in 0..3 {
+                    assert!((before.position[axis] - after.position[axis]).abs() < 6e-8);
+                    assert!((before.velocity[axis] - after.velocity[axis]).abs() < 5e-11);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn another_version_is_not_misread() {
+        let mut file = FILE.to_vec();
+        assert!(decode(&file).is_some());
+        file[MAGIC.len()] += 2;
+        assert!(decode(&file).is_none());
+    }
+}

@@ -1,0 +1,95 @@
+//! The interferometers: where they stand and how they respond.
+
+use std::fmt;
+
+use super::vector::{Symmetric, Vector};
+
+const SPEED_OF_LIGHT: f64 = 299_792_458.0;
+
+/// Earth-fixed position in metres, and response tensor.
+type Site = (Vector, Symmetric);
+
+#[rustfmt::skip]
+const HANFORD: Site = ([-2161414.92636, -3834695.17889, 4600350.22664],
+    [-0.39261410, -0.07761341, -0.24738905, 0.31952408, 0.22799784, 0.07309003]);
+
+/// In alphabetical order, which is the order of [`Detector`].
+#[rustfmt::skip]
+const SITES: [(&str, Site); 8] = [
+    ("G1", ([3856309.94926, 666598.95632, 5019641.41725],
+        [-0.09682498, -0.36578232, 0.12213729, 0.22296812, 0.24971741, -0.12614314])),
+    ("H1", HANFORD),
+    ("H2", HANFORD),
+    ("I1", ([1348971.15479, 5857428.26577, 2127569.25209],
+        [-0.32945272, -0.05459937, 0.35680079, 0.07645271, -0.17468698, 0.25300002])),
+    ("K1", ([-3777336.02400, 3484898.41100, 3765313.69700],
+        [-0.18598965, 0.15316680, -0.32495147, 0.34951830, -0.17087440, -0.16352864])),
+    ("L1", ([-74276.04472, -5496283.71971, 3224257.01744],
+        [0.41128087, 0.14021027, 0.24729459, -0.10900569, -0.18161564, -0.30227515])),
+    ("T1", ([-3946408.99111, 3366259.02802, 3699150.69233],
+        [0.11213969, 0.33084211, -0.18021928, 0.21779402, 0.15372577, -0.32993370])),
+    ("V1", ([4546374.09900, 842989.69763, 4378576.96241],
+        [0.24387404, -0.09908378, -0.23257622, -0.44782585, 0.18783310, 0.20395181])),
+];
+
+/// A gravitational-wave detector. Detectors sort by name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Detector(u8);
+
+impl Detector {
+    /// The detector with a two-character name such as `H1`.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|detector| detector.name() == name)
+    }
+
+    /// Every known detector, in order.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..SITES.len() as u8).map(Self)
+    }
+
+    /// The names of all known detectors, for messages.
+    pub(crate) fn known_names() -> String {
+        SITES.map(|(name, _)| name).join(", ")
+    }
+
+    /// The two-character name.
+    pub fn name(self) -> &'static str {
+        SITES[usize::from(self.0)].0
+    }
+
+    /// The Earth-fixed position in light-seconds.
+    pub(super) fn position(self) -> Vector {
+        let (_, (metres, _)) = SITES[usize::from(self.0)];
+        metres.map(|x| x / SPEED_OF_LIGHT)
+    }
+
+    /// The Earth-fixed response tensor.
+    pub(super) fn response(self) -> Symmetric {
+        let (_, (_, response)) = SITES[usize::from(self.0)];
+        response
+    }
+}
+
+impl fmt::Display for Detector {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Detector {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn detectors_sort_by_name() {
+        assert!(Detector::all().map(Detector::name).is_sorted());
+        assert!(Detector::named("H1").unwrap() < Detector::named("L1").unwrap());
+        assert_eq!(Detector::named("X9"), None);
+    }
+}

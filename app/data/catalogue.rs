@@ -1,0 +1,243 @@
+//! Which SFTs there are, and where their bins are stored.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rustfft::num_complex::Complex32;
+
+use super::{BinRange, describe_band};
+use crate::astro::{Detector, GpsTime};
+use crate::formats::{Files, SftBlock, SftFile, expand_pattern};
+use crate::{Error, Result};
+
+/// The headers of all SFTs in a set of files.
+#[derive(Debug, Clone)]
+pub struct Catalogue {
+    names: Vec<String>,
+    /// By start, then detector, then first bin.
+    pieces: Vec<Piece>,
+    /// By start, then detector.
+    pub(super) entries: Vec<Entry>,
+    pub(super) sft_duration: f64,
+}
+
+/// One SFT. Narrow-band files each hold a piece of it.
+#[derive(Debug, Clone)]
+pub(super) struct Entry {
+    pub detector: Detector,
+    pub start: GpsTime,
+    pieces: Range<usize>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Piece {
+    file: usize,
+    block: SftBlock,
+}
+
+impl Piece {
+    fn sft(&self) -> (GpsTime, Detector) {
+        (self.block.header.start, self.block.header.detector)
+    }
+
+    fn bins_within(&self, band: &Range<i64>) -> Range<i64> {
+        let held = self.block.header.bins();
+        held.start.max(band.start)..held.end.min(band.end)
+    }
+}
+
+impl Catalogue {
+    /// Lists the SFTs that begin within `start_times`, in the files that match `pattern`.
+    pub fn read(
+        pattern: &str,
+        start_times: Range<f64>,
+        files: &dyn Files,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let names = expand_pattern(pattern, files)?;
+        let listings: Vec<_> = names
+            .par_iter()
+            .map(|name| SftFile::open(name, files)?.blocks())
+            .collect();
+        let mut pieces = Vec::new();
+        for (file, blocks) in listings.into_iter().enumerate() {
+            pieces.extend(blocks?.into_iter().map(|block| Piece { file, block }));
+        }
+        pieces.sort_by_key(|piece| (piece.sft(), piece.block.header.first_bin));
+        let pieces = starting_within(pieces, &start_times)?;
+        let mut entries: Vec<Entry> = Vec::new();
+        for group in pieces.chunk_by(|a, b| a.sft() == b.sft()) {
+            let (start, detector) = group[0].sft();
+            let first = entries.last().map_or(0, |entry| entry.pieces.end);
+            entries.push(Entry {
+                detector,
+                start,
+                pieces: first..first + group.len(),
+            });
+        }
+        let sft_duration = common_duration(&pieces, &names)?;
+        let catalogue = Self {
+            names,
+            pieces,
+            entries,
+            sft_duration,
+        };
+        warnings.extend(
+            catalogue
+                .detectors()
+                .into_iter()
+                .filter_map(|d| catalogue.overlap(d)),
+        );
+        Ok(catalogue)
+    }
+
+    /// The detectors that have an SFT, in alphabetical order.
+    pub fn detectors(&self) -> Vec<Detector> {
+        let present = |detector: &Detector| self.entries.iter().any(|e| e.detector == *detector);
+        Detector::all().filter(present).collect()
+    }
+
+    fn overlap(&self, detector: Detector) -> Option<String> {
+        let own = self
+            .entries
+            .iter()
+            .filter(|entry| entry.detector == detector);
+        let (_, later) = own
+            .clone()
+            .zip(own.skip(1))
+            .find(|(earlier, later)| later.start < earlier.start.after(self.sft_duration))?;
+        Some(format!(
+            "{detector} has SFTs that overlap in time, first at GPS {}; this is not corrected for, \
+             so 2F in noise will not have its usual mean of 4",
+            later.start.as_secs_f64()
+        ))
+    }
+
+    /// An SFT's name in messages.
+    pub(super) fn describe(&self, entry: usize) -> String {
+        let Entry {
+            detector,
+            start,
+            pieces,
+        } = &self.entries[entry];
+        let name = &self.names[self.pieces[pieces.start].file];
+        let others = if pieces.len() > 1 {
+            " and other files"
+        } else {
+            ""
+        };
+        format!(
+            "the {detector} SFT at GPS {} in {name}{others}",
+            start.as_secs_f64()
+        )
+    }
+
+    fn pieces_of(&self, entry: usize) -> &[Piece] {
+        &self.pieces[self.entries[entry].pieces.clone()]
+    }
+
+    /// Checks that an SFT's pieces hold each bin of `band` exactly once.
+    pub(super) fn check_band(&self, entry: usize, band: BinRange) -> Result<()> {
+        let band = band.indices();
+        let mut previous: Option<&Piece> = None;
+        let mut covered = 0;
+        for piece in self.pieces_of(entry) {
+            let bins = piece.bins_within(&band);
+            if bins.is_empty() {
+                continue;
+            }
+            if let Some(previous) = previous.filter(|p| p.block.header.bins().end > bins.start) {
+                let (start, detector) = piece.sft();
+                return Err(Error::input(format!(
+                    "{} and {} both hold the same frequencies of the {detector} SFT at GPS {}; \
+                     name each SFT only once",
+                    self.names[previous.file],
+                    self.names[piece.file],
+                    start.as_secs_f64(),
+                )));
+            }
+            covered += bins.end - bins.start;
+            previous = Some(piece);
+        }
+        if band.start + covered == band.end {
+            return Ok(());
+        }
+        Err(Error::input(format!(
+            "this search needs the band {}, with its margins for Doppler shift, spin-down and the \
+             running median, but {} holds {}; give SFTs that cover it, or narrow the search",
+            describe_band(&band, self.sft_duration, true),
+            self.describe(entry),
+            self.describe_held(entry),
+        )))
+    }
+
+    fn describe_held(&self, entry: usize) -> String {
+        let bins = |piece: &Piece| piece.block.header.bins();
+        let runs = self
+            .pieces_of(entry)
+            .chunk_by(|a, b| bins(a).end == bins(b).start);
+        let bands: Vec<String> = runs
+            .map(|run| bins(&run[0]).start..bins(&run[run.len() - 1]).end)
+            .map(|band| describe_band(&band, self.sft_duration, false))
+            .collect();
+        bands.join(" and ")
+    }
+
+    /// Verifies the SFTs, which are in order of time, and returns `band` of one after another.
+    pub(super) fn read_band(
+        &self,
+        entries: &[usize],
+        band: BinRange,
+        files: &dyn Files,
+    ) -> Result<Vec<Complex32>> {
+        let mut wanted: Vec<(usize, &Piece)> = Vec::new();
+        for (row, &entry) in entries.iter().enumerate() {
+            wanted.extend(self.pieces_of(entry).iter().map(|piece| (row, piece)));
+        }
+        wanted.sort_by_key(|(_, piece)| piece.file);
+        let mut rows = vec![Complex32::ZERO; entries.len() * band.count];
+        for in_file in wanted.chunk_by(|a, b| a.1.file == b.1.file) {
+            let blocks: Vec<SftBlock> = in_file.iter().map(|(_, piece)| piece.block).collect();
+            let mut file = SftFile::open(&self.names[in_file[0].1.file], files)?;
+            file.read(&blocks, |index, bytes| {
+                let (row, piece) = in_file[index];
+                let bins = piece.bins_within(&band.indices());
+                if !bins.is_empty() {
+                    let at = row * band.count + (bins.start - band.first) as usize;
+                    let part = &mut rows[at..][..(bins.end - bins.start) as usize];
+                    piece.block.header.read_bins(bytes, bins.start, part);
+                }
+            })?;
+        }
+        Ok(rows)
+    }
+}
+
+fn starting_within(mut pieces: Vec<Piece>, start_times: &Range<f64>) -> Result<Vec<Piece>> {
+    let start = |piece: &Piece| piece.block.header.start.as_secs_f64();
+    let [first, last] = [pieces.first(), pieces.last()].map(|piece| piece.map_or(0.0, start));
+    pieces.retain(|piece| start_times.contains(&start(piece)));
+    if pieces.is_empty() {
+        return Err(Error::input(format!(
+            "no SFT starts between GPS {} and {}; the SFTs start from {first} to {last}, \
+             so change --minStartTime1 or --maxStartTime1",
+            start_times.start, start_times.end,
+        )));
+    }
+    Ok(pieces)
+}
+
+fn common_duration(pieces: &[Piece], names: &[String]) -> Result<f64> {
+    let duration = pieces[0].block.header.duration;
+    match pieces
+        .iter()
+        .find(|piece| piece.block.header.duration != duration)
+    {
+        None => Ok(duration),
+        Some(other) => Err(Error::input(format!(
+            "the SFTs in {} last {duration} s, but those in {} last {} s; \
+             a search takes SFTs of one length",
+            names[pieces[0].file], names[other.file], other.block.header.duration,
+        ))),
+    }
+}

@@ -1,0 +1,218 @@
+//! Reading, injecting and whitening, in batches of SFTs that fit a processor's cache.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rustfft::num_complex::Complex32;
+
+use super::median::LANES;
+use super::whiten::{Whitening, loaded_band};
+use super::{
+    BinRange, Catalogue, Conditioning, Data, Segment, Sft, SftLayout, Signals, Stream, Timeline,
+};
+use crate::astro::{DetectorState, Ephemeris, GpsTime};
+use crate::formats::Files;
+use crate::{Error, Result};
+
+/// About how many bins a batch holds.
+const BATCH_BINS: usize = 1 << 17;
+
+/// The most SFTs in a batch, so that narrow bands are also shared among threads.
+const BATCH_SFTS: usize = 256;
+
+impl Data {
+    /// Reads the band that a search needs, and verifies the checksum of every catalogued SFT.
+    pub fn load(
+        catalogue: &Catalogue,
+        timeline: &Timeline,
+        conditioning: &Conditioning,
+        ephemeris: &Ephemeris,
+        files: &dyn Files,
+    ) -> Result<Self> {
+        if conditioning.median_window < 3 || conditioning.kept.count == 0 {
+            return Err(Error::input(
+                "a search needs at least one bin, and --blocksRngMed of at least 3",
+            ));
+        }
+        let loaded = loaded_band(conditioning.kept, conditioning.median_window);
+        let mut unused = vec![true; catalogue.entries.len()];
+        for entry in timeline.members.iter().cloned().flatten() {
+            catalogue.check_band(entry, loaded)?;
+            unused[entry] = false;
+        }
+        let loader = Loader {
+            catalogue,
+            timeline,
+            conditioning,
+            ephemeris,
+            files,
+            loaded,
+            assumed_powers: assumed_powers(conditioning, timeline)?,
+        };
+        let segments = timeline.members.par_iter().zip(&timeline.centres);
+        let segments =
+            in_order(segments.map(|(members, &centre)| loader.segment(members, centre)))?;
+
+        // A damaged start time could have moved an SFT out of its segment.
+        let unused: Vec<usize> = (0..unused.len()).filter(|&entry| unused[entry]).collect();
+        let nothing = BinRange { first: 0, count: 0 };
+        in_order(
+            unused
+                .par_chunks(BATCH_SFTS)
+                .map(|e| catalogue.read_band(e, nothing, files)),
+        )?;
+        Ok(Self {
+            detectors: timeline.detectors.clone(),
+            sft_duration: timeline.sft_duration,
+            kept: conditioning.kept,
+            segments,
+        })
+    }
+}
+
+/// All the values, or the first error in order, whichever thread met one first.
+fn in_order<T: Send>(results: impl ParallelIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    results.collect::<Vec<_>>().into_iter().collect()
+}
+
+/// For each detector, the mean power of a bin if the user has fixed it.
+fn assumed_powers(conditioning: &Conditioning, timeline: &Timeline) -> Result<Vec<Option<f64>>> {
+    let detectors = &timeline.detectors;
+    let amplitudes = match conditioning.assumed_noise.as_deref() {
+        None => vec![0.0; detectors.len()],
+        Some(&[amplitude]) => vec![amplitude; detectors.len()],
+        Some(amplitudes) if amplitudes.len() == detectors.len() => amplitudes.to_vec(),
+        Some(amplitudes) => {
+            return Err(Error::input(format!(
+                "--assumeSqrtSX has {} values, but the SFTs come from {detectors:?}; \
+                 give one value, or one for each detector",
+                amplitudes.len()
+            )));
+        }
+    };
+    let power = |amplitude: f64| match amplitude {
+        0.0 => Ok(None),
+        1e-50..1e50 => Ok(Some(0.5 * timeline.sft_duration * amplitude * amplitude)),
+        _ => Err(Error::input(format!(
+            "--assumeSqrtSX takes noise amplitudes between 1e-50 and 1e50, \
+             or 0 for the running median, not {amplitude:e}"
+        ))),
+    };
+    amplitudes.into_iter().map(power).collect()
+}
+
+struct Loader<'a> {
+    catalogue: &'a Catalogue,
+    timeline: &'a Timeline,
+    conditioning: &'a Conditioning,
+    ephemeris: &'a Ephemeris,
+    files: &'a dyn Files,
+    loaded: BinRange,
+    assumed_powers: Vec<Option<f64>>,
+}
+
+impl Loader<'_> {
+    fn segment(&self, members: &Range<usize>, centre: GpsTime) -> Result<Segment> {
+        let earth = self.ephemeris.earth(centre)?;
+        let mut streams = Vec::new();
+        for (index, &detector) in self.timeline.detectors.iter().enumerate() {
+            let own = |&entry: &usize| self.catalogue.entries[entry].detector == detector;
+            let entries: Vec<usize> = members.clone().filter(own).collect();
+            if !entries.is_empty() {
+                streams.push(self.stream(index, &entries)?);
+            }
+        }
+        let total: f64 = streams
+            .iter()
+            .flat_map(|s| &s.sfts)
+            .map(|sft| sft.weight)
+            .sum();
+        for sft in streams.iter_mut().flat_map(|stream| &mut stream.sfts) {
+            sft.weight *= members.len() as f64 / total;
+        }
+        Ok(Segment {
+            centre,
+            earth_position: earth.position,
+            earth_velocity: earth.velocity,
+            streams,
+        })
+    }
+
+    fn stream(&self, detector: usize, entries: &[usize]) -> Result<Stream> {
+        let kept = self.conditioning.kept.count;
+        let length = entries.len().saturating_mul(kept);
+        let mut bins = Vec::new();
+        bins.try_reserve_exact(length).map_err(|_| {
+            Error::input("the band of this search does not fit in memory; search it in parts")
+        })?;
+        bins.resize(length, Complex32::ZERO);
+        let starts: Vec<GpsTime> = entries
+            .iter()
+            .map(|&e| self.catalogue.entries[e].start)
+            .collect();
+        let layout = SftLayout {
+            detector: self.timeline.detectors[detector],
+            starts: &starts,
+            duration: self.timeline.sft_duration,
+            band: self.loaded,
+        };
+        let signals = Signals::new(&self.conditioning.injections, layout, self.ephemeris);
+        let batch = (BATCH_BINS / self.loaded.count)
+            .clamp(1, BATCH_SFTS)
+            .next_multiple_of(LANES);
+        let batches = entries
+            .par_chunks(batch)
+            .zip(bins.par_chunks_mut(batch * kept));
+        let sfts =
+            in_order(batches.map(|(entries, bins)| self.batch(detector, entries, &signals, bins)))?;
+        Ok(Stream {
+            detector,
+            sfts: sfts.concat(),
+            bins,
+        })
+    }
+
+    /// Fills `bins`, and returns the SFTs with weights that are not yet normalised.
+    fn batch(
+        &self,
+        detector: usize,
+        entries: &[usize],
+        signals: &Signals,
+        bins: &mut [Complex32],
+    ) -> Result<Vec<Sft>> {
+        let Conditioning {
+            kept,
+            median_window: window,
+            precision,
+            ..
+        } = *self.conditioning;
+        let whitening = Whitening {
+            kept,
+            window,
+            assumed_power: self.assumed_powers[detector],
+        };
+        let detector = self.timeline.detectors[detector];
+        let start = |entry: usize| self.catalogue.entries[entry].start;
+
+        let mut raw = self.catalogue.read_band(entries, self.loaded, self.files)?;
+        for (&entry, row) in entries.iter().zip(raw.chunks_mut(self.loaded.count)) {
+            signals.add(start(entry), row)?;
+        }
+        let powers = raw
+            .chunks(LANES * self.loaded.count)
+            .zip(bins.chunks_mut(LANES * kept.count))
+            .flat_map(|(raw, white)| whitening.apply(raw, white));
+        let mut sfts = Vec::with_capacity(entries.len());
+        for (&entry, power) in entries.iter().zip(powers) {
+            let refuse =
+                |fault| Error::input(format!("{} {fault}", self.catalogue.describe(entry)));
+            let centre = start(entry).after(0.5 * self.timeline.sft_duration);
+            sfts.push(Sft {
+                start: start(entry),
+                weight: power.map_err(refuse)?.recip(),
+                state: DetectorState::new(detector, centre, precision, self.ephemeris)?,
+            });
+        }
+        Ok(sfts)
+    }
+}

@@ -1,0 +1,200 @@
+//! Grouping SFTs into segments.
+
+use std::ops::Range;
+
+use super::Catalogue;
+use crate::astro::{Detector, GpsTime};
+use crate::formats::SegmentLine;
+use crate::{Error, Result};
+
+const MOST_DETECTORS: usize = 4;
+
+/// How to cut the data into segments.
+#[derive(Debug, Clone)]
+pub enum Segmentation {
+    /// Each segment takes the SFTs that start within it.
+    List(Vec<SegmentLine>),
+    /// Each segment begins with the next SFT and takes all that fit.
+    Stacks {
+        /// Seconds.
+        length: f64,
+        /// Data after this many segments are left out.
+        most: usize,
+    },
+}
+
+/// The segments of a search, and the times that its grids depend on.
+#[derive(Debug, Clone)]
+pub struct Timeline {
+    /// Those of the whole catalogue, in alphabetical order.
+    pub detectors: Vec<Detector>,
+    /// The length of every SFT in seconds.
+    pub sft_duration: f64,
+    /// The nominal length of the longest segment in seconds.
+    pub segment_length: f64,
+    /// For each segment, halfway from the start of its first SFT to the end of its last.
+    pub centres: Vec<GpsTime>,
+    /// The start of the first segment's first SFT.
+    pub start: GpsTime,
+    /// The end of the last segment's last SFT.
+    pub end: GpsTime,
+    /// Each segment's entries in the catalogue.
+    pub(super) members: Vec<Range<usize>>,
+}
+
+impl Timeline {
+    /// Assigns the catalogue's SFTs to segments.
+    pub fn new(
+        catalogue: &Catalogue,
+        segmentation: &Segmentation,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let detectors = catalogue.detectors();
+        if detectors.len() > MOST_DETECTORS {
+            return Err(Error::input(format!(
+                "the SFTs come from {} detectors, {detectors:?}; \
+                 a search takes at most {MOST_DETECTORS}",
+                detectors.len()
+            )));
+        }
+        let (members, segment_length) = match segmentation {
+            Segmentation::List(lines) => {
+                let lengths = lines.iter().map(|line| line.end.since(line.start));
+                (listed(catalogue, lines)?, lengths.fold(0.0, f64::max))
+            }
+            &Segmentation::Stacks { length, most } => {
+                (stacked(catalogue, length, most, warnings)?, length)
+            }
+        };
+        let spans: Vec<_> = members
+            .iter()
+            .map(|members| span(catalogue, members))
+            .collect();
+        let (Some(first), Some(last)) = (spans.first(), spans.last()) else {
+            return Err(Error::input(
+                "there are no segments; a search needs at least one",
+            ));
+        };
+        for &detector in &detectors {
+            check_detector(catalogue, &members, detector, warnings)?;
+        }
+        Ok(Self {
+            detectors,
+            sft_duration: catalogue.sft_duration,
+            segment_length,
+            centres: spans
+                .iter()
+                .map(|s| s.start.after(0.5 * s.end.since(s.start)))
+                .collect(),
+            start: first.start,
+            end: last.end,
+            members,
+        })
+    }
+}
+
+fn span(catalogue: &Catalogue, members: &Range<usize>) -> Range<GpsTime> {
+    let last = &catalogue.entries[members.end - 1];
+    catalogue.entries[members.start].start..last.start.after(catalogue.sft_duration)
+}
+
+fn listed(catalogue: &Catalogue, lines: &[SegmentLine]) -> Result<Vec<Range<usize>>> {
+    let mut lines: Vec<&SegmentLine> = lines.iter().collect();
+    lines.sort_by_key(|line| (line.start, line.end));
+    let before = |time: GpsTime| {
+        catalogue
+            .entries
+            .partition_point(|entry| entry.start < time)
+    };
+    let mut segments: Vec<Range<usize>> = Vec::new();
+    for line in lines {
+        // As in LALSuite, overlapping segments share one SFT at most.
+        let earliest = segments.last().map_or(0, |previous| previous.end - 1);
+        let members = before(line.start).max(earliest)..before(line.end);
+        let refuse = |fault: String| {
+            let [start, end] = [line.start, line.end].map(GpsTime::as_secs_f64);
+            Err(Error::input(format!(
+                "the segment from GPS {start} to {end} {fault}"
+            )))
+        };
+        if members.is_empty() {
+            let data = span(catalogue, &(0..catalogue.entries.len()));
+            return refuse(format!(
+                "has no SFT of its own (the data run from {} to {}); take it off the segment list",
+                data.start.as_secs_f64(),
+                data.end.as_secs_f64(),
+            ));
+        }
+        if let Some(count) = line
+            .sft_count
+            .filter(|&count| count > 0 && count != members.len())
+        {
+            return refuse(format!(
+                "has {} SFTs, but the segment list says {count}; \
+                 check that all SFT files are named, or correct the list",
+                members.len()
+            ));
+        }
+        segments.push(members);
+    }
+    Ok(segments)
+}
+
+fn stacked(
+    catalogue: &Catalogue,
+    length: f64,
+    most: usize,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Range<usize>>> {
+    let duration = catalogue.sft_duration;
+    let mut segments = Vec::new();
+    let mut next = 0;
+    while next < catalogue.entries.len() && segments.len() < most {
+        let rest = &catalogue.entries[next..];
+        let count = rest.partition_point(|e| e.start.since(rest[0].start) + duration <= length);
+        if count == 0 {
+            return Err(Error::input(format!(
+                "--tStack={length} is shorter than an SFT of {duration} s; \
+                 a segment needs room for at least two"
+            )));
+        }
+        segments.push(next..next + count);
+        next += count;
+    }
+    if next < catalogue.entries.len() {
+        warnings.push(format!(
+            "--nStacksMax={most} leaves out the last {} of {} SFTs",
+            catalogue.entries.len() - next,
+            catalogue.entries.len(),
+        ));
+    }
+    Ok(segments)
+}
+
+/// One SFT cannot tell the two polarisations apart.
+fn check_detector(
+    catalogue: &Catalogue,
+    segments: &[Range<usize>],
+    detector: Detector,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
+    let mut used = false;
+    for members in segments {
+        let mut own = members
+            .clone()
+            .filter(|&i| catalogue.entries[i].detector == detector);
+        let Some(first) = own.next() else { continue };
+        if own.next().is_none() {
+            return Err(Error::input(format!(
+                "{} is that detector's only SFT in its segment; \
+                 choose segments in which each detector has at least two, or none",
+                catalogue.describe(first)
+            )));
+        }
+        used = true;
+    }
+    if !used {
+        warnings.push(format!("no SFT of {detector} falls in any segment"));
+    }
+    Ok(())
+}

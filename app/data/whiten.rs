@@ -1,0 +1,140 @@
+//! Dividing SFTs by their noise.
+//!
+//! Strain squared underflows an `f32`, so powers are formed in `f64` and taken relative to each
+//! SFT's mean. The result is then the same at any overall scale of the data.
+
+use rustfft::num_complex::Complex32;
+
+use super::BinRange;
+use super::median::{LANES, Lanes, sliding_median};
+
+/// Whitened power beyond this would overflow the engines' sums of squares.
+const GREATEST_CONTRAST: f64 = 1e24;
+
+/// Why an SFT cannot be whitened, as the end of a sentence about it.
+pub type Fault = &'static str;
+
+const NOT_FINITE: Fault = "holds values that are NaN or infinite; leave it out or make it again";
+const NO_NOISE: Fault = "is zero, or next to it, over most of a running-median window, so its \
+    noise cannot be estimated; leave it out, or give --assumeSqrtSX for data without noise";
+const TOO_LOUD: Fault =
+    "is more than 1e12 times as loud as --assumeSqrtSX says; give the noise level of these data";
+
+/// The whitening of one detector's SFTs.
+#[derive(Debug, Clone, Copy)]
+pub struct Whitening {
+    pub kept: BinRange,
+    pub window: usize,
+    /// The mean power of a bin, if it is not to be estimated.
+    pub assumed_power: Option<f64>,
+}
+
+/// The bins to read, so that each kept bin and the one before them has a full median window.
+pub fn loaded_band(kept: BinRange, window: usize) -> BinRange {
+    BinRange {
+        first: kept.first.saturating_sub_unsigned(window as u64 / 2 + 1),
+        count: kept.count.saturating_add(window | 1),
+    }
+}
+
+impl Whitening {
+    /// Turns the loaded band of up to [`LANES`] SFTs into their whitened kept band, and gives
+    /// each one's noise power.
+    pub fn apply(&self, raw: &[Complex32], white: &mut [Complex32]) -> Vec<Result<f64, Fault>> {
+        let rows: Vec<&[Complex32]> = raw
+            .chunks(loaded_band(self.kept, self.window).count)
+            .collect();
+        let means: Vec<f64> = rows.iter().map(|row| mean_power(row)).collect();
+        let medians = match self.assumed_power {
+            None => sliding_median(&relative_powers(&rows, &means), self.window),
+            Some(_) => Vec::new(),
+        };
+        let whiten = |(lane, white): (usize, &mut [Complex32])| {
+            let (kept, mean) = (&rows[lane][self.window / 2 + 1..], means[lane]);
+            if !mean.is_finite() {
+                return Err(NOT_FINITE);
+            }
+            if let Some(power) = self.assumed_power {
+                return divide_by_assumed(kept, mean, power, white);
+            }
+            let medians: Vec<f32> = medians[..=white.len()].iter().map(|m| m[lane]).collect();
+            divide_by_medians(kept, &medians, mean / median_bias(self.window), white)
+        };
+        white
+            .chunks_mut(self.kept.count)
+            .enumerate()
+            .map(whiten)
+            .collect()
+    }
+}
+
+fn power(bin: Complex32) -> f64 {
+    f64::from(bin.re).powi(2) + f64::from(bin.im).powi(2)
+}
+
+fn scaled(bin: Complex32, factor: f64) -> Complex32 {
+    Complex32::new(
+        (f64::from(bin.re) * factor) as f32,
+        (f64::from(bin.im) * factor) as f32,
+    )
+}
+
+fn mean_power(row: &[Complex32]) -> f64 {
+    row.iter().map(|&bin| power(bin)).sum::<f64>() / row.len() as f64
+}
+
+fn relative_powers(rows: &[&[Complex32]], means: &[f64]) -> Vec<Lanes> {
+    let mut powers = vec![[0.0; LANES]; rows[0].len()];
+    for (lane, (row, mean)) in rows.iter().zip(means).enumerate() {
+        if mean.is_normal() {
+            let scale = mean.recip();
+            for (powers, &bin) in powers.iter_mut().zip(*row) {
+                powers[lane] = (power(bin) * scale) as f32;
+            }
+        }
+    }
+    powers
+}
+
+/// The expected median of `window` exponentially distributed values of mean 1.
+fn median_bias(window: usize) -> f64 {
+    let odd = (window - 1) | 1;
+    (odd / 2 + 1..=odd).map(|n| 1.0 / n as f64).sum()
+}
+
+fn divide_by_assumed(
+    raw: &[Complex32],
+    mean: f64,
+    power: f64,
+    white: &mut [Complex32],
+) -> Result<f64, Fault> {
+    if mean > power * GREATEST_CONTRAST {
+        return Err(TOO_LOUD);
+    }
+    let factor = power.sqrt().recip();
+    white
+        .iter_mut()
+        .zip(raw)
+        .for_each(|(white, &raw)| *white = scaled(raw, factor));
+    Ok(power)
+}
+
+/// The noise power of a bin is `unit` times its median. The first median is of the bin before.
+fn divide_by_medians(
+    raw: &[Complex32],
+    medians: &[f32],
+    unit: f64,
+    white: &mut [Complex32],
+) -> Result<f64, Fault> {
+    if medians
+        .iter()
+        .any(|&median| median < GREATEST_CONTRAST.recip() as f32)
+    {
+        return Err(NO_NOISE);
+    }
+    let factor = unit.sqrt().recip();
+    for ((white, &raw), median) in white.iter_mut().zip(raw).zip(&medians[1..]) {
+        *white = scaled(raw, factor) * median.sqrt().recip();
+    }
+    Ok(unit * medians.iter().map(|&median| f64::from(median)).sum::<f64>() / medians.len() as f64)
+}

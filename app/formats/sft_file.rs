@@ -1,0 +1,140 @@
+//! Reading SFT files in few, large reads: in a browser each one is a costly call.
+
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+
+use super::sft::Fault;
+use super::{Files, SftHeader, Source};
+use crate::{Error, Result};
+
+/// The size of one read, where there is a choice.
+const READ_BYTES: u64 = 1 << 20;
+
+/// Reading through this many unwanted bytes costs about as much as one more read.
+const SKIP_BYTES: u64 = 1 << 17;
+
+/// An SFT's header and its place in a file.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct SftBlock {
+    /// What the block holds.
+    pub header: SftHeader,
+    offset: u64,
+}
+
+impl SftBlock {
+    fn end(&self) -> u64 {
+        self.offset + self.header.block_bytes()
+    }
+}
+
+/// An open SFT file.
+pub struct SftFile<'a> {
+    name: &'a str,
+    source: Box<dyn Source + 'a>,
+}
+
+impl<'a> SftFile<'a> {
+    /// Opens the file, reading nothing yet.
+    pub fn open(name: &'a str, files: &'a dyn Files) -> Result<Self> {
+        let source = files.open(name).map_err(|error| unreadable(name, &error))?;
+        Ok(Self { name, source })
+    }
+
+    /// Every block, having checked its header and that the file holds all of it.
+    pub fn blocks(&mut self) -> Result<Vec<SftBlock>> {
+        let name = self.name;
+        let failed = |error: io::Error| unreadable(name, &error);
+        let length = self.source.seek(SeekFrom::End(0)).map_err(failed)?;
+        if length == 0 {
+            return Err(Error::input(format!("the SFT file {name} is empty")));
+        }
+        self.source.rewind().map_err(failed)?;
+        let mut last = next_block(name, &mut self.source, None, length)?;
+        let mut blocks = vec![last];
+        let capacity = match last.header.block_bytes() {
+            ..SKIP_BYTES => READ_BYTES.min(length - last.end()),
+            _ => 0,
+        };
+        let mut reader = BufReader::with_capacity(capacity as usize, &mut self.source);
+        while last.end() < length {
+            let body = last.header.block_bytes() - SftHeader::BYTES as u64;
+            reader.seek_relative(body as i64).map_err(failed)?;
+            last = next_block(name, &mut reader, Some(last), length)?;
+            blocks.push(last);
+        }
+        Ok(blocks)
+    }
+
+    /// Verifies `blocks`, which are in the file's order, and passes on the index and bytes of each.
+    pub fn read(&mut self, blocks: &[SftBlock], mut visit: impl FnMut(usize, &[u8])) -> Result<()> {
+        let mut buffer = Vec::new();
+        let mut next = 0;
+        while let Some(first) = blocks.get(next) {
+            let joins = |pair: &&[SftBlock]| {
+                pair[1].offset < pair[0].end() + SKIP_BYTES
+                    && pair[1].end() <= first.offset + READ_BYTES
+            };
+            let run = next..=next + blocks[next..].windows(2).take_while(joins).count();
+            next = run.end() + 1;
+            self.fill(&mut buffer, first.offset, blocks[next - 1].end())
+                .map_err(|error| unreadable(self.name, &error))?;
+            for index in run {
+                let block = &blocks[index];
+                let bytes = &buffer[(block.offset - first.offset) as usize..]
+                    [..block.header.block_bytes() as usize];
+                let verdict = block.header.verify(bytes);
+                verdict.map_err(|fault| invalid(self.name, block.offset, &fault))?;
+                visit(index, bytes);
+            }
+        }
+        Ok(())
+    }
+
+    fn fill(&mut self, buffer: &mut Vec<u8>, start: u64, end: u64) -> io::Result<()> {
+        let length = usize::try_from(end - start).map_err(|_| io::ErrorKind::OutOfMemory)?;
+        buffer.try_reserve_exact(length.saturating_sub(buffer.len()))?;
+        buffer.resize(length, 0);
+        self.source.seek(SeekFrom::Start(start))?;
+        self.source.read_exact(buffer)
+    }
+}
+
+/// The block after `previous`, whose header `reader` has reached, in a file of `length` bytes.
+fn next_block(
+    name: &str,
+    reader: &mut impl Read,
+    previous: Option<SftBlock>,
+    length: u64,
+) -> Result<SftBlock> {
+    let offset = previous.map_or(0, |previous| previous.end());
+    let refuse = |fault: Fault| invalid(name, offset, &fault);
+    let left = length - offset;
+    if left < SftHeader::BYTES as u64 {
+        return Err(refuse("it is cut short within its header".into()));
+    }
+    let mut bytes = [0; SftHeader::BYTES];
+    reader
+        .read_exact(&mut bytes)
+        .map_err(|error| unreadable(name, &error))?;
+    let header = SftHeader::parse(&bytes).map_err(refuse)?;
+    if let Some(previous) = previous {
+        header.check_follows(&previous.header).map_err(refuse)?;
+    }
+    if left < header.block_bytes() {
+        let needed = header.block_bytes();
+        return Err(refuse(format!(
+            "it is cut short, with {left} of its {needed} bytes"
+        )));
+    }
+    Ok(SftBlock { header, offset })
+}
+
+fn unreadable(name: &str, error: &io::Error) -> Error {
+    Error::input(format!("cannot read the SFT file {name}: {error}"))
+}
+
+fn invalid(name: &str, offset: u64, fault: &str) -> Error {
+    Error::input(format!(
+        "{name} has an invalid SFT at byte {offset}: {fault}; \
+         replace the file with a sound copy or leave it out"
+    ))
+}

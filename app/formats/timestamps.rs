@@ -1,0 +1,106 @@
+//! Times as users write them, and files of SFT start times.
+
+use super::{Files, read_table};
+use crate::astro::GpsTime;
+use crate::{Error, Result};
+
+/// The GPS scale begins on this modified Julian day, 51.184 s into it in terrestrial time.
+const GPS_ORIGIN_MJD: f64 = 44244.0;
+
+/// GPS seconds, optionally followed by `GPS`, or days of terrestrial time followed by `MJD`.
+pub fn parse_epoch(text: &str) -> Option<GpsTime> {
+    let time = match text.strip_suffix("MJD") {
+        Some(days) => {
+            let (whole, fraction) = whole_and_fraction(days)?;
+            GpsTime::from_secs_f64((whole - GPS_ORIGIN_MJD) * 86400.0)
+                .after(fraction * 86400.0 - 51.184)
+        }
+        None => {
+            let (whole, fraction) = whole_and_fraction(text.strip_suffix("GPS").unwrap_or(text))?;
+            GpsTime::from_secs_f64(whole).after(fraction)
+        }
+    };
+    i32::try_from(time.seconds()).is_ok().then_some(time)
+}
+
+/// A number in two parts, because one `f64` would lose the nanoseconds.
+fn whole_and_fraction(text: &str) -> Option<(f64, f64)> {
+    let number = text
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())?;
+    match text.split_once('.') {
+        Some((whole, digits)) if number >= 1.0 && !digits.contains(['e', 'E']) => {
+            Some((whole.parse().ok()?, format!("0.{digits}").parse().ok()?))
+        }
+        _ => Some((number, 0.0)),
+    }
+}
+
+/// Reads rows of `seconds` or `seconds nanoseconds`, and sorts them.
+pub fn read_timestamps(name: &str, files: &dyn Files) -> Result<Vec<GpsTime>> {
+    let mut times = Vec::new();
+    for row in read_table(name, files)?.1 {
+        let time = match row.fields()[..] {
+            [seconds] => parse_epoch(seconds),
+            [seconds, nanos] => match (parse_epoch(seconds), nanos.parse()) {
+                (Some(time), Ok(nanos @ 0.0..1e9)) if nanos % 1.0 == 0.0 => {
+                    Some(time.after(nanos * 1e-9))
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        times.push(time.ok_or_else(|| {
+            row.error(
+                name,
+                "expected a GPS time, as 'seconds' or 'seconds nanoseconds'",
+            )
+        })?);
+    }
+    times.sort();
+    if let Some(pair) = times.windows(2).find(|pair| pair[0] == pair[1]) {
+        let time = pair[0].as_secs_f64();
+        return Err(Error::input(format!(
+            "{name} lists GPS {time} twice; keep only one"
+        )));
+    }
+    if times.is_empty() {
+        return Err(Error::input(format!("{name} holds no timestamps")));
+    }
+    Ok(times)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::MemoryFiles;
+
+    #[test]
+    fn epochs_keep_their_nanoseconds() {
+        assert_eq!(
+            parse_epoch("1238166018.000000007GPS"),
+            Some(GpsTime::new(1238166018, 7))
+        );
+        assert_eq!(parse_epoch("1.2e9"), Some(GpsTime::new(1200000000, 0)));
+        assert_eq!(
+            parse_epoch("51544.5MJD"),
+            Some(GpsTime::new(630763148, 816000000))
+        );
+        for text in ["", "inf", "3e9", "1.2.3", "GPS"] {
+            assert_eq!(parse_epoch(text), None);
+        }
+    }
+
+    #[test]
+    fn timestamps_are_sorted_and_checked() {
+        let read = |text: &str| read_timestamps(text, &MemoryFiles::new());
+        assert_eq!(
+            read("{20 5; 10.5}").unwrap(),
+            [GpsTime::new(10, 500000000), GpsTime::new(20, 5)]
+        );
+        for text in ["{}", "{10; 10 0}", "{1238166018 1238167818}", "{10 0 1800}"] {
+            assert!(read(text).is_err(), "{text}");
+        }
+    }
+}
