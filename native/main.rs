@@ -1,3 +1,9 @@
 //! The `chirpless` command.
 
-fn main() {}
+mod cli;
+#[allow(dead_code)]
+mod files;
+
+fn main() -> std::process::ExitCode {
+    cli::run(std::env::args_os().skip(1))
+}

@@ -2,7 +2,10 @@
 
 use std::f64::consts::{FRAC_PI_2, TAU};
 
-use super::{Files, Line, expand_pattern, parse_epoch, read_lines, unquoted};
+use super::{
+    Files, Line, expand_pattern, parse_declination, parse_epoch, parse_right_ascension, read_lines,
+    unquoted,
+};
 use crate::astro::{GpsTime, SkyPosition};
 use crate::{Error, Result};
 
@@ -72,12 +75,8 @@ impl<'a> Keys<'a> {
     fn new(lines: &'a [Line]) -> Result<Self, String> {
         let mut keys = Self(Vec::new());
         for line in lines {
-            let end = line
-                .text
-                .find(|mark: char| mark.is_whitespace() || "=:".contains(mark));
-            let (key, rest) = line.text.split_at(end.unwrap_or(line.text.len()));
-            let rest = rest.trim_start();
-            let value = unquoted(rest.strip_prefix(['=', ':']).unwrap_or(rest));
+            let (key, value) = line.setting();
+            let value = unquoted(value);
             if (key, value) == ("transientWindowType", "none") {
                 continue;
             }
@@ -125,10 +124,10 @@ impl<'a> Keys<'a> {
 
     fn source(&self) -> Result<Injection, String> {
         let alpha = self.required("Alpha", "at least 0 and less than 2π", |text| {
-            angle(text, 15.0).filter(|alpha| (0.0..TAU).contains(alpha))
+            parse_right_ascension(text).filter(|alpha| (0.0..TAU).contains(alpha))
         })?;
         let delta = self.required("Delta", "from -π/2 to π/2", |text| {
-            angle(text, 1.0).filter(|delta| delta.abs() <= FRAC_PI_2)
+            parse_declination(text).filter(|delta| delta.abs() <= FRAC_PI_2)
         })?;
         self.required("Freq", "more than 0", |text| {
             finite(text).filter(|&hertz| hertz > 0.0)
@@ -174,20 +173,6 @@ impl<'a> Keys<'a> {
 
 fn finite(text: &str) -> Option<f64> {
     text.parse().ok().filter(|value: &f64| value.is_finite())
-}
-
-/// Radians, or `units:minutes:seconds` with a unit of so many degrees.
-fn angle(text: &str, unit: f64) -> Option<f64> {
-    let parts: Vec<f64> = text.split(':').map(finite).collect::<Option<_>>()?;
-    match parts[..] {
-        [radians] => Some(radians),
-        [units, minutes @ 0.0..60.0, seconds @ 0.0..60.0] => Some(
-            (unit * (units.abs() + minutes / 60.0 + seconds / 3600.0))
-                .to_radians()
-                .copysign(units),
-        ),
-        _ => None,
-    }
 }
 
 #[cfg(test)]

@@ -26,6 +26,16 @@ impl Line {
         Error::input(format!("{name}, line {}: {problem}", self.number))
     }
 
+    /// The two sides of `name = value`, where `:` or a blank may stand for `=`.
+    pub fn setting(&self) -> (&str, &str) {
+        let name_end = self
+            .text
+            .find(|mark: char| mark.is_whitespace() || "=:".contains(mark));
+        let (name, rest) = self.text.split_at(name_end.unwrap_or(self.text.len()));
+        let rest = rest.trim_start();
+        (name, rest.strip_prefix(['=', ':']).unwrap_or(rest))
+    }
+
     /// The cells of a table row, parted by commas if it has any and by blanks otherwise.
     ///
     /// The two are never mixed, so that the decimal commas of `1,2 0,4` cannot pass for four numbers.

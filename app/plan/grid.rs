@@ -1,8 +1,7 @@
 //! The templates of a search: a coarse grid, and a fine grid around each of its points.
 
+use super::spins::{FACTORIALS, powers};
 use crate::astro::{GpsTime, SkyPosition, Spin};
-
-const FACTORIALS: [f64; 4] = [1.0, 1.0, 2.0, 6.0];
 
 /// The templates of a search, laid out at the mid-time of the data.
 #[derive(Debug, Clone, PartialEq)]
@@ -105,8 +104,4 @@ impl Grid {
             (centre[axis] - step * (self.refinement[axis] / 2) as f64) + indices[axis] as f64 * step
         })
     }
-}
-
-fn powers(seconds: f64) -> [f64; 4] {
-    [1.0, seconds, seconds * seconds, seconds * seconds * seconds]
 }

@@ -1,10 +1,23 @@
-//! Options become a checked `Config`, then an immutable [`Plan`].
+//! Options become a checked [`Config`], then an immutable [`Plan`].
 
+mod band;
+mod config;
+mod flags;
 mod grid;
+mod limits;
 pub mod options;
+mod output;
+mod prepare;
+mod ranking;
 mod resources;
+mod sky;
+mod spins;
 
+pub use config::Config;
+pub use flags::SEARCH_FLAGS;
 pub use grid::Grid;
+pub use output::{dump_name, dump_rows, result_files};
+pub use prepare::prepare;
 pub use resources::{DeviceChoice, Resources};
 
 use crate::stats::Ranking;

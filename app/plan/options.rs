@@ -189,12 +189,7 @@ impl Options {
                 warn(format!("everything from {} on is ignored", line.text));
                 break;
             }
-            let name_end = line
-                .text
-                .find(|mark: char| mark.is_whitespace() || "=:".contains(mark));
-            let (name, rest) = line.text.split_at(name_end.unwrap_or(line.text.len()));
-            let rest = rest.trim_start();
-            let text = rest.strip_prefix(['=', ':']).unwrap_or(rest);
+            let (name, text) = line.setting();
             let Some(flag) = self.flag(name) else {
                 warn(format!("the unknown name '{name}' is ignored"));
                 continue;
@@ -239,6 +234,11 @@ impl Options {
             Value::Bool(value) => Some(*value),
             _ => None,
         }
+    }
+
+    /// Whether a [`Kind::Bool`] flag was given as true.
+    pub fn is_on(&self, name: &str) -> bool {
+        self.boolean(name) == Some(true)
     }
 
     /// The value of a [`Kind::Integer`] flag.

@@ -1,0 +1,52 @@
+//! Numbers as C's `printf` writes them.
+
+/// `value` as `%.<digits>g`.
+pub fn general(value: f64, digits: usize) -> String {
+    let scientific = format!("{value:.*e}", digits - 1);
+    let Some((mantissa, Ok(exponent))) = scientific
+        .split_once('e')
+        .map(|(mantissa, exponent)| (mantissa, exponent.parse::<i32>()))
+    else {
+        return scientific.to_lowercase();
+    };
+    if (-4..digits as i32).contains(&exponent) {
+        let decimals = (digits as i32 - 1 - exponent) as usize;
+        without_trailing_zeros(&format!("{value:.decimals$}")).to_owned()
+    } else {
+        format!("{}e{exponent:+03}", without_trailing_zeros(mantissa))
+    }
+}
+
+fn without_trailing_zeros(number: &str) -> &str {
+    if number.contains('.') {
+        number.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        number
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::general;
+
+    #[test]
+    fn agrees_with_c() {
+        for (value, digits, text) in [
+            (0.0, 13, "0"),
+            (100.0, 16, "100"),
+            (100.00069, 16, "100.00069"),
+            (0.1 + 0.2, 17, "0.30000000000000004"),
+            (-13e-12 / 9.0, 13, "-1.444444444444e-12"),
+            (1e-4, 6, "0.0001"),
+            (9.9999996e-5, 6, "0.0001"),
+            (1e-5, 6, "1e-05"),
+            (999999.5, 6, "1e+06"),
+            (120000.0, 6, "120000"),
+            (0.125, 2, "0.12"),
+            (1e-300, 13, "1e-300"),
+            (f64::NEG_INFINITY, 6, "-inf"),
+        ] {
+            assert_eq!(general(value, digits), text);
+        }
+    }
+}

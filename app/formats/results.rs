@@ -1,0 +1,329 @@
+//! Toplist files, as HierarchSearchGCT writes them.
+
+use super::{Files, general, read_text};
+use crate::stats::{Candidate, Recalculated, Statistic, Toplist};
+use crate::{Error, Result};
+
+const STATISTIC_PREFIX: &str = "%% candidates selected by ";
+const COLUMNS_LINE: &str = "%% columns:";
+const LAST_LINE: &str = "%DONE";
+
+/// Each statistic's name in a header, and the heading of its column.
+const STATISTICS: [(Statistic, &str, &str); 5] = [
+    (Statistic::TwoF, "<2F>", "<2F>"),
+    (Statistic::NumberCount, "nc", "nc"),
+    (Statistic::Bsgl, "BSGL", "log10BSGL"),
+    (Statistic::BsglTl, "BSGLtL", "log10BSGLtL"),
+    (Statistic::BtsglTl, "BtSGLtL", "log10BtSGLtL"),
+];
+
+/// The headings of the columns that tell which template a row is.
+pub const PARAMETER_HEADINGS: [&str; 6] = ["freq", "alpha", "delta", "f1dot", "f2dot", "f3dot"];
+
+fn statistic_row(statistic: Statistic) -> (Statistic, &'static str, &'static str) {
+    let row = STATISTICS.into_iter().find(|row| row.0 == statistic);
+    row.expect("every statistic has a row")
+}
+
+/// What headers and file names call a statistic.
+pub fn statistic_name(statistic: Statistic) -> &'static str {
+    statistic_row(statistic).1
+}
+
+/// The heading of a statistic's column.
+pub fn statistic_heading(statistic: Statistic) -> &'static str {
+    statistic_row(statistic).2
+}
+
+/// Which of the optional columns a toplist file has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub f3dot: bool,
+    pub line_robust: bool,
+    pub transient: bool,
+    pub recalculated: bool,
+    pub loudest_segment: bool,
+}
+
+type Cell = Box<dyn Fn(&Candidate) -> String>;
+
+/// Headings paired with their values, so that neither can be written without the other.
+struct Columns<'a> {
+    detectors: &'a [&'a str],
+    list: Vec<(String, Cell)>,
+}
+
+trait Printed {
+    fn printed(self) -> String;
+}
+
+impl Printed for f32 {
+    fn printed(self) -> String {
+        format!("{self:.6}")
+    }
+}
+
+impl Printed for u32 {
+    fn printed(self) -> String {
+        self.to_string()
+    }
+}
+
+impl<'a> Columns<'a> {
+    fn new(layout: Layout, detectors: &'a [&'a str]) -> Self {
+        let mut columns = Self {
+            detectors,
+            list: Vec::new(),
+        };
+        columns.add("nc", |c| c.score.number_count);
+        columns.add("<2F>", |c| c.score.two_f);
+        if layout.line_robust {
+            columns.add("log10BSGL", |c| c.score.log10_bsgl);
+            columns.add_each("<2F_XX>", |c, x| c.score.detector_two_f[x]);
+        }
+        if layout.transient {
+            columns.add("log10BSGLtL", |c| c.score.log10_bsgltl);
+            columns.add("log10BtSGLtL", |c| c.score.log10_btsgltl);
+            columns.add("max2F", |c| c.score.peak.two_f);
+            columns.add("max2Fseg", |c| c.score.peak.segment);
+            columns.add_each("max2F_XX", |c, x| c.score.detector_peaks[x].two_f);
+            columns.add_each("max2F_XXseg", |c, x| c.score.detector_peaks[x].segment);
+        }
+        if layout.recalculated {
+            columns.add_recalculated(layout);
+        }
+        columns
+    }
+
+    fn add_recalculated(&mut self, layout: Layout) {
+        fn again(candidate: &Candidate) -> Recalculated {
+            candidate.recalculated.unwrap_or_default()
+        }
+        self.add("<2Fr>", |c| again(c).score.two_f);
+        if layout.line_robust {
+            self.add("log10BSGLr", |c| again(c).score.log10_bsgl);
+        }
+        self.add_each("<2Fr_XX>", |c, x| again(c).score.detector_two_f[x]);
+        if layout.loudest_segment {
+            self.add("lseg", |c| again(c).loudest.segment);
+            self.add("2Fl", |c| again(c).loudest.two_f);
+            self.add_each("2Fl_XX", |c, x| again(c).loudest.detector_two_f[x]);
+        }
+        if layout.transient {
+            self.add("log10BSGLtLr", |c| again(c).score.log10_bsgltl);
+        }
+    }
+
+    fn add<T: Printed>(&mut self, heading: &str, value: impl Fn(&Candidate) -> T + 'static) {
+        let cell = move |candidate: &Candidate| value(candidate).printed();
+        self.list.push((heading.to_owned(), Box::new(cell)));
+    }
+
+    /// One column per detector, whose name replaces `XX`.
+    fn add_each<T: Printed + 'static>(&mut self, heading: &str, value: fn(&Candidate, usize) -> T) {
+        for (index, name) in self.detectors.iter().enumerate() {
+            self.add(&heading.replace("XX", name), move |candidate| {
+                value(candidate, index)
+            });
+        }
+    }
+}
+
+/// The text of a toplist file. `header` is its first comment lines.
+pub(crate) fn toplist_text(
+    header: &str,
+    layout: Layout,
+    detectors: &[&str],
+    toplist: &Toplist,
+) -> String {
+    let columns = Columns::new(layout, detectors).list;
+    let parameter_count = if layout.f3dot { 6 } else { 5 };
+    let mut headings = PARAMETER_HEADINGS[..parameter_count].to_vec();
+    headings.extend(columns.iter().map(|(heading, _)| heading.as_str()));
+
+    let row = |candidate: &Candidate| {
+        let [f0, f1, f2, f3] = candidate.spin.0;
+        let others = [candidate.sky.alpha, candidate.sky.delta, f1, f2, f3];
+        let mut cells = vec![general(f0, 16)];
+        cells.extend(
+            others[..parameter_count - 1]
+                .iter()
+                .map(|value| general(*value, 13)),
+        );
+        let as_printed: Vec<f64> = cells.iter().filter_map(|cell| cell.parse().ok()).collect();
+        cells.extend(columns.iter().map(|(_, cell)| cell(candidate)));
+        (as_printed, cells.join(" ") + "\n")
+    };
+    let mut rows: Vec<_> = toplist.candidates.iter().map(row).collect();
+    rows.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
+
+    let mut text = format!(
+        "{header}{STATISTIC_PREFIX}{} as toplist statistic\n{COLUMNS_LINE}\n%% {}\n",
+        statistic_name(toplist.statistic),
+        headings.join(" ")
+    );
+    text.extend(rows.into_iter().map(|(_, row)| row));
+    text + LAST_LINE + "\n"
+}
+
+/// `text` with line breaks and other control characters spelt out, fit for a comment line.
+pub fn on_one_line(text: &str) -> String {
+    let mut line = String::new();
+    for mark in text.chars() {
+        if mark.is_control() || matches!(mark, '\u{2028}' | '\u{2029}') {
+            line.extend(mark.escape_default());
+        } else {
+            line.push(mark);
+        }
+    }
+    line
+}
+
+/// A toplist file of chirpless or LALSuite, read back.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ResultTable {
+    /// What its candidates were selected by.
+    pub statistic: Statistic,
+    /// The name of each column.
+    pub headings: Vec<String>,
+    /// One value per heading for each candidate, in the file's order.
+    pub rows: Vec<Vec<f64>>,
+}
+
+impl ResultTable {
+    /// Reads the file `name`, which may be gzipped.
+    pub fn read(name: &str, files: &dyn Files) -> Result<Self> {
+        Self::parse(&read_text(name, files)?)
+            .map_err(|problem| Error::input(format!("{name}{problem}")))
+    }
+
+    /// The index of the column with this heading.
+    pub fn column(&self, heading: &str) -> Option<usize> {
+        self.headings.iter().position(|known| known == heading)
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let lines = || {
+            text.lines()
+                .map(str::trim)
+                .zip(1..)
+                .filter(|(line, _)| !line.is_empty())
+        };
+        let statistic = lines().find_map(|(line, _)| {
+            let name = line.strip_prefix(STATISTIC_PREFIX)?.split(' ').next()?;
+            STATISTICS.iter().find(|row| row.1 == name)
+        });
+        let headings = lines().skip_while(|(line, _)| *line != COLUMNS_LINE).nth(1);
+        let (Some(&(statistic, ..)), Some((headings, _))) = (statistic, headings) else {
+            return Err(
+                " is not a toplist file: its header does not name a statistic and columns"
+                    .to_owned(),
+            );
+        };
+        if lines().last().map(|(line, _)| line) != Some(LAST_LINE) {
+            return Err(format!(" is cut short: it does not end in {LAST_LINE}"));
+        }
+        let mut table = Self {
+            statistic,
+            headings: headings
+                .trim_start_matches('%')
+                .split_whitespace()
+                .map(str::to_owned)
+                .collect(),
+            rows: Vec::new(),
+        };
+        if table.column("log10BSGL").is_none() {
+            // LALSuite then names the columns of --getMaxFperSeg but does not write them.
+            table
+                .headings
+                .retain(|heading| !heading.starts_with("log10B") && !heading.starts_with("max2F"));
+        }
+        let needed = PARAMETER_HEADINGS[..5]
+            .iter()
+            .copied()
+            .chain(["<2F>", statistic_heading(statistic)]);
+        let needed: Vec<usize> = needed
+            .map(|heading| {
+                table
+                    .column(heading)
+                    .ok_or(format!(" has no column {heading}"))
+            })
+            .collect::<Result<_, _>>()?;
+        for (line, number) in lines().filter(|(line, _)| !line.starts_with('%')) {
+            let count = table.headings.len();
+            let row = line
+                .split_whitespace()
+                .map(|cell| cell.parse().ok())
+                .collect::<Option<Vec<f64>>>()
+                .filter(|row| row.len() == count && needed.iter().all(|&at| row[at].is_finite()));
+            table
+                .rows
+                .push(row.ok_or_else(|| format!(", line {number}: expected {count} numbers"))?);
+        }
+        Ok(table)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::astro::Spin;
+
+    fn text(layout: Layout) -> String {
+        let candidate = |f0, f1| Candidate {
+            spin: Spin([f0, f1, 0.0, 0.0]),
+            ..Candidate::default()
+        };
+        let toplist = Toplist {
+            statistic: Statistic::TwoF,
+            candidates: vec![
+                candidate(100.5, 0.0),
+                candidate(99.0, 1e-9),
+                candidate(99.0, -1e-9),
+            ],
+        };
+        toplist_text("", layout, &["H1", "L1"], &toplist)
+    }
+
+    #[test]
+    fn rows_are_sorted_by_their_parameters() {
+        let expected = "%% candidates selected by <2F> as toplist statistic\n%% columns:\n\
+            %% freq alpha delta f1dot f2dot nc <2F>\n\
+            99 0 0 -1e-09 0 0 0.000000\n99 0 0 1e-09 0 0 0.000000\n100.5 0 0 0 0 0 0.000000\n%DONE\n";
+        assert_eq!(text(Layout::default()), expected);
+    }
+
+    #[test]
+    fn a_file_with_every_column_reads_back() {
+        let layout = Layout {
+            f3dot: true,
+            line_robust: true,
+            transient: true,
+            recalculated: true,
+            loudest_segment: true,
+        };
+        let table = ResultTable::parse(&text(layout).replace('\n', "\r\n")).unwrap();
+        assert_eq!((table.headings.len(), table.rows.len()), (28, 3));
+        assert_eq!(table.column("max2F_L1seg"), Some(18));
+    }
+
+    #[test]
+    fn damage_is_told_from_lalsuites_spare_headings() {
+        let whole = text(Layout::default());
+        let spare = whole.replace("nc <2F>", "nc <2F> log10BSGLtL max2F");
+        assert_eq!(ResultTable::parse(&spare), ResultTable::parse(&whole));
+        for (from, to, problem) in [
+            ("%DONE", "", "cut short"),
+            ("100.5 ", "", "line 6"),
+            ("100.5", "nan", "line 6"),
+            ("columns", "", "not a toplist"),
+        ] {
+            assert!(
+                ResultTable::parse(&whole.replace(from, to))
+                    .unwrap_err()
+                    .contains(problem)
+            );
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The frequency bins that a search reads. They fix its noise weights, so they follow LALSuite's rule.
+
+use super::spins::{ROUNDING, Span, SpinBox};
+use super::{Coherent, Grid, Method};
+use crate::data::BinRange;
+use crate::{Error, Result};
+
+const SIDEREAL_DAY: f64 = 86_164.090_5;
+/// 1.05 times the Earth's orbital plus equatorial speed, over c.
+const MAX_DOPPLER: f64 = 1.059_477_234_320_040_6e-4;
+/// A signal stays within a bin of an SFT shorter than this over the root of its frequency in Hz.
+const LONGEST_SFT_AT_ONE_HERTZ: f64 = 91_874.0;
+const RESAMPLING_MARGIN: usize = 8;
+
+/// The bins of each SFT that any template of `grid` can reach with this method.
+pub(super) fn kept_bins(
+    grid: &Grid,
+    span: &Span,
+    sft_duration: f64,
+    coherent: Coherent,
+) -> Result<BinRange> {
+    let (lowest, highest) = frequency_extremes(grid, span);
+    let extra = grid.extra_bins as f64 * grid.steps[0];
+    let low = lowest * (1.0 - MAX_DOPPLER) - extra;
+    let high = highest * (1.0 + MAX_DOPPLER) + extra;
+    let margin = match coherent.method {
+        Method::Demod => coherent.terms,
+        Method::Resamp => RESAMPLING_MARGIN,
+    } as f64;
+    let first = ((low * sft_duration - margin) * (1.0 + ROUNDING)).floor();
+    let last = ((high * sft_duration + margin) * (1.0 - ROUNDING)).ceil();
+    if !(first >= 0.0 && first <= last && last <= f64::from(i32::MAX)) {
+        return Err(Error::input(format!(
+            "this search needs {:?} to {:?} Hz, which no SFT can cover; check --Freq, the spin-downs and --refTime",
+            first / sft_duration,
+            last / sft_duration
+        )));
+    }
+    check_sft_duration(grid, sft_duration)?;
+    Ok(BinRange {
+        first: first as i64,
+        count: (last - first) as usize + 1,
+    })
+}
+
+/// The lowest and highest frequency of the coarse grid's sources, sampled daily.
+fn frequency_extremes(grid: &Grid, span: &Span) -> (f64, f64) {
+    let coarse = SpinBox {
+        corner: grid.origin.0,
+        widths: std::array::from_fn(|order| (grid.counts[order] - 1) as f64 * grid.steps[order]),
+    };
+    let intervals = ((span.duration() + 1e-9) / SIDEREAL_DAY).ceil();
+    (0..=intervals as usize)
+        .map(|day| span.start.since(grid.mid_time) + day as f64 * span.duration() / intervals)
+        .map(|seconds| coarse.moved(seconds))
+        .fold(
+            (f64::INFINITY, f64::NEG_INFINITY),
+            |(lowest, highest), moved| {
+                (
+                    lowest.min(moved.corner[0]),
+                    highest.max(moved.corner[0] + moved.widths[0]),
+                )
+            },
+        )
+}
+
+fn check_sft_duration(grid: &Grid, sft_duration: f64) -> Result<()> {
+    let top = grid.coarse_spin(0).frequency() + grid.row_length() as f64 * grid.steps[0];
+    let longest = LONGEST_SFT_AT_ONE_HERTZ / top.sqrt();
+    if sft_duration < longest {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "SFTs of {sft_duration} s are too long for {top:.3} Hz, where they must be shorter than {:.0} s",
+        longest.floor()
+    )))
+}

@@ -1,0 +1,144 @@
+//! The names and texts of the files that a search writes.
+
+use super::{Config, Plan};
+use crate::astro::Spin;
+use crate::data::Data;
+use crate::formats::{Layout, general, on_one_line, statistic_name, toplist_text};
+use crate::stats::Toplist;
+
+const VERSION: &str = concat!("chirpless: ", env!("CARGO_PKG_VERSION"));
+const MAXIMA_SUFFIX: &str = "_loudestTwoFPerSeg";
+const LOG_SUFFIX: &str = ".log";
+
+impl Config {
+    /// The name of every file that this search writes, the first toplist's first.
+    pub fn output_names(&self) -> Vec<String> {
+        let mut names: Vec<String> = self.toplist_names().collect();
+        let optional = [
+            ("loudestTwoFPerSeg", self.output_name(MAXIMA_SUFFIX)),
+            ("log", self.output_name(LOG_SUFFIX)),
+            ("printFstat1", dump_name(self)),
+        ];
+        names.extend(
+            optional
+                .into_iter()
+                .filter_map(|(flag, name)| self.options.is_on(flag).then_some(name)),
+        );
+        names
+    }
+
+    fn output_name(&self, suffix: &str) -> String {
+        format!(
+            "{}{suffix}",
+            self.options.text("fnameout").unwrap_or("HS_GCT.out")
+        )
+    }
+
+    fn toplist_names(&self) -> impl Iterator<Item = String> {
+        let further = self.ranking.statistics[1..].iter();
+        let suffixes = further.map(|statistic| format!("-{}", statistic_name(*statistic)));
+        std::iter::once(String::new())
+            .chain(suffixes)
+            .map(|suffix| self.output_name(&suffix))
+    }
+
+    fn layout(&self) -> Layout {
+        let line_robust = self.ranking.lines.is_some();
+        Layout {
+            f3dot: self.options.given("f3dot") || self.spins.searches_f3dot(),
+            line_robust,
+            transient: line_robust && self.options.is_on("getMaxFperSeg"),
+            recalculated: self.recalculation.is_some(),
+            loudest_segment: self.options.is_on("loudestSegOutput"),
+        }
+    }
+
+    fn header(&self) -> String {
+        let argv = std::iter::once("chirpless").chain(self.args.iter().map(String::as_str));
+        let lines = argv
+            .enumerate()
+            .map(|(index, arg)| format!("%% argv[{index}]: '{}'\n", on_one_line(arg)));
+        format!("%% {VERSION}\n{}", lines.collect::<String>())
+    }
+
+    /// The given flags, as a config file.
+    fn log(&self) -> String {
+        let lines = self
+            .options
+            .settings()
+            .map(|(name, value)| format!("{name} = {};\n", on_one_line(&value)));
+        format!(
+            "# The flags of this search\n{}\n# {VERSION}\n",
+            lines.collect::<String>()
+        )
+    }
+}
+
+/// The name and text of each result file but the 2F dump. `toplists` are in the order of the ranking.
+pub fn result_files(
+    config: &Config,
+    plan: &Plan,
+    data: &Data,
+    toplists: &[Toplist],
+    segment_maxima: Option<&[f32]>,
+) -> Vec<(String, String)> {
+    debug_assert_eq!(toplists.len(), plan.ranking.statistics.len());
+    let detectors: Vec<&str> = data
+        .detectors
+        .iter()
+        .map(|detector| detector.name())
+        .collect();
+    let header = config.header();
+    let texts = toplists
+        .iter()
+        .map(|toplist| toplist_text(&header, config.layout(), &detectors, toplist));
+    let mut files: Vec<_> = config.toplist_names().zip(texts).collect();
+    if let Some(maxima) = segment_maxima {
+        let lines = maxima
+            .iter()
+            .map(|two_f| general(f64::from(*two_f), 6) + "\n");
+        files.push((config.output_name(MAXIMA_SUFFIX), lines.collect()));
+    }
+    if config.options.is_on("log") {
+        files.push((config.output_name(LOG_SUFFIX), config.log()));
+    }
+    files
+}
+
+/// The name of the file that `--printFstat1` writes.
+pub fn dump_name(config: &Config) -> String {
+    config.output_name("_fstatVec1.dat")
+}
+
+/// The part of the 2F dump for one coarse point, from its row of 2F in each segment.
+pub fn dump_rows(plan: &Plan, data: &Data, sky: usize, coarse: usize, rows: &[Vec<f32>]) -> String {
+    debug_assert_eq!(rows.len(), data.segments.len());
+    let grid = &plan.grid;
+    let Spin([first, f1, f2, _]) = grid.at_reference_time(grid.coarse_spin(coarse));
+    let position = grid.sky[sky];
+    let constant = [
+        (position.alpha, 12),
+        (position.delta, 12),
+        (f1, 13),
+        (f2, 13),
+    ]
+    .map(|(value, digits)| general(value, digits))
+    .join(" ");
+    let (seconds, nanos) = (
+        grid.reference_time.seconds(),
+        grid.reference_time.subsec_nanos(),
+    );
+    let mut text = String::new();
+    for (row, stack) in rows.iter().zip(1..) {
+        text += &format!("% Fstat values from stack {stack} (reftime -- {seconds} {nanos})\n");
+        for (bin, two_f) in row.iter().enumerate() {
+            let frequency = general(first + bin as f64 * grid.steps[0], 13);
+            text += &format!(
+                "{stack} {frequency} {constant} {}\n",
+                general(f64::from(*two_f), 6)
+            );
+        }
+        text.push('\n');
+    }
+    text
+}

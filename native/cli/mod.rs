@@ -1,0 +1,124 @@
+//! Choosing a command, and what all commands share.
+
+mod compare;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow, bail};
+use chirpless::plan::options::{self, Flag};
+
+const VERSION: &str = concat!("chirpless ", env!("CARGO_PKG_VERSION"));
+
+/// One thing that the program can do.
+struct Command {
+    name: &'static str,
+    /// What follows the name on a command line.
+    usage: &'static str,
+    /// One line, for the list of commands.
+    about: &'static str,
+    /// What its help says before the flags.
+    details: &'static str,
+    flags: &'static [Flag],
+    run: fn(&[String]) -> Result<ExitCode>,
+    /// The exit status when `run` fails.
+    failure: u8,
+}
+
+const COMMANDS: &[Command] = &[compare::COMMAND];
+
+/// Runs a command line, without the program's name.
+pub fn run(args: impl Iterator<Item = OsString>) -> ExitCode {
+    let args: Vec<String> = args.map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let (outcome, failure) = match choose(&args) {
+        Ok(Some((command, rest))) => (command.obey(rest), command.failure),
+        Ok(None) => (Ok(ExitCode::SUCCESS), 1),
+        Err(error) => (Err(error), 1),
+    };
+    outcome.unwrap_or_else(|error| {
+        note(format_args!("error: {error:#}"));
+        ExitCode::from(failure)
+    })
+}
+
+/// The command and its arguments, or `None` once help has been printed.
+fn choose(args: &[String]) -> Result<Option<(&'static Command, &[String])>> {
+    let named = |name: &str| {
+        let command = COMMANDS.iter().find(|command| command.name == name);
+        command
+            .ok_or_else(|| anyhow!("there is no command '{name}'; 'chirpless --help' lists them"))
+    };
+    match args {
+        [] => bail!(
+            "a command is needed; try 'chirpless demo'\n\n{}",
+            overview()
+        ),
+        [help] if help == "help" || options::wants_help(args) => {
+            say(format_args!("{}\n{}", overview(), named("search")?.help()));
+        }
+        [help, name] if help == "help" => say(named(name)?.help()),
+        [first, ..] if first.starts_with(['-', '@']) => return Ok(Some((named("search")?, args))),
+        [name, rest @ ..] => return Ok(Some((named(name)?, rest))),
+    }
+    Ok(None)
+}
+
+impl Command {
+    fn obey(&self, args: &[String]) -> Result<ExitCode> {
+        if options::wants_help(args) {
+            say(self.help());
+        } else if args.iter().any(|arg| {
+            matches!(
+                arg.as_str(),
+                "-v" | "-V" | "--version" | "--version=verbose"
+            )
+        }) {
+            say(VERSION);
+        } else {
+            return (self.run)(args);
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn help(&self) -> String {
+        let Self {
+            name,
+            usage,
+            about,
+            details,
+            ..
+        } = self;
+        let flags = options::help(self.flags);
+        format!(
+            "Usage: chirpless {name} {usage}\n\n{about}.\n{details}\n\nFlags, with defaults in brackets:\n{}",
+            flags.trim_end()
+        )
+    }
+}
+
+fn overview() -> String {
+    let lines = COMMANDS
+        .iter()
+        .map(|command| format!("  {:<10}{}\n", command.name, command.about));
+    format!(
+        "{VERSION}: a search for continuous gravitational waves\n\nCommands, each with its own --help:\n{}\n\
+         A command line that begins with a flag or an @file is a search. --version prints the version.\n",
+        lines.collect::<String>()
+    )
+}
+
+/// Prints a line of results. A reader that has gone away is no reason to stop.
+fn say(text: impl Display) {
+    let _ = writeln!(io::stdout(), "{text}");
+}
+
+/// Prints a line of progress or trouble.
+fn note(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+fn warn(text: impl Display) {
+    note(format_args!("warning: {text}"));
+}

@@ -1,0 +1,109 @@
+//! The disk: input files, and output files that appear only when they are complete.
+
+use std::env;
+use std::fs::{self, File};
+use std::io::{self, BufReader, Write};
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result};
+use chirpless::formats::{Files, Source};
+use tempfile::NamedTempFile;
+
+/// The machine's file system.
+pub struct Disk;
+
+impl Files for Disk {
+    fn open(&self, name: &str) -> io::Result<Box<dyn Source + '_>> {
+        Ok(Box::new(BufReader::new(File::open(name)?)))
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(Path::new(".").join(folder))? {
+            let entry = entry?;
+            if !entry.path().is_dir() {
+                names.push(entry.file_name().to_string_lossy().into_owned());
+            }
+        }
+        Ok(names)
+    }
+
+    fn data_folders(&self) -> Vec<String> {
+        let folders = env::var_os("LAL_DATA_PATH").unwrap_or_default();
+        env::split_paths(&folders)
+            .map(|folder| folder.to_string_lossy().into_owned())
+            .filter(|folder| !folder.is_empty())
+            .collect()
+    }
+}
+
+/// A file being written under a temporary name. Dropping it leaves nothing behind.
+pub struct PendingFile {
+    name: String,
+    temporary: NamedTempFile,
+    /// `None` for a device or pipe, which a rename would destroy.
+    target: Option<PathBuf>,
+}
+
+impl PendingFile {
+    /// Fails if the file could not be given this name in the end.
+    pub fn create(name: &str) -> Result<Self> {
+        Self::try_create(name).with_context(|| format!("cannot write {name}"))
+    }
+
+    fn try_create(name: &str) -> io::Result<Self> {
+        if name.ends_with(path::is_separator) || Path::new(name).is_dir() {
+            return Err(io::Error::other("it is a folder"));
+        }
+        let target = match fs::metadata(name) {
+            Ok(existing) if existing.is_file() => Some(fs::canonicalize(name)?),
+            Ok(_) => None,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Some(path::absolute(name)?),
+            Err(error) => return Err(error),
+        };
+        let temporary = match target.as_deref().and_then(Path::parent) {
+            // Opened by hand to get the permissions of any new file, not those of a secret.
+            Some(folder) => tempfile::Builder::new()
+                .prefix(".chirpless-")
+                .make_in(folder, |path| File::create_new(path))?,
+            None => NamedTempFile::new()?,
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            temporary,
+            target,
+        })
+    }
+
+    /// Adds to the end of the file.
+    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        let written = self.temporary.as_file_mut().write_all(bytes);
+        written.with_context(|| format!("cannot write {}", self.name))
+    }
+
+    /// Gives each file its name, once all are safely on disk. The first gets its name last.
+    pub fn finish_all(files: Vec<Self>) -> Result<()> {
+        for file in &files {
+            let synced = file.temporary.as_file().sync_all();
+            synced.with_context(|| format!("cannot write {}", file.name))?;
+        }
+        files.into_iter().rev().try_for_each(|file| {
+            let name = file.name.clone();
+            file.finish()
+                .with_context(|| format!("cannot write {name}"))
+        })
+    }
+
+    fn finish(self) -> io::Result<()> {
+        match self.target {
+            Some(target) => self
+                .temporary
+                .persist(target)
+                .map(drop)
+                .map_err(|failure| failure.error),
+            None => {
+                io::copy(&mut self.temporary.reopen()?, &mut File::create(self.name)?).map(drop)
+            }
+        }
+    }
+}
