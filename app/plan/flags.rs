@@ -86,14 +86,15 @@ mod tests {
         assert_eq!(theirs.len(), 60);
         // Coming last, one of ours can interfere only by making an abbreviation ambiguous.
         for new in ours {
-            for old in theirs.iter().filter(|old| old.name[..1] == new.name[..1]) {
-                assert_eq!(
-                    old.kind == Bool,
-                    new.kind == Bool,
-                    "{} and {}",
-                    old.name,
-                    new.name
-                );
+            assert!(new.kind != Bool && new.short.is_none());
+            for prefix in (1..=new.name.len()).map(|length| &new.name[..length]) {
+                let mut fitting = theirs
+                    .iter()
+                    .filter(|old| old.name.starts_with(prefix))
+                    .peekable();
+                let meant_a_boolean =
+                    fitting.peek().is_some() && fitting.all(|old| old.kind == Bool);
+                assert!(!meant_a_boolean, "--{prefix}");
             }
         }
     }
