@@ -3,9 +3,15 @@
 pub mod astro;
 pub mod compare;
 pub mod data;
+mod engine;
 mod error;
 pub mod formats;
 pub mod plan;
+mod search;
 pub mod stats;
 
+pub use engine::{DeviceInfo, DeviceKind};
 pub use error::{Error, Result};
+pub use formats::{Files, MemoryFiles};
+pub use plan::Config;
+pub use search::{Event, Outcome, Progress, Search, Setup};

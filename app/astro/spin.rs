@@ -17,8 +17,8 @@ impl Spin {
         let mut factor = 1.0;
         for power in 1..4 {
             factor *= seconds / power as f64;
-            for order in 0..4 - power {
-                moved[order] += self.0[order + power] * factor;
+            for (value, derivative) in moved.iter_mut().zip(&self.0[power..]) {
+                *value += derivative * factor;
             }
         }
         Self(moved)

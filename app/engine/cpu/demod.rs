@@ -1,0 +1,215 @@
+//! 2F by demodulation. The twin of `shaders/demod.wgsl`, with phases in `f64`.
+
+use std::f32::consts::PI;
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use rustfft::num_complex::Complex32;
+
+use super::turns::{complex_sum, sin_pi, turn};
+use crate::astro::Spin;
+use crate::engine::stage::Stage;
+use crate::engine::stage::view::{Mixing, SegmentView, Sighting};
+
+/// Bins of a row, or SFTs of a single bin, that are demodulated side by side.
+const LANES: usize = 16;
+/// Keeps the kernel's central term finite.
+const LEAST_OFFSET: f32 = 1e-6;
+
+/// Fa and Fb in each lane, by real and imaginary part.
+type Amplitudes = [[f32; LANES]; 4];
+
+/// Sixteen signals, each in some SFT.
+struct Signals {
+    /// The bin below each signal, from the first kept one.
+    below: [f32; LANES],
+    /// From that bin to the signal.
+    offsets: [f32; LANES],
+    /// The kernel's envelope times the phase factor.
+    factors: [Complex32; LANES],
+}
+
+impl Signals {
+    /// `signal` gives each lane's phase in cycles and its place in SFT bins.
+    #[inline(always)]
+    fn new(first_bin: i64, signal: impl Fn(usize) -> (f64, f64)) -> Self {
+        let mut signals = Self {
+            below: [0.0; LANES],
+            offsets: [0.0; LANES],
+            factors: [Complex32::ZERO; LANES],
+        };
+        for lane in 0..LANES {
+            let (cycles, position) = signal(lane);
+            let below = position.floor();
+            let offset = ((position - below) as f32).clamp(LEAST_OFFSET, 1.0 - LEAST_OFFSET);
+            // The kernel's sign alternates with the bin.
+            let phase = 0.5 * below - cycles;
+            let envelope = sin_pi(offset.min(1.0 - offset)) / PI;
+            signals.below[lane] = (below - first_bin as f64) as f32;
+            signals.offsets[lane] = offset;
+            signals.factors[lane] = turn((phase - phase.floor()) as f32) * envelope;
+        }
+        signals
+    }
+}
+
+/// Writes `bins` of every channel's row for one segment: the joint row to `joint`, the others to `own`.
+pub fn rows(
+    stage: &Stage,
+    view: &SegmentView,
+    segment: usize,
+    spin: Spin,
+    bins: Range<usize>,
+    out: [&mut [f32]; 2],
+) {
+    let [joint, own] = out;
+    let stride = joint.len();
+    let data = &stage.data.segments[segment];
+    let spin = spin.moved(data.centre.since(stage.grid.mid_time));
+    own.fill(0.0);
+    for first in (0..bins.len()).step_by(LANES) {
+        let count = LANES.min(bins.len() - first);
+        let mut total = [[0.0; LANES]; 4];
+        for (stream, sightings) in data.streams.iter().zip(&view.sightings) {
+            let amplitudes = if stage.is_recalculation {
+                dispatch!(Level::new(), simd => one_bin(simd, stage, &stream.bins, sightings, spin))
+            } else {
+                dispatch!(Level::new(), simd => run_of_bins(simd, stage, &stream.bins, sightings, spin, bins.start + first))
+            };
+            for (total, part) in total
+                .as_flattened_mut()
+                .iter_mut()
+                .zip(amplitudes.as_flattened())
+            {
+                *total += part;
+            }
+            if let Some(&mixing) = view.mixings.get(stream.detector + 1) {
+                write_two_f(
+                    &amplitudes,
+                    mixing,
+                    &mut own[stream.detector * stride + first..][..count],
+                );
+            }
+        }
+        write_two_f(&total, view.mixings[0], &mut joint[first..][..count]);
+    }
+}
+
+fn write_two_f([a_re, a_im, b_re, b_im]: &Amplitudes, mixing: Mixing, out: &mut [f32]) {
+    for (lane, two_f) in out.iter_mut().enumerate() {
+        let (a, b) = (
+            Complex32::new(a_re[lane], a_im[lane]),
+            Complex32::new(b_re[lane], b_im[lane]),
+        );
+        *two_f =
+            (a * mixing.x).norm_sqr() + (a * mixing.y + b * mixing.z).norm_sqr() + mixing.baseline;
+    }
+}
+
+/// Sixteen neighbouring bins from `first` on, which read nearly the same bins of each SFT.
+#[inline(always)]
+fn run_of_bins<S: Simd>(
+    simd: S,
+    stage: &Stage,
+    bins: &[Complex32],
+    sightings: &[Sighting],
+    spin: Spin,
+    first: usize,
+) -> Amplitudes {
+    let (kept, terms) = (stage.data.kept, stage.terms as i32);
+    let above: [f64; LANES] =
+        std::array::from_fn(|lane| (first + lane) as f64 * stage.grid.steps[0]);
+    let mut amplitudes = [[0.0; LANES]; 4];
+    for (sighting, bins) in sightings.iter().zip(bins.chunks_exact(kept.count)) {
+        let (cycles, frequency) = (
+            spin.cycles(sighting.time),
+            spin.frequency_after(sighting.time),
+        );
+        let bins_per_hertz = stage.data.sft_duration * (1.0 + sighting.doppler);
+        let signals = Signals::new(kept.first, |lane| {
+            (
+                cycles + above[lane] * sighting.time,
+                (frequency + above[lane]) * bins_per_hertz,
+            )
+        });
+        let (below, offsets) = (
+            f32x16::from_slice(simd, &signals.below),
+            f32x16::from_slice(simd, &signals.offsets),
+        );
+        let zero = f32x16::splat(simd, 0.0);
+        let (mut re, mut im) = (zero, zero);
+        let lowest = (signals.below[0] as i32 - terms + 1).max(0);
+        let highest = (signals.below[LANES - 1] as i32 + terms).min(kept.count as i32 - 1);
+        for bin in lowest..=highest {
+            let whole = below - bin as f32;
+            let inside = (whole + 0.5).abs().simd_lt(terms as f32);
+            let weight = inside.select(f32x16::splat(simd, 1.0) / (whole + offsets), zero);
+            re += weight * bins[bin as usize].re;
+            im += weight * bins[bin as usize].im;
+        }
+        let ([a, b], re, im) = (sighting.antenna, re.as_slice(), im.as_slice());
+        for lane in 0..LANES {
+            let value = Complex32::new(re[lane], im[lane]) * signals.factors[lane];
+            amplitudes[0][lane] += a * value.re;
+            amplitudes[1][lane] += a * value.im;
+            amplitudes[2][lane] += b * value.re;
+            amplitudes[3][lane] += b * value.im;
+        }
+    }
+    amplitudes
+}
+
+/// Bin 0 alone, in lane 0.
+#[inline(always)]
+fn one_bin<S: Simd>(
+    simd: S,
+    stage: &Stage,
+    bins: &[Complex32],
+    sightings: &[Sighting],
+    spin: Spin,
+) -> Amplitudes {
+    let kept = stage.data.kept;
+    let [mut fa, mut fb] = [Complex32::ZERO; 2];
+    for (sightings, bins) in sightings.chunks(LANES).zip(bins.chunks(LANES * kept.count)) {
+        let signals = Signals::new(kept.first, |lane| {
+            let Sighting { time, doppler, .. } = sightings[lane.min(sightings.len() - 1)];
+            (
+                spin.cycles(time),
+                spin.frequency_after(time) * stage.data.sft_duration * (1.0 + doppler),
+            )
+        });
+        for (lane, (sighting, bins)) in sightings
+            .iter()
+            .zip(bins.chunks_exact(kept.count))
+            .enumerate()
+        {
+            let below = signals.below[lane] as i64;
+            let [first, end] = [1 - stage.terms as i64, 1 + stage.terms as i64]
+                .map(|tap| (below + tap).clamp(0, kept.count as i64));
+            let taps = &bins[first as usize..end as usize];
+            let value = kernel_sum(simd, taps, (below - first) as f32, signals.offsets[lane])
+                * signals.factors[lane];
+            fa += value * sighting.antenna[0];
+            fb += value * sighting.antenna[1];
+        }
+    }
+    [fa.re, fa.im, fb.re, fb.im].map(|part| [part; LANES])
+}
+
+/// Σ taps\[k\] / (`whole` - k + `offset`)
+#[inline(always)]
+fn kernel_sum<S: Simd>(simd: S, taps: &[Complex32], whole: f32, offset: f32) -> Complex32 {
+    let (runs, rest) = taps.as_chunks::<{ LANES / 2 }>();
+    let mut distances =
+        f32x16::splat(simd, whole) - f32x16::from_fn(simd, |lane| (lane / 2) as f32);
+    let mut sum = f32x16::splat(simd, 0.0);
+    for run in runs {
+        sum += f32x16::from_slice(simd, bytemuck::cast_slice(run)) / (distances + offset);
+        distances -= (LANES / 2) as f32;
+    }
+    let rest = rest
+        .iter()
+        .enumerate()
+        .map(|(tap, bin)| bin / (distances[0] - tap as f32 + offset));
+    complex_sum(sum) + rest.sum::<Complex32>()
+}

@@ -1,0 +1,256 @@
+//! The CPU engine: the GPU's method on rustfft, vector instructions and all cores.
+
+mod cut;
+mod demod;
+mod resample;
+mod rows;
+mod score;
+mod screen;
+mod subband;
+mod turns;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use self::rows::{BLOCK, Rows};
+use self::score::{Tally, locate_peaks};
+use self::screen::Item;
+use self::subband::{RowRequest, Subbands};
+use super::batch::{Batch, Focus, Harvest, Limits, Sieve, Task, even_parts};
+use super::scoring::{Floor, Record, STRETCH};
+use super::stage::Stage;
+use super::stage::subbands::PIECE;
+use super::stage::view::SegmentView;
+use crate::astro::Spin;
+use crate::{Error, Result};
+
+/// Bytes for the pieces of a focus, unless the time series alone are larger.
+const PIECE_MEMORY: usize = 400 << 20;
+/// Values of 2F in the joint rows that are in memory together.
+const ROW_VALUES: usize = 12 << 20;
+/// Entries that read the same pieces while those are in the cache.
+const ENTRIES_TOGETHER: usize = 4;
+const MOST_ENTRIES: usize = 4096;
+/// Blocks of templates per stretch of bins, which bounds the list of those that pass the screen.
+const MOST_FINES: usize = 512;
+
+pub struct CpuEngine<'a> {
+    stage: &'a Stage<'a>,
+    pub limits: Limits,
+    /// `None` for demodulation.
+    subbands: Option<Subbands<'a>>,
+    focus: Option<Focus>,
+    views: Vec<SegmentView>,
+    rows: Rows,
+}
+
+impl<'a> CpuEngine<'a> {
+    pub fn new(stage: &'a Stage<'a>) -> Result<Self> {
+        let memory = PIECE_MEMORY.max(16 * stage.sfts() * stage.data.kept.count);
+        let tile = stage.widest_tile(memory / (16 * PIECE * stage.channels)).ok_or_else(|| {
+            Error::input("the spin-down steps drift over more bins than fit in memory: make --df1dot and --df2dot smaller")
+        })?;
+        Ok(Self {
+            stage,
+            limits: Limits {
+                tile,
+                entries: MOST_ENTRIES,
+                fines: MOST_FINES,
+                row_bins: (ROW_VALUES / stage.segments()).min(tile),
+            },
+            subbands: stage
+                .resampling
+                .as_ref()
+                .map(|resampling| Subbands::new(stage, resampling)),
+            focus: None,
+            views: Vec::new(),
+            rows: Rows::default(),
+        })
+    }
+
+    pub fn run(&mut self, batch: &Batch) -> Harvest {
+        if self.focus.as_ref() != Some(&batch.focus) {
+            self.views = self.stage.view(batch.focus.sky);
+            if let Some(subbands) = &mut self.subbands {
+                subbands.focus(&batch.focus, &self.views);
+            }
+            self.focus = Some(batch.focus.clone());
+        }
+        match &batch.task {
+            Task::Search(sieve) => self.search(&batch.spins, sieve),
+            Task::Rescore => Harvest::Records(self.rescore(&batch.spins)),
+            Task::Rows(bins) => {
+                self.joint_rows(&batch.spins, bins.clone());
+                Harvest::Rows(
+                    self.rows
+                        .of(0, 0)
+                        .map(|row| row[..bins.len()].to_vec())
+                        .collect(),
+                )
+            }
+        }
+    }
+
+    /// Demodulation gives the detectors' own rows on the way.
+    fn joint_rows(&mut self, spins: &[Spin], bins: Range<usize>) {
+        let (stage, views) = (self.stage, &self.views);
+        self.rows.reshape(
+            stage.segments(),
+            spins.len(),
+            stage.channels - 1,
+            bins.clone(),
+        );
+        self.rows
+            .fill(|segment, entry, [joint, own]| match &self.subbands {
+                Some(subbands) => {
+                    let request = RowRequest {
+                        segment,
+                        spin: spins[entry],
+                        bins: bins.clone(),
+                        channels: 0..1,
+                        out: joint,
+                    };
+                    subbands.row(&views[segment], request, |_| true);
+                }
+                None => demod::rows(
+                    stage,
+                    &views[segment],
+                    segment,
+                    spins[entry],
+                    bins.clone(),
+                    [joint, own],
+                ),
+            });
+    }
+
+    /// `wanted` is asked with an entry and bins counted from the rows' first.
+    fn detector_rows(
+        &mut self,
+        spins: &[Spin],
+        bins: Range<usize>,
+        wanted: impl Fn(usize, Range<usize>) -> bool + Sync,
+    ) {
+        let channels = 1..self.stage.channels;
+        let Some(subbands) = self.subbands.as_ref().filter(|_| !channels.is_empty()) else {
+            return;
+        };
+        self.rows.fill(|segment, entry, [_, out]| {
+            let request = RowRequest {
+                segment,
+                spin: spins[entry],
+                bins: bins.clone(),
+                channels: channels.clone(),
+                out,
+            };
+            subbands.row(&self.views[segment], request, |bins| wanted(entry, bins));
+        });
+    }
+
+    fn search(&mut self, spins: &[Spin], sieve: &Sieve) -> Harvest {
+        let (stage, reach) = (self.stage, self.stage.reach);
+        let bars = stage.scorer.bars(&sieve.floors, sieve.bins.clone(), reach);
+        let row_bins = ROW_VALUES / stage.segments();
+        let widest = (row_bins / ENTRIES_TOGETHER.min(spins.len()))
+            .max(reach)
+            .next_multiple_of(STRETCH);
+        let mut records = Vec::new();
+        for bins in even_parts(sieve.bins.clone(), widest, STRETCH) {
+            let row = bins.start..bins.end + reach;
+            let together = (row_bins / (row.len() + BLOCK)).max(ENTRIES_TOGETHER);
+            for entries in even_parts(0..spins.len(), together, 1) {
+                let spins = &spins[entries.clone()];
+                self.joint_rows(spins, row.clone());
+                let bars = &bars[(bins.start - sieve.bins.start) / STRETCH..];
+                let passed = screen::screen(stage, &self.rows, bins.len(), &sieve.shifts, bars);
+                let stretches = bins.len().div_ceil(STRETCH);
+                self.detector_rows(spins, row.clone(), |entry, served| {
+                    let readers = served.start.saturating_sub(reach) / STRETCH
+                        ..served.end.div_ceil(STRETCH).min(stretches);
+                    passed[entry * stretches..][readers]
+                        .iter()
+                        .any(|items| !items.is_empty())
+                });
+                if !self.score(&passed, sieve, entries.start, bins.clone(), &mut records) {
+                    return Harvest::Overflow(records);
+                }
+            }
+        }
+        Harvest::Records(records)
+    }
+
+    /// Appends the templates that reach a floor, and says whether all found room.
+    fn score(
+        &self,
+        passed: &[Vec<Item>],
+        sieve: &Sieve,
+        first_entry: usize,
+        bins: Range<usize>,
+        records: &mut Vec<Record>,
+    ) -> bool {
+        let scorer = &self.stage.scorer;
+        let found = AtomicUsize::new(records.len());
+        let score_block = |item: &Item| {
+            let mut records = Vec::new();
+            if found.load(Ordering::Relaxed) > sieve.room {
+                return records;
+            }
+            let starts = sieve
+                .shifts
+                .of(item.fine)
+                .map(|shift| item.first_bin + shift);
+            let tally = dispatch!(Level::new(), simd => Tally::new(simd, scorer, &self.rows, item.entry, starts.clone()));
+            for (lane, bin) in (bins.start + item.first_bin..bins.end)
+                .take(BLOCK)
+                .enumerate()
+            {
+                let mut record = tally.record(scorer, lane);
+                if scorer.reaches(&record, &sieve.floors[Floor::band_of(&sieve.floors, bin)]) {
+                    locate_peaks(
+                        &mut record,
+                        &self.rows,
+                        item.entry,
+                        starts.clone().map(|start| start + lane),
+                    );
+                    record.entry = (first_entry + item.entry) as u32;
+                    record.fine = (sieve.shifts.fines.start + item.fine) as u32;
+                    record.bin = bin as u32;
+                    records.push(record);
+                }
+            }
+            if !records.is_empty() {
+                found.fetch_add(records.len(), Ordering::Relaxed);
+            }
+            records
+        };
+        records.par_extend(
+            passed
+                .par_iter()
+                .flat_map_iter(|items| items.iter().flat_map(score_block)),
+        );
+        records.len() <= sieve.room
+    }
+
+    fn rescore(&mut self, spins: &[Spin]) -> Vec<Record> {
+        let scorer = &self.stage.scorer;
+        let together = (ROW_VALUES / 8 / (self.stage.segments() * BLOCK)).max(1);
+        let mut records = Vec::with_capacity(spins.len());
+        for spins in spins.chunks(together) {
+            self.joint_rows(spins, 0..1);
+            self.detector_rows(spins, 0..1, |_, _| true);
+            for entry in 0..spins.len() {
+                let bins = std::iter::repeat(0);
+                let tally = dispatch!(Level::new(), simd => Tally::new(simd, scorer, &self.rows, entry, bins.clone()));
+                let mut record = Record {
+                    entry: records.len() as u32,
+                    ..tally.record(scorer, 0)
+                };
+                locate_peaks(&mut record, &self.rows, entry, bins);
+                records.push(record);
+            }
+        }
+        records
+    }
+}

@@ -1,0 +1,114 @@
+//! Finds the blocks of templates that may reach a toplist, from the joint rows alone.
+//! The twin of `shaders/screen.wgsl`, in single precision.
+
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use rayon::prelude::*;
+
+use super::rows::{BLOCK, Rows};
+use crate::engine::scoring::{Bar, STRETCH};
+use crate::engine::stage::Stage;
+use crate::engine::stage::shifts::Shifts;
+
+/// A block of templates within the rows in memory.
+#[derive(Clone, Copy)]
+pub struct Item {
+    pub entry: usize,
+    pub fine: usize,
+    pub first_bin: usize,
+}
+
+/// The blocks that pass, by entry and then stretch. `bars` start at the rows' first bin.
+pub fn screen(
+    stage: &Stage,
+    rows: &Rows,
+    bins: usize,
+    shifts: &Shifts,
+    bars: &[Bar],
+) -> Vec<Vec<Item>> {
+    let stretches = bins.div_ceil(STRETCH);
+    (0..rows.entries * stretches)
+        .into_par_iter()
+        .map(|index| {
+            let first_bin = index % stretches * STRETCH;
+            let stretch = Stretch {
+                rows,
+                shifts,
+                entry: index / stretches,
+                first_bin,
+                bins: STRETCH.min(bins - first_bin),
+                bars: &bars[first_bin / STRETCH..],
+            };
+            dispatch!(Level::new(), simd => stretch.screen(simd, stage))
+        })
+        .collect()
+}
+
+struct Stretch<'a> {
+    rows: &'a Rows,
+    shifts: &'a Shifts,
+    entry: usize,
+    first_bin: usize,
+    bins: usize,
+    bars: &'a [Bar],
+}
+
+impl Stretch<'_> {
+    #[inline(always)]
+    fn screen<S: Simd>(&self, simd: S, stage: &Stage) -> Vec<Item> {
+        let is_hot = self.has_peak(simd, stage.reach);
+        let counts = stage.scorer.screens_by_count();
+        let threshold = stage.scorer.count_threshold;
+        let mut items = Vec::new();
+        for first_bin in (self.first_bin..self.first_bin + self.bins).step_by(BLOCK) {
+            for fine in 0..self.shifts.fines.len() {
+                let item = Item {
+                    entry: self.entry,
+                    fine,
+                    first_bin,
+                };
+                let largest = match counts {
+                    _ if is_hot => f32::MAX,
+                    true => self.largest_sum::<S, true>(simd, item, threshold),
+                    false => self.largest_sum::<S, false>(simd, item, threshold),
+                };
+                if largest >= self.bars[0].sum {
+                    items.push(item);
+                }
+            }
+        }
+        items
+    }
+
+    /// Whether any bin that these templates read is loud enough on its own.
+    #[inline(always)]
+    fn has_peak<S: Simd>(&self, simd: S, reach: usize) -> bool {
+        let mut peak = f32x16::splat(simd, 0.0);
+        for row in self.rows.of(self.entry, 0) {
+            for run in
+                row[self.first_bin..][..(self.bins + reach).next_multiple_of(16)].chunks_exact(16)
+            {
+                peak = peak.max(f32x16::from_slice(simd, run));
+            }
+        }
+        // The stretch's own bar is the lowest over all of its templates.
+        peak.reduce_max() >= self.bars[0].peak
+    }
+
+    #[inline(always)]
+    fn largest_sum<S: Simd, const COUNTS: bool>(&self, simd: S, item: Item, threshold: f32) -> f32 {
+        let zero = f32x16::splat(simd, 0.0);
+        let mut sums = [zero; BLOCK / 16];
+        for (row, shift) in self.rows.of(item.entry, 0).zip(self.shifts.of(item.fine)) {
+            let block = &row[item.first_bin + shift..][..BLOCK];
+            for (sum, run) in sums.iter_mut().zip(block.chunks_exact(16)) {
+                let two_f = f32x16::from_slice(simd, run);
+                *sum += if COUNTS {
+                    two_f.simd_gt(threshold).select(zero + 1.0, zero)
+                } else {
+                    two_f
+                };
+            }
+        }
+        sums[0].max(sums[1]).max(sums[2].max(sums[3])).reduce_max()
+    }
+}

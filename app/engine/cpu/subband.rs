@@ -1,0 +1,169 @@
+//! Rows of 2F from the pieces. The twin of `shaders/subband.wgsl`.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+use rustfft::num_complex::Complex32;
+use rustfft::{Fft, FftPlanner};
+
+use super::cut::{Cutter, Spectra};
+use super::turns::{sin_pi, turn};
+use crate::astro::Spin;
+use crate::engine::Focus;
+use crate::engine::stage::Stage;
+use crate::engine::stage::resampling::{Chirp, FocusedSegment, Resampling, Window};
+use crate::engine::stage::subbands::PIECE;
+use crate::engine::stage::view::SegmentView;
+
+/// A series on cache lines of its own, so that no vector load straddles two.
+#[repr(align(64))]
+struct Series([Complex32; PIECE]);
+
+/// The resampling method, with the pieces of the current focus.
+pub struct Subbands<'a> {
+    stage: &'a Stage<'a>,
+    resampling: &'a Resampling,
+    cutter: Cutter<'a>,
+    forward: Arc<dyn Fft<f32>>,
+    focused: Vec<FocusedSegment>,
+    /// By segment.
+    pieces: Vec<Vec<Complex32>>,
+}
+
+/// The bins and channels of one row to compute, and where they go.
+pub struct RowRequest<'a> {
+    pub segment: usize,
+    pub spin: Spin,
+    pub bins: Range<usize>,
+    pub channels: Range<usize>,
+    /// The channels' rows, in equal parts.
+    pub out: &'a mut [f32],
+}
+
+impl<'a> Subbands<'a> {
+    pub fn new(stage: &'a Stage<'a>, resampling: &'a Resampling) -> Self {
+        Self {
+            stage,
+            resampling,
+            cutter: Cutter::new(stage, resampling),
+            forward: FftPlanner::new().plan_fft_forward(PIECE),
+            focused: Vec::new(),
+            pieces: vec![Vec::new(); stage.segments()],
+        }
+    }
+
+    pub fn focus(&mut self, focus: &Focus, views: &[SegmentView]) {
+        self.focused = self.resampling.focused(self.stage.data, focus, views);
+        // A fixed share per thread, because each needs spectra of its own.
+        let share = self.pieces.len().div_ceil(rayon::current_num_threads());
+        self.pieces
+            .par_chunks_mut(share)
+            .enumerate()
+            .for_each(|(part, segments)| {
+                let mut spectra = Spectra::default();
+                for (index, pieces) in (part * share..).zip(segments) {
+                    self.cutter.cut(
+                        index,
+                        &self.focused[index],
+                        &views[index].mixings,
+                        &mut spectra,
+                        pieces,
+                    );
+                }
+            });
+    }
+
+    /// Computes the parts of a row that `wanted` accepts, by their bins from the request's first.
+    pub fn row(
+        &self,
+        view: &SegmentView,
+        request: RowRequest,
+        wanted: impl Fn(Range<usize>) -> bool,
+    ) {
+        dispatch!(Level::new(), _ => self.vectorised_row(view, request, wanted));
+    }
+
+    #[inline(always)]
+    fn vectorised_row(
+        &self,
+        view: &SegmentView,
+        request: RowRequest,
+        wanted: impl Fn(Range<usize>) -> bool,
+    ) {
+        let focused = &self.focused[request.segment];
+        let window = &focused.window;
+        let (useful, decimation) = (window.useful(), window.decimation as usize);
+        let chirp = focused.chirp(request.spin);
+        let start = (i64::from(chirp.offset) + (request.bins.start * decimation) as i64) as usize;
+        let first_bin_of = |piece: usize| {
+            (piece * useful)
+                .saturating_sub(start)
+                .div_ceil(decimation)
+                .min(request.bins.len())
+        };
+        let last = start + (request.bins.len() - 1) * decimation;
+        let served = |piece: usize| first_bin_of(piece)..first_bin_of(piece + 1);
+        let mut pieces = (start / useful..=last / useful)
+            .filter(|&piece| !served(piece).is_empty() && wanted(served(piece)))
+            .peekable();
+        if pieces.peek().is_none() {
+            return;
+        }
+        let factors = chirp_series(&chirp, window);
+        let [mut chirped, mut spectrum] = [(); 2].map(|()| Series([Complex32::ZERO; PIECE]));
+        let mut scratch = vec![Complex32::ZERO; self.forward.get_outofplace_scratch_len()];
+        let stride = request.out.len() / request.channels.len();
+        for piece in pieces {
+            let bins = served(piece);
+            let first = start + bins.start * decimation - piece * useful + window.guard as usize;
+            for (channel, row) in request.channels.clone().zip(request.out.chunks_mut(stride)) {
+                let out = &mut row[bins.clone()];
+                out.fill(view.mixings[channel].baseline);
+                let slot = (channel * window.pieces as usize + piece) * 2 * PIECE;
+                for series in self.pieces[request.segment][slot..][..2 * PIECE].chunks_exact(PIECE)
+                {
+                    for ((chirped, sample), factor) in
+                        chirped.0.iter_mut().zip(series).zip(&factors.0)
+                    {
+                        *chirped = sample * factor;
+                    }
+                    self.forward.process_outofplace_with_scratch(
+                        &mut chirped.0,
+                        &mut spectrum.0,
+                        &mut scratch,
+                    );
+                    add_powers(&spectrum.0[first..], decimation, out);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn chirp_series(chirp: &Chirp, window: &Window) -> Series {
+    let [c1, c2, c3, c4] = chirp.cycles;
+    let mut series = Series([Complex32::ZERO; PIECE]);
+    for (index, factor) in series.0.iter_mut().enumerate() {
+        // The second half holds the times before the centre.
+        let time = (((index + PIECE / 2) % PIECE) as i32 as f32) / PIECE as f32 - 0.5;
+        let rise =
+            sin_pi(0.5 * ((window.fade_end - time.abs()) * window.fade_slope).clamp(0.0, 1.0));
+        *factor = turn(time * (c1 + time * (c2 + time * (c3 + time * c4)))) * (rise * rise);
+    }
+    series
+}
+
+#[inline(always)]
+fn add_powers(spectrum: &[Complex32], decimation: usize, out: &mut [f32]) {
+    if decimation == 1 {
+        for (two_f, bin) in out.iter_mut().zip(spectrum) {
+            *two_f += bin.norm_sqr();
+        }
+    } else {
+        for (two_f, bin) in out.iter_mut().zip(spectrum.iter().step_by(decimation)) {
+            *two_f += bin.norm_sqr();
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! Kernels, their buffers, and the recording of dispatches into short submissions.
+
+use bytemuck::Pod;
+use wgpu::{Buffer, BufferUsages};
+
+use super::device::{Gpu, Submission};
+
+/// Bytes between the parameters of consecutive dispatches: WebGPU's default alignment.
+const PARAMETER_SLOT: usize = 256;
+const MOST_DISPATCHES: usize = 1024;
+
+/// A storage buffer and how a kernel uses it.
+#[derive(Clone, Copy)]
+pub enum Access<'a> {
+    Read(&'a Buffer),
+    Write(&'a Buffer),
+}
+
+/// An entry point with its buffers bound: parameters at binding 0, then the storage buffers in order.
+#[derive(Clone)]
+pub struct Kernel {
+    name: &'static str,
+    pipeline: wgpu::ComputePipeline,
+    layout: wgpu::BindGroupLayout,
+    bindings: wgpu::BindGroup,
+}
+
+/// Dispatches that wait for their submission.
+pub struct Commands<'a> {
+    pub gpu: &'a Gpu,
+    parameters: Buffer,
+    staged: Vec<u8>,
+    dispatches: Vec<(Kernel, [u32; 3])>,
+    pub profile: Option<super::profile::Profile>,
+}
+
+impl<'a> Commands<'a> {
+    pub fn new(gpu: &'a Gpu) -> Self {
+        let parameters = buffer(gpu, MOST_DISPATCHES * PARAMETER_SLOT, BufferUsages::UNIFORM);
+        Self {
+            gpu,
+            parameters,
+            staged: Vec::new(),
+            dispatches: Vec::new(),
+            profile: super::profile::Profile::new(gpu),
+        }
+    }
+
+    /// A zeroed storage buffer for `count` values.
+    pub fn storage<T>(&self, count: usize) -> Buffer {
+        buffer(
+            self.gpu,
+            count.max(1) * size_of::<T>(),
+            BufferUsages::STORAGE | BufferUsages::COPY_SRC,
+        )
+    }
+
+    /// A buffer through which `count` values come back.
+    pub fn readback<T>(&self, count: usize) -> Buffer {
+        buffer(self.gpu, count * size_of::<T>(), BufferUsages::MAP_READ)
+    }
+
+    /// Replaces values from index `first` on. Dispatches recorded earlier still see the old ones.
+    pub fn write<T: Pod>(&mut self, buffer: &Buffer, first: usize, values: &[T]) {
+        self.flush();
+        self.gpu.queue.write_buffer(
+            buffer,
+            (first * size_of::<T>()) as u64,
+            bytemuck::cast_slice(values),
+        );
+    }
+
+    pub fn kernel(
+        &self,
+        source: &str,
+        name: &'static str,
+        constants: &[(&str, f64)],
+        buffers: &[Access],
+    ) -> Kernel {
+        let device = &self.gpu.device;
+        let kinds = buffers
+            .iter()
+            .map(|access| wgpu::BufferBindingType::Storage {
+                read_only: matches!(access, Access::Read(_)),
+            });
+        let entries: Vec<_> = (0..)
+            .zip([wgpu::BufferBindingType::Uniform].into_iter().chain(kinds))
+            .map(|(binding, ty)| wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty: wgpu::BindingType::Buffer {
+                    ty,
+                    has_dynamic_offset: binding == 0,
+                    min_binding_size: None,
+                },
+                count: None,
+            })
+            .collect();
+        let label = Some(name);
+        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+            label,
+            entries: &entries,
+        });
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: Some(
+                &device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                    label,
+                    bind_group_layouts: &[Some(&layout)],
+                    immediate_size: 0,
+                }),
+            ),
+            module: &compile(device, name, source),
+            entry_point: label,
+            // Every kernel writes its workgroup memory before it reads it.
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants,
+                zero_initialize_workgroup_memory: false,
+            },
+            cache: None,
+        });
+        Kernel {
+            name,
+            pipeline,
+            bindings: self.bind(&layout, buffers),
+            layout,
+        }
+    }
+
+    /// The same kernel on other buffers.
+    pub fn rebound(&self, kernel: &Kernel, buffers: &[Access]) -> Kernel {
+        Kernel {
+            bindings: self.bind(&kernel.layout, buffers),
+            ..kernel.clone()
+        }
+    }
+
+    fn bind(&self, layout: &wgpu::BindGroupLayout, buffers: &[Access]) -> wgpu::BindGroup {
+        let size = wgpu::BufferSize::new(PARAMETER_SLOT as u64);
+        let parameters = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+            buffer: &self.parameters,
+            offset: 0,
+            size,
+        });
+        let storage = buffers
+            .iter()
+            .map(|(Access::Read(buffer) | Access::Write(buffer))| buffer.as_entire_binding());
+        let entries: Vec<_> = (0..)
+            .zip([parameters].into_iter().chain(storage))
+            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+            .collect();
+        self.gpu
+            .device
+            .create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout,
+                entries: &entries,
+            })
+    }
+
+    pub fn dispatch(&mut self, kernel: &Kernel, parameters: &impl Pod, workgroups: [usize; 3]) {
+        if self.dispatches.len() == MOST_DISPATCHES {
+            self.flush();
+        }
+        self.staged
+            .resize(self.dispatches.len() * PARAMETER_SLOT, 0);
+        self.staged
+            .extend_from_slice(bytemuck::bytes_of(parameters));
+        self.dispatches
+            .push((kernel.clone(), workgroups.map(|count| count as u32)));
+    }
+
+    /// Submits what has been recorded, if anything.
+    pub fn flush(&mut self) {
+        if !self.dispatches.is_empty() {
+            self.submit(|_| {});
+        }
+    }
+
+    /// Submits what has been recorded, followed by whatever `finish` encodes.
+    pub fn submit(&mut self, finish: impl FnOnce(&mut wgpu::CommandEncoder)) -> Submission {
+        self.gpu
+            .queue
+            .write_buffer(&self.parameters, 0, &self.staged);
+        let mut encoder = self
+            .gpu
+            .device
+            .create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
+        let names: Vec<_> = self
+            .dispatches
+            .iter()
+            .map(|(kernel, _)| kernel.name)
+            .collect();
+        let queries = self
+            .profile
+            .as_ref()
+            .filter(|_| !names.is_empty())
+            .map(|profile| profile.queries.clone());
+        // Timestamps are taken at the ends of a pass, so a profile needs one pass per dispatch.
+        let per_pass = if queries.is_some() {
+            1
+        } else {
+            MOST_DISPATCHES
+        };
+        for (pass_index, dispatches) in self.dispatches.chunks(per_pass).enumerate() {
+            let timestamp_writes =
+                queries
+                    .as_ref()
+                    .map(|query_set| wgpu::ComputePassTimestampWrites {
+                        query_set,
+                        beginning_of_pass_write_index: Some(2 * pass_index as u32),
+                        end_of_pass_write_index: Some(2 * pass_index as u32 + 1),
+                    });
+            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+                label: None,
+                timestamp_writes,
+            });
+            for (index, (kernel, [x, y, z])) in (pass_index * per_pass..).zip(dispatches) {
+                pass.set_pipeline(&kernel.pipeline);
+                pass.set_bind_group(0, &kernel.bindings, &[(index * PARAMETER_SLOT) as u32]);
+                pass.dispatch_workgroups(*x, *y, *z);
+            }
+        }
+        if let Some(profile) = &mut self.profile {
+            profile.resolve(self.gpu, &mut encoder, names);
+        }
+        self.dispatches.clear();
+        self.staged.clear();
+        finish(&mut encoder);
+        self.gpu.queue.submit([encoder.finish()])
+    }
+}
+
+pub fn buffer(gpu: &Gpu, bytes: usize, usage: BufferUsages) -> Buffer {
+    let usage = usage | BufferUsages::COPY_DST;
+    gpu.device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: bytes as u64,
+        usage,
+        mapped_at_creation: false,
+    })
+}
+
+/// Keeps the bounds checks, but not the counter that wgpu adds to every loop: that one stops unrolling.
+#[expect(unsafe_code)]
+fn compile(device: &wgpu::Device, name: &str, source: &str) -> wgpu::ShaderModule {
+    let descriptor = wgpu::ShaderModuleDescriptor {
+        label: Some(name),
+        source: wgpu::ShaderSource::Wgsl(source.into()),
+    };
+    let checks = wgpu::ShaderRuntimeChecks {
+        force_loop_bounding: false,
+        ..wgpu::ShaderRuntimeChecks::checked()
+    };
+    // SAFETY: the sources are this crate's own, and each of their loops counts to a bound fixed before it starts.
+    unsafe { device.create_shader_module_trusted(descriptor, checks) }
+}

@@ -1,0 +1,227 @@
+//! Rows by demodulation: drives `demod`.
+
+use bytemuck::{Pod, Zeroable};
+use rustfft::num_complex::Complex32;
+use wgpu::Buffer;
+
+use super::commands::Access::{Read, Write};
+use super::commands::{Commands, Kernel};
+use super::memory::{Chunk, Memory};
+use super::{RowBuffers, shaders};
+use crate::Result;
+use crate::astro::{GpsTime, Spin};
+use crate::engine::stage::Stage;
+use crate::engine::stage::phase::{Slope, wrapped_wide};
+use crate::engine::stage::view::SegmentView;
+use crate::stats::MAX_DETECTORS;
+
+/// Threads in a workgroup of `demod`.
+const WIDTH: usize = 64;
+/// The epoch lies this long before the data, so that no barycentric time precedes it.
+const LEAD_SECONDS: f64 = 1000.0;
+/// Complex values that go up before the host waits for their staging memory.
+const UPLOAD_VALUES: usize = 4 << 20;
+
+/// One SFT as seen from one sky point.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Arrival {
+    pub seconds: u32,
+    pub rest: f32,
+    pub doppler: f32,
+    pub a: f32,
+    pub b: f32,
+    pub step: Slope,
+}
+
+/// Bin 0 of a row, at the epoch.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Source {
+    pub phase: [[u32; 4]; 4],
+    pub spin: [f32; 4],
+    pub bin: i32,
+    pub bin_fraction: f32,
+    padding: [u32; 2],
+}
+
+/// The SFTs' bins and the rows' spacing.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Band {
+    pub first_bin: i32,
+    pub bins: u32,
+    pub sft_duration: f32,
+    pub spacing: f32,
+    pub spacing_fraction: Slope,
+}
+
+/// The kernel bound to one group's SFT bins.
+struct BoundGroup {
+    kernel: Kernel,
+    first_segment: u32,
+    segments: usize,
+    first_sft: u32,
+}
+
+pub struct Demodulated<'a> {
+    stage: &'a Stage<'a>,
+    epoch: GpsTime,
+    arrivals: Buffer,
+    sources: Buffer,
+    groups: Vec<BoundGroup>,
+}
+
+impl<'a> Demodulated<'a> {
+    pub async fn new(
+        commands: &mut Commands<'_>,
+        stage: &'a Stage<'a>,
+        memory: &Memory,
+        shared: &RowBuffers,
+    ) -> Result<Self> {
+        let data = stage.data;
+        let mut firsts = vec![0u32];
+        for segment in &data.segments {
+            for detector in 0..MAX_DETECTORS {
+                let stream = segment
+                    .streams
+                    .iter()
+                    .find(|stream| stream.detector == detector);
+                firsts.push(
+                    firsts[firsts.len() - 1] + stream.map_or(0, |stream| stream.sfts.len() as u32),
+                );
+            }
+        }
+        let spacing = stage.grid.steps[0] * data.sft_duration;
+        let [band, first_sfts] = [
+            commands.storage::<Band>(1),
+            commands.storage::<u32>(firsts.len()),
+        ];
+        let constants = Band {
+            first_bin: data.kept.first as i32,
+            bins: data.kept.count as u32,
+            sft_duration: data.sft_duration as f32,
+            spacing: spacing as f32,
+            spacing_fraction: Slope::new(spacing),
+        };
+        commands.write(&band, 0, &[constants]);
+        commands.write(&first_sfts, 0, &firsts);
+        let arrivals = commands.storage::<Arrival>(stage.sfts());
+        let sources = commands.storage::<Source>(memory.limits.entries);
+
+        let name = if stage.is_recalculation {
+            "demodulate_points"
+        } else {
+            "demodulate_rows"
+        };
+        let overrides = [
+            ("TERMS", stage.terms as f64),
+            ("DETECTORS", (stage.channels - 1) as f64),
+        ];
+        let mut groups: Vec<BoundGroup> = Vec::new();
+        for group in &memory.groups {
+            let bins = commands.storage::<Complex32>(group.samples);
+            let mut filled = 0;
+            for stream in data.segments[group.segments.clone()]
+                .iter()
+                .flat_map(|segment| &segment.streams)
+            {
+                commands.write(&bins, filled, &stream.bins);
+                if filled % UPLOAD_VALUES + stream.bins.len() >= UPLOAD_VALUES {
+                    commands.gpu.settle().await?;
+                }
+                filled += stream.bins.len();
+            }
+            let tables = [
+                &band,
+                &first_sfts,
+                &arrivals,
+                &shared.mixings,
+                &sources,
+                &bins,
+            ]
+            .map(Read);
+            let buffers = [&tables[..], &[Write(&shared.rows)]].concat();
+            groups.push(BoundGroup {
+                kernel: match groups.first() {
+                    Some(first) => commands.rebound(&first.kernel, &buffers),
+                    None => commands.kernel(shaders::DEMOD, name, &overrides, &buffers),
+                },
+                first_segment: group.segments.start as u32,
+                segments: group.segments.len(),
+                first_sft: firsts[MAX_DETECTORS * group.segments.start],
+            });
+        }
+        let starts = data
+            .segments
+            .iter()
+            .flat_map(|segment| &segment.streams)
+            .map(|stream| stream.sfts[0].start);
+        let epoch = starts.min().unwrap_or_default().after(-LEAD_SECONDS);
+        Ok(Self {
+            stage,
+            epoch,
+            arrivals,
+            sources,
+            groups,
+        })
+    }
+
+    pub fn focus(&self, commands: &mut Commands, views: &[SegmentView]) {
+        let mut arrivals = Vec::with_capacity(self.stage.sfts());
+        for (segment, view) in self.stage.data.segments.iter().zip(views) {
+            let centre = segment.centre.since(self.epoch);
+            arrivals.extend(view.sightings.iter().flatten().map(|sighting| {
+                let time = centre + sighting.time;
+                let seconds = (time + 0.5) as u32;
+                Arrival {
+                    seconds,
+                    rest: (centre - f64::from(seconds) + sighting.time) as f32,
+                    doppler: sighting.doppler as f32,
+                    a: sighting.antenna[0],
+                    b: sighting.antenna[1],
+                    step: Slope::new(self.stage.grid.steps[0] * sighting.time),
+                }
+            }));
+        }
+        commands.write(&self.arrivals, 0, &arrivals);
+    }
+
+    pub fn set_entries(&self, commands: &mut Commands, spins: &[Spin]) {
+        let source = |spin: &Spin| {
+            let Spin(spin @ [f0, f1, f2, f3]) =
+                spin.moved(self.epoch.since(self.stage.grid.mid_time));
+            let position = f0 * self.stage.data.sft_duration;
+            Source {
+                phase: [f0, f1 / 2.0, f2 / 6.0, f3 / 24.0].map(wrapped_wide),
+                spin: spin.map(|value| value as f32),
+                bin: position.floor() as i32,
+                bin_fraction: (position - position.floor()) as f32,
+                padding: [0; 2],
+            }
+        };
+        commands.write(
+            &self.sources,
+            0,
+            &spins.iter().map(source).collect::<Vec<_>>(),
+        );
+    }
+
+    /// All channels' rows at once.
+    pub fn rows(&self, commands: &mut Commands, chunk: &Chunk) {
+        let (entries, bins) = (chunk.entries as usize, chunk.row_length as usize);
+        for group in &self.groups {
+            let workgroups = if self.stage.is_recalculation {
+                [entries.div_ceil(WIDTH), group.segments, 1]
+            } else {
+                [bins.div_ceil(WIDTH), entries, group.segments]
+            };
+            let part = Chunk {
+                first_segment: group.first_segment,
+                first_sft: group.first_sft,
+                ..*chunk
+            };
+            commands.dispatch(&group.kernel, &part, workgroups);
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! Finding, opening and waiting for GPUs: all that differs between a browser and a native program.
+
+use std::sync::{Arc, OnceLock};
+
+use futures_channel::oneshot;
+
+use crate::engine::{DeviceInfo, DeviceKind};
+use crate::{Error, Result};
+
+/// Larger buffers gain nothing, and their indices would near the range of a shader's integers.
+const LARGEST_BUFFER: u64 = (1 << 31) - 256;
+
+/// Work that the queue has taken; always `None` in a browser, which needs no handle to wait on.
+pub type Submission = Option<wgpu::SubmissionIndex>;
+
+/// A GPU that has not been opened.
+pub struct Adapter {
+    adapter: wgpu::Adapter,
+    pub info: DeviceInfo,
+}
+
+/// The GPUs of this machine, best first.
+pub async fn adapters() -> Vec<Adapter> {
+    let flags = wgpu::InstanceFlags::empty();
+    let descriptor = wgpu::InstanceDescriptor {
+        flags,
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    };
+    let describe = |adapter: wgpu::Adapter| {
+        let info = adapter.get_info();
+        let kind = if info.device_type == wgpu::DeviceType::Cpu {
+            DeviceKind::SoftwareGpu
+        } else {
+            DeviceKind::Gpu
+        };
+        let name = if info.name.is_empty() {
+            "WebGPU adapter".to_owned()
+        } else {
+            info.name
+        };
+        Adapter {
+            adapter,
+            info: DeviceInfo { name, kind },
+        }
+    };
+    platform::adapters(descriptor.with_env())
+        .await
+        .into_iter()
+        .map(describe)
+        .collect()
+}
+
+/// An open GPU.
+pub struct Gpu {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub info: DeviceInfo,
+    /// Bytes that one binding may hold.
+    pub largest_buffer: u64,
+    /// The first thing that went wrong on the device.
+    failure: Arc<OnceLock<String>>,
+}
+
+impl Adapter {
+    /// Asks for WebGPU's default limits, which the kernels keep to, and for large buffers where there are any.
+    pub async fn open(self) -> Result<Gpu> {
+        let offered = self.adapter.limits();
+        let largest_buffer = offered
+            .max_storage_buffer_binding_size
+            .min(offered.max_buffer_size)
+            .min(LARGEST_BUFFER);
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: self.adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_limits: wgpu::Limits {
+                max_storage_buffer_binding_size: largest_buffer,
+                max_buffer_size: largest_buffer,
+                ..wgpu::Limits::defaults()
+            },
+            memory_hints: wgpu::MemoryHints::Manual {
+                suballocated_device_memory_block_size: 8 << 20..16 << 20,
+            },
+            ..wgpu::DeviceDescriptor::default()
+        };
+        let (device, queue) = self
+            .adapter
+            .request_device(&descriptor)
+            .await
+            .map_err(|error| {
+                Error::Device(format!(
+                    "cannot open {}: {error}; update its driver or use --device=cpu",
+                    self.info
+                ))
+            })?;
+        let failure = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
+        device.on_uncaptured_error(Arc::new(move |error| {
+            on_error.get_or_init(|| match error {
+                wgpu::Error::OutOfMemory { .. } => {
+                    "it ran out of memory; lower --gpuMemory".to_owned()
+                }
+                other => other.to_string(),
+            });
+        }));
+        device.set_device_lost_callback(move |_, message| {
+            on_loss.get_or_init(|| format!("it was lost ({message})"));
+        });
+        Ok(Gpu {
+            device,
+            queue,
+            info: self.info,
+            largest_buffer,
+            failure,
+        })
+    }
+}
+
+impl Gpu {
+    /// An error that names the device, and its first failure in place of `symptom` if there was one.
+    pub fn failed(&self, symptom: &str) -> Error {
+        let cause = self.failure.get().map_or(symptom, String::as_str);
+        Error::Device(format!(
+            "{} failed: {cause}. Run again, or choose another --device",
+            self.info
+        ))
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.failure
+            .get()
+            .map_or(Ok(()), |cause| Err(self.failed(cause)))
+    }
+
+    /// The first `count` values of a mappable buffer that `submission` fills.
+    pub async fn read<T: bytemuck::Pod>(
+        &self,
+        buffer: &wgpu::Buffer,
+        count: usize,
+        submission: &Submission,
+    ) -> Result<Vec<T>> {
+        self.check()?;
+        let bytes = (count * size_of::<T>()) as u64;
+        if bytes == 0 {
+            return Ok(Vec::new());
+        }
+        let (sender, receiver) = oneshot::channel();
+        buffer.map_async(wgpu::MapMode::Read, ..bytes, move |result| {
+            drop(sender.send(result))
+        });
+        platform::drive(&self.device, submission)
+            .await
+            .map_err(|error| self.failed(&error))?;
+        let mapped = receiver
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .and_then(|()| buffer.get_mapped_range(..bytes).ok());
+        let values = bytemuck::pod_collect_to_vec(
+            &mapped.ok_or_else(|| self.failed("its results could not be read"))?[..],
+        );
+        buffer.unmap();
+        self.check().map(|()| values)
+    }
+
+    /// Waits until all that was written or submitted is done, which frees the staging memory.
+    pub async fn settle(&self) -> Result<()> {
+        let submission = self.queue.submit([]);
+        let (sender, receiver) = oneshot::channel();
+        self.queue
+            .on_submitted_work_done(move || _ = sender.send(()));
+        platform::drive(&self.device, &submission)
+            .await
+            .map_err(|error| self.failed(&error))?;
+        receiver
+            .await
+            .map_err(|_| self.failed("it stopped answering"))?;
+        self.check()
+    }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+mod platform {
+    use super::Submission;
+
+    use wgpu::{Backend, DeviceType};
+
+    pub async fn adapters(descriptor: wgpu::InstanceDescriptor) -> Vec<wgpu::Adapter> {
+        let mut adapters = wgpu::Instance::new(descriptor)
+            .enumerate_adapters(wgpu::Backends::all())
+            .await;
+        let order = [
+            DeviceType::DiscreteGpu,
+            DeviceType::IntegratedGpu,
+            DeviceType::VirtualGpu,
+            DeviceType::Other,
+        ];
+        adapters.sort_by_key(|adapter| {
+            let info = adapter.get_info();
+            (
+                order
+                    .iter()
+                    .take_while(|&&kind| kind != info.device_type)
+                    .count(),
+                info.backend == Backend::Dx12,
+            )
+        });
+        adapters
+    }
+
+    /// Sleeps on a thread of its own until `submission` is done, and runs the callbacks that it releases.
+    pub async fn drive(device: &wgpu::Device, submission: &Submission) -> Result<(), String> {
+        let (sender, receiver) = futures_channel::oneshot::channel();
+        let (device, submission_index) = (device.clone(), submission.clone());
+        let wait = move || {
+            drop(sender.send(device.poll(wgpu::PollType::Wait {
+                submission_index,
+                timeout: None,
+            })))
+        };
+        std::thread::Builder::new()
+            .spawn(wait)
+            .map_err(|error| error.to_string())?;
+        receiver
+            .await
+            .map_err(|_| "it was lost".to_owned())?
+            .map(drop)
+            .map_err(|error| error.to_string())
+    }
+}
+
+#[cfg(target_arch = "wasm32")]
+mod platform {
+    use super::Submission;
+
+    pub async fn adapters(descriptor: wgpu::InstanceDescriptor) -> Vec<wgpu::Adapter> {
+        if !wgpu::util::is_browser_webgpu_supported().await {
+            return Vec::new();
+        }
+        let power_preference = wgpu::PowerPreference::HighPerformance;
+        let options = wgpu::RequestAdapterOptions {
+            power_preference,
+            ..Default::default()
+        };
+        wgpu::Instance::new(descriptor)
+            .request_adapter(&options)
+            .await
+            .into_iter()
+            .collect()
+    }
+
+    /// The browser runs the callbacks by itself.
+    pub async fn drive(_: &wgpu::Device, _: &Submission) -> Result<(), String> {
+        Ok(())
+    }
+}

@@ -1,0 +1,294 @@
+//! The GPU engine. Data goes up once; only the templates that reach a toplist come back.
+
+mod commands;
+mod demodulated;
+pub mod device;
+mod memory;
+mod profile;
+mod resampled;
+mod shaders;
+mod sums;
+
+use std::ops::Range;
+
+use wgpu::Buffer;
+
+use self::commands::Commands;
+use self::demodulated::Demodulated;
+use self::device::{Gpu, Submission};
+use self::memory::{CHUNK_GRAIN, Chunk, Memory};
+use self::resampled::Resampled;
+use self::sums::Sums;
+use super::batch::{Batch, Focus, Harvest, Limits, Sieve, Task, even_parts};
+use super::scoring::{Record, STRETCH};
+use super::stage::Stage;
+use super::stage::view::Mixing;
+use crate::Result;
+
+/// The buffers that both methods and the sums use.
+struct RowBuffers {
+    mixings: Buffer,
+    rows: Buffer,
+    marks: Buffer,
+}
+
+enum Method<'a> {
+    Resampled(Box<Resampled<'a>>),
+    Demodulated(Demodulated<'a>),
+}
+
+/// Where one batch's results come back.
+struct Readback {
+    /// The number of records, then the batch's serial number.
+    header: Buffer,
+    body: Buffer,
+}
+
+/// A submitted batch.
+pub struct Ticket {
+    submission: Submission,
+    serial: u32,
+    readback: Readback,
+    expected: Expected,
+}
+
+enum Expected {
+    Records { room: usize },
+    Rows { stride: usize, bins: usize },
+}
+
+pub struct GpuEngine<'a> {
+    stage: &'a Stage<'a>,
+    memory: Memory,
+    commands: Commands<'a>,
+    shared: RowBuffers,
+    method: Method<'a>,
+    sums: Sums<'a>,
+    focus: Option<Focus>,
+    serial: u32,
+    serial_buffer: Buffer,
+    spare_readbacks: Vec<Readback>,
+}
+
+impl<'a> GpuEngine<'a> {
+    pub async fn new(gpu: &'a Gpu, stage: &'a Stage<'a>, budget: Option<u64>) -> Result<Self> {
+        // An earlier engine's buffers are freed only once the device has been polled.
+        gpu.settle().await?;
+        let memory = Memory::new(stage, budget, gpu.largest_buffer)?;
+        let mut commands = Commands::new(gpu);
+        let shared = RowBuffers {
+            mixings: commands.storage::<Mixing>(stage.segments() * stage.channels),
+            rows: commands.storage::<f32>(memory.chunk.rows),
+            marks: commands.storage::<u32>(memory.chunk.marks),
+        };
+        let method = match &stage.resampling {
+            Some(resampling) => Method::Resampled(Box::new(
+                Resampled::new(&mut commands, stage, resampling, &memory, &shared).await?,
+            )),
+            None => {
+                Method::Demodulated(Demodulated::new(&mut commands, stage, &memory, &shared).await?)
+            }
+        };
+        let sums = Sums::new(&mut commands, stage, &memory, &shared);
+        let serial_buffer = commands.storage::<u32>(1);
+        gpu.settle().await?;
+        Ok(Self {
+            stage,
+            memory,
+            commands,
+            shared,
+            method,
+            sums,
+            focus: None,
+            serial: 0,
+            serial_buffer,
+            spare_readbacks: Vec::new(),
+        })
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.memory.limits
+    }
+
+    pub fn submit(&mut self, batch: &Batch) -> Ticket {
+        self.serial = self.serial.wrapping_add(1);
+        self.commands.write(&self.serial_buffer, 0, &[self.serial]);
+        self.commands.write(&self.sums.record_count, 0, &[0u32]);
+        self.aim(batch);
+        let entries = batch.spins.len();
+        let expected = match &batch.task {
+            Task::Search(sieve) => {
+                self.search(entries, sieve, batch.submission_share);
+                Expected::Records { room: sieve.room }
+            }
+            Task::Rescore => {
+                for entries in even_parts(0..entries, self.memory.entries_for(self.stage, 1), 1) {
+                    self.run_chunk(&Chunk::new(self.stage, entries, 0..1));
+                }
+                Expected::Records { room: entries }
+            }
+            Task::Rows(bins) => {
+                let chunk = Chunk {
+                    row_length: bins.len() as u32,
+                    ..Chunk::new(self.stage, 0..1, bins.clone())
+                };
+                self.joint_rows(&chunk);
+                Expected::Rows {
+                    stride: chunk.row_stride as usize,
+                    bins: bins.len(),
+                }
+            }
+        };
+        self.finish(expected)
+    }
+
+    /// Prepares the batch's focus, unless it is the current one, and sends its entries up.
+    fn aim(&mut self, batch: &Batch) {
+        if self.focus.as_ref() != Some(&batch.focus) {
+            let views = self.stage.view(batch.focus.sky);
+            let mixings: Vec<_> = views
+                .iter()
+                .flat_map(|view| view.mixings.iter().copied())
+                .collect();
+            self.commands.write(&self.shared.mixings, 0, &mixings);
+            match &mut self.method {
+                Method::Resampled(method) => {
+                    let groups = &self.memory.groups;
+                    // Preparing a focus costs about as much as searching thirty of its coarse points.
+                    let share = batch.submission_share * batch.spins.len() as f64 / 30.0;
+                    let together = ((share * groups.len() as f64) as usize).max(1);
+                    method.focus(&mut self.commands, groups, &batch.focus, &views, together);
+                }
+                Method::Demodulated(method) => method.focus(&mut self.commands, &views),
+            }
+            self.focus = Some(batch.focus.clone());
+        }
+        match &self.method {
+            Method::Resampled(method) => method.set_entries(&mut self.commands, &batch.spins),
+            Method::Demodulated(method) => method.set_entries(&mut self.commands, &batch.spins),
+        }
+    }
+
+    fn search(&mut self, entries: usize, sieve: &Sieve, submission_share: f64) {
+        let common = self.sums.set_sieve(&mut self.commands, sieve);
+        let mut unsubmitted_share = 0.0;
+        for bins in even_parts(sieve.bins.clone(), self.memory.chunk_bins, CHUNK_GRAIN) {
+            for part in even_parts(
+                0..entries,
+                self.memory.entries_for(self.stage, bins.len()),
+                1,
+            ) {
+                if unsubmitted_share >= submission_share {
+                    self.commands.flush();
+                    unsubmitted_share = 0.0;
+                }
+                unsubmitted_share += share(&part, entries) * share(&bins, sieve.bins.len());
+                self.run_chunk(&Chunk {
+                    scale: common.scale,
+                    first_bar: ((bins.start - sieve.bins.start) / STRETCH) as u32,
+                    first_fine: common.first_fine,
+                    fines: common.fines,
+                    room: common.room,
+                    ..Chunk::new(self.stage, part, bins.clone())
+                });
+            }
+        }
+    }
+
+    fn joint_rows(&mut self, chunk: &Chunk) {
+        match &self.method {
+            Method::Resampled(method) => method.joint_rows(&mut self.commands, chunk),
+            Method::Demodulated(method) => method.rows(&mut self.commands, chunk),
+        }
+    }
+
+    fn run_chunk(&mut self, chunk: &Chunk) {
+        self.joint_rows(chunk);
+        self.sums.screen(&mut self.commands, chunk);
+        if let Method::Resampled(method) = &self.method {
+            method.detector_rows(&mut self.commands, chunk);
+        }
+        self.sums.score(&mut self.commands, chunk);
+    }
+
+    fn finish(&mut self, expected: Expected) -> Ticket {
+        let (source, bytes) = match expected {
+            Expected::Records { room } => (&self.sums.records, room * size_of::<Record>()),
+            Expected::Rows { stride, .. } => (
+                &self.shared.rows,
+                stride * self.stage.segments() * size_of::<f32>(),
+            ),
+        };
+        let spare = self
+            .spare_readbacks
+            .pop()
+            .filter(|spare| spare.body.size() >= bytes as u64);
+        let readback = spare.unwrap_or_else(|| Readback {
+            header: self.commands.readback::<u32>(2),
+            body: self.commands.readback::<u8>(bytes),
+        });
+        let submission = self.commands.submit(|encoder| {
+            encoder.copy_buffer_to_buffer(&self.sums.record_count, 0, &readback.header, 0, 4);
+            encoder.copy_buffer_to_buffer(&self.serial_buffer, 0, &readback.header, 4, 4);
+            encoder.copy_buffer_to_buffer(source, 0, &readback.body, 0, bytes as u64);
+        });
+        Ticket {
+            submission,
+            serial: self.serial,
+            readback,
+            expected,
+        }
+    }
+
+    pub async fn collect(&mut self, ticket: Ticket) -> Result<Harvest> {
+        let Ticket {
+            submission,
+            serial,
+            readback,
+            expected,
+        } = ticket;
+        let gpu = self.commands.gpu;
+        let header: Vec<u32> = gpu.read(&readback.header, 2, &submission).await?;
+        // A batch that never ran must not pass for one that found nothing.
+        if header[1] != serial {
+            return Err(gpu.failed("a batch did not run"));
+        }
+        let harvest = match expected {
+            Expected::Records { room } => {
+                let found = header[0] as usize;
+                let records = gpu
+                    .read(&readback.body, found.min(room), &submission)
+                    .await?;
+                if found > room {
+                    Harvest::Overflow(records)
+                } else {
+                    Harvest::Records(records)
+                }
+            }
+            Expected::Rows { stride, bins } => {
+                let values: Vec<f32> = gpu
+                    .read(&readback.body, stride * self.stage.segments(), &submission)
+                    .await?;
+                Harvest::Rows(
+                    values
+                        .chunks(stride)
+                        .map(|row| row[..bins].to_vec())
+                        .collect(),
+                )
+            }
+        };
+        self.spare_readbacks.push(readback);
+        Ok(harvest)
+    }
+
+    pub async fn report(&mut self) -> Result<()> {
+        match &mut self.commands.profile {
+            Some(profile) => profile.report(self.commands.gpu).await,
+            None => Ok(()),
+        }
+    }
+}
+
+fn share(part: &Range<usize>, whole: usize) -> f64 {
+    part.len() as f64 / whole as f64
+}

@@ -1,0 +1,339 @@
+//! Rows by resampling: drives `resample`, `fft`, `cut` and `subband`.
+
+use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
+use rustfft::num_complex::Complex32;
+use wgpu::Buffer;
+
+use super::commands::Access::{Read, Write};
+use super::commands::{Commands, Kernel};
+use super::memory::{Chunk, Group, Memory};
+use super::{RowBuffers, shaders};
+use crate::Result;
+use crate::astro::Spin;
+use crate::engine::Focus;
+use crate::engine::stage::Stage;
+use crate::engine::stage::phase::Slope;
+use crate::engine::stage::resampling::{Chirp, FocusedSegment, Knot, Resampling, Window};
+use crate::engine::stage::subbands::PIECE;
+use crate::engine::stage::view::SegmentView;
+
+/// Outputs of one workgroup of `resample`.
+const RESAMPLED_PER_WORKGROUP: usize = 1024;
+/// Pieces that one workgroup of `subband` transforms.
+const RUN: usize = 8;
+/// Streams whose series are made in parallel before they go up.
+const UPLOAD_STREAMS: usize = 16;
+
+/// The parameters of one dispatch over a group.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Transform {
+    pub first_segment: u32,
+    pub first_stream: u32,
+    pub length: u32,
+    pub finished: u32,
+    pub radix: u32,
+}
+
+/// One stream's place in the series and among the knots.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Track {
+    pub detector: u32,
+    pub first_sample: u32,
+    pub first_knot: u32,
+    pub knots: u32,
+    pub centring: Slope,
+}
+
+pub struct Resampled<'a> {
+    stage: &'a Stage<'a>,
+    resampling: &'a Resampling,
+    /// Without their centring, which depends on the focus.
+    layout: Vec<Track>,
+    tracks: Buffer,
+    knots: Buffer,
+    windows: Buffer,
+    chirps: Buffer,
+    /// By group.
+    resample: Vec<Kernel>,
+    /// These three by the scratch buffer that they read.
+    wide_pass: [Kernel; 2],
+    narrow_pass: [Kernel; 2],
+    cut: [Kernel; 2],
+    joint_rows: Kernel,
+    detector_rows: Option<Kernel>,
+    focused: Vec<FocusedSegment>,
+}
+
+impl<'a> Resampled<'a> {
+    pub async fn new(
+        commands: &mut Commands<'_>,
+        stage: &'a Stage<'a>,
+        resampling: &'a Resampling,
+        memory: &Memory,
+        shared: &RowBuffers,
+    ) -> Result<Self> {
+        let series: Vec<_> = memory
+            .groups
+            .iter()
+            .map(|group| commands.storage::<Complex32>(group.samples))
+            .collect();
+        let layout = upload(commands, stage, resampling, &memory.groups, &series).await?;
+        let tracks = commands.storage::<Track>(layout.len());
+        let knots = commands.storage::<Knot>(stage.sfts());
+        let windows = commands.storage::<Window>(stage.segments());
+        let chirps = commands.storage::<Chirp>(stage.segments() * memory.limits.entries);
+        let spectra = memory
+            .groups
+            .iter()
+            .map(|group| group.spectra)
+            .max()
+            .unwrap_or(0);
+        let scratch = [(); 2].map(|()| commands.storage::<Complex32>(spectra));
+        let pieces = commands.storage::<[u32; PIECE]>(2 * stage.channels * memory.pieces);
+        let scales = commands.storage::<f32>(2 * stage.channels * memory.pieces);
+
+        let resample_on = |series| {
+            [
+                Read(&tracks),
+                Read(&knots),
+                Read(series),
+                Write(&scratch[0]),
+            ]
+        };
+        let resample = commands.kernel(
+            shaders::RESAMPLE,
+            "resample",
+            &[("TERMS", stage.terms as f64)],
+            &resample_on(&series[0]),
+        );
+        let pass = |name| {
+            let forth = commands.kernel(
+                shaders::FFT,
+                name,
+                &[],
+                &[Read(&scratch[0]), Write(&scratch[1])],
+            );
+            let back = commands.rebound(&forth, &[Read(&scratch[1]), Write(&scratch[0])]);
+            [forth, back]
+        };
+        let detectors = ("DETECTORS", (stage.channels - 1) as f64);
+        let cut_on = |spectra| {
+            [
+                Read(&tracks),
+                Read(&windows),
+                Read(&shared.mixings),
+                Read(spectra),
+                Write(&pieces),
+                Write(&scales),
+            ]
+        };
+        let cut = commands.kernel(shaders::CUT, "cut", &[detectors], &cut_on(&scratch[0]));
+        let decimated = resampling
+            .transforms
+            .iter()
+            .any(|transform| transform.decimation > 1);
+        let rows = |name| {
+            let constants = [
+                detectors,
+                ("DECIMATED", decimated.into()),
+                ("RUN", RUN as f64),
+            ];
+            let tables = [
+                &windows,
+                &shared.mixings,
+                &chirps,
+                &pieces,
+                &scales,
+                &shared.marks,
+            ]
+            .map(Read);
+            commands.kernel(
+                shaders::SUBBAND,
+                name,
+                &constants,
+                &[&tables[..], &[Write(&shared.rows)]].concat(),
+            )
+        };
+        Ok(Self {
+            resample: series
+                .iter()
+                .map(|series| commands.rebound(&resample, &resample_on(series)))
+                .collect(),
+            wide_pass: pass("wide_pass"),
+            narrow_pass: pass("narrow_pass"),
+            cut: [cut.clone(), commands.rebound(&cut, &cut_on(&scratch[1]))],
+            joint_rows: rows("joint_rows"),
+            detector_rows: (stage.channels > 1).then(|| rows("detector_rows")),
+            focused: Vec::new(),
+            stage,
+            resampling,
+            layout,
+            tracks,
+            knots,
+            windows,
+            chirps,
+        })
+    }
+
+    /// Records the making of a focus's pieces, submitting after every `groups_per_submission`.
+    pub fn focus(
+        &mut self,
+        commands: &mut Commands,
+        groups: &[Group],
+        focus: &Focus,
+        views: &[SegmentView],
+        groups_per_submission: usize,
+    ) {
+        self.focused = self.resampling.focused(self.stage.data, focus, views);
+        let streams = || self.focused.iter().flat_map(|segment| &segment.streams);
+        let tracks: Vec<_> = streams()
+            .zip(&self.layout)
+            .map(|(stream, track)| Track {
+                centring: stream.centring,
+                ..*track
+            })
+            .collect();
+        let knots: Vec<&[Knot]> = streams().map(|stream| &stream.knots[..]).collect();
+        let windows: Vec<_> = self.focused.iter().map(|segment| segment.window).collect();
+        commands.write(&self.tracks, 0, &tracks);
+        commands.write(&self.knots, 0, &knots.concat());
+        commands.write(&self.windows, 0, &windows);
+        for (index, group) in groups.iter().enumerate() {
+            self.make_pieces(commands, index, group, &windows[group.segments.clone()]);
+            if (index + 1) % groups_per_submission == 0 {
+                commands.flush();
+            }
+        }
+    }
+
+    fn make_pieces(
+        &self,
+        commands: &mut Commands,
+        index: usize,
+        group: &Group,
+        windows: &[Window],
+    ) {
+        let length = self.resampling.transforms[group.segments.start].length;
+        let transforms = group.spectra / length;
+        let mut transform = Transform {
+            first_segment: group.segments.start as u32,
+            first_stream: windows[0].first_stream,
+            length: length as u32,
+            finished: 1,
+            radix: 0,
+        };
+        commands.dispatch(
+            &self.resample[index],
+            &transform,
+            [length / RESAMPLED_PER_WORKGROUP, transforms / 2, 1],
+        );
+        let mut side = 0;
+        while transform.finished < transform.length {
+            let left = transform.length / transform.finished;
+            let (kernel, radix) = if left >= 256 {
+                (&self.wide_pass, 256)
+            } else {
+                (&self.narrow_pass, left.min(16))
+            };
+            transform.radix = radix;
+            commands.dispatch(&kernel[side], &transform, [length / PIECE, transforms, 1]);
+            transform.finished *= radix;
+            side = 1 - side;
+        }
+        let pieces = windows
+            .iter()
+            .map(|window| window.pieces as usize)
+            .max()
+            .unwrap_or(0);
+        commands.dispatch(
+            &self.cut[side],
+            &transform,
+            [2 * self.stage.channels, pieces, windows.len()],
+        );
+    }
+
+    pub fn set_entries(&self, commands: &mut Commands, spins: &[Spin]) {
+        let chirps: Vec<_> = spins
+            .iter()
+            .flat_map(|&spin| self.focused.iter().map(move |segment| segment.chirp(spin)))
+            .collect();
+        commands.write(&self.chirps, 0, &chirps);
+    }
+
+    pub fn joint_rows(&self, commands: &mut Commands, chunk: &Chunk) {
+        commands.dispatch(&self.joint_rows, chunk, self.workgroups(chunk));
+    }
+
+    pub fn detector_rows(&self, commands: &mut Commands, chunk: &Chunk) {
+        if let Some(kernel) = &self.detector_rows {
+            commands.dispatch(kernel, chunk, self.workgroups(chunk));
+        }
+    }
+
+    fn workgroups(&self, chunk: &Chunk) -> [usize; 3] {
+        let pieces = |FocusedSegment { window, .. }: &FocusedSegment| {
+            ((chunk.row_length as usize - 1) * window.decimation as usize).div_ceil(window.useful())
+                + 1
+        };
+        let runs = self
+            .focused
+            .iter()
+            .map(pieces)
+            .max()
+            .unwrap_or(0)
+            .div_ceil(RUN);
+        [chunk.entries as usize, runs, chunk.segments as usize]
+    }
+}
+
+/// Sends the time series up a few at a time, so that the host never holds them all.
+async fn upload(
+    commands: &mut Commands<'_>,
+    stage: &Stage<'_>,
+    resampling: &Resampling,
+    groups: &[Group],
+    series: &[Buffer],
+) -> Result<Vec<Track>> {
+    let mut streams = Vec::new();
+    let mut first_knot = 0;
+    for (group, buffer) in groups.iter().zip(series) {
+        let mut first_sample = 0;
+        for index in group.segments.clone() {
+            for (stream, layout) in stage.data.segments[index]
+                .streams
+                .iter()
+                .zip(&resampling.transforms[index].layouts)
+            {
+                let knots = stream.sfts.len() as u32;
+                let track = Track {
+                    detector: stream.detector as u32,
+                    first_sample,
+                    first_knot,
+                    knots,
+                    centring: Slope::zeroed(),
+                };
+                streams.push((stream, layout, buffer, track));
+                first_sample += layout.stored as u32;
+                first_knot += knots;
+            }
+        }
+    }
+    for streams in streams.chunks(UPLOAD_STREAMS) {
+        let inputs: Vec<_> = streams
+            .iter()
+            .map(|&(stream, layout, ..)| (stream, layout))
+            .collect();
+        let made: Vec<_> = inputs
+            .par_iter()
+            .map(|(stream, layout)| resampling.sampling.synthesise(stream, layout))
+            .collect();
+        for ((_, _, buffer, track), samples) in streams.iter().zip(made) {
+            commands.write(buffer, track.first_sample as usize, &samples);
+        }
+        commands.gpu.settle().await?;
+    }
+    Ok(streams.into_iter().map(|(.., track)| track).collect())
+}

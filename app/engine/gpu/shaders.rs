@@ -1,0 +1,35 @@
+//! The WGSL modules, each joined with the shared files that it needs.
+
+macro_rules! wgsl {
+    ($($name:literal),+) => {
+        concat!($(include_str!(concat!("../../../shaders/", $name, ".wgsl"))),+)
+    };
+}
+
+pub const RESAMPLE: &str = wgsl!("shared/turns", "shared/pieces", "resample");
+pub const FFT: &str = wgsl!(
+    "shared/turns",
+    "shared/butterflies",
+    "shared/exchange",
+    "shared/pieces",
+    "fft"
+);
+pub const CUT: &str = wgsl!(
+    "shared/turns",
+    "shared/butterflies",
+    "shared/exchange",
+    "shared/pieces",
+    "cut"
+);
+pub const SUBBAND: &str = wgsl!(
+    "shared/turns",
+    "shared/butterflies",
+    "shared/exchange",
+    "shared/pieces",
+    "shared/chunk",
+    "subband"
+);
+pub const DEMOD: &str = wgsl!("shared/turns", "shared/chunk", "demod");
+pub const PACK: &str = wgsl!("shared/chunk", "shared/screening", "pack");
+pub const SCREEN: &str = wgsl!("shared/chunk", "shared/screening", "screen");
+pub const SCORE: &str = wgsl!("shared/chunk", "shared/screening", "score");

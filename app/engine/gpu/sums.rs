@@ -1,0 +1,186 @@
+//! From rows to records: drives `pack`, `screen` and `score`.
+
+use bytemuck::Zeroable;
+use wgpu::Buffer;
+
+use super::commands::Access::{Read, Write};
+use super::commands::{Commands, Kernel};
+use super::memory::{Chunk, ITEM_BINS, ITEM_FINES, Memory};
+use super::{RowBuffers, shaders};
+use crate::engine::batch::{MOST_RECORDS, Sieve};
+use crate::engine::scoring::{Bar, Floor, Record, STRETCH, Scorer, UNREACHABLE};
+use crate::engine::stage::Stage;
+
+/// Threads in a workgroup of `pack` and of `rescore`.
+const PACK_WIDTH: usize = 256;
+const RESCORE_WIDTH: usize = 64;
+/// Enough workgroups of `score` to fill a large GPU.
+const SCORE_WORKGROUPS: usize = 1024;
+/// The largest packed value, as in `shaders/shared/screening.wgsl`.
+const CAP: f32 = 8191.0;
+
+pub struct Sums<'a> {
+    stage: &'a Stage<'a>,
+    shifts: Buffer,
+    bars: Buffer,
+    floors: Buffer,
+    pub record_count: Buffer,
+    pub records: Buffer,
+    /// Packing and screening; `None` in a recalculation.
+    screen: Option<[Kernel; 2]>,
+    score: Kernel,
+}
+
+impl<'a> Sums<'a> {
+    pub fn new(
+        commands: &mut Commands,
+        stage: &'a Stage<'a>,
+        memory: &Memory,
+        shared: &RowBuffers,
+    ) -> Self {
+        let limits = memory.limits;
+        let scorer = commands.storage::<Scorer>(1);
+        commands.write(&scorer, 0, &[stage.scorer]);
+        let shifts = commands.storage::<[u32; 4]>(limits.fines.div_ceil(4) * stage.segments());
+        let bars = commands.storage::<Bar>((limits.tile + stage.reach).div_ceil(STRETCH));
+        let floors = commands.storage::<Floor>(stage.scorer.bands as usize);
+        let packed = commands.storage::<[u32; 4]>(memory.chunk.packed);
+        let worklist =
+            commands.storage::<[u32; 4]>(memory.chunk.blocks * limits.fines.div_ceil(ITEM_FINES));
+        let [worklist_length, record_count] = [(); 2].map(|()| commands.storage::<u32>(1));
+        let records = commands.storage::<Record>(if stage.is_recalculation {
+            limits.entries
+        } else {
+            MOST_RECORDS
+        });
+
+        let screen = (!stage.is_recalculation).then(|| {
+            let threshold = if stage.scorer.screens_by_count() {
+                stage.scorer.count_threshold
+            } else {
+                -1.0
+            };
+            let (marks, length) = (Write(&shared.marks), Write(&worklist_length));
+            let packing = [
+                Read(&bars),
+                Read(&shared.rows),
+                Write(&packed),
+                marks,
+                length,
+            ];
+            let screening = [
+                Read(&shifts),
+                Read(&bars),
+                Read(&packed),
+                marks,
+                length,
+                Write(&worklist),
+            ];
+            [
+                commands.kernel(
+                    shaders::PACK,
+                    "pack",
+                    &[("COUNT_THRESHOLD", threshold.into())],
+                    &packing,
+                ),
+                commands.kernel(shaders::SCREEN, "screen", &[], &screening),
+            ]
+        });
+        let inputs = [
+            &scorer,
+            &shifts,
+            &floors,
+            &shared.rows,
+            &worklist_length,
+            &worklist,
+        ]
+        .map(Read);
+        let score = commands.kernel(
+            shaders::SCORE,
+            if stage.is_recalculation {
+                "rescore"
+            } else {
+                "score"
+            },
+            &[("DETECTORS", (stage.channels - 1) as f64)],
+            &[&inputs[..], &[Write(&record_count), Write(&records)]].concat(),
+        );
+        Self {
+            stage,
+            shifts,
+            bars,
+            floors,
+            record_count,
+            records,
+            screen,
+            score,
+        }
+    }
+
+    /// Sends a sieve's tables up, and gives the fields that its chunks share.
+    pub fn set_sieve(&self, commands: &mut Commands, sieve: &Sieve) -> Chunk {
+        let bars = self
+            .stage
+            .scorer
+            .bars(&sieve.floors, sieve.bins.clone(), self.stage.reach);
+        commands.write(&self.shifts, 0, &sieve.shifts.table);
+        commands.write(&self.floors, 0, &sieve.floors);
+        commands.write(&self.bars, 0, &bars);
+        Chunk {
+            scale: self.scale(&bars),
+            first_fine: sieve.shifts.fines.start as u32,
+            fines: sieve.shifts.fines.len() as u32,
+            room: sieve.room as u32,
+            ..Chunk::zeroed()
+        }
+    }
+
+    /// The finest rounding at which a group of eight segments rarely reaches the cap without reaching its bar.
+    fn scale(&self, bars: &[Bar]) -> f32 {
+        if self.stage.scorer.screens_by_count() {
+            return 1.0;
+        }
+        let segments = self.stage.segments() as f32;
+        let bar = bars
+            .iter()
+            .fold(UNREACHABLE, |lowest, bar| lowest.min(bar.sum))
+            .max(4.0 * segments);
+        CAP / bar.min(16.0 * bar / segments + 200.0)
+    }
+
+    pub fn screen(&self, commands: &mut Commands, chunk: &Chunk) {
+        if let Some([pack, screen]) = &self.screen {
+            let [entries, segments, fines] =
+                [chunk.entries, chunk.segments, chunk.fines].map(|count| count as usize);
+            commands.dispatch(
+                pack,
+                chunk,
+                [
+                    (chunk.packed_stride as usize).div_ceil(PACK_WIDTH),
+                    segments,
+                    entries,
+                ],
+            );
+            commands.dispatch(
+                screen,
+                chunk,
+                [
+                    fines.div_ceil(ITEM_FINES),
+                    chunk.lane_length as usize / ITEM_BINS,
+                    entries,
+                ],
+            );
+        }
+    }
+
+    pub fn score(&self, commands: &mut Commands, chunk: &Chunk) {
+        let [entries, bins, fines] =
+            [chunk.entries, chunk.bins, chunk.fines].map(|count| count as usize);
+        let workgroups = if self.stage.is_recalculation {
+            entries.div_ceil(RESCORE_WIDTH)
+        } else {
+            (entries * bins.div_ceil(ITEM_BINS) * fines.div_ceil(ITEM_FINES)).min(SCORE_WORKGROUPS)
+        };
+        commands.dispatch(&self.score, chunk, [workgroups, 1, 1]);
+    }
+}

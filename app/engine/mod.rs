@@ -1,0 +1,74 @@
+//! The two engines, behind one interface of batches.
+
+pub mod batch;
+mod cpu;
+mod device;
+mod gpu;
+pub mod scoring;
+pub mod stage;
+
+use std::collections::VecDeque;
+
+pub use self::batch::Focus;
+use self::batch::{Batch, Harvest, Limits};
+use self::cpu::CpuEngine;
+pub use self::device::{Device, DeviceInfo, DeviceKind};
+use self::gpu::{GpuEngine, Ticket};
+use self::stage::Stage;
+use crate::Result;
+
+/// An engine and the batches that it has taken, oldest first, each with a note of the caller's.
+pub enum Engine<'a, Note> {
+    Cpu(Box<CpuEngine<'a>>, VecDeque<(Note, Harvest)>),
+    Gpu(Box<GpuEngine<'a>>, VecDeque<(Note, Ticket)>),
+}
+
+impl<'a, Note> Engine<'a, Note> {
+    /// Loads a stage's data. `gpu_memory` is a budget in bytes.
+    pub async fn new(
+        device: &'a Device,
+        stage: &'a Stage<'a>,
+        gpu_memory: Option<u64>,
+    ) -> Result<Self> {
+        Ok(match device {
+            Device::Cpu => Self::Cpu(Box::new(CpuEngine::new(stage)?), VecDeque::new()),
+            Device::Gpu(gpu) => Self::Gpu(
+                Box::new(GpuEngine::new(gpu, stage, gpu_memory).await?),
+                VecDeque::new(),
+            ),
+        })
+    }
+
+    pub fn limits(&self) -> Limits {
+        match self {
+            Self::Cpu(engine, _) => engine.limits,
+            Self::Gpu(engine, _) => engine.limits(),
+        }
+    }
+
+    /// Whether another batch would keep the device busy while the host deals with the oldest.
+    pub fn has_room(&self) -> bool {
+        match self {
+            Self::Cpu(_, done) => done.is_empty(),
+            Self::Gpu(_, running) => running.len() < 2,
+        }
+    }
+
+    pub fn submit(&mut self, batch: &Batch, note: Note) {
+        match self {
+            Self::Cpu(engine, done) => done.push_back((note, engine.run(batch))),
+            Self::Gpu(engine, running) => running.push_back((note, engine.submit(batch))),
+        }
+    }
+
+    /// The oldest batch's results, or `None` when there is no batch.
+    pub async fn collect(&mut self) -> Result<Option<(Note, Harvest)>> {
+        match self {
+            Self::Cpu(_, done) => Ok(done.pop_front()),
+            Self::Gpu(engine, running) => match running.pop_front() {
+                Some((note, ticket)) => Ok(Some((note, engine.collect(ticket).await?))),
+                None => engine.report().await.map(|()| None),
+            },
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! What both engines share about one pass over the data: all that is worked out in `f64` on the host.
+
+pub mod blocks;
+pub mod phase;
+pub mod resampling;
+pub mod series;
+pub mod shifts;
+pub mod subbands;
+pub mod view;
+
+use self::blocks::Blocks;
+use self::resampling::Resampling;
+use self::series::Sampling;
+use self::subbands::{Neighbourhood, Transform};
+use self::view::SegmentView;
+use super::scoring::Scorer;
+use crate::Result;
+use crate::data::Data;
+use crate::plan::{Coherent, Grid, Method, Plan};
+
+/// The search itself, or the recalculation of its candidates.
+pub struct Stage<'a> {
+    pub grid: &'a Grid,
+    pub data: &'a Data,
+    /// Half-width of the Dirichlet or interpolation kernel.
+    pub terms: usize,
+    /// `None` for demodulation.
+    pub resampling: Option<Resampling>,
+    pub blocks: Blocks,
+    /// Rows of 2F per segment: of all detectors together, then of each alone if they are needed.
+    pub channels: usize,
+    /// Bins of a row beyond those of its templates.
+    pub reach: usize,
+    /// Whether rows are single bins at given spins.
+    pub is_recalculation: bool,
+    pub scorer: Scorer,
+}
+
+impl<'a> Stage<'a> {
+    /// `bands` is the number of sub-bands with toplists of their own.
+    pub fn search(plan: &'a Plan, data: &'a Data, bands: usize) -> Result<Self> {
+        let grid = &plan.grid;
+        let mut stage = Self::new(plan, data, plan.coherent)?;
+        if let Some(resampling) = &mut stage.resampling {
+            stage.blocks = Blocks::cheapest(grid, &resampling.transforms);
+            resampling.neighbourhood = stage.blocks.neighbourhood(grid);
+        }
+        if plan.ranking.lines.is_none() {
+            stage.channels = 1;
+        }
+        stage.scorer.bands = bands as u32;
+        Ok(Self {
+            reach: 2 * grid.extra_bins,
+            is_recalculation: false,
+            ..stage
+        })
+    }
+
+    pub fn recalculation(plan: &'a Plan, data: &'a Data, coherent: Coherent) -> Result<Self> {
+        let grid = &plan.grid;
+        let mut stage = Self::new(plan, data, coherent)?;
+        if let Some(resampling) = &mut stage.resampling {
+            let mut around: Neighbourhood =
+                [1, 2, 3].map(|axis| grid.counts[axis] as f64 * grid.steps[axis] / 2.0);
+            while !subbands::can_serve(&resampling.transforms, around) {
+                around = around.map(|half_width| half_width / 2.0);
+            }
+            resampling.neighbourhood = around;
+        }
+        Ok(stage)
+    }
+
+    fn new(plan: &'a Plan, data: &'a Data, coherent: Coherent) -> Result<Self> {
+        let resampling = match coherent.method {
+            Method::Demod => None,
+            Method::Resamp => {
+                let sampling = Sampling::new(data, coherent.terms);
+                let transforms = Transform::all(data, &plan.grid, &sampling)?;
+                Some(Resampling {
+                    sampling,
+                    transforms,
+                    neighbourhood: [0.0; 3],
+                })
+            }
+        };
+        Ok(Self {
+            grid: &plan.grid,
+            data,
+            terms: coherent.terms,
+            resampling,
+            blocks: Blocks::whole(&plan.grid),
+            channels: 1 + data.detectors.len(),
+            reach: 0,
+            is_recalculation: true,
+            scorer: Scorer::new(&plan.ranking, data),
+        })
+    }
+
+    pub fn segments(&self) -> usize {
+        self.data.segments.len()
+    }
+
+    pub fn sfts(&self) -> usize {
+        self.data
+            .segments
+            .iter()
+            .flat_map(|segment| &segment.streams)
+            .map(|stream| stream.sfts.len())
+            .sum()
+    }
+
+    pub fn view(&self, sky: usize) -> Vec<SegmentView> {
+        SegmentView::all(self.data, self.grid.sky[sky], self.channels)
+    }
+
+    /// Pieces that all segments need together for a tile of `bins` templates.
+    pub fn pieces_for(&self, bins: usize) -> usize {
+        self.resampling.as_ref().map_or(0, |resampling| {
+            resampling
+                .transforms
+                .iter()
+                .map(|transform| resampling.most_pieces(transform, bins + self.reach))
+                .sum()
+        })
+    }
+
+    /// The widest even share of a row's templates whose pieces number at most `pieces`.
+    pub fn widest_tile(&self, pieces: usize) -> Option<usize> {
+        let bins = self.grid.counts[0];
+        std::iter::successors(Some(1), |&tiles| {
+            (tiles < bins).then(|| tiles + 1 + tiles / 16)
+        })
+        .map(|tiles| bins.div_ceil(tiles))
+        .find(|&tile| self.pieces_for(tile) <= pieces)
+    }
+}

@@ -1,0 +1,132 @@
+//! Each detector's SFTs as one heterodyned time series per segment.
+
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use rustfft::num_complex::{Complex32, Complex64};
+use rustfft::{Fft, FftPlanner};
+
+use crate::data::{BinRange, Data, Stream};
+
+/// LALSuite's slack when it rounds a bin index.
+const ROUNDING_SLACK: f64 = 10.0 * f64::EPSILON;
+
+/// How the kept band becomes evenly spaced samples.
+pub struct Sampling {
+    /// Samples per SFT.
+    pub per_sft: usize,
+    /// Seconds between samples.
+    pub step: f64,
+    /// The frequency that the heterodyne moves to zero, in Hz.
+    pub frequency: f64,
+    heterodyne_bin: i64,
+    /// Zeros that stand for a gap, however long: all that an interpolation can reach.
+    padding: usize,
+    kept: BinRange,
+    sft_duration: f64,
+    inverse: Arc<dyn Fft<f32>>,
+}
+
+/// Where one stream's SFTs lie in its series.
+pub struct SeriesLayout {
+    /// Each SFT's first sample, counted as if the gaps were stored.
+    pub starts: Vec<i64>,
+    /// Each SFT's first sample in the stored series.
+    pub slots: Vec<usize>,
+    /// Samples from the first SFT's start to the last one's end.
+    pub span: i64,
+    /// Length of the stored series.
+    pub stored: usize,
+}
+
+impl Sampling {
+    /// Pads the band so that it ends inside the flat part of a kernel of half-width `terms`.
+    pub fn new(data: &Data, terms: usize) -> Self {
+        let (first, count) = (data.kept.first as f64, data.kept.count as f64);
+        let margin = 2.0 * count / (2 * terms + 1) as f64;
+        let low = ((first - margin) * (1.0 + ROUNDING_SLACK)).floor() as i64;
+        let high = ((first + count + margin) * (1.0 - ROUNDING_SLACK)).ceil() as i64;
+        let per_sft = (high - low + 1) as usize;
+        let heterodyne_bin = low + per_sft.div_ceil(2) as i64 - 1;
+        Self {
+            per_sft,
+            step: data.sft_duration / per_sft as f64,
+            frequency: heterodyne_bin as f64 / data.sft_duration,
+            heterodyne_bin,
+            padding: terms.next_multiple_of(8) + 4,
+            kept: data.kept,
+            sft_duration: data.sft_duration,
+            inverse: FftPlanner::new().plan_fft_inverse(per_sft),
+        }
+    }
+
+    pub fn layout(&self, stream: &Stream) -> SeriesLayout {
+        let offsets = || {
+            stream
+                .sfts
+                .iter()
+                .map(|sft| sft.start.since(stream.sfts[0].start))
+        };
+        let starts: Vec<i64> = offsets()
+            .map(|time| (time / self.step).round() as i64)
+            .collect();
+        let mut slots = vec![self.padding];
+        for pair in starts.windows(2) {
+            let advance = (pair[1] - pair[0]).min((self.per_sft + self.padding) as i64);
+            slots.push(slots[slots.len() - 1] + advance as usize);
+        }
+        let duration = offsets().next_back().unwrap_or(0.0) + self.sft_duration;
+        SeriesLayout {
+            span: (duration / self.step).round() as i64,
+            stored: slots[slots.len() - 1] + self.per_sft + self.padding,
+            starts,
+            slots,
+        }
+    }
+
+    /// The stored series. Where SFTs overlap, the later one wins.
+    pub fn synthesise(&self, stream: &Stream, layout: &SeriesLayout) -> Vec<Complex32> {
+        let mut series = vec![Complex32::ZERO; layout.stored];
+        let length = self.per_sft as i64;
+        let mut scratch = vec![Complex32::ZERO; self.inverse.get_inplace_scratch_len()];
+        let below = (self.heterodyne_bin - self.kept.first) as usize;
+        for (index, bins) in stream.bins.chunks_exact(self.kept.count).enumerate() {
+            let start = layout.starts[index];
+            // Rounding to a whole sample moved the SFT by this share of its duration.
+            let offset = stream.sfts[index].start.since(stream.sfts[0].start);
+            let delay = (start as f64 * self.step - offset) / self.sft_duration;
+            let heterodyne =
+                (self.heterodyne_bin % length * (start % length)) as f64 / length as f64;
+            let cycles = self.kept.first as f64 * delay - heterodyne.fract();
+
+            let samples = &mut series[layout.slots[index]..][..self.per_sft];
+            samples.fill(Complex32::ZERO);
+            ramp(bins, cycles, delay, self.sft_duration.recip(), samples);
+            samples.rotate_left(below);
+            self.inverse.process_with_scratch(samples, &mut scratch);
+            samples[(layout.span - start).min(length) as usize..].fill(Complex32::ZERO);
+        }
+        series
+    }
+}
+
+/// Multiplies bin k by `scale` exp(2πi (`cycles` + k `slope`)).
+fn ramp(bins: &[Complex32], cycles: f64, slope: f64, scale: f64, out: &mut [Complex32]) {
+    const RUN: usize = 16;
+    let narrow = |value: Complex64| Complex32::new(value.re as f32, value.im as f32);
+    let step = Complex64::cis(TAU * slope);
+    let mut stride = Complex64::ONE;
+    let within: [Complex32; RUN] = std::array::from_fn(|_| {
+        let power = narrow(stride);
+        stride *= step;
+        power
+    });
+    let mut factor = Complex64::from_polar(scale, TAU * cycles);
+    for (bins, out) in bins.chunks(RUN).zip(out.chunks_mut(RUN)) {
+        let first = narrow(factor);
+        for ((out, bin), power) in out.iter_mut().zip(bins).zip(&within) {
+            *out = bin * (first * power);
+        }
+        factor *= stride;
+    }
+}

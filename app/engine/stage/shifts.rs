@@ -1,0 +1,60 @@
+//! Which bin of each coarse row a fine template reads (Pletsch and Allen, PRL 103, 181102).
+
+use std::ops::Range;
+
+use crate::data::Data;
+use crate::plan::Grid;
+use crate::{Error, Result};
+
+/// The shifts of some fine points, for one sky point.
+pub struct Shifts {
+    pub sky: usize,
+    pub fines: Range<usize>,
+    /// Four fine points at a time, then by segment. The last four are padded with zeros.
+    pub table: Vec<[u32; 4]>,
+    segments: usize,
+}
+
+impl Shifts {
+    pub fn new(grid: &Grid, data: &Data, sky: usize, fines: Range<usize>) -> Result<Self> {
+        let direction = grid.sky[sky].unit_vector();
+        let along = |vector: [f64; 3]| {
+            (0..3)
+                .map(|axis| direction[axis] * vector[axis])
+                .sum::<f64>()
+        };
+        let offsets: Vec<[f64; 2]> = fines.clone().map(|fine| grid.fine_offsets(fine)).collect();
+        let segments = data.segments.len();
+        let mut table = vec![[0; 4]; fines.len().div_ceil(4) * segments];
+        let largest = (grid.row_length() - grid.fine_frequencies).min(2 * grid.extra_bins) as i64;
+        for (index, segment) in data.segments.iter().enumerate() {
+            let epoch = segment.centre.since(grid.mid_time);
+            let delay = along(segment.earth_position) / (1.0 + along(segment.earth_velocity));
+            for (fine, [f1, f2]) in offsets.iter().enumerate() {
+                let hertz = f1 * epoch + f2 * epoch * epoch / 2.0 + (f1 + f2 * epoch) * delay;
+                let shift = (grid.extra_bins as f64 + hertz / grid.steps[0] + 0.5) as i64;
+                if !(0..=largest).contains(&shift) {
+                    return Err(Error::input(format!(
+                        "in segment {index} a fine spin-down point drifts out of its coarse row: \
+                         make --df1dot or --df2dot smaller"
+                    )));
+                }
+                table[fine / 4 * segments + index][fine % 4] = shift as u32;
+            }
+        }
+        Ok(Self {
+            sky,
+            fines,
+            table,
+            segments,
+        })
+    }
+
+    /// The shift in each segment of the `fine`-th of these points.
+    #[inline(always)]
+    pub fn of(&self, fine: usize) -> impl Iterator<Item = usize> + Clone {
+        self.table[fine / 4 * self.segments..][..self.segments]
+            .iter()
+            .map(move |quad| quad[fine % 4] as usize)
+    }
+}

@@ -1,0 +1,97 @@
+//! The data as seen from one sky point: arrival times and antenna patterns.
+
+use crate::astro::{SkyFrame, SkyPosition};
+use crate::data::{Data, Segment};
+
+/// Above this condition number a segment cannot tell the two polarisations apart.
+const WORST_CONDITION: f64 = 1e4;
+/// The mean of 2F in Gaussian noise.
+const NOISE_MEAN: f32 = 4.0;
+
+/// One SFT's centre, for one sky point.
+#[derive(Debug, Clone, Copy)]
+pub struct Sighting {
+    /// Barycentric seconds after the segment's centre.
+    pub time: f64,
+    /// The rate of barycentric time, less one.
+    pub doppler: f64,
+    /// The noise-weighted antenna patterns a and b.
+    pub antenna: [f32; 2],
+}
+
+/// Weights that make 2F a sum of two powers: |x Fa|² + |y Fa + z Fb|² + baseline.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Mixing {
+    pub x: f32,
+    pub y: f32,
+    pub z: f32,
+    pub baseline: f32,
+}
+
+impl Mixing {
+    fn of<'a>(sightings: impl Iterator<Item = &'a Sighting>) -> Self {
+        let [aa, bb, ab] = sightings.fold([0.0; 3], |[aa, bb, ab], sighting| {
+            let [a, b] = sighting.antenna.map(f64::from);
+            [aa + a * a, bb + b * b, ab + a * b]
+        });
+        let spread = (aa - bb).hypot(2.0 * ab);
+        if aa + bb <= spread || aa + bb + spread > WORST_CONDITION * (aa + bb - spread) {
+            return Self {
+                baseline: NOISE_MEAN,
+                ..Self::default()
+            };
+        }
+        let z = (2.0 * aa / (aa * bb - ab * ab)).sqrt();
+        Self {
+            x: (2.0 / aa).sqrt() as f32,
+            y: (-z * ab / aa) as f32,
+            z: z as f32,
+            baseline: 0.0,
+        }
+    }
+}
+
+/// One segment, for one sky point.
+pub struct SegmentView {
+    /// By stream, then SFT.
+    pub sightings: Vec<Vec<Sighting>>,
+    /// By channel. An absent detector has zeros, which give 2F = 0.
+    pub mixings: Vec<Mixing>,
+}
+
+impl SegmentView {
+    /// All segments from `sky`, with `channels` mixings each.
+    pub fn all(data: &Data, sky: SkyPosition, channels: usize) -> Vec<Self> {
+        let frame = SkyFrame::new(sky);
+        let view = |segment| Self::new(segment, data.sft_duration, &frame, channels);
+        data.segments.iter().map(view).collect()
+    }
+
+    fn new(segment: &Segment, sft_duration: f64, frame: &SkyFrame, channels: usize) -> Self {
+        let mut mixings = vec![Mixing::default(); channels];
+        let mut sightings = Vec::with_capacity(segment.streams.len());
+        for stream in &segment.streams {
+            let own: Vec<Sighting> = (stream.sfts.iter())
+                .map(|sft| {
+                    let timing = sft.state.timing(frame);
+                    let weight = sft.weight.sqrt();
+                    Sighting {
+                        time: sft.start.since(segment.centre) + sft_duration / 2.0 + timing.delay,
+                        doppler: timing.doppler,
+                        antenna: sft
+                            .state
+                            .antenna(frame)
+                            .map(|value| (value * weight) as f32),
+                    }
+                })
+                .collect();
+            if let Some(mixing) = mixings.get_mut(stream.detector + 1) {
+                *mixing = Mixing::of(own.iter());
+            }
+            sightings.push(own);
+        }
+        mixings[0] = Mixing::of(sightings.iter().flatten());
+        Self { sightings, mixings }
+    }
+}

@@ -1,0 +1,87 @@
+//! What a search tells its caller, while it runs and when it ends.
+
+use std::time::Duration;
+
+use crate::engine::DeviceInfo;
+use crate::stats::Toplist;
+
+/// News from a running search.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// Something in the input is doubtful, but the search goes on.
+    Warning(String),
+    /// The input is read and the device is open.
+    Started(Setup),
+    /// Another batch of templates is done.
+    Progress(Progress),
+    /// The toplists are final, and their candidates are being scored again.
+    Recalculating {
+        /// Candidates scored so far.
+        done: usize,
+        /// Distinct candidates in all toplists.
+        candidates: usize,
+    },
+    /// The next part of an output that is too large to hold (`--printFstat1`).
+    Append {
+        /// The file's name.
+        file: String,
+        /// What to add to it.
+        text: String,
+    },
+}
+
+/// The size of a search and where it runs.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The processor.
+    pub device: DeviceInfo,
+    /// Fine templates in all.
+    pub templates: u64,
+    /// Points on the sky.
+    pub sky_points: usize,
+    /// Segments of data.
+    pub segments: usize,
+    /// SFTs in those segments.
+    pub sfts: usize,
+    /// The detectors' names, in the order of the per-detector values.
+    pub detectors: Vec<String>,
+}
+
+/// How far a search has come.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Progress {
+    /// Templates searched.
+    pub done: u64,
+    /// Templates in all.
+    pub total: u64,
+    /// Time since the first batch.
+    pub elapsed: Duration,
+}
+
+impl Progress {
+    /// Templates per second so far.
+    pub fn rate(&self) -> f64 {
+        self.done as f64 / self.elapsed.as_secs_f64().max(1e-6)
+    }
+
+    /// The time that the rest will take at this rate, once there is one.
+    pub fn time_left(&self) -> Option<Duration> {
+        Duration::try_from_secs_f64(self.total.saturating_sub(self.done) as f64 / self.rate()).ok()
+    }
+}
+
+/// What a finished search found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// What was searched, and where.
+    pub setup: Setup,
+    /// One for each ranking statistic, in the order of the result files.
+    pub toplists: Vec<Toplist>,
+    /// The name and text of each result file, in HierarchSearchGCT's format.
+    pub files: Vec<(String, String)>,
+    /// Time from loading the device to the last template, without reading files or recalculating.
+    pub search_time: Duration,
+}

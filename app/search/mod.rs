@@ -1,0 +1,174 @@
+//! A whole search: read, sweep the grid, recalculate, format.
+
+mod coarse_rows;
+mod events;
+mod pace;
+mod recalculate;
+mod schedule;
+mod sweep;
+mod toplists;
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use web_time::Instant;
+
+pub use self::events::{Event, Outcome, Progress, Setup};
+use self::toplists::{Template, Toplists};
+use crate::data::Data;
+use crate::engine::Device;
+use crate::engine::scoring::Record;
+use crate::engine::stage::Stage;
+use crate::formats::Files;
+use crate::plan::{self, Config, Plan};
+use crate::stats::{Candidate, Toplist};
+use crate::{Error, Result};
+
+/// The entry point of the library.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Search;
+
+impl Search {
+    /// Runs the search that `config` describes on `files`, and tells `on_event` how it goes.
+    ///
+    /// Returning [`ControlFlow::Break`] from `on_event` ends the search with [`Error::Cancelled`].
+    /// Nothing is written anywhere: the result files are in the [`Outcome`].
+    pub async fn run(
+        config: &Config,
+        files: &dyn Files,
+        mut on_event: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Outcome> {
+        let mut warnings = Vec::new();
+        let prepared = plan::prepare(config, files, &mut warnings);
+        if warnings
+            .into_iter()
+            .map(Event::Warning)
+            .try_for_each(&mut on_event)
+            .is_break()
+        {
+            return Err(Error::Cancelled);
+        }
+        let (plan, data) = prepared?;
+        let device = Device::open(config.resources.device).await?;
+        let mut run = Run {
+            device: &device,
+            gpu_memory: config.resources.gpu_memory,
+            on_event: &mut on_event,
+        };
+        let setup = Setup {
+            device: device.info(),
+            templates: plan.grid.template_count(),
+            sky_points: plan.grid.sky.len(),
+            segments: data.segments.len(),
+            sfts: data
+                .segments
+                .iter()
+                .flat_map(|segment| &segment.streams)
+                .map(|stream| stream.sfts.len())
+                .sum(),
+            detectors: data
+                .detectors
+                .iter()
+                .map(|detector| detector.name().to_owned())
+                .collect(),
+        };
+        run.report(Event::Started(setup.clone()))?;
+        let (toplists, search_time) = run.toplists(&plan, &data).await?;
+        let maxima = run.coarse_rows(config, &plan, &data).await?;
+        let files = plan::result_files(config, &plan, &data, &toplists, maxima.as_deref());
+        Ok(Outcome {
+            setup,
+            toplists,
+            files,
+            search_time,
+        })
+    }
+}
+
+/// What the steps of one search share.
+struct Run<'a> {
+    device: &'a Device,
+    gpu_memory: Option<u64>,
+    on_event: &'a mut dyn FnMut(Event) -> ControlFlow<()>,
+}
+
+impl Run<'_> {
+    fn report(&mut self, event: Event) -> Result<()> {
+        (self.on_event)(event)
+            .continue_value()
+            .ok_or(Error::Cancelled)
+    }
+
+    /// The final toplists, and the time that the sweep took.
+    async fn toplists(&mut self, plan: &Plan, data: &Data) -> Result<(Vec<Toplist>, Duration)> {
+        let grid = &plan.grid;
+        let mut toplists = Toplists::new(grid, &plan.ranking);
+        let stage = Stage::search(plan, data, toplists.floors().len())?;
+        // Made first, so that a recalculation that cannot be done is refused before the sweep.
+        let recalculation = plan
+            .recalculation
+            .map(|coherent| Stage::recalculation(plan, data, coherent))
+            .transpose()?;
+        let started = Instant::now();
+        if plan.ranking.length > 0 {
+            sweep::sweep(self, &stage, &mut toplists).await?;
+        }
+        let search_time = started.elapsed();
+
+        let lists = toplists.finish();
+        let templates: Vec<_> = lists
+            .iter()
+            .flat_map(|(_, list)| list)
+            .map(|&(template, _)| template)
+            .collect();
+        let scores = match &recalculation {
+            Some(stage) if !templates.is_empty() => {
+                recalculate::recalculate(self, stage, templates).await?
+            }
+            _ => HashMap::new(),
+        };
+        let candidate = |(template, record): &(Template, Record)| Candidate {
+            sky: grid.sky[template.sky],
+            spin: grid.at_reference_time(grid.template_spin(
+                template.coarse,
+                template.fine,
+                template.bin,
+            )),
+            score: record.score(),
+            recalculated: scores.get(template).copied(),
+        };
+        let toplist = |(statistic, list): (_, Vec<_>)| Toplist {
+            statistic,
+            candidates: list.iter().map(candidate).collect(),
+        };
+        Ok((lists.into_iter().map(toplist).collect(), search_time))
+    }
+
+    /// Reports the dump of 2F if it is wanted, and gives each segment's largest 2F if that is.
+    async fn coarse_rows(
+        &mut self,
+        config: &Config,
+        plan: &Plan,
+        data: &Data,
+    ) -> Result<Option<Vec<f32>>> {
+        let mut maxima = vec![0f32; data.segments.len()];
+        if plan.dump_rows || plan.segment_maxima {
+            let visit = |run: &mut Run, sky, coarse, rows: &[Vec<f32>]| {
+                for (largest, row) in maxima.iter_mut().zip(rows) {
+                    *largest = row.iter().copied().fold(*largest, f32::max);
+                }
+                if !plan.dump_rows {
+                    return Ok(());
+                }
+                run.report(Event::Append {
+                    file: plan::dump_name(config),
+                    text: plan::dump_rows(plan, data, sky, coarse, rows),
+                })
+            };
+            coarse_rows::visit_rows(self, &Stage::search(plan, data, 1)?, visit).await?;
+        }
+        Ok(plan.segment_maxima.then_some(maxima))
+    }
+}

@@ -1,0 +1,92 @@
+//! Sizes batches from how long the last ones took and how many records they gave.
+
+use web_time::Instant;
+
+use crate::engine::DeviceKind;
+use crate::engine::batch::MOST_RECORDS;
+
+/// A batch may be this many times the last one.
+const GROWTH: f64 = 4.0;
+/// Submissions per batch of the intended length. A batch can turn out several times slower than
+/// the last, as at a loud line, and its submissions should stay short even then.
+const SUBMISSIONS: f64 = 4.0;
+/// Room for records while few are coming: copying all the room back would take a visible share of a batch.
+const QUIET_ROOM: usize = MOST_RECORDS / 8;
+
+pub struct Pace {
+    /// Items in the next batch.
+    size: f64,
+    /// The fewest that a slow device is given: below this, time goes to overheads.
+    least: f64,
+    /// Items that take `seconds`, by the last measurement.
+    timely: f64,
+    seconds: f64,
+    is_quiet: bool,
+    /// When the device began the oldest running batch, at the earliest.
+    idle_since: Instant,
+}
+
+impl Pace {
+    pub fn new(kind: DeviceKind, least: u64) -> Self {
+        let seconds = match kind {
+            // Windows resets a GPU after two seconds, and a desktop stutters long before.
+            DeviceKind::Gpu => 0.04,
+            DeviceKind::SoftwareGpu | DeviceKind::Cpu => 1.0,
+        };
+        let least = least.max(1) as f64;
+        Self {
+            size: least,
+            least,
+            timely: least,
+            seconds,
+            is_quiet: false,
+            idle_since: Instant::now(),
+        }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size as u64
+    }
+
+    /// The records that the next batch may return.
+    pub fn room(&self) -> usize {
+        if self.is_quiet {
+            QUIET_ROOM
+        } else {
+            MOST_RECORDS
+        }
+    }
+
+    /// The share of a batch of `items` that one submission should hold.
+    pub fn submission_share(&self, items: u64) -> f64 {
+        self.timely / SUBMISSIONS / items as f64
+    }
+
+    /// Notes that a batch of `items` has just come back with `records`.
+    pub fn finished(&mut self, items: u64, records: usize) {
+        let items = items as f64;
+        let taken = std::mem::replace(&mut self.idle_since, Instant::now())
+            .elapsed()
+            .as_secs_f64();
+        // A small batch that was quick is mostly overhead, and says nothing against a larger one.
+        let measured = items * self.seconds / taken.max(1e-4);
+        let timely = if taken < self.seconds {
+            measured.max(self.timely)
+        } else {
+            measured.max(self.timely / GROWTH)
+        };
+        self.timely = timely.min(GROWTH * self.size.max(items)).max(self.least);
+        let by_records = items * (MOST_RECORDS / 2) as f64 / records as f64;
+        self.size = self.timely.min(by_records.max(1.0));
+        self.is_quiet = records as f64 * self.size / items < (QUIET_ROOM / 4) as f64;
+    }
+
+    /// Notes that a batch of `items` had more records than `room`.
+    pub fn overflowed(&mut self, items: u64, room: usize) {
+        self.idle_since = Instant::now();
+        self.is_quiet = false;
+        if room == MOST_RECORDS {
+            self.size = (items / 4).max(1) as f64;
+        }
+    }
+}

@@ -1,0 +1,173 @@
+// 2F by demodulation: a truncated Dirichlet kernel over the bins of every SFT.
+
+// One SFT as seen from one sky point.
+struct Arrival {
+    // Barycentric time of its centre since the epoch: whole seconds and the rest.
+    seconds: u32,
+    rest: f32,
+    doppler: f32,
+    a: f32,
+    b: f32,
+    // Phase per frequency bin of a row.
+    step: Slope,
+}
+
+// Bin 0 of a row, at the epoch.
+struct Source {
+    // Coefficients of the phase polynomial modulo one, in 128 bits, lowest word first.
+    phase: array<vec4u, 4>,
+    spin: vec4f,
+    // Its frequency in SFT bins.
+    bin: i32,
+    bin_fraction: f32,
+}
+
+struct Band {
+    first_bin: i32,
+    bins: u32,
+    sft_duration: f32,
+    // SFT bins per bin of a row, plainly and modulo one.
+    spacing: f32,
+    spacing_fraction: Slope,
+}
+
+@group(0) @binding(1) var<storage> band: Band;
+// The first SFT of each segment and detector, four detectors to a segment, and the end of the last.
+@group(0) @binding(2) var<storage> first_sfts: array<u32>;
+@group(0) @binding(3) var<storage> arrivals: array<Arrival>;
+@group(0) @binding(4) var<storage> mixings: array<Mixing>;
+@group(0) @binding(5) var<storage> sources: array<Source>;
+@group(0) @binding(6) var<storage> sft_bins: array<vec2f>;
+@group(0) @binding(7) var<storage, read_write> rows: array<f32>;
+
+override TERMS: u32;
+
+const WIDTH = 64u;
+
+// What the bins of a row share in one SFT.
+struct Signal {
+    cycles: f32,
+    // SFT bins above `Source::bin`.
+    position: f32,
+}
+
+var<workgroup> signals: array<Signal, WIDTH>;
+
+fn high_words(a: vec4u, b: u32) -> vec4u {
+    let a_low = a & vec4u(0xffff);
+    let a_high = a >> vec4u(16);
+    let middle = a_high * (b & 0xffff) + ((a_low * (b & 0xffff)) >> vec4u(16));
+    let crossed = a_low * (b >> 16) + (middle & vec4u(0xffff));
+    return a_high * (b >> 16) + (middle >> vec4u(16)) + (crossed >> vec4u(16));
+}
+
+fn wide_sum(a: vec4u, b: vec4u) -> vec4u {
+    var sum = a + b;
+    let wrapped = sum < a;
+    let into_z = wrapped.y || (wrapped.x && sum.y == 0xffffffff);
+    let into_w = wrapped.z || (into_z && sum.z == 0xffffffff);
+    return sum + vec4u(0, u32(wrapped.x), u32(into_z), u32(into_w));
+}
+
+fn wide_product(a: vec4u, b: u32) -> vec4u {
+    return wide_sum(a * b, vec4u(0, high_words(a, b).xyz));
+}
+
+fn signal_in(source: Source, arrival: Arrival) -> Signal {
+    var phase = wide_product(source.phase[3], arrival.seconds);
+    phase = wide_product(wide_sum(phase, source.phase[2]), arrival.seconds);
+    phase = wide_product(wide_sum(phase, source.phase[1]), arrival.seconds);
+    phase = wide_product(wide_sum(phase, source.phase[0]), arrival.seconds);
+    let time = f32(arrival.seconds);
+    let drift = time * (source.spin.y + time * (source.spin.z / 2.0 + time * source.spin.w / 6.0));
+    let frequency = source.spin.x + drift;
+    return Signal(
+        cycles_of(phase.w) + fract(frequency * arrival.rest),
+        source.bin_fraction + band.sft_duration * (drift + frequency * arrival.doppler),
+    );
+}
+
+// One SFT's share of Fa (xy) and Fb (zw), for a signal `position` bins above `bin`.
+fn amplitudes(sft: u32, bin: i32, position: f32, cycles: f32) -> vec4f {
+    let below = floor(position);
+    let offset = clamp(position - below, 1e-6, 1.0 - 1e-6);
+    let nearest = bin + i32(below);
+    let first = u32(nearest - band.first_bin - i32(TERMS) + 1);
+    let base = (sft - chunk.first_sft) * band.bins + first;
+    var sum = vec2f();
+    for (var tap = 0u; tap < 2 * TERMS; tap += 2) {
+        // Neighbouring taps share one division. Bins outside the band count as zero.
+        let distance = offset + f32(i32(TERMS) - 1 - i32(tap));
+        let next_distance = offset + f32(i32(TERMS) - 2 - i32(tap));
+        var pair = vec2f();
+        if first + tap < band.bins {
+            pair = sft_bins[base + tap] * next_distance;
+        }
+        if first + tap + 1 < band.bins {
+            pair += sft_bins[base + tap + 1] * distance;
+        }
+        sum += pair * (1.0 / (distance * next_distance));
+    }
+    let envelope = sin_pi(vec4f(min(offset, 1.0 - offset))).x / PI;
+    let value = times(sum, turn(0.5 * f32(nearest & 1) - cycles)) * envelope;
+    return vec4f(value * arrivals[sft].a, value * arrivals[sft].b);
+}
+
+fn write_two_f(f: vec4f, entry: u32, segment: u32, channel: u32, bin: u32) {
+    if channel <= DETECTORS && bin < chunk.row_length {
+        let mixing = mixings[segment * (DETECTORS + 1) + channel];
+        let z = vec4f(mixing.x * f.xy, mixing.y * f.xy + mixing.z * f.zw);
+        rows[channel * chunk.channel_stride + row_start(entry, segment) + bin] = dot(z, z) + mixing.w;
+    }
+}
+
+// Whole rows: x is a run of 64 bins, y the entry, z the segment.
+@compute @workgroup_size(WIDTH)
+fn demodulate_rows(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let segment = chunk.first_segment + group.z;
+    let source = sources[chunk.first_entry + group.y];
+    let bin = group.x * WIDTH + thread;
+    let steps = i32(chunk.first_bin + bin);
+    let distance = f32(steps) * band.spacing;
+    let fraction = cycles_after(band.spacing_fraction, steps);
+    let sft_bin = source.bin + i32(round(distance - fraction));
+    var joint = vec4f();
+    for (var detector = 0u; detector < 4; detector++) {
+        let end = first_sfts[4 * segment + detector + 1];
+        var own = vec4f();
+        for (var first = first_sfts[4 * segment + detector]; first < end; first += WIDTH) {
+            workgroupBarrier();
+            signals[thread] = signal_in(source, arrivals[min(first + thread, end - 1)]);
+            workgroupBarrier();
+            for (var sft = first; sft < min(first + WIDTH, end); sft++) {
+                let signal = signals[sft - first];
+                let position = signal.position + fraction + distance * arrivals[sft].doppler;
+                own += amplitudes(sft, sft_bin, position, signal.cycles + cycles_after(arrivals[sft].step, steps));
+            }
+        }
+        write_two_f(own, group.y, segment, detector + 1, bin);
+        joint += own;
+    }
+    write_two_f(joint, group.y, segment, 0, bin);
+}
+
+// Rows of one bin, for recalculation: a thread to each entry (x) and segment (y).
+@compute @workgroup_size(WIDTH)
+fn demodulate_points(@builtin(global_invocation_id) id: vec3u) {
+    if id.x >= chunk.entries {
+        return;
+    }
+    let segment = chunk.first_segment + id.y;
+    let source = sources[chunk.first_entry + id.x];
+    var joint = vec4f();
+    for (var detector = 0u; detector < 4; detector++) {
+        var own = vec4f();
+        for (var sft = first_sfts[4 * segment + detector]; sft < first_sfts[4 * segment + detector + 1]; sft++) {
+            let signal = signal_in(source, arrivals[sft]);
+            own += amplitudes(sft, source.bin, signal.position, signal.cycles);
+        }
+        write_two_f(own, id.x, segment, detector + 1, 0);
+        joint += own;
+    }
+    write_two_f(joint, id.x, segment, 0, 0);
+}

@@ -1,0 +1,43 @@
+// The coarse points and frequency bins whose rows of 2F are in memory together.
+
+// Rows are laid out by channel (all detectors, then each alone), entry, segment and bin.
+struct Chunk {
+    first_entry: u32,
+    entries: u32,
+    first_bin: u32,
+    bins: u32,
+    // `bins`, and the further bins that shifts reach.
+    row_length: u32,
+    row_stride: u32,
+    channel_stride: u32,
+    segments: u32,
+    // Screening folds a row into eight lanes of this many bins.
+    lane_length: u32,
+    packed_stride: u32,
+    // 2F times this is what screening adds up.
+    scale: f32,
+    first_bar: u32,
+    marks_per_entry: u32,
+    first_fine: u32,
+    fines: u32,
+    // Records that may be appended.
+    room: u32,
+    // The first segment and SFT that this dispatch demodulates.
+    first_segment: u32,
+    first_sft: u32,
+}
+
+// Detectors whose own rows are computed; 0 when no statistic needs them.
+override DETECTORS: u32;
+
+// Template bins that share a bar and a mark.
+const STRETCH = 256u;
+
+// 2F = |z.x Fa|^2 + |z.y Fa + z.z Fb|^2 + z.w, where z.w is 4 if the antenna matrix is degenerate.
+alias Mixing = vec4f;
+
+@group(0) @binding(0) var<uniform> chunk: Chunk;
+
+fn row_start(entry: u32, segment: u32) -> u32 {
+    return (entry * chunk.segments + segment) * chunk.row_stride;
+}
