@@ -3,15 +3,20 @@
 mod catalogue;
 mod load;
 mod median;
+mod noise;
 mod signal;
 mod timeline;
 mod whiten;
+
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 
 use rustfft::num_complex::Complex32;
 
 pub use catalogue::Catalogue;
+pub use noise::Noise;
 pub use signal::{SftLayout, Signals};
 pub use timeline::{Segmentation, Timeline};
 

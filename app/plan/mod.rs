@@ -10,6 +10,8 @@ mod output;
 mod prepare;
 mod ranking;
 mod resources;
+mod simulation;
+mod simulation_flags;
 mod sky;
 mod spins;
 
@@ -19,6 +21,7 @@ pub use grid::Grid;
 pub use output::{dump_name, dump_rows, result_files};
 pub use prepare::prepare;
 pub use resources::{DeviceChoice, Resources};
+pub use simulation::Simulation;
 
 use crate::stats::Ranking;
 

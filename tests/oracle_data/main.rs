@@ -1,0 +1,263 @@
+//! Timing, simulated signals and SFT files against LALSuite, which `../shared/tools/lal` runs.
+
+use std::f64::consts::TAU;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use chirpless::astro::{
+    Detector, DetectorState, Ephemeris, GpsTime, SkyFrame, SkyPosition, SsbPrecision,
+};
+use chirpless::formats::{MemoryFiles, SftFile, SftHeader};
+use chirpless::plan::Simulation;
+use num_complex::Complex32;
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn shared(path: &str) -> Option<PathBuf> {
+    let path = Path::new(ROOT).join("../shared").join(path);
+    if !path.exists() {
+        eprintln!("skipped: {} is missing", path.display());
+    }
+    path.exists().then_some(path)
+}
+
+/// LALSuite, with a scratch folder to run in.
+struct Oracle {
+    program: PathBuf,
+    folder: tempfile::TempDir,
+}
+
+impl Oracle {
+    fn new() -> Option<Self> {
+        Some(Self {
+            program: shared("tools/lal")?,
+            folder: tempfile::tempdir().unwrap(),
+        })
+    }
+
+    fn run(&self, args: &[String]) -> String {
+        let output = Command::new(&self.program)
+            .args(args)
+            .current_dir(&self.folder)
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// The number assigned to `name` in an output file.
+    fn value(&self, file: &str, name: &str) -> f64 {
+        let text = fs::read_to_string(self.path(file)).unwrap();
+        let mut settings = text.lines().filter_map(|line| line.split_once('='));
+        let (_, value) = settings.find(|(key, _)| key.trim() == name).expect(&text);
+        value.trim().trim_end_matches(';').parse().unwrap()
+    }
+}
+
+fn words(line: &str) -> Vec<String> {
+    line.split_whitespace().map(str::to_owned).collect()
+}
+
+fn read_sfts(bytes: Vec<u8>) -> chirpless::Result<Vec<(SftHeader, Vec<Complex32>)>> {
+    let mut files = MemoryFiles::new();
+    files.insert("file", bytes);
+    let mut file = SftFile::open("file", &files)?;
+    let (blocks, mut sfts) = (file.blocks()?, Vec::new());
+    file.read(&blocks, |index, bytes| {
+        let header = blocks[index].header;
+        let mut bins = vec![Complex32::ZERO; header.bin_count as usize];
+        header.read_bins(bytes, header.bins().start, &mut bins);
+        sfts.push((header, bins));
+    })?;
+    Ok(sfts)
+}
+
+/// Random times and directions, both sides of each leap second, the poles, and rays near and
+/// through the Sun.
+fn timing_cases() -> Vec<(GpsTime, SkyPosition)> {
+    let mut random = ChaCha8Rng::seed_from_u64(2);
+    let leaps = [820108813, 914803214, 1025136015, 1119744016, 1167264017];
+    let mut times: Vec<i32> = leaps.iter().flat_map(|leap| [leap - 2, leap + 1]).collect();
+    times.extend((0..30).map(|_| random.random_range(631_000_000..1_890_000_000)));
+    let mut cases = Vec::new();
+    for time in times.into_iter().map(|second| GpsTime::new(second, 0)) {
+        let ephemeris = Ephemeris::embedded();
+        let (earth, sun) = (ephemeris.earth(time).unwrap(), ephemeris.sun(time).unwrap());
+        let [x, y, z] = [0, 1, 2].map(|axis| sun.position[axis] - earth.position[axis]);
+        let alpha = random.random_range(0.0..TAU);
+        let directions = [
+            (alpha, random.random_range(-1.0..1.0_f64).asin()),
+            (alpha, (TAU / 4.0).copysign(alpha - 3.0)),
+            (
+                y.atan2(x).rem_euclid(TAU),
+                z.atan2(x.hypot(y)) + random.random_range(-0.01..0.01),
+            ),
+        ];
+        cases.extend(directions.map(|(alpha, delta)| (time, SkyPosition { alpha, delta })));
+    }
+    cases
+}
+
+#[test]
+fn timing_and_antenna_patterns_agree() {
+    let Some(oracle) = Oracle::new() else { return };
+    let mut args = vec![
+        "python".to_owned(),
+        format!("{ROOT}/tests/oracle_data/timing.py"),
+    ];
+    let mut ours = Vec::new();
+    for ((time, sky), detector) in timing_cases()
+        .into_iter()
+        .zip(Detector::all().collect::<Vec<_>>().into_iter().cycle())
+    {
+        for precision in [
+            SsbPrecision::Relativistic,
+            SsbPrecision::Newtonian,
+            SsbPrecision::None,
+        ] {
+            args.push(format!(
+                "{detector} {precision:?} {} {} {}",
+                time.seconds(),
+                sky.alpha,
+                sky.delta
+            ));
+            let state =
+                DetectorState::new(detector, time, precision, &Ephemeris::embedded()).unwrap();
+            let frame = SkyFrame::new(sky);
+            let (timing, [a, b]) = (state.timing(&frame), state.antenna(&frame));
+            ours.push([timing.delay, timing.doppler, a, b]);
+        }
+    }
+    let theirs = oracle.run(&args);
+    assert_eq!(theirs.lines().count(), ours.len());
+    let limits = [5e-6, 1e-10, 1e-5, 1e-5];
+    let mut worst = [0.0_f64; 4];
+    for ((line, ours), case) in theirs.lines().zip(ours).zip(&args[2..]) {
+        for (column, word) in line.split(' ').enumerate() {
+            let error = (word.parse::<f64>().unwrap() - ours[column]).abs();
+            assert!(error < limits[column], "{case}: {line} against {ours:?}");
+            worst[column] = worst[column].max(error);
+        }
+    }
+    println!("worst errors in delay, Doppler factor, a and b: {worst:?}");
+}
+
+#[test]
+fn signals_and_file_names_are_those_of_makefakedata() {
+    let Some(oracle) = Oracle::new() else { return };
+    let mut files = MemoryFiles::new();
+    let gaps = "1238166018 0\n1238167818 0\n1238176825 0\n1238586000 0\n";
+    files.insert("gaps", gaps);
+    fs::write(oracle.path("gaps"), gaps).unwrap();
+    for line in [
+        "--IFOs=H1,V1 --fmin=19.9505 --Band=0.1117 --timestampsFiles=gaps,gaps --injectionSources=\
+         {Alpha=1;Delta=0.5;Freq=20;refTime=1238000000;h0=1;cosi=0.5;psi=0.3;phi0=2}",
+        "--IFOs=L1 --fmin=1999.6 --Band=0.8 --Tsft=600 --startTime=1e9 --duration=9000 --injectionSources=\
+         {Alpha=5;Delta=-1.5;Freq=2000;f1dot=-1e-8;f2dot=1e-15;f3dot=1e-22;refTime=1001000000;aPlus=2;aCross=-1}",
+        "--IFOs=K1 --fmin=300.1 --Band=0.2 --startTime=900000000 --duration=86400 --injectionSources=\
+         {Alpha=3;Delta=0;Freq=300.2;refTime=9e8;h0=1;cosi=1},{Alpha=0;Delta=1;Freq=300.17;refTime=9e8;h0=2;cosi=0}",
+    ] {
+        oracle.run(&words(&format!("Makefakedata_v5 --outSFTdir=. {line}")));
+        let simulation = Simulation::from_args(&words(line), &files, &mut Vec::new()).unwrap();
+        for (name, bytes) in simulation.sft_files().unwrap() {
+            let theirs = read_sfts(fs::read(oracle.path(&name)).expect(&name)).unwrap();
+            let (mut difference, mut total) = (0.0, 0.0);
+            for (ours, theirs) in read_sfts(bytes).unwrap().into_iter().zip(theirs) {
+                assert_eq!(
+                    (ours.0.start, ours.0.bins()),
+                    (theirs.0.start, theirs.0.bins())
+                );
+                difference += ours
+                    .1
+                    .iter()
+                    .zip(&theirs.1)
+                    .map(|(a, b)| (a - b).norm_sqr())
+                    .sum::<f32>();
+                total += theirs.1.iter().map(|bin| bin.norm_sqr()).sum::<f32>();
+            }
+            let error = (difference / total).sqrt();
+            println!("{name}: relative difference {error:.1e}");
+            assert!(error < 0.1, "{name}: {error}");
+        }
+    }
+}
+
+#[test]
+fn lalsuite_reads_simulated_sfts_and_finds_the_predicted_two_f() {
+    let Some(oracle) = Oracle::new() else { return };
+    let line = "--IFOs=H1,L1 --sqrtSX=4e-24,6e-24 --fmin=99.9 --Band=0.2 --startTime=1238166018 \
+        --duration=432000 --randSeed=1 --injectionSources=\
+        {Alpha=1;Delta=0.5;Freq=100;f1dot=-1e-9;refTime=1238000000;h0=2e-24;cosi=0.3;psi=0.4}";
+    let simulation = Simulation::from_args(&words(line), &MemoryFiles::new(), &mut Vec::new());
+    for (name, bytes) in simulation.unwrap().sft_files().unwrap() {
+        fs::write(oracle.path(&name), bytes).unwrap();
+        oracle.run(&["SFTvalidate".to_owned(), name]);
+    }
+    let common = "--DataFiles=*.sft --Alpha=1 --Delta=0.5 --Freq=100";
+    let source = "--h0=2e-24 --cosi=0.3 --psi=0.4";
+    let known_noise = "--assumeSqrtSX=4e-24,6e-24";
+    oracle.run(&words(&format!(
+        "PredictFstat {common} {source} {known_noise} --outputFstat=predicted"
+    )));
+    oracle.run(&words(&format!(
+        "ComputeFstatistic_v2 {common} {known_noise} --f1dot=-1e-9 --refTime=1238000000 \
+         --Dterms=50 --FstatMethod=DemodGeneric --outputLoudest=found"
+    )));
+    let predicted = oracle.value("predicted", "twoF_expected");
+    let found = oracle.value("found", "twoF");
+    println!("2F is {found} for a prediction of {predicted}");
+    assert!((found - predicted).abs() < 3.0 * oracle.value("predicted", "twoF_sigma"));
+
+    // Away from the signal, LALSuite's own estimate of the noise gives the same prediction.
+    let common = common.replace("Freq=100", "Freq=99.95");
+    oracle.run(&words(&format!(
+        "PredictFstat {common} {source} --outputFstat=estimated"
+    )));
+    assert!((oracle.value("estimated", "twoF_expected") / predicted - 1.0).abs() < 0.05);
+}
+
+#[test]
+fn format_samples_get_the_verdicts_of_sftvalidate() {
+    let Some(folder) = shared("data/sft-format") else {
+        return;
+    };
+    let read = |name: String| read_sfts(fs::read(folder.join(name)).unwrap());
+    assert_eq!(read("SFT-good".into()).unwrap().len(), 3);
+    for number in 1..=7 {
+        assert_eq!(
+            read(format!("SFT-test{number}")).unwrap()[0].1[0],
+            Complex32::ONE
+        );
+    }
+    let faults = [
+        "does not start later",
+        "duration differs",
+        "first bin differs",
+        "number of bins differs",
+        "detector differs",
+        "checksum",
+        "checksum",
+        "goes on after a zero",
+        "does not end in a zero",
+        "nanosecond",
+        "nanosecond",
+        "first bin is -",
+        "number of bins is",
+        "duration is",
+    ];
+    for (fault, number) in faults.into_iter().zip(1..) {
+        let message = read(format!("SFT-bad{number}")).unwrap_err().to_string();
+        assert!(message.contains(fault), "SFT-bad{number}: {message}");
+    }
+}
