@@ -1,7 +1,8 @@
 //! When a wavefront that meets a detector passes the solar-system barycentre, and how strongly
 //! the detector responds to it.
 
-use super::orientation::{Orientation, ROTATION_RATE, YEAR_2000};
+use super::einstein::einstein_delay;
+use super::orientation::{Orientation, ROTATION_RATE};
 use super::vector::{Symmetric, Vector, add, dot, subtract};
 use super::{Detector, Ephemeris, GpsTime, Motion, SkyFrame};
 use crate::Result;
@@ -10,19 +11,6 @@ use crate::Result;
 const SHAPIRO_SCALE: f64 = 9.852e-6;
 const ASTRONOMICAL_UNIT: f64 = 499.004784;
 const SUN_RADIUS: f64 = 2.322;
-
-/// The leading terms of TDB − TT (Fairhead and Bretagnon 1990, A&A 229, 240): microseconds,
-/// radians per millennium, radians.
-const EINSTEIN_SERIES: [[f64; 3]; 8] = [
-    [1656.674564, 6283.075849991, 6.240054195],
-    [22.417471, 5753.384884897, 4.296977442],
-    [13.839792, 12566.151699983, 6.196904410],
-    [4.770086, 529.690965095, 0.444401603],
-    [4.676740, 6069.776754553, 4.021195093],
-    [2.256707, 213.299095438, 5.543113262],
-    [1.694205, -3.523118349, 5.025132748],
-    [1.554905, 77713.771467920, 5.198467090],
-];
 
 /// Which delays lie between detector time and barycentric time.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -113,19 +101,6 @@ impl DetectorState {
     }
 }
 
-fn einstein_delay(time: GpsTime) -> Timing {
-    const MILLENNIUM: f64 = 86400.0 * 365250.0;
-    // J2000 is noon in terrestrial time, which was 64.184 s ahead of UTC.
-    let millennia = (time.since(YEAR_2000) - 43200.0 + 64.184) / MILLENNIUM;
-    let mut sum = Timing::default();
-    for [microseconds, rate, phase] in EINSTEIN_SERIES {
-        let (sin, cos) = libm::sincos(rate * millennia + phase);
-        sum.delay += 1e-6 * microseconds * sin;
-        sum.doppler += 1e-6 / MILLENNIUM * microseconds * rate * cos;
-    }
-    sum
-}
-
 /// The Earth as seen from the Sun.
 #[derive(Debug, Clone, Copy)]
 struct FromSun {
@@ -163,7 +138,7 @@ impl FromSun {
         }
     }
 
-    /// A point mass would give an infinite delay. LALSuite's Sun has a density falling as 1/r².
+    /// A point mass would give an infinite delay. Inside the disc it grows linearly, as in LALSuite.
     #[cold]
     fn through_the_sun(&self, along: f64, along_rate: f64, impact_squared: f64) -> Timing {
         let impact = impact_squared.max(1e-12).sqrt();
@@ -203,8 +178,8 @@ mod tests {
         });
         for precision in [SsbPrecision::Relativistic, SsbPrecision::Newtonian] {
             let [before, now, after] = [-10.0, 0.0, 10.0].map(|t| state(t, precision).timing(&sky));
-            // The rate leaves out precession and nutation, which amount to 1e-13.
-            assert!(((after.delay - before.delay) / 20.0 - now.doppler).abs() < 1e-12);
+            // The rate leaves out precession and nutation, and the Einstein delay is rounded.
+            assert!(((after.delay - before.delay) / 20.0 - now.doppler).abs() < 3e-11);
             assert!(now.doppler.abs() > 1e-6);
         }
         assert_eq!(

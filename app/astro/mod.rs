@@ -5,6 +5,7 @@
 mod barycentre;
 mod chebyshev;
 mod detector;
+mod einstein;
 mod ephemeris;
 mod orientation;
 mod sky;

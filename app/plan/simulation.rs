@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use rayon::prelude::*;
 
-use super::options::{self, Options};
+use super::options::{Flag, Options};
 use super::simulation_flags::{FLAGS, UNSUPPORTED};
 use crate::astro::{Detector, Ephemeris, GpsTime};
 use crate::data::{BinRange, Noise, SftLayout, Signals};
@@ -44,6 +44,9 @@ struct Observation {
 }
 
 impl Simulation {
+    /// Every flag, including those that are refused.
+    pub const FLAGS: &[Flag] = FLAGS;
+
     /// Reads a command line, without the program's name, and the files that it names.
     pub fn from_args(
         args: &[String],
@@ -88,24 +91,6 @@ impl Simulation {
             )));
         }
         Ok(simulation)
-    }
-
-    /// The help text of every flag.
-    pub fn help() -> String {
-        let (refused, supported): (Vec<_>, Vec<_>) = FLAGS
-            .iter()
-            .copied()
-            .partition(|flag| flag.help == UNSUPPORTED);
-        let refused: Vec<String> = refused
-            .iter()
-            .map(|flag| format!("--{}", flag.name))
-            .collect();
-        let lines: Vec<String> = refused.chunks(5).map(|names| names.join(" ")).collect();
-        format!(
-            "{}\nThese flags of Makefakedata_v5 are refused:\n  {}\n",
-            options::help(&supported),
-            lines.join("\n  ")
-        )
     }
 
     /// The value of `--outSFTdir`.

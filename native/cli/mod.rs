@@ -1,6 +1,7 @@
 //! Choosing a command, and what all commands share.
 
 mod compare;
+mod simulate;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -27,7 +28,7 @@ struct Command {
     failure: u8,
 }
 
-const COMMANDS: &[Command] = &[compare::COMMAND];
+const COMMANDS: &[Command] = &[simulate::COMMAND, compare::COMMAND];
 
 /// Runs a command line, without the program's name.
 pub fn run(args: impl Iterator<Item = OsString>) -> ExitCode {

@@ -141,7 +141,9 @@ fn timing_and_antenna_patterns_agree() {
     }
     let theirs = oracle.run(&args);
     assert_eq!(theirs.lines().count(), ours.len());
-    let limits = [5e-6, 1e-10, 1e-5, 1e-5];
+    // Observed: 1.2e-7 s, which is LALSuite's rounding of a GPS time; 2e-11, from its stepping
+    // between table rows; and 8e-6 in the antenna patterns, which it has in single precision.
+    let limits = [2e-7, 5e-11, 1e-5, 1e-5];
     let mut worst = [0.0_f64; 4];
     for ((line, ours), case) in theirs.lines().zip(ours).zip(&args[2..]) {
         for (column, word) in line.split(' ').enumerate() {
@@ -163,10 +165,10 @@ fn signals_and_file_names_are_those_of_makefakedata() {
     for line in [
         "--IFOs=H1,V1 --fmin=19.9505 --Band=0.1117 --timestampsFiles=gaps,gaps --injectionSources=\
          {Alpha=1;Delta=0.5;Freq=20;refTime=1238000000;h0=1;cosi=0.5;psi=0.3;phi0=2}",
-        "--IFOs=L1 --fmin=1999.6 --Band=0.8 --Tsft=600 --startTime=1e9 --duration=9000 --injectionSources=\
+        "--IFOs=L1 --fmin=1999.6 --Band=0.8 --Tsft=600 --startTime=1000000000 --duration=9000 --injectionSources=\
          {Alpha=5;Delta=-1.5;Freq=2000;f1dot=-1e-8;f2dot=1e-15;f3dot=1e-22;refTime=1001000000;aPlus=2;aCross=-1}",
         "--IFOs=K1 --fmin=300.1 --Band=0.2 --startTime=900000000 --duration=86400 --injectionSources=\
-         {Alpha=3;Delta=0;Freq=300.2;refTime=9e8;h0=1;cosi=1},{Alpha=0;Delta=1;Freq=300.17;refTime=9e8;h0=2;cosi=0}",
+         {Alpha=3;Delta=0;Freq=300.2;refTime=900000000;h0=1;cosi=1},{Alpha=0;Delta=1;Freq=300.17;refTime=900000000;h0=2;cosi=0}",
     ] {
         oracle.run(&words(&format!("Makefakedata_v5 --outSFTdir=. {line}")));
         let simulation = Simulation::from_args(&words(line), &files, &mut Vec::new()).unwrap();
@@ -188,7 +190,8 @@ fn signals_and_file_names_are_those_of_makefakedata() {
             }
             let error = (difference / total).sqrt();
             println!("{name}: relative difference {error:.1e}");
-            assert!(error < 0.1, "{name}: {error}");
+            // Observed: 7e-3 at most, from the coarser interpolation of LALSuite's delays.
+            assert!(error < 0.01, "{name}: {error}");
         }
     }
 }
@@ -197,34 +200,44 @@ fn signals_and_file_names_are_those_of_makefakedata() {
 fn lalsuite_reads_simulated_sfts_and_finds_the_predicted_two_f() {
     let Some(oracle) = Oracle::new() else { return };
     let line = "--IFOs=H1,L1 --sqrtSX=4e-24,6e-24 --fmin=99.9 --Band=0.2 --startTime=1238166018 \
-        --duration=432000 --randSeed=1 --injectionSources=\
-        {Alpha=1;Delta=0.5;Freq=100;f1dot=-1e-9;refTime=1238000000;h0=2e-24;cosi=0.3;psi=0.4}";
-    let simulation = Simulation::from_args(&words(line), &MemoryFiles::new(), &mut Vec::new());
-    for (name, bytes) in simulation.unwrap().sft_files().unwrap() {
-        fs::write(oracle.path(&name), bytes).unwrap();
-        oracle.run(&["SFTvalidate".to_owned(), name]);
+        --duration=432000 --randSeed=1";
+    let signal = "--injectionSources=\
+        {Alpha=1;Delta=0.5;Freq=100;f1dot=-1e-9;refTime=1238000000;h0=2e-23;cosi=0.3;psi=0.4}";
+    for line in [
+        format!("{line} --outLabel=noise"),
+        format!("{line} {signal} --outLabel=signal"),
+    ] {
+        let simulation = Simulation::from_args(&words(&line), &MemoryFiles::new(), &mut Vec::new());
+        for (name, bytes) in simulation.unwrap().sft_files().unwrap() {
+            fs::write(oracle.path(&name), bytes).unwrap();
+            oracle.run(&["SFTvalidate".to_owned(), name]);
+        }
     }
-    let common = "--DataFiles=*.sft --Alpha=1 --Delta=0.5 --Freq=100";
-    let source = "--h0=2e-24 --cosi=0.3 --psi=0.4";
+    let place = "--Alpha=1 --Delta=0.5 --Freq=100";
     let known_noise = "--assumeSqrtSX=4e-24,6e-24";
+    let predict = |noise: &str| {
+        oracle.run(&words(&format!(
+            "PredictFstat --DataFiles=*noise*.sft {place} --h0=2e-23 --cosi=0.3 --psi=0.4 {noise} \
+             --outputFstat=predicted"
+        )));
+        oracle.value("predicted", "twoF_expected")
+    };
     oracle.run(&words(&format!(
-        "PredictFstat {common} {source} {known_noise} --outputFstat=predicted"
+        "ComputeFstatistic_v2 --DataFiles=*signal*.sft {place} {known_noise} --f1dot=-1e-9 \
+         --refTime=1238000000 --Dterms=50 --FstatMethod=DemodGeneric --outputLoudest=found"
     )));
-    oracle.run(&words(&format!(
-        "ComputeFstatistic_v2 {common} {known_noise} --f1dot=-1e-9 --refTime=1238000000 \
-         --Dterms=50 --FstatMethod=DemodGeneric --outputLoudest=found"
-    )));
-    let predicted = oracle.value("predicted", "twoF_expected");
-    let found = oracle.value("found", "twoF");
-    println!("2F is {found} for a prediction of {predicted}");
-    assert!((found - predicted).abs() < 3.0 * oracle.value("predicted", "twoF_sigma"));
-
-    // Away from the signal, LALSuite's own estimate of the noise gives the same prediction.
-    let common = common.replace("Freq=100", "Freq=99.95");
-    oracle.run(&words(&format!(
-        "PredictFstat {common} {source} --outputFstat=estimated"
-    )));
-    assert!((oracle.value("estimated", "twoF_expected") / predicted - 1.0).abs() < 0.05);
+    let (found, predicted, estimated) = (
+        oracle.value("found", "twoF"),
+        predict(known_noise),
+        predict(""),
+    );
+    println!(
+        "2F is {found}, for {predicted} from the true noise and {estimated} from its estimate"
+    );
+    // Noise scatters 2F by 0.2%, and LALSuite's kernel and constant frequency per SFT lose some.
+    assert!((found / predicted - 1.0).abs() < 0.015);
+    // Inverting a noisy median raises the prediction by about 2%.
+    assert!((estimated / predicted - 1.0).abs() < 0.04);
 }
 
 #[test]
@@ -247,7 +260,7 @@ fn format_samples_get_the_verdicts_of_sftvalidate() {
         "number of bins differs",
         "detector differs",
         "checksum",
-        "checksum",
+        "detector \"XX\"",
         "goes on after a zero",
         "does not end in a zero",
         "nanosecond",
