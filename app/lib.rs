@@ -3,6 +3,7 @@
 pub mod astro;
 pub mod compare;
 pub mod data;
+pub mod demo;
 mod engine;
 mod error;
 pub mod formats;

@@ -1,7 +1,6 @@
 //! The `chirpless` command.
 
 mod cli;
-#[allow(dead_code)]
 mod files;
 
 fn main() -> std::process::ExitCode {

@@ -1,7 +1,11 @@
 //! Choosing a command, and what all commands share.
 
 mod compare;
+mod demo;
+mod progress;
+mod search;
 mod simulate;
+mod summary;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -28,7 +32,12 @@ struct Command {
     failure: u8,
 }
 
-const COMMANDS: &[Command] = &[simulate::COMMAND, compare::COMMAND];
+const COMMANDS: &[Command] = &[
+    search::COMMAND,
+    simulate::COMMAND,
+    demo::COMMAND,
+    compare::COMMAND,
+];
 
 /// Runs a command line, without the program's name.
 pub fn run(args: impl Iterator<Item = OsString>) -> ExitCode {
@@ -57,10 +66,10 @@ fn choose(args: &[String]) -> Result<Option<(&'static Command, &[String])>> {
             overview()
         ),
         [help] if help == "help" || options::wants_help(args) => {
-            say(format_args!("{}\n{}", overview(), named("search")?.help()));
+            say(format_args!("{}\n{}", overview(), search::COMMAND.help()));
         }
         [help, name] if help == "help" => say(named(name)?.help()),
-        [first, ..] if first.starts_with(['-', '@']) => return Ok(Some((named("search")?, args))),
+        [first, ..] if first.starts_with(['-', '@']) => return Ok(Some((&search::COMMAND, args))),
         [name, rest @ ..] => return Ok(Some((named(name)?, rest))),
     }
     Ok(None)
