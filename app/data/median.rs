@@ -1,4 +1,11 @@
-//! A sliding median without branches. Each SIMD lane follows its own series.
+//! A sliding median made of minima and maxima alone. Each SIMD lane follows its own series.
+//!
+//! Neighbouring windows share most of their values. Those of a group of windows are sorted once;
+//! the group is then halved again and again, and each half sorts in the further values that its
+//! windows share. The fewer values are still to come, the fewer ranks can reach the middle, and
+//! only those are kept up to date.
+
+use std::ops::RangeInclusive;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
@@ -19,39 +26,62 @@ pub fn sliding_median(values: &[Lanes], window: usize) -> Vec<Lanes> {
 
 #[inline(always)]
 fn slide<S: Simd>(simd: S, values: &[Lanes], window: usize, medians: &mut [Lanes]) {
-    let infinity = f32x16::splat(simd, f32::INFINITY);
-    let mut sorted = vec![infinity; window + 1];
-    for (count, value) in values[..window - 1].iter().enumerate() {
-        replace(
+    let top = window.min(medians.len()).ilog2() as usize;
+    let (group, last_group) = (1 << top, medians.len() - (1 << top));
+    // Level n sorts what 2ⁿ windows share. Place 0 stays below every value.
+    let mut empty = vec![f32x16::splat(simd, f32::INFINITY); window / 2 + 2];
+    empty[0] = f32x16::splat(simd, f32::NEG_INFINITY);
+    let mut levels = vec![empty.clone(); top + 1];
+    for first in (0..last_group).step_by(group).chain([last_group]) {
+        levels[top].copy_from_slice(&empty);
+        sort_in(
             simd,
-            &mut sorted[..count + 2],
-            infinity,
-            f32x16::from_slice(simd, value),
+            &mut levels[top],
+            &values[first + group - 1..first + window],
+            0,
+            window,
         );
-    }
-    let mut leaving = infinity;
-    for (span, median) in values.windows(window).zip(medians) {
-        replace(
-            simd,
-            &mut sorted,
-            leaving,
-            f32x16::from_slice(simd, &span[window - 1]),
-        );
-        leaving = f32x16::from_slice(simd, &span[0]);
-        ((sorted[(window - 1) / 2] + sorted[window / 2]) * 0.5).store_slice(median);
+        for offset in 0..group {
+            let start = first + offset;
+            for level in (0..top.min(offset.trailing_zeros() as usize + 1)).rev() {
+                let half = 1 << level;
+                let further = match offset & half {
+                    0 => &values[start + half - 1..][..half],
+                    _ => &values[start + window - half..][..half],
+                };
+                let known = window + 1 - 2 * half;
+                let live = live_places(known, window).start() - 1..empty.len();
+                let (lower, upper) = levels.split_at_mut(level + 1);
+                lower[level][live.clone()].copy_from_slice(&upper[0][live]);
+                sort_in(simd, &mut lower[level], further, known, window);
+            }
+            let middle = levels[0][window.div_ceil(2)] + levels[0][window / 2 + 1];
+            (middle * 0.5).store_slice(&mut medians[start]);
+        }
     }
 }
 
-/// Takes `leaving` out of `sorted` and puts `entering` in. The last place stays infinite.
+/// The places, counted from 1 among `known` sorted values, that can still end up in the middle.
 #[inline(always)]
-fn replace<S: Simd>(simd: S, sorted: &mut [f32x16<S>], leaving: f32x16<S>, entering: f32x16<S>) {
-    let mut below = f32x16::splat(simd, f32::NEG_INFINITY);
-    let mut here = sorted[0];
-    for place in 1..sorted.len() {
-        let above = sorted[place];
-        let remaining = here.simd_lt(leaving).select(here, above);
-        sorted[place - 1] = entering.max(below).min(remaining);
-        (below, here) = (remaining, above);
+fn live_places(known: usize, window: usize) -> RangeInclusive<usize> {
+    known.saturating_sub(window / 2).max(1)..=known.min(window / 2 + 1)
+}
+
+#[inline(always)]
+fn sort_in<S: Simd>(
+    simd: S,
+    sorted: &mut [f32x16<S>],
+    values: &[Lanes],
+    known: usize,
+    window: usize,
+) {
+    for (value, known) in values.iter().zip(known + 1..) {
+        let value = f32x16::from_slice(simd, value);
+        let live = live_places(known, window);
+        let mut below = sorted[live.start() - 1];
+        for place in &mut sorted[live] {
+            (*place, below) = (value.max(below).min(*place), *place);
+        }
     }
 }
 
@@ -69,7 +99,7 @@ mod tests {
         let values: Vec<Lanes> = (0..150)
             .map(|_| std::array::from_fn(|lane| random.random_range(0..1 << lane) as f32))
             .collect();
-        for window in [3, 4, 50, 101, 150] {
+        for window in [3, 4, 5, 32, 50, 63, 64, 101, 149, 150] {
             let medians = sliding_median(&values, window);
             assert_eq!(medians.len(), 151 - window);
             for (span, median) in values.windows(window).zip(medians) {

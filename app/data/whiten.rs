@@ -44,7 +44,7 @@ impl Whitening {
         let rows: Vec<&[Complex32]> = raw
             .chunks(loaded_band(self.kept, self.window).count)
             .collect();
-        let means: Vec<f64> = rows.iter().map(|row| mean_power(row)).collect();
+        let means: Vec<f64> = rows.iter().map(|row| mean(row, power)).collect();
         let medians = match self.assumed_power {
             None => sliding_median(&relative_powers(&rows, &means), self.window),
             Some(_) => Vec::new(),
@@ -79,8 +79,16 @@ fn scaled(bin: Complex32, factor: f64) -> Complex32 {
     )
 }
 
-fn mean_power(row: &[Complex32]) -> f64 {
-    row.iter().map(|&bin| power(bin)).sum::<f64>() / row.len() as f64
+/// Several running sums, because a single one would keep the processor waiting.
+fn mean<T: Copy>(items: &[T], value: impl Fn(T) -> f64) -> f64 {
+    let (groups, rest) = items.as_chunks::<8>();
+    let sums = groups.iter().fold([0.0; 8], |sums, group| {
+        std::array::from_fn(|i| sums[i] + value(group[i]))
+    });
+    sums.into_iter()
+        .chain(rest.iter().map(|&item| value(item)))
+        .sum::<f64>()
+        / items.len() as f64
 }
 
 fn relative_powers(rows: &[&[Complex32]], means: &[f64]) -> Vec<Lanes> {
@@ -136,5 +144,5 @@ fn divide_by_medians(
     for ((white, &raw), median) in white.iter_mut().zip(raw).zip(&medians[1..]) {
         *white = scaled(raw, factor) * median.sqrt().recip();
     }
-    Ok(unit * medians.iter().map(|&median| f64::from(median)).sum::<f64>() / medians.len() as f64)
+    Ok(unit * mean(medians, f64::from))
 }

@@ -92,3 +92,24 @@ impl<'a> Staging<'a> {
         Ok(self.names)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_halfway_leaves_no_file() {
+        let folder = TempDir::new().unwrap();
+        let simulate = |spin_down: &str| {
+            let line = format!(
+                "--IFOs=H1 --fmin=50 --Band=0.1 --startTime=1e9 --duration=18000 -s false \
+                 --injectionSources={{Alpha=0;Delta=0;Freq=50.05;f1dot={spin_down};refTime=1e9}}"
+            );
+            let mut args: Vec<String> = line.split(' ').map(str::to_owned).collect();
+            args.push(format!("--outSFTdir={}", folder.path().display()));
+            (run(&args).is_ok(), fs::read_dir(&folder).unwrap().count())
+        };
+        assert_eq!(simulate("-1e-5"), (false, 0));
+        assert_eq!(simulate("0"), (true, 10));
+    }
+}
