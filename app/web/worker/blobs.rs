@@ -1,0 +1,112 @@
+//! Input files that stay in the browser's blobs and are read piece by piece.
+
+use std::io::{self, Read, Seek, SeekFrom};
+
+use chirpless::formats::{Files, MemoryFiles, Source};
+use js_sys::Uint8Array;
+use serde::Deserialize;
+use web_sys::{Blob, FileReaderSync};
+
+/// Each read is a round trip to another process, so small ones take in this much.
+const SMALLEST_WINDOW: usize = 256 << 10;
+
+#[derive(Deserialize)]
+pub struct NamedBlob {
+    name: String,
+    #[serde(with = "serde_wasm_bindgen::preserve")]
+    blob: Blob,
+}
+
+pub struct BlobFiles {
+    /// Holds each blob's index under its name, so that names and folders mean what they do in memory.
+    directory: MemoryFiles,
+    blobs: Vec<Blob>,
+}
+
+impl BlobFiles {
+    pub fn new(files: Vec<NamedBlob>) -> Self {
+        let mut directory = MemoryFiles::new();
+        for (index, file) in files.iter().enumerate() {
+            directory.insert(&file.name, index.to_ne_bytes());
+        }
+        let blobs = files.into_iter().map(|file| file.blob).collect();
+        Self { directory, blobs }
+    }
+}
+
+impl Files for BlobFiles {
+    fn open(&self, name: &str) -> io::Result<Box<dyn Source + '_>> {
+        let mut entry = self.directory.open(name).map_err(|error| {
+            io::Error::new(error.kind(), "no file of this name was given to the search")
+        })?;
+        let mut index = [0; size_of::<usize>()];
+        entry.read_exact(&mut index)?;
+        let blob = &self.blobs[usize::from_ne_bytes(index)];
+        Ok(Box::new(BlobReader {
+            blob,
+            length: blob.size() as u64,
+            position: 0,
+            window: Vec::new(),
+            window_start: 0,
+        }))
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        self.directory.list(folder)
+    }
+}
+
+/// Unlike `BufReader`, it keeps its window across seeks: an SFT file is scanned header by header.
+struct BlobReader<'a> {
+    blob: &'a Blob,
+    length: u64,
+    position: u64,
+    window: Vec<u8>,
+    window_start: u64,
+}
+
+impl BlobReader<'_> {
+    fn move_window(&mut self, size: usize) -> io::Result<()> {
+        let end = self.length.min(self.position + size as u64);
+        let bytes = self
+            .blob
+            .slice_with_f64_and_f64(self.position as f64, end as f64)
+            .and_then(|piece| FileReaderSync::new()?.read_as_array_buffer(&piece))
+            .map_err(|_| {
+                io::Error::other(
+                    "it is a folder, or it changed after it was picked; pick the file again",
+                )
+            })?;
+        self.window = Uint8Array::new(&bytes).to_vec();
+        self.window_start = self.position;
+        Ok(())
+    }
+}
+
+impl Read for BlobReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.position >= self.length {
+            return Ok(0);
+        }
+        let window_end = self.window_start + self.window.len() as u64;
+        if !(self.window_start..window_end).contains(&self.position) {
+            self.move_window(buffer.len().max(SMALLEST_WINDOW))?;
+        }
+        let mut rest = &self.window[(self.position - self.window_start) as usize..];
+        let count = rest.read(buffer)?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+impl Seek for BlobReader<'_> {
+    fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
+        let position = match target {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::Current(offset) => self.position.checked_add_signed(offset),
+            SeekFrom::End(offset) => self.length.checked_add_signed(offset),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
+    }
+}
