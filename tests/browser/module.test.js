@@ -1,0 +1,146 @@
+// The promises of chirpless.js.
+
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+
+import { host, launch, loudestRow, openModule, resultRows } from "./harness.js";
+import { LONG_SEARCH, sampleFolder, SIGNAL } from "./sample.js";
+
+const site = await host();
+const sample = sampleFolder();
+const browser = await launch({ webgpu: true });
+after(() => browser.close());
+
+test("a search gives files, candidates and progress, with or without the word search", async (t) => {
+  const page = await openModule(t, browser, site, sample);
+  const { result, implied, reports } = await page.evaluate(async () => {
+    /** @type {import("../../public/chirpless.js").Progress[]} */
+    const reports = [];
+    const args = ["@search.cfg", "--recalcToplistStats"];
+    const onProgress = (/** @type {typeof reports[0]} */ progress) => reports.push(progress);
+    const result = await chirpless.search({ args: ["search", ...args], files: inputs, onProgress });
+    return { result, reports, implied: await chirpless.search({ args, files: inputs }) };
+  });
+
+  assert.deepEqual(Object.keys(result.files), ["out.txt"]);
+  assert.equal(resultRows(result.files["out.txt"]).length, 1000);
+  assert.deepEqual(implied.files, result.files);
+  assert.equal(result.device.kind, "cpu", "auto passes over a software adapter");
+
+  const [best] = result.candidates;
+  const row = loudestRow(result.files["out.txt"]);
+  assert.equal(result.candidates.length, 100);
+  assert.deepEqual([result.statistic, best.alpha, best.delta], ["2F", SIGNAL.alpha, SIGNAL.delta]);
+  assert.ok(Math.abs(best.frequency - SIGNAL.frequency) < 2e-5, `found ${best.frequency} Hz`);
+  assert.equal(best.twoF.toFixed(6), row["<2F>"].toFixed(6));
+  assert.equal(best.recalculatedTwoF?.toFixed(6), row["<2Fr>"].toFixed(6));
+
+  const done = reports.map((progress) => progress.done);
+  assert.deepEqual(done, done.toSorted((a, b) => a - b));
+  assert.deepEqual([done[0], done.at(-1)], [0, result.templates]);
+  assert.deepEqual([reports[0].stage, reports.at(-1)?.stage], ["searching", "recalculating"]);
+});
+
+test("a Map of Uint8Arrays in folders works like blobs, and the arrays stay intact", async (t) => {
+  const page = await openModule(t, browser, site, sample);
+  const { fromBytes, fromBlobs, intact } = await page.evaluate(async () => {
+    const files = new Map();
+    for (const [name, blob] of Object.entries(inputs)) {
+      // A view into a larger buffer.
+      const padded = new Uint8Array(await new Blob(["padding", blob, "!"]).arrayBuffer());
+      files.set(name.endsWith(".sft") ? `./sfts/${name}` : name, padded.subarray(7, -1));
+    }
+    const contents = () => [...files.values()].join();
+    const before = contents();
+    const fromBytes = await chirpless.search({ args: ["@search.cfg", "--DataFiles1=sfts/*.sft"], files });
+    const fromBlobs = await chirpless.search({ args: ["@search.cfg"], files: inputs });
+    return { fromBytes, fromBlobs, intact: contents() === before };
+  });
+  assert.deepEqual(resultRows(fromBytes.files["out.txt"]), resultRows(fromBlobs.files["out.txt"]));
+  assert.ok(intact);
+});
+
+test("warnings and the dump of coarse rows come with the result", async (t) => {
+  const page = await openModule(t, browser, site, sample);
+  const result = await page.evaluate(() => {
+    const files = { ...inputs, "odd.cfg": new Blob([inputs["search.cfg"], "colour = blue\n"]) };
+    return chirpless.search({ args: ["@odd.cfg", "--printFstat1"], files });
+  });
+  assert.match(result.warnings.join("\n"), /colour/);
+  assert.equal(result.files["out.txt_fstatVec1.dat"].match(/from stack 4 /g)?.length, 2 * 3);
+});
+
+test("bad input rejects with a message that names the cause", async (t) => {
+  const page = await openModule(t, browser, site, sample);
+  const messages = await page.evaluate(async () => {
+    const refusal = (/** @type {any} */ options) => chirpless.search(options).then(() => "accepted", String);
+    const sft = Object.keys(inputs).filter((name) => name.endsWith(".sft"))[0];
+    const withSft = (/** @type {Blob} */ blob) => ({
+      args: ["@search.cfg", "--DataFiles1=bad.sft"],
+      files: { ...inputs, "bad.sft": blob },
+    });
+    return {
+      missing: await refusal({ args: ["@search.cfg", "--segmentList=gone.txt"], files: inputs }),
+      flag: await refusal({ args: ["@search.cfg", "--nCand1=many"], files: inputs }),
+      band: await refusal({ args: ["@search.cfg", "--Freq=200"], files: inputs }),
+      cut: await refusal(withSft(inputs[sft].slice(0, -100))),
+      corrupt: await refusal(withSft(new Blob([inputs[sft].slice(0, -4), "oops"]))),
+      args: await refusal({ args: "@search.cfg", files: inputs }),
+      text: await refusal({ args: ["@search.cfg"], files: { "search.cfg": "Freq = 100" } }),
+    };
+  });
+  assert.match(messages.missing, /^Error: .*gone\.txt.*no file of this name/);
+  assert.match(messages.flag, /^Error: .*nCand1/);
+  assert.match(messages.band, /^Error: .*199\.9.*200\.0/);
+  assert.match(messages.cut, /^Error: .*bad\.sft/);
+  assert.match(messages.corrupt, /^Error: .*bad\.sft.*checksum/);
+  assert.match(messages.args, /^TypeError: args must be an array/);
+  assert.match(messages.text, /^TypeError: the file "search.cfg" must be a Blob/);
+});
+
+for (const device of ["cpu", "gpu"]) {
+  test(`an abort on the ${device} rejects with the signal's reason and ends the worker`, async (t) => {
+    const page = await openModule(t, browser, site, sample);
+    const ended = page.waitForEvent("worker").then((worker) => worker.waitForEvent("close"));
+    const reason = await page.evaluate(
+      (args) => {
+        const controller = new AbortController();
+        const onProgress = (/** @type {{ done: number }} */ { done }) => done > 0 && controller.abort("enough");
+        return chirpless.search({ args, files: inputs, onProgress, signal: controller.signal }).catch((why) => why);
+      },
+      ["@search.cfg", ...LONG_SEARCH, `--device=${device}`],
+    );
+    assert.equal(reason, "enough");
+    await ended;
+  });
+}
+
+test("a signal that is already aborted, or a callback that throws, rejects", async (t) => {
+  const page = await openModule(t, browser, site, sample);
+  const reasons = await page.evaluate(async () => {
+    const job = { args: ["@search.cfg"], files: inputs };
+    const onProgress = () => {
+      throw new RangeError("mine");
+    };
+    return [
+      await chirpless.search({ ...job, signal: AbortSignal.abort("early") }).catch(String),
+      await chirpless.search({ ...job, onProgress }).catch(String),
+    ];
+  });
+  assert.deepEqual(reasons, ["early", "RangeError: mine"]);
+});
+
+test("the module works from another origin", async (t) => {
+  const other = await host({ headers: { "access-control-allow-origin": "*" } });
+  const page = await openModule(t, browser, { blank: site.blank, module: other.module }, sample);
+  const result = await page.evaluate(() => chirpless.search({ args: ["@search.cfg", "--device=gpu"], files: inputs }));
+  assert.equal(result.device.kind, "software-gpu");
+  assert.equal(result.candidates[0].alpha, SIGNAL.alpha);
+});
+
+for (const without of ["worker.js", "worker_bg.wasm"]) {
+  test(`a host that lacks ${without} gives an error, not a wait`, async (t) => {
+    const page = await openModule(t, browser, await host({ without }));
+    assert.match(await page.evaluate(() => chirpless.demo().then(() => "ran", String)), /^Error: the worker/);
+  });
+}

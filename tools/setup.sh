@@ -1,0 +1,100 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it. Each need_* function installs what is missing, or says what to install.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+readonly TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/chirpless/env
+readonly WASM=wasm32-unknown-unknown
+readonly CONDA_RUST=1.96.0
+readonly TRUNK=0.21.14
+
+step() { printf '\n== %s\n' "$*" >&2; }
+
+fail() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+# Runs a command with the browser build's tools. They may hold a second Rust, so it has a build folder of its own.
+web() { PATH=$TOOLS/bin:$PATH CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}/web "$@"; }
+
+debian_install() {
+  local sudo=()
+  [ "$(id -u)" = 0 ] || sudo=(sudo)
+  step "Installing $*"
+  { have apt-get && "${sudo[@]}" apt-get update -qq &&
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"; } ||
+    fail "install these with your system's package manager, then try again: $*"
+}
+
+conda_install() {
+  local verb=create
+  [ -d "$TOOLS/conda-meta" ] && verb=install
+  step "Installing $* into $TOOLS"
+  micromamba "$verb" --yes --quiet --prefix "$TOOLS" --override-channels --channel conda-forge "$@"
+}
+
+# `cargo install` goes into the same folder, and micromamba creates an environment only where there is none.
+cargo_install() {
+  step "Building $1 into $TOOLS, which takes a few minutes"
+  mkdir -p "$TOOLS/conda-meta" && touch "$TOOLS/conda-meta/history"
+  cargo install --quiet --force --root "$TOOLS" "$@"
+}
+
+need_rust() {
+  have cargo || fail "install Rust with rustup (rust-lang.org/tools/install), then try again"
+  have cc || debian_install gcc libc6-dev
+}
+
+have_wasm_target() { [ -d "$(web rustc --print target-libdir --target $WASM)" ]; }
+
+need_wasm_target() {
+  have_wasm_target && return
+  have rustup && rustup target add $WASM 2>/dev/null && return
+  have micromamba ||
+    fail "Rust lacks its $WASM target. Get \`rustup target add $WASM\` to work, or install micromamba, then try again"
+  conda_install rust=$CONDA_RUST rust-std-$WASM=$CONDA_RUST
+}
+
+need_web_tools() {
+  need_rust
+  need_wasm_target
+  if ! web have trunk; then
+    if have micromamba; then conda_install trunk=$TRUNK; else cargo_install trunk --version $TRUNK --locked; fi
+  fi
+  # Without micromamba, trunk fetches wasm-opt by itself.
+  if [ ! -x "$TOOLS/bin/wasm-opt" ] && have micromamba; then conda_install binaryen=121; fi
+  # The tool and the crate must be of the same version.
+  local version
+  version=$(sed -n '/^name = "wasm-bindgen"$/{n;s/version = "\(.*\)"/\1/p;}' Cargo.lock)
+  [ "$(web wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $version" ] ||
+    cargo_install wasm-bindgen-cli --version "$version"
+}
+
+# Points Vulkan at conda-forge's lavapipe: Debian's silently ends shader loops after 65,535 rounds.
+need_software_gpu() {
+  [ "$(uname)" = Linux ] && [ -z "${VK_DRIVER_FILES:-}" ] || return 0
+  VK_DRIVER_FILES=$TOOLS/share/vulkan/icd.d/lvp_icd.$(uname -m).json
+  export VK_DRIVER_FILES
+  if [ ! -e "$VK_DRIVER_FILES" ]; then
+    have micromamba ||
+      fail "the tests need a Vulkan driver. Install micromamba, or set VK_DRIVER_FILES to your own driver's JSON file"
+    conda_install mesa-lavapipe
+  fi
+  [[ $(PATH=$PATH:/sbin ldconfig -p) == *libvulkan.so.1* ]] || debian_install libvulkan1
+}
+
+need_node_packages() {
+  have npm || fail "install Node.js 20.19 or later, with npm, then try again"
+  [ tests/browser/node_modules/.package-lock.json -nt tests/browser/package-lock.json ] ||
+    npm ci --prefix tests/browser --ignore-scripts
+}
+
+need_chromium() {
+  [ -z "${CHROMIUM:-}" ] || return 0
+  have chromium || debian_install chromium fonts-liberation
+  CHROMIUM=$(command -v chromium)
+  export CHROMIUM
+}
