@@ -21,8 +21,8 @@ const FREQUENCY_BAND: f64 = 0.04;
 const FASTEST_SPIN_DOWN: f64 = -4e-10;
 /// In 1/√Hz, near the best that LIGO has reached.
 const NOISE: f64 = 4e-24;
-/// Mean 2F is then above 20 anywhere on the sky, while the loudest noise template has about 12.
-const STRAIN: f64 = 1.6e-25;
+/// Mean 2F is then about 30, while the loudest noise template has about 12.
+const STRAIN: f64 = 1.3e-25;
 
 /// Simulated data with one pulsar in it, and a search that is not told where.
 #[derive(Debug, Clone)]

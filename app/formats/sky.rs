@@ -31,7 +31,7 @@ fn sky_point(row: &Line) -> Result<SkyPosition, String> {
     match (numbers.next(), numbers.next()) {
         (Some(Ok(alpha)), Some(Ok(delta))) => on_the_sky(alpha, delta),
         _ => Err(format!(
-            "expected 'alpha delta' in radians, found '{}'",
+            "expected 'alpha delta' in radians, parted by blanks or a comma, but found '{}'",
             row.text
         )),
     }

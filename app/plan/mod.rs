@@ -19,7 +19,7 @@ pub use config::Config;
 pub use flags::SEARCH_FLAGS;
 pub use grid::Grid;
 pub use output::{dump_name, dump_rows, result_files};
-pub use prepare::prepare;
+pub use prepare::{Prepared, prepare};
 pub use resources::{DeviceChoice, Resources};
 pub use simulation::Simulation;
 

@@ -17,7 +17,7 @@ pub(super) fn sky_points(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<SkyPosition>> {
     let whole = whole_grid(options, files, warnings)?;
-    let points = partition(&whole, options)?;
+    let points = partition(&whole, options, warnings)?;
     let Some(index) = options.count("skyPointIndex", 0..=MAX_INDEX)? else {
         return Ok(points.to_vec());
     };
@@ -141,15 +141,22 @@ fn encloses(polygon: &[SkyPosition], point: SkyPosition) -> bool {
     odd_east || odd_west
 }
 
-fn partition<'a>(points: &'a [SkyPosition], options: &Options) -> Result<&'a [SkyPosition]> {
+fn partition<'a>(
+    points: &'a [SkyPosition],
+    options: &Options,
+    warnings: &mut Vec<String>,
+) -> Result<&'a [SkyPosition]> {
     let parts = options
         .count("numSkyPartitions", 0..=MAX_INDEX)?
         .unwrap_or(0);
     if parts == 0 {
-        return match options.integer("partitionIndex") {
-            None | Some(0) => Ok(points),
-            Some(_) => Err(Error::input("--partitionIndex needs --numSkyPartitions")),
-        };
+        if options
+            .integer("partitionIndex")
+            .is_some_and(|index| index != 0)
+        {
+            warnings.push("--partitionIndex is ignored without --numSkyPartitions".to_owned());
+        }
+        return Ok(points);
     }
     if parts > points.len() {
         return Err(Error::input(format!(

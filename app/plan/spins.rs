@@ -7,6 +7,7 @@ use super::Grid;
 use super::limits::{MAX_COARSE_POINTS, MAX_FINE_POINTS, MAX_ROW_LENGTH, MAX_TEMPLATES, at_most};
 use super::options::Options;
 use crate::astro::{GpsTime, SkyPosition, Spin};
+use crate::data::Timeline;
 use crate::{Error, Result};
 
 pub(super) const FACTORIALS: [f64; 4] = [1.0, 1.0, 2.0, 6.0];
@@ -60,7 +61,16 @@ pub(super) struct Span<'a> {
     pub segment_length: f64,
 }
 
-impl Span<'_> {
+impl<'a> Span<'a> {
+    pub fn of(timeline: &'a Timeline) -> Self {
+        Self {
+            start: timeline.start,
+            end: timeline.end,
+            centres: &timeline.centres,
+            segment_length: timeline.segment_length,
+        }
+    }
+
     pub fn duration(&self) -> f64 {
         self.end.since(self.start)
     }

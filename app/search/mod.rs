@@ -50,7 +50,11 @@ impl Search {
         {
             return Err(Error::Cancelled);
         }
-        let (plan, data) = prepared?;
+        let plan::Prepared {
+            plan,
+            data,
+            recalculation_data,
+        } = prepared?;
         let device = Device::open(config.resources.device).await?;
         let mut run = Run {
             device: &device,
@@ -75,7 +79,9 @@ impl Search {
                 .collect(),
         };
         run.report(Event::Started(setup.clone()))?;
-        let (toplists, search_time) = run.toplists(&plan, &data).await?;
+        let (toplists, search_time) = run
+            .toplists(&plan, &data, recalculation_data.as_ref())
+            .await?;
         let maxima = run.coarse_rows(config, &plan, &data).await?;
         let files = plan::result_files(config, &plan, &data, &toplists, maxima.as_deref());
         Ok(Outcome {
@@ -102,14 +108,21 @@ impl Run<'_> {
     }
 
     /// The final toplists, and the time that the sweep took.
-    async fn toplists(&mut self, plan: &Plan, data: &Data) -> Result<(Vec<Toplist>, Duration)> {
+    async fn toplists(
+        &mut self,
+        plan: &Plan,
+        data: &Data,
+        recalculation_data: Option<&Data>,
+    ) -> Result<(Vec<Toplist>, Duration)> {
         let grid = &plan.grid;
         let mut toplists = Toplists::new(grid, &plan.ranking);
         let stage = Stage::search(plan, data, toplists.floors().len())?;
         // Made first, so that a recalculation that cannot be done is refused before the sweep.
         let recalculation = plan
             .recalculation
-            .map(|coherent| Stage::recalculation(plan, data, coherent))
+            .map(|coherent| {
+                Stage::recalculation(plan, recalculation_data.unwrap_or(data), coherent)
+            })
             .transpose()?;
         let started = Instant::now();
         if plan.ranking.length > 0 {
