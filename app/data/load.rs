@@ -8,7 +8,8 @@ use rustfft::num_complex::Complex32;
 use super::median::LANES;
 use super::whiten::{Whitening, loaded_band};
 use super::{
-    BinRange, Catalogue, Conditioning, Data, Segment, Sft, SftLayout, Signals, Stream, Timeline,
+    BinRange, Catalogue, Conditioning, Data, Sampling, Segment, Sft, SftLayout, Signals, Stream,
+    Timeline,
 };
 use crate::astro::{DetectorState, Ephemeris, GpsTime};
 use crate::formats::Files;
@@ -156,7 +157,12 @@ impl Loader<'_> {
             duration: self.timeline.sft_duration,
             band: self.loaded,
         };
-        let signals = Signals::new(&self.conditioning.injections, layout, self.ephemeris);
+        let signals = Signals::new(
+            &self.conditioning.injections,
+            layout,
+            Sampling::AsLalSuite,
+            self.ephemeris,
+        );
         let batch = (BATCH_BINS / self.loaded.count)
             .clamp(1, BATCH_SFTS)
             .next_multiple_of(LANES);

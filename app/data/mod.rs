@@ -17,7 +17,7 @@ use rustfft::num_complex::Complex32;
 
 pub use catalogue::Catalogue;
 pub use noise::Noise;
-pub use signal::{SftLayout, Signals};
+pub use signal::{Sampling, SftLayout, Signals};
 pub use timeline::{Segmentation, Timeline};
 
 use crate::astro::{Detector, DetectorState, GpsTime, SsbPrecision};

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::options::{Flag, Options};
 use super::simulation_flags::{FLAGS, UNSUPPORTED};
 use crate::astro::{Detector, Ephemeris, GpsTime};
-use crate::data::{BinRange, Noise, SftLayout, Signals};
+use crate::data::{BinRange, Noise, Sampling, SftLayout, Signals};
 use crate::formats::{
     Files, Injection, SftWriter, parse_epoch, read_ephemeris, read_injections, read_timestamps,
 };
@@ -148,7 +148,7 @@ impl Simulation {
                 amplitude: *noise_amplitude,
                 seed: self.seed as u64,
             };
-            let signals = Signals::new(&self.injections, layout, &self.ephemeris);
+            let signals = Signals::new(&self.injections, layout, Sampling::Exact, &self.ephemeris);
             let writer = SftWriter {
                 detector,
                 duration,

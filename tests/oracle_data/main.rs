@@ -8,7 +8,8 @@ use std::process::Command;
 use chirpless::astro::{
     Detector, DetectorState, Ephemeris, GpsTime, SkyFrame, SkyPosition, SsbPrecision,
 };
-use chirpless::formats::{MemoryFiles, SftFile, SftHeader};
+use chirpless::data::{BinRange, Sampling, SftLayout, Signals};
+use chirpless::formats::{MemoryFiles, SftFile, SftHeader, read_injections};
 use chirpless::plan::Simulation;
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
@@ -194,6 +195,47 @@ fn signals_and_file_names_are_those_of_makefakedata() {
             assert!(error < 0.01, "{name}: {error}");
         }
     }
+}
+
+#[test]
+fn a_search_injects_as_lalsuite_does_at_high_frequency_and_after_awkward_gaps() {
+    let Some(oracle) = Oracle::new() else { return };
+    // LALSuite ends up with 1200 samples an SFT, which fit the second gap but not the first.
+    let starts = [0, 1802, 3605].map(|seconds| GpsTime::new(1_375_001_017 + seconds, 0));
+    let rows = starts.map(|start| format!("{} 0\n", start.seconds()));
+    fs::write(oracle.path("gaps"), rows.concat()).unwrap();
+    let source = "{Alpha=1;Delta=0.5;Freq=1000.125;refTime=1375200000;h0=1;cosi=0.3}".to_owned();
+    oracle.run(&words(&format!(
+        "Makefakedata_v5 --outSFTdir=. --IFOs=H1 --fmin=1000 --Band=0.25 --timestampsFiles=gaps \
+         --injectionSources={source}"
+    )));
+    let file = fs::read(oracle.path("H-3_H1_1800SFT_mfdv5-1375001017-5405.sft"));
+    let (header, theirs) = read_sfts(file.unwrap()).unwrap().remove(2);
+    let band = BinRange {
+        first: header.bins().start,
+        count: theirs.len(),
+    };
+    let layout = SftLayout {
+        detector: header.detector,
+        starts: &starts,
+        duration: 1800.0,
+        band,
+    };
+    let injections = read_injections(&[source], &MemoryFiles::new()).unwrap();
+    let difference = |sampling| {
+        let mut ours = vec![Complex32::ZERO; band.count];
+        Signals::new(&injections, layout, sampling, &Ephemeris::embedded())
+            .add(starts[2], &mut ours)
+            .unwrap();
+        let squared: f32 = ours
+            .iter()
+            .zip(&theirs)
+            .map(|(a, b)| (a - b).norm_sqr())
+            .sum();
+        (squared / theirs.iter().map(|bin| bin.norm_sqr()).sum::<f32>()).sqrt()
+    };
+    assert!(difference(Sampling::AsLalSuite) < 0.003);
+    assert!(difference(Sampling::Exact) > 0.1);
 }
 
 #[test]
