@@ -82,6 +82,7 @@ test("bad input rejects with a message that names the cause", async (t) => {
     return {
       missing: await refusal({ args: ["@search.cfg", "--segmentList=gone.txt"], files: inputs }),
       flag: await refusal({ args: ["@search.cfg", "--nCand1=many"], files: inputs }),
+      help: await refusal({ args: ["--help"] }),
       band: await refusal({ args: ["@search.cfg", "--Freq=200"], files: inputs }),
       cut: await refusal(withSft(inputs[sft].slice(0, -100))),
       corrupt: await refusal(withSft(new Blob([inputs[sft].slice(0, -4), "oops"]))),
@@ -91,6 +92,7 @@ test("bad input rejects with a message that names the cause", async (t) => {
   });
   assert.match(messages.missing, /^Error: .*gone\.txt.*no file of this name/);
   assert.match(messages.flag, /^Error: .*nCand1/);
+  assert.match(messages.help, /^Error: --help starts no search[^]*--DataFiles1/);
   assert.match(messages.band, /^Error: .*199\.9.*200\.0/);
   assert.match(messages.cut, /^Error: .*bad\.sft/);
   assert.match(messages.corrupt, /^Error: .*bad\.sft.*checksum/);

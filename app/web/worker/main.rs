@@ -10,6 +10,7 @@ mod report;
 use std::ops::ControlFlow;
 
 use chirpless::demo::Demo;
+use chirpless::plan::{SEARCH_FLAGS, options};
 use chirpless::{Config, Files, Outcome, Search};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
@@ -88,6 +89,12 @@ async fn search(
     files: &dyn Files,
     observer: &mut Observer,
 ) -> chirpless::Result<Outcome> {
+    if options::wants_help(flags) {
+        let list = options::help(SEARCH_FLAGS);
+        return Err(chirpless::Error::input(format!(
+            "--help starts no search. The flags, with defaults in brackets:\n\n{list}"
+        )));
+    }
     let config = Config::from_args(flags, files)?;
     Search::run(&config, files, |event| {
         if let Some(progress) = observer.note(event) {
