@@ -17,6 +17,9 @@ export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const shared = join(root, "../shared");
 export const needsShared = { skip: !existsSync(shared) && "../shared is not there" };
 
+const scratch = mkdtempSync(join(tmpdir(), "chirpless-"));
+process.on("exit", () => rmSync(scratch, { recursive: true }));
+
 const SITE_PATH = "/some/sub-path/";
 const BLANK_PAGE = '<!doctype html><link rel="icon" href="data:,"><input type="file" multiple>';
 const PATIENCE_MS = 300_000;
@@ -117,9 +120,7 @@ export function filesIn(folder, options) {
 
 /** A new folder that goes when the tests end. */
 export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "chirpless-"));
-  process.on("exit", () => rmSync(folder, { recursive: true }));
-  return folder;
+  return mkdtempSync(join(scratch, "folder-"));
 }
 
 /**
