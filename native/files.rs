@@ -6,8 +6,10 @@ use std::io::{self, BufReader, Write};
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
-use chirpless::formats::{Files, Source};
+use chirpless::formats::{Files, Source, Store};
 use tempfile::NamedTempFile;
+
+use crate::store::CacheFolder;
 
 /// The machine's file system.
 pub struct Disk;
@@ -26,6 +28,10 @@ impl Files for Disk {
             }
         }
         Ok(names)
+    }
+
+    fn store(&self) -> Option<&dyn Store> {
+        Some(&CacheFolder)
     }
 
     fn data_folders(&self) -> Vec<String> {

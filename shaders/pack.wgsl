@@ -1,47 +1,75 @@
 // Rounds rows of 2F up to sixteen bits and folds each into eight lanes, so that one aligned load
 // serves eight templates at any shift. Also clears what the screen will fill.
 
+// What a stretch of bins must reach for one of its templates to have a chance of a toplist.
+struct Bar {
+    // The sum over segments.
+    sum: f32,
+    // Or a single segment's 2F.
+    peak: f32,
+}
+
 @group(0) @binding(1) var<storage> bars: array<Bar>;
 @group(0) @binding(2) var<storage> rows: array<f32>;
 @group(0) @binding(3) var<storage, read_write> packed: array<vec4u>;
 @group(0) @binding(4) var<storage, read_write> marks: array<u32>;
-@group(0) @binding(5) var<storage, read_write> worklist_length: u32;
+@group(0) @binding(5) var<storage, read_write> masks: array<u32>;
+@group(0) @binding(6) var<storage, read_write> worklist_length: u32;
 
 // Not negative when the toplist is ranked by number count: 2F above it packs as 1.
 override COUNT_THRESHOLD: f32;
 
 const WIDTH = 256u;
+const EVEN_LANES = vec4u(0, 2, 4, 6);
 
-fn level(row: u32, position: u32, lane: u32) -> u32 {
-    let bin = min(position + lane * chunk.lane_length, chunk.row_length - 1);
-    let two_f = rows[row + bin];
+fn bar_of(bin: u32) -> Bar {
+    return bars[chunk.first_bar + bin / STRETCH];
+}
+
+fn levels(row: u32, lane_bins: vec4u) -> vec4u {
+    let bins = min(lane_bins, vec4u(chunk.row_length - 1));
+    let two_f = vec4f(rows[row + bins.x], rows[row + bins.y], rows[row + bins.z], rows[row + bins.w]);
     if COUNT_THRESHOLD >= 0.0 {
-        return u32(two_f > COUNT_THRESHOLD);
+        return vec4u(two_f > vec4f(COUNT_THRESHOLD));
     }
-    let rounded = u32(min(ceil(two_f * chunk.scale), f32(CAP)));
-    return select(rounded, CAP, two_f >= bars[chunk.first_bar + bin / STRETCH].peak);
+    let peaks = vec4f(bar_of(bins.x).peak, bar_of(bins.y).peak, bar_of(bins.z).peak, bar_of(bins.w).peak);
+    return select(vec4u(min(ceil(two_f * chunk.scale), vec4f(f32(CAP)))), vec4u(CAP), two_f >= peaks);
 }
 
-fn word(row: u32, position: u32, lane: u32) -> u32 {
-    return level(row, position, lane) | (level(row, position, lane + 1) << 16);
+fn starts(lane_bins: vec4u) -> vec4u {
+    let bins = min(lane_bins, vec4u(chunk.bins - 1));
+    let sums = vec4f(bar_of(bins.x).sum, bar_of(bins.y).sum, bar_of(bins.z).sum, bar_of(bins.w).sum);
+    return PASSED - vec4u(min(sums * chunk.scale, vec4f(f32(CAP))));
 }
 
-// x is the position in a lane, y the segment, z the entry.
+fn clear(entry: u32, position: u32) {
+    let items = blocks_per_entry() * fine_groups();
+    for (var item = position; item < items; item += chunk.packed_stride) {
+        masks[entry * items + item] = 0;
+    }
+    if position < chunk.marks_per_entry {
+        marks[entry * chunk.marks_per_entry + position] = 0;
+    }
+    if position == 0 && entry == 0 {
+        marks[chunk.entries * chunk.marks_per_entry] = 0;
+        worklist_length = 0;
+    }
+}
+
+// x is the position in a lane, y the packed row, z the entry.
 @compute @workgroup_size(WIDTH)
 fn pack(@builtin(global_invocation_id) id: vec3u) {
     if id.x >= chunk.packed_stride {
         return;
     }
-    let row = row_start(id.z, id.y);
-    packed[(id.z * chunk.segments + id.y) * chunk.packed_stride + id.x] =
-        vec4u(word(row, id.x, 0), word(row, id.x, 2), word(row, id.x, 4), word(row, id.x, 6));
-    if id.y == 0 && id.x < chunk.marks_per_entry {
-        marks[id.z * chunk.marks_per_entry + id.x] = 0;
-        if id.x == 0 {
-            marks[chunk.entries * chunk.marks_per_entry + id.z] = 0;
-            if id.z == 0 {
-                worklist_length = 0;
-            }
-        }
+    let low = id.x + EVEN_LANES * chunk.lane_length;
+    let high = low + chunk.lane_length;
+    let slot = packed_start(id.z, id.y) + id.x;
+    if id.y < chunk.segments {
+        let row = row_start(id.z, id.y);
+        packed[slot] = levels(row, low) | (levels(row, high) << vec4u(16));
+    } else {
+        packed[slot] = starts(low) | (starts(high) << vec4u(16));
+        clear(id.z, id.x);
     }
 }

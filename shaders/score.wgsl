@@ -37,14 +37,21 @@ struct Record {
     bin: u32,
 }
 
+struct Harvest {
+    count: atomic<u32>,
+    // The host's own, to recognise its batch.
+    serial: u32,
+    records: array<Record>,
+}
+
 @group(0) @binding(1) var<storage> scorer: Scorer;
 @group(0) @binding(2) var<storage> shifts: array<u32>;
 @group(0) @binding(3) var<storage> floors: array<Floor>;
 @group(0) @binding(4) var<storage> rows: array<f32>;
 @group(0) @binding(5) var<storage> worklist_length: u32;
-@group(0) @binding(6) var<storage> worklist: array<vec4u>;
-@group(0) @binding(7) var<storage, read_write> record_count: atomic<u32>;
-@group(0) @binding(8) var<storage, read_write> records: array<Record>;
+@group(0) @binding(6) var<storage> worklist: array<u32>;
+@group(0) @binding(7) var<storage> masks: array<u32>;
+@group(0) @binding(8) var<storage, read_write> harvest: Harvest;
 
 const LN_2 = 0.69314718056;
 const LOG10_E = 0.43429448190;
@@ -96,47 +103,55 @@ fn bayes_factors(sum: f32, peak: f32, detector_sums: vec4f, detector_peaks: vec4
     return vec3f(signal - noise, signal - any_noise, 0.5 * peak + scorer.transient_weight - any_noise) * LOG10_E;
 }
 
-// All of a record but the places of its peaks.
+// One segment's 2F of all detectors, and of each.
+struct Reading {
+    two_f: f32,
+    own: vec4f,
+}
+
+fn reading(place: Place, segment: u32) -> Reading {
+    let slot = slot_of(place, segment);
+    return Reading(rows[slot], detector_values(slot));
+}
+
+// While a record is being tallied, its means hold sums.
+fn add(record: ptr<function, Record>, segment: u32, value: Reading) {
+    record.two_f += value.two_f;
+    record.detector_two_f += value.own;
+    record.number_count += u32(value.two_f > scorer.count_threshold);
+    record.loudest_segment = select(record.loudest_segment, segment, value.two_f > record.peak);
+    record.peak_segment = select(record.peak_segment, segment, value.two_f >= record.peak);
+    record.peak = max(record.peak, value.two_f);
+    record.detector_peak_segments =
+        select(record.detector_peak_segments, vec4u(segment), value.own >= record.detector_peaks);
+    record.detector_peaks = max(record.detector_peaks, value.own);
+}
+
 fn tally(place: Place) -> Record {
     var record = Record();
-    var sum = 0.0;
-    var detector_sums = vec4f();
-    for (var segment = 0u; segment < chunk.segments; segment++) {
-        let slot = slot_of(place, segment);
-        let two_f = rows[slot];
-        let own = detector_values(slot);
-        sum += two_f;
-        detector_sums += own;
-        record.peak = max(record.peak, two_f);
-        record.detector_peaks = max(record.detector_peaks, own);
-        record.number_count += u32(two_f > scorer.count_threshold);
+    var segment = 0u;
+    // Few threads run, so each keeps several loads under way.
+    for (; segment + 4 <= chunk.segments; segment += 4) {
+        let values = array(
+            reading(place, segment),
+            reading(place, segment + 1),
+            reading(place, segment + 2),
+            reading(place, segment + 3),
+        );
+        add(&record, segment, values[0]);
+        add(&record, segment + 1, values[1]);
+        add(&record, segment + 2, values[2]);
+        add(&record, segment + 3, values[3]);
     }
-    record.two_f = sum * scorer.segment_share;
-    record.detector_two_f = detector_sums * scorer.detector_shares;
-    record.bayes_factors = bayes_factors(sum, record.peak, detector_sums, record.detector_peaks);
+    for (; segment < chunk.segments; segment++) {
+        add(&record, segment, reading(place, segment));
+    }
+    record.bayes_factors = bayes_factors(record.two_f, record.peak, record.detector_two_f, record.detector_peaks);
+    record.two_f *= scorer.segment_share;
+    record.detector_two_f *= scorer.detector_shares;
     record.entry = chunk.first_entry + place.entry;
     record.fine = chunk.first_fine + place.fine;
     record.bin = chunk.first_bin + place.bin;
-    return record;
-}
-
-fn with_peaks_located(tallied: Record, place: Place) -> Record {
-    var record = tallied;
-    var found = false;
-    for (var segment = 0u; segment < chunk.segments; segment++) {
-        let slot = slot_of(place, segment);
-        let own = detector_values(slot);
-        record.detector_peak_segments =
-            select(record.detector_peak_segments, vec4u(segment), own == record.detector_peaks);
-        if rows[slot] == record.peak {
-            record.peak_segment = segment;
-            if !found {
-                record.loudest_segment = segment;
-                record.loudest_detector_two_f = own;
-            }
-            found = true;
-        }
-    }
     return record;
 }
 
@@ -186,19 +201,21 @@ fn score(
 ) {
     for (var index = group.x; index < worklist_length; index += groups.x) {
         let item = worklist[index];
+        let block = item / fine_groups();
+        let bin = block % blocks_per_entry() * ITEM_BINS + thread.x;
         for (var fine = thread.y; fine < ITEM_FINES; fine += 4) {
-            let place = Place(item.x, item.y + fine, item.z + thread.x);
-            if (item.w & (1u << fine)) == 0 || place.bin >= chunk.bins {
+            let place = Place(block / blocks_per_entry(), item % fine_groups() * ITEM_FINES + fine, bin);
+            if (masks[item] & (1u << fine)) == 0 || place.bin >= chunk.bins {
                 continue;
             }
             let record = tally(place);
             if reaches_a_floor(record) {
-                let slot = atomicAdd(&record_count, 1);
+                let slot = atomicAdd(&harvest.count, 1);
                 if slot < chunk.room {
-                    records[slot] = with_peaks_located(record, place);
+                    harvest.records[slot] = record;
                 } else {
                     // Keeps the count from wrapping round to a harmless value.
-                    atomicMin(&record_count, chunk.room + 1);
+                    atomicMin(&harvest.count, chunk.room + 1);
                 }
             }
         }
@@ -210,7 +227,9 @@ fn score(
 fn rescore(@builtin(global_invocation_id) id: vec3u) {
     if id.x < chunk.entries {
         let place = Place(id.x, 0, 0);
-        records[chunk.first_entry + id.x] = with_peaks_located(tally(place), place);
-        atomicAdd(&record_count, 1);
+        var record = tally(place);
+        record.loudest_detector_two_f = reading(place, record.loudest_segment).own;
+        harvest.records[chunk.first_entry + id.x] = record;
+        atomicAdd(&harvest.count, 1);
     }
 }

@@ -3,110 +3,89 @@
 
 // Shifts of four fine points, by segment.
 @group(0) @binding(1) var<storage> shifts: array<vec4u>;
-@group(0) @binding(2) var<storage> bars: array<Bar>;
-@group(0) @binding(3) var<storage> packed: array<vec4u>;
-// One for each stretch of each entry, then one for each entry.
-@group(0) @binding(4) var<storage, read_write> marks: array<atomic<u32>>;
+@group(0) @binding(2) var<storage> packed: array<vec4u>;
+// One for each stretch of each entry.
+@group(0) @binding(3) var<storage, read_write> marks: array<atomic<u32>>;
+@group(0) @binding(4) var<storage, read_write> masks: array<atomic<u32>>;
 @group(0) @binding(5) var<storage, read_write> worklist_length: atomic<u32>;
-@group(0) @binding(6) var<storage, read_write> worklist: array<vec4u>;
+@group(0) @binding(6) var<storage, read_write> worklist: array<u32>;
 
-const GROUP = 8u;
-const ONES = vec4u(0x00010001);
+// A workgroup's shape: positions in a lane, by threads at each position.
+override POSITIONS: u32;
+override STACK: u32;
+// Fine points for each thread: 2 or 4.
+override FINES: u32;
 
-// For each lane, the fine points that passed.
-var<workgroup> passed: array<atomic<u32>, 8>;
-
-// Sums over groups of segments, for the eight lanes of one fine point.
-struct Total {
-    // Wraps: the high lanes' share is taken out at the end.
-    words: vec4u,
-    high: vec4u,
-    // Has a bit above CAP in each lane in which a group reached it.
-    flags: vec4u,
+// Eight lanes of sums for each of a thread's fine points.
+struct Sums {
+    a: vec4u,
+    b: vec4u,
+    c: vec4u,
+    d: vec4u,
 }
 
-fn with_group(total: Total, group: vec4u) -> Total {
-    return Total(total.words + group, total.high + (group >> vec4u(16)), total.flags | group);
+fn shifts_of(first_fine: u32, segment: u32) -> vec4u {
+    let quad = shifts[first_fine / 4 * chunk.segments + segment];
+    return select(quad, quad.zwzw, FINES == 2 && first_fine % 4 == 2);
 }
 
-fn bar_of(position: u32, lane: u32) -> u32 {
-    let bin = min(position + lane * chunk.lane_length, chunk.bins - 1);
-    let groups = (chunk.segments + GROUP - 1) / GROUP;
-    return u32(min(bars[chunk.first_bar + bin / STRETCH].sum * chunk.scale, 2e9)) + groups;
+fn with_row(sums: Sums, slots: vec4u) -> Sums {
+    if FINES == 2 {
+        return Sums(sums.a + packed[slots.x], sums.b + packed[slots.y], vec4u(), vec4u());
+    }
+    return Sums(sums.a + packed[slots.x], sums.b + packed[slots.y], sums.c + packed[slots.z], sums.d + packed[slots.w]);
 }
 
-fn bars_from(position: u32, lane: u32) -> vec4u {
-    return vec4u(
-        bar_of(position, lane),
-        bar_of(position, lane + 2),
-        bar_of(position, lane + 4),
-        bar_of(position, lane + 6),
-    );
+fn bits_of(sums: Sums) -> vec4u {
+    return sums.a | sums.b | sums.c | sums.d;
 }
 
-fn report(total: Total, low_bars: vec4u, high_bars: vec4u, fine: u32) {
-    let low = (total.words - (total.high << vec4u(16)) >= low_bars) | ((total.flags & vec4u(0xffff - CAP)) != vec4u());
-    let high = (total.high >= high_bars) | ((total.flags >> vec4u(16)) > vec4u(CAP));
-    if any(low | high) {
-        for (var word = 0u; word < 4; word++) {
-            if low[word] {
-                atomicOr(&passed[2 * word], 1u << fine);
-            }
-            if high[word] {
-                atomicOr(&passed[2 * word + 1], 1u << fine);
-            }
-        }
+// Sets PASSED in each lane in which one of the thread's fine points reached its bar. A lane that
+// wraps has shown that bit before, and its carry only raises its neighbour.
+fn passed_lanes(entry: u32, position: u32, first_fine: u32) -> vec4u {
+    let start = packed[packed_start(entry, chunk.segments) + position];
+    var sums = Sums(start, start, start, start);
+    var row = packed_start(entry, 0) + position;
+    var seen = vec4u();
+    var segment = 0u;
+    for (; segment + 1 < chunk.segments; segment += 2) {
+        let first = row + shifts_of(first_fine, segment);
+        let second = row + chunk.packed_stride + shifts_of(first_fine, segment + 1);
+        sums = with_row(with_row(sums, first), second);
+        seen |= bits_of(sums);
+        row += 2 * chunk.packed_stride;
+    }
+    if segment < chunk.segments {
+        seen |= bits_of(with_row(sums, row + shifts_of(first_fine, segment)));
+    }
+    return seen & vec4u(PASSED | (PASSED << 16));
+}
+
+fn report(entry: u32, bin: u32, first_fine: u32) {
+    let item = item_of(entry, bin / ITEM_BINS, first_fine / ITEM_FINES);
+    let fines = ((1u << min(chunk.fines - first_fine, FINES)) - 1) << (first_fine % ITEM_FINES);
+    if speaks_for(vec2u(item, fines)) && atomicOr(&masks[item], fines) == 0 {
+        worklist[atomicAdd(&worklist_length, 1)] = item;
+        atomicStore(&marks[entry * chunk.marks_per_entry + bin / STRETCH], 1);
     }
 }
 
-fn screen_quad(entry: u32, position: u32, quad: u32, first_fine: u32) {
-    var row = entry * chunk.segments * chunk.packed_stride + position;
-    var totals = array<Total, 4>();
-    for (var first = 0u; first < chunk.segments; first += GROUP) {
-        var group = array(ONES, ONES, ONES, ONES);
-        for (var segment = first; segment < min(first + GROUP, chunk.segments); segment++) {
-            let slots = row + shifts[quad * chunk.segments + segment];
-            group[0] += packed[slots.x];
-            group[1] += packed[slots.y];
-            group[2] += packed[slots.z];
-            group[3] += packed[slots.w];
-            row += chunk.packed_stride;
-        }
-        totals = array(
-            with_group(totals[0], group[0]),
-            with_group(totals[1], group[1]),
-            with_group(totals[2], group[2]),
-            with_group(totals[3], group[3]),
-        );
-    }
-    let low_bars = bars_from(position, 0);
-    let high_bars = bars_from(position, 1);
-    report(totals[0], low_bars, high_bars, first_fine);
-    report(totals[1], low_bars, high_bars, first_fine + 1);
-    report(totals[2], low_bars, high_bars, first_fine + 2);
-    report(totals[3], low_bars, high_bars, first_fine + 3);
-}
-
-// A workgroup takes sixteen fine points (x) at 64 positions (y) of one entry (z).
-@compute @workgroup_size(ITEM_BINS, ITEM_FINES / 4)
+// Workgroups run through the fine points (x) first, so that neighbours read the same rows.
+@compute @workgroup_size(POSITIONS, STACK)
 fn screen(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) thread: vec3u) {
-    let lists_a_lane = thread.y == 0 && thread.x < 8;
-    if lists_a_lane {
-        atomicStore(&passed[thread.x], 0);
+    let first_fine = (group.x * STACK + thread.y) * FINES;
+    if first_fine >= chunk.fines {
+        return;
     }
-    workgroupBarrier();
-    let first_fine = group.x * ITEM_FINES;
-    if first_fine + 4 * thread.y < chunk.fines {
-        screen_quad(group.z, group.y * ITEM_BINS + thread.x, first_fine / 4 + thread.y, 4 * thread.y);
-    }
-    workgroupBarrier();
-    if lists_a_lane {
-        let fines = atomicLoad(&passed[thread.x]) & ((1u << min(chunk.fines - first_fine, ITEM_FINES)) - 1);
-        let first_bin = thread.x * chunk.lane_length + group.y * ITEM_BINS;
-        if fines != 0 && first_bin < chunk.bins {
-            worklist[atomicAdd(&worklist_length, 1)] = vec4u(group.z, first_fine, first_bin, fines);
-            atomicStore(&marks[group.z * chunk.marks_per_entry + first_bin / STRETCH], 1);
-            atomicStore(&marks[chunk.entries * chunk.marks_per_entry + group.z], 1);
+    let position = group.y * POSITIONS + thread.x;
+    let words = passed_lanes(group.z, position, first_fine);
+    // Bit w is the low lane of word w, and bit 16 + w its high lane.
+    var lanes = (words.x >> 15) | (words.y >> 14) | (words.z >> 13) | (words.w >> 12);
+    for (; lanes != 0; lanes &= lanes - 1) {
+        let bit = firstTrailingBit(lanes);
+        let bin = position + (2 * (bit % 16) + bit / 16) * chunk.lane_length;
+        if bin < chunk.bins {
+            report(group.z, bin, first_fine);
         }
     }
 }

@@ -22,6 +22,12 @@ const BATCH_BINS: usize = 1 << 17;
 const BATCH_SFTS: usize = 256;
 
 impl Data {
+    /// The SFTs in all segments.
+    pub fn sft_count(&self) -> usize {
+        let streams = self.segments.iter().flat_map(|segment| &segment.streams);
+        streams.map(|stream| stream.sfts.len()).sum()
+    }
+
     /// Reads the band that a search needs, and verifies the checksum of every catalogued SFT.
     pub fn load(
         catalogue: &Catalogue,

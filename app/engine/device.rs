@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::gpu::device::{Gpu, adapters};
+use super::gpu::device::{Adapter, Gpu, adapters};
+use super::gpu::variant::Variant;
 use crate::plan::DeviceChoice;
 use crate::{Error, Result};
 
@@ -41,44 +42,50 @@ impl fmt::Display for DeviceInfo {
 
 pub enum Device {
     Cpu,
-    Gpu(Gpu),
+    Gpu(Box<Gpu>),
 }
 
 impl Device {
-    pub async fn open(choice: DeviceChoice) -> Result<Self> {
-        if choice == DeviceChoice::Cpu {
-            return Ok(Self::Cpu);
+    /// At least one device.
+    pub async fn open(choice: &DeviceChoice) -> Result<Vec<Self>> {
+        if *choice == DeviceChoice::Cpu {
+            return Ok(vec![Self::Cpu]);
         }
-        let mut adapters = adapters().await;
-        let index = match choice {
-            DeviceChoice::Auto
-                if adapters
-                    .first()
-                    .is_none_or(|best| best.info.kind != DeviceKind::Gpu) =>
-            {
-                return Ok(Self::Cpu);
-            }
-            DeviceChoice::Index(index) => index,
-            _ => 0,
+        let adapters = adapters().await;
+        let real = adapters
+            .iter()
+            .filter(|adapter| adapter.info.kind == DeviceKind::Gpu)
+            .count();
+        let numbers = match choice {
+            DeviceChoice::Auto if real == 0 => return Ok(vec![Self::Cpu]),
+            DeviceChoice::Numbers(numbers) if !numbers.is_empty() => numbers.clone(),
+            DeviceChoice::All => (0..real.max(1)).collect(),
+            _ => vec![0],
         };
-        if adapters.is_empty() {
-            return Err(Error::Device(
-                "no GPU was found: install its driver (with Vulkan, on Linux), or use --device=cpu"
-                    .to_owned(),
-            ));
+        let mut devices = Vec::new();
+        for number in numbers {
+            let adapter = adapters
+                .get(number)
+                .ok_or_else(|| absent(number, &adapters))?;
+            devices.push(Self::Gpu(Box::new(adapter.open().await?)));
         }
-        if index >= adapters.len() {
-            let names: Vec<_> = adapters
-                .iter()
-                .enumerate()
-                .map(|(index, adapter)| format!("{index}: {}", adapter.info))
-                .collect();
-            return Err(Error::Device(format!(
-                "there is no GPU {index}; --device takes {}",
-                names.join(", ")
-            )));
+        Ok(devices)
+    }
+
+    /// Applies to engines that are made from now on.
+    pub fn set_variant(&mut self, variant: Variant) {
+        if let Self::Gpu(gpu) = self {
+            gpu.variant = variant;
         }
-        adapters.swap_remove(index).open().await.map(Self::Gpu)
+    }
+
+    /// Several devices, described as one.
+    pub fn info_of(devices: &[Self]) -> DeviceInfo {
+        let names: Vec<_> = devices.iter().map(|device| device.info().name).collect();
+        DeviceInfo {
+            name: names.join(" + "),
+            ..devices[0].info()
+        }
     }
 
     pub fn info(&self) -> DeviceInfo {
@@ -96,4 +103,20 @@ impl Device {
             }
         }
     }
+}
+
+fn absent(number: usize, adapters: &[Adapter]) -> Error {
+    let names: Vec<_> = (0..)
+        .zip(adapters)
+        .map(|(number, adapter)| format!("{number}: {}", adapter.info))
+        .collect();
+    Error::Device(if names.is_empty() {
+        "no GPU was found: install its driver (with Vulkan, on Linux), or use --device=cpu"
+            .to_owned()
+    } else {
+        format!(
+            "there is no GPU {number}; --device takes {}",
+            names.join(", ")
+        )
+    })
 }

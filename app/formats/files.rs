@@ -20,6 +20,20 @@ pub trait Files: Sync {
     fn data_folders(&self) -> Vec<String> {
         Vec::new()
     }
+
+    /// Where a GPU's tuning is kept between runs. Without a store, GPUs run untuned.
+    fn store(&self) -> Option<&dyn Store> {
+        None
+    }
+}
+
+/// Small texts that outlive a run. Keys are made of letters, digits and `-`.
+pub trait Store {
+    /// The text last remembered under `key`, if there still is one.
+    fn recall(&self, key: &str) -> Option<String>;
+
+    /// Keeps `text` under `key`.
+    fn remember(&self, key: &str, text: &str) -> io::Result<()>;
 }
 
 /// Files held in memory. A `/` in a name parts folder from file.

@@ -14,7 +14,7 @@ mod text;
 mod timestamps;
 
 pub use ephemeris::{read_ephemeris, read_ephemeris_table};
-pub use files::{Files, MemoryFiles, Source};
+pub use files::{Files, MemoryFiles, Source, Store};
 pub use injection::{Injection, read_injections};
 pub use pattern::expand_pattern;
 pub(crate) use printf::general;

@@ -17,6 +17,22 @@ pub fn general(value: f64, digits: usize) -> String {
     }
 }
 
+/// Appends `value` as `%.6f`. Result files hold millions of these, and `format!` takes ten times as long.
+pub fn push_fixed(line: &mut String, value: f32) {
+    // Exact: 24 bits times 14 significant ones fit an `f64`.
+    let millionths = (f64::from(value.abs()) * 1e6).round_ties_even();
+    if millionths >= 1e18 || millionths.is_nan() {
+        return line.push_str(&format!("{value:.6}"));
+    }
+    if value.is_sign_negative() {
+        line.push('-');
+    }
+    let (millionths, mut digits) = (millionths as u64, itoa::Buffer::new());
+    line.push_str(digits.format(millionths / 1_000_000));
+    line.push('.');
+    line.push_str(&digits.format(1_000_000 + millionths % 1_000_000)[1..]);
+}
+
 fn without_trailing_zeros(number: &str) -> &str {
     if number.contains('.') {
         number.trim_end_matches('0').trim_end_matches('.')
@@ -27,7 +43,21 @@ fn without_trailing_zeros(number: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use super::general;
+    use super::{general, push_fixed};
+
+    #[test]
+    fn fixed_point_agrees_with_the_standard_library() {
+        let ties = [0.5f32.powi(7), 3.0 * 0.5f32.powi(7), -0.0];
+        for value in (0..=u32::MAX)
+            .step_by(65_521)
+            .map(f32::from_bits)
+            .chain(ties)
+        {
+            let mut line = String::new();
+            push_fixed(&mut line, value);
+            assert_eq!(line, format!("{value:.6}"));
+        }
+    }
 
     #[test]
     fn agrees_with_c() {

@@ -1,5 +1,8 @@
 //! Toplist files, as HierarchSearchGCT writes them.
 
+use rayon::prelude::*;
+
+use super::printf::push_fixed;
 use super::{Files, general, read_text};
 use crate::stats::{Candidate, Recalculated, Statistic, Toplist};
 use crate::{Error, Result};
@@ -45,7 +48,7 @@ pub(crate) struct Layout {
     pub loudest_segment: bool,
 }
 
-type Cell = Box<dyn Fn(&Candidate) -> String>;
+type Cell = Box<dyn Fn(&Candidate, &mut String) + Sync>;
 
 /// Headings paired with their values, so that neither can be written without the other.
 struct Columns<'a> {
@@ -54,18 +57,18 @@ struct Columns<'a> {
 }
 
 trait Printed {
-    fn printed(self) -> String;
+    fn print(self, line: &mut String);
 }
 
 impl Printed for f32 {
-    fn printed(self) -> String {
-        format!("{self:.6}")
+    fn print(self, line: &mut String) {
+        push_fixed(line, self);
     }
 }
 
 impl Printed for u32 {
-    fn printed(self) -> String {
-        self.to_string()
+    fn print(self, line: &mut String) {
+        line.push_str(itoa::Buffer::new().format(self));
     }
 }
 
@@ -114,8 +117,8 @@ impl<'a> Columns<'a> {
         }
     }
 
-    fn add<T: Printed>(&mut self, heading: &str, value: impl Fn(&Candidate) -> T + 'static) {
-        let cell = move |candidate: &Candidate| value(candidate).printed();
+    fn add<T: Printed>(&mut self, heading: &str, value: impl Fn(&Candidate) -> T + Sync + 'static) {
+        let cell = move |candidate: &Candidate, line: &mut String| value(candidate).print(line);
         self.list.push((heading.to_owned(), Box::new(cell)));
     }
 
@@ -151,10 +154,15 @@ pub(crate) fn toplist_text(
                 .map(|value| general(*value, 13)),
         );
         let as_printed: Vec<f64> = cells.iter().filter_map(|cell| cell.parse().ok()).collect();
-        cells.extend(columns.iter().map(|(_, cell)| cell(candidate)));
-        (as_printed, cells.join(" ") + "\n")
+        let mut line = String::with_capacity(16 * headings.len());
+        line += &cells.join(" ");
+        for (_, cell) in &columns {
+            line.push(' ');
+            cell(candidate, &mut line);
+        }
+        (as_printed, line + "\n")
     };
-    let mut rows: Vec<_> = toplist.candidates.iter().map(row).collect();
+    let mut rows: Vec<_> = toplist.candidates.par_iter().map(row).collect();
     rows.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
 
     let mut text = format!(

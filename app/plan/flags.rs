@@ -67,9 +67,10 @@ pub const SEARCH_FLAGS: &[Flag] = &[
     Flag::new("loudestTwoFPerSeg", Bool, "Write each segment's largest coarse 2F to <fnameout>_loudestTwoFPerSeg"),
     Flag::new("injectionSources", List, "Signals to add to the data: files, or '{Alpha=1; Delta=0.5; Freq=100; refTime=...; h0=...; cosi=0}'"),
     Flag::new("toplistBand", Real, "Keep --nCand1 candidates for each sub-band of this width in Hz"),
-    Flag::new("device", Text, "auto (the best real GPU, else the CPU), gpu, cpu or a GPU's number from 0 [auto]"),
+    Flag::new("device", Text, "auto (the best real GPU, else the CPU), gpu, cpu, all, or GPUs' numbers from 0, such as 1 or 0,2 [auto]"),
     Flag::new("threads", Integer, "Processor threads [one per core]"),
     Flag::new("gpuMemory", Text, "Most GPU memory to take, such as 512M or 4G"),
+    Flag::new("tuning", Text, "Kernel shapes: saved (tune a GPU on its first use), again or off [saved]"),
 ];
 
 #[cfg(test)]

@@ -20,7 +20,7 @@ pub use flags::SEARCH_FLAGS;
 pub use grid::Grid;
 pub use output::{dump_name, dump_rows, result_files};
 pub use prepare::{Prepared, prepare};
-pub use resources::{DeviceChoice, Resources};
+pub use resources::{DeviceChoice, Resources, Tuning};
 pub use simulation::Simulation;
 
 use crate::stats::Ranking;

@@ -4,10 +4,12 @@ use super::limits::MAX_THREADS;
 use super::options::Options;
 use crate::{Error, Result};
 
+const MAX_DEVICES: usize = 64;
 const MEBIBYTE: f64 = 1024.0 * 1024.0;
 
 /// Where a search runs (`--device`).
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum DeviceChoice {
     /// The best real GPU, or else the CPU engine.
     #[default]
@@ -16,24 +18,41 @@ pub enum DeviceChoice {
     Gpu,
     /// The CPU engine.
     Cpu,
-    /// The GPU of this number, from 0.
-    Index(usize),
+    /// Every real GPU together, or else what [`Gpu`](Self::Gpu) takes.
+    All,
+    /// The GPUs of these numbers, from 0, together.
+    Numbers(Vec<usize>),
+}
+
+/// Where the shapes of a GPU's kernels come from (`--tuning`). No shape changes a result.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tuning {
+    /// The saved ones; a GPU that has none is tuned first.
+    #[default]
+    Saved,
+    /// A fresh tuning.
+    Again,
+    /// The defaults.
+    Off,
 }
 
 /// What a search may use of the machine. None of it changes which templates are searched.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Resources {
     /// Where it runs.
     pub device: DeviceChoice,
     /// Processor threads (`--threads`). The caller applies this to rayon's pool.
     pub threads: Option<usize>,
-    /// The most GPU memory to take, in bytes (`--gpuMemory`).
+    /// The most GPU memory to take on each GPU, in bytes (`--gpuMemory`).
     pub gpu_memory: Option<u64>,
+    /// How its kernels are shaped.
+    pub tuning: Tuning,
 }
 
 impl Resources {
-    /// Reads `--device`, `--threads` and `--gpuMemory`.
+    /// Reads `--device`, `--threads`, `--gpuMemory` and `--tuning`.
     pub(super) fn from_options(options: &Options) -> Result<Self> {
         Ok(Self {
             device: options
@@ -43,6 +62,11 @@ impl Resources {
                 .unwrap_or_default(),
             threads: options.count("threads", 1..=MAX_THREADS)?,
             gpu_memory: options.text("gpuMemory").map(bytes).transpose()?,
+            tuning: options
+                .text("tuning")
+                .map(tuning)
+                .transpose()?
+                .unwrap_or_default(),
         })
     }
 }
@@ -52,11 +76,27 @@ fn device(text: &str) -> Result<DeviceChoice> {
         "auto" => Ok(DeviceChoice::Auto),
         "gpu" => Ok(DeviceChoice::Gpu),
         "cpu" => Ok(DeviceChoice::Cpu),
-        number => number.parse().map(DeviceChoice::Index).map_err(|_| {
-            Error::input(format!(
-                "--device takes auto, gpu, cpu or a GPU's number, not '{text}'"
-            ))
-        }),
+        "all" => Ok(DeviceChoice::All),
+        numbers => {
+            let numbers: Result<Vec<_>, _> = numbers
+                .split(',')
+                .map(|number| number.trim().parse())
+                .collect();
+            numbers.ok().filter(|numbers| numbers.len() <= MAX_DEVICES).map(DeviceChoice::Numbers).ok_or_else(|| {
+                Error::input(format!("--device takes auto, gpu, cpu, all or up to {MAX_DEVICES} numbers of GPUs, not '{text}'"))
+            })
+        }
+    }
+}
+
+fn tuning(text: &str) -> Result<Tuning> {
+    match text.to_ascii_lowercase().as_str() {
+        "saved" => Ok(Tuning::Saved),
+        "again" => Ok(Tuning::Again),
+        "off" => Ok(Tuning::Off),
+        _ => Err(Error::input(format!(
+            "--tuning takes saved, again or off, not '{text}'"
+        ))),
     }
 }
 

@@ -14,7 +14,7 @@ pub async fn visit_rows(
     stage: &Stage<'_>,
     mut visit: impl FnMut(&mut Run, usize, usize, &[Vec<f32>]) -> Result<()>,
 ) -> Result<()> {
-    let mut engine = Engine::new(run.device, stage, run.gpu_memory).await?;
+    let mut engine = Engine::new(&run.devices[0], stage, run.gpu_memory).await?;
     let (limits, length) = (engine.limits(), stage.grid.row_length());
     for block in cells(stage, 1, 1) {
         for coarse in block.coarse {

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use crate::data::Data;
 use crate::engine::DeviceInfo;
+use crate::plan::Plan;
 use crate::stats::Toplist;
 
 /// News from a running search.
@@ -11,6 +13,8 @@ use crate::stats::Toplist;
 pub enum Event {
     /// Something in the input is doubtful, but the search goes on.
     Warning(String),
+    /// A GPU is being tuned, which takes a few seconds on its first use.
+    Tuning(DeviceInfo),
     /// The input is read and the device is open.
     Started(Setup),
     /// Another batch of templates is done.
@@ -35,7 +39,7 @@ pub enum Event {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Setup {
-    /// The processor.
+    /// The processor; several GPUs are named together.
     pub device: DeviceInfo,
     /// Fine templates in all.
     pub templates: u64,
@@ -47,6 +51,23 @@ pub struct Setup {
     pub sfts: usize,
     /// The detectors' names, in the order of the per-detector values.
     pub detectors: Vec<String>,
+}
+
+impl Setup {
+    pub(super) fn new(device: DeviceInfo, plan: &Plan, data: &Data) -> Self {
+        Self {
+            device,
+            templates: plan.grid.template_count(),
+            sky_points: plan.grid.sky.len(),
+            segments: data.segments.len(),
+            sfts: data.sft_count(),
+            detectors: data
+                .detectors
+                .iter()
+                .map(|detector| detector.name().to_owned())
+                .collect(),
+        }
+    }
 }
 
 /// How far a search has come.

@@ -1,12 +1,16 @@
 //! A whole search: read, sweep the grid, recalculate, format.
 
+mod advice;
 mod coarse_rows;
 mod events;
 mod pace;
 mod recalculate;
 mod schedule;
 mod sweep;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;
 mod toplists;
+mod tuning;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -17,9 +21,9 @@ use web_time::Instant;
 pub use self::events::{Event, Outcome, Progress, Setup};
 use self::toplists::{Template, Toplists};
 use crate::data::Data;
-use crate::engine::Device;
 use crate::engine::scoring::Record;
 use crate::engine::stage::Stage;
+use crate::engine::{Device, overlap};
 use crate::formats::Files;
 use crate::plan::{self, Config, Plan};
 use crate::stats::{Candidate, Toplist};
@@ -40,44 +44,35 @@ impl Search {
         files: &dyn Files,
         mut on_event: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<Outcome> {
-        let mut warnings = Vec::new();
-        let prepared = plan::prepare(config, files, &mut warnings);
-        if warnings
+        let mut report = |event| on_event(event).continue_value().ok_or(Error::Cancelled);
+        let (resources, mut warnings) = (&config.resources, Vec::new());
+        let open = async || Device::open(&resources.device).await;
+        let (devices, prepared) =
+            overlap(open, || plan::prepare(config, files, &mut warnings)).await;
+        warnings.extend(
+            prepared
+                .iter()
+                .filter_map(|prepared| advice::faster_method(&prepared.plan, &prepared.data)),
+        );
+        warnings
             .into_iter()
             .map(Event::Warning)
-            .try_for_each(&mut on_event)
-            .is_break()
-        {
-            return Err(Error::Cancelled);
-        }
+            .try_for_each(&mut report)?;
         let plan::Prepared {
             plan,
             data,
             recalculation_data,
         } = prepared?;
-        let device = Device::open(config.resources.device).await?;
+        let mut devices = devices?;
+        for device in &mut devices {
+            tuning::tune(device, resources, files.store(), &mut report).await?;
+        }
         let mut run = Run {
-            device: &device,
-            gpu_memory: config.resources.gpu_memory,
-            on_event: &mut on_event,
+            devices: &devices,
+            gpu_memory: resources.gpu_memory,
+            report: &mut report,
         };
-        let setup = Setup {
-            device: device.info(),
-            templates: plan.grid.template_count(),
-            sky_points: plan.grid.sky.len(),
-            segments: data.segments.len(),
-            sfts: data
-                .segments
-                .iter()
-                .flat_map(|segment| &segment.streams)
-                .map(|stream| stream.sfts.len())
-                .sum(),
-            detectors: data
-                .detectors
-                .iter()
-                .map(|detector| detector.name().to_owned())
-                .collect(),
-        };
+        let setup = Setup::new(Device::info_of(&devices), &plan, &data);
         run.report(Event::Started(setup.clone()))?;
         let (toplists, search_time) = run
             .toplists(&plan, &data, recalculation_data.as_ref())
@@ -95,16 +90,15 @@ impl Search {
 
 /// What the steps of one search share.
 struct Run<'a> {
-    device: &'a Device,
+    /// At least one. The first also does what follows the sweep.
+    devices: &'a [Device],
     gpu_memory: Option<u64>,
-    on_event: &'a mut dyn FnMut(Event) -> ControlFlow<()>,
+    report: &'a mut dyn FnMut(Event) -> Result<()>,
 }
 
 impl Run<'_> {
     fn report(&mut self, event: Event) -> Result<()> {
-        (self.on_event)(event)
-            .continue_value()
-            .ok_or(Error::Cancelled)
+        (self.report)(event)
     }
 
     /// The final toplists, and the time that the sweep took.

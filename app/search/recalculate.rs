@@ -27,7 +27,7 @@ pub async fn recalculate(
         done: 0,
         candidates: templates.len(),
     })?;
-    let mut engine = Engine::new(run.device, stage, run.gpu_memory).await?;
+    let mut engine = Engine::new(&run.devices[0], stage, run.gpu_memory).await?;
     let limits = engine.limits();
     let spin_of = |template: &Template| {
         stage
@@ -37,7 +37,7 @@ pub async fn recalculate(
     let cell_of = |template: &Template| Cell::of(stage, limits.tile, template, spin_of(template));
     templates.sort_by_cached_key(cell_of);
 
-    let mut pace = Pace::new(run.device.info().kind, FIRST_BATCH);
+    let mut pace = Pace::new(run.devices[0].info().kind, FIRST_BATCH);
     let mut scores = HashMap::with_capacity(templates.len());
     let mut left = &templates[..];
     loop {

@@ -25,6 +25,7 @@ impl Reporter {
                 Some(bar) => bar.suspend(|| warn(text)),
                 None => warn(text),
             },
+            Event::Tuning(device) => note(format_args!("Tuning the kernels for {device}, once")),
             Event::Started(setup) => {
                 note(format_args!("Device: {}", setup.device));
                 note(format_args!(

@@ -78,7 +78,10 @@ fn join_halves(x: Quad, y: Quad, high: Quad) -> array<Quad, 2> {
 
 // Two interleaved transforms of eight points.
 fn radix8(x: Points) -> Points {
-    let y = radix4(x);
+    return finish_radix8(radix4(x));
+}
+
+fn finish_radix8(y: Points) -> Points {
     let first = join_halves(y.a, y.b, quad_of(
         lane(y.a, 2), lane(y.a, 3), back_eighth(lane(y.b, 2)), back_eighth(lane(y.b, 3)),
     ));
@@ -88,7 +91,10 @@ fn radix8(x: Points) -> Points {
 }
 
 fn radix16(x: Points) -> Points {
-    let y = radix4(x);
+    return finish_radix16(radix4(x));
+}
+
+fn finish_radix16(y: Points) -> Points {
     let one = vec2f(COS_16TH, -SIN_16TH);
     let three = vec2f(SIN_16TH, -COS_16TH);
     return radix4(transposed(Points(

@@ -25,6 +25,8 @@ struct Chunk {
     // The first segment and SFT that this dispatch demodulates.
     first_segment: u32,
     first_sft: u32,
+    // Pieces that share one workgroup, and so one evaluation of the chirp.
+    run: u32,
 }
 
 // Detectors whose own rows are computed; 0 when no statistic needs them.

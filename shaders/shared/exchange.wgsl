@@ -1,7 +1,6 @@
 // How 128 threads of sixteen points each pass them on, and the 2,048-point transform built on it.
 
 const THREADS = 128u;
-const PIECE = 2048u;
 
 var<workgroup> exchange: array<vec2f, PIECE>;
 
@@ -36,24 +35,72 @@ fn take(even: u32, odd: u32) -> Points {
     );
 }
 
+// Each twiddle is a factor for its quad times one for its lane. Kept apart, they need half the registers.
 struct Twiddles {
-    second: Points,
-    third: Points,
+    second_quads: Quad,
+    second_lanes: Quad,
+    // For the even and the odd lanes.
+    third_quads: array<Quad, 2>,
+    third_lanes: Quad,
 }
 
 fn piece_twiddles(thread: u32) -> Twiddles {
-    let columns = (f32(thread) + vec4f(0.0, 128.0, 0.0, 128.0)) / -2048.0;
+    let second = f32(thread % 16) / -256.0;
+    let third = (f32(thread) + vec2f(0.0, 128.0)) / -2048.0;
     return Twiddles(
-        turns(0.0, f32(thread % 16) / -256.0),
-        turns_by_quad(columns * vec4f(0.0, 0.0, 1.0, 1.0), 2.0 * columns),
+        quad_turn(4.0 * LANE * second),
+        quad_turn(LANE * second),
+        array(quad_turn(2.0 * LANE * third.x), quad_turn(2.0 * LANE * third.y)),
+        quad_turn(third.xyxy),
     );
 }
 
+fn times_pair(x: Quad, even: vec2f, odd: vec2f) -> Quad {
+    return quad_times(x, quad_of(even, odd, even, odd));
+}
+
+fn begin_pass(x: Points, even: Quad, odd: Quad) -> Points {
+    return radix4(Points(
+        x.a,
+        times_pair(x.b, lane(even, 1), lane(odd, 1)),
+        times_pair(x.c, lane(even, 2), lane(odd, 2)),
+        times_pair(x.d, lane(even, 3), lane(odd, 3)),
+    ));
+}
+
+fn times_last_three(x: Quad, y: Quad) -> Quad {
+    let product = quad_times(x, y);
+    return Quad(vec4f(x.re.x, product.re.yzw), vec4f(x.im.x, product.im.yzw));
+}
+
+fn times_last_two(x: Quad, y: Quad) -> Quad {
+    let product = quad_times(x, y);
+    return Quad(vec4f(x.re.xy, product.re.zw), vec4f(x.im.xy, product.im.zw));
+}
+
+fn second_pass(x: Points, twiddles: Twiddles) -> Points {
+    let y = begin_pass(x, twiddles.second_quads, twiddles.second_quads);
+    let w = twiddles.second_lanes;
+    return finish_radix16(Points(
+        times_last_three(y.a, w), times_last_three(y.b, w), times_last_three(y.c, w), times_last_three(y.d, w),
+    ));
+}
+
+fn third_pass(x: Points, twiddles: Twiddles) -> Points {
+    let y = begin_pass(x, twiddles.third_quads[0], twiddles.third_quads[1]);
+    let w = twiddles.third_lanes;
+    return finish_radix8(Points(
+        times_last_two(y.a, w), times_last_two(y.b, w), times_last_two(y.c, w), times_last_two(y.d, w),
+    ));
+}
+
 // Stockham's transform in radices 16, 16 and 8. Point n of a thread is sample or bin thread + 128 n.
-fn transform_piece(x: Points, twiddles: Twiddles, thread: u32) -> Points {
+fn transform_piece(x: Points, twiddles: Twiddles, index: u32) -> Points {
+    // The remainder lets compilers drop their bounds checks.
+    let thread = index % THREADS;
     put(radix16(x), 16 * thread, 1, thread % 16);
     let unflipped = thread ^ (thread / 16);
-    let y = radix16(points_times(take(unflipped, unflipped ^ 8), twiddles.second));
+    let y = second_pass(take(unflipped, unflipped ^ 8), twiddles);
     put(y, thread / 16 * 256 + thread % 16, 16, 0);
-    return radix8(points_times(take(thread, thread), twiddles.third));
+    return third_pass(take(thread, thread), twiddles);
 }

@@ -35,5 +35,6 @@ struct Window {
     amplitude: f32,
 }
 
+const PIECE = 2048u;
 // A piece holds two series of 2,048 pairs of i16, as 2 x 4 quads for each of 128 threads.
 const QUADS_PER_SERIES = 512u;

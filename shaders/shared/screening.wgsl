@@ -1,17 +1,28 @@
 // What packing, screening and scoring agree on.
 
-// What a stretch of bins must reach for one of its templates to have a chance of a toplist.
-struct Bar {
-    // The sum over segments.
-    sum: f32,
-    // Or a single segment's 2F.
-    peak: f32,
-}
+// Packed sums start this far below PASSED: their bar, scaled. Packed values are at most CAP, which no
+// bar exceeds. So a sum cannot step over PASSED..2 PASSED in two additions, and bit 15 is seen.
+const CAP = 16383u;
+const PASSED = 0x8000u;
 
-// Packed values are at most this, so that eight of them and a starting 1 fit sixteen bits.
-// A group of eight segments that reaches it passes the screen whatever the others hold.
-const CAP = 8191u;
-
-// An item of the worklist is (entry, first fine point, first bin, mask of fine points that passed).
+// An item is a block of bins at a group of fine points of one entry. Its mask has a bit for each
+// fine point that may have passed the screen; the worklist names the items whose mask is not empty.
 const ITEM_BINS = 64u;
 const ITEM_FINES = 16u;
+
+fn blocks_per_entry() -> u32 {
+    return (chunk.bins + ITEM_BINS - 1) / ITEM_BINS;
+}
+
+fn fine_groups() -> u32 {
+    return (chunk.fines + ITEM_FINES - 1) / ITEM_FINES;
+}
+
+fn item_of(entry: u32, block: u32, fine_group: u32) -> u32 {
+    return (entry * blocks_per_entry() + block) * fine_groups() + fine_group;
+}
+
+// An entry's packed rows: one for each segment, then one of starting values.
+fn packed_start(entry: u32, row: u32) -> u32 {
+    return (entry * (chunk.segments + 1) + row) * chunk.packed_stride;
+}

@@ -49,7 +49,7 @@ pub struct CpuEngine<'a> {
 
 impl<'a> CpuEngine<'a> {
     pub fn new(stage: &'a Stage<'a>) -> Result<Self> {
-        let memory = PIECE_MEMORY.max(16 * stage.sfts() * stage.data.kept.count);
+        let memory = PIECE_MEMORY.max(16 * stage.data.sft_count() * stage.data.kept.count);
         let tile = stage.widest_tile(memory / (16 * PIECE * stage.channels)).ok_or_else(|| {
             Error::input("the spin-down steps drift over more bins than fit in memory: make --df1dot and --df2dot smaller")
         })?;

@@ -250,6 +250,7 @@ fn compile(device: &wgpu::Device, name: &str, source: &str) -> wgpu::ShaderModul
     };
     let checks = wgpu::ShaderRuntimeChecks {
         force_loop_bounding: false,
+
         ..wgpu::ShaderRuntimeChecks::checked()
     };
     // SAFETY: the sources are this crate's own, and each of their loops counts to a bound fixed before it starts.

@@ -106,7 +106,7 @@ impl<'a> Demodulated<'a> {
         };
         commands.write(&band, 0, &[constants]);
         commands.write(&first_sfts, 0, &firsts);
-        let arrivals = commands.storage::<Arrival>(stage.sfts());
+        let arrivals = commands.storage::<Arrival>(stage.data.sft_count());
         let sources = commands.storage::<Source>(memory.limits.entries);
 
         let name = if stage.is_recalculation {
@@ -168,7 +168,7 @@ impl<'a> Demodulated<'a> {
     }
 
     pub fn focus(&self, commands: &mut Commands, views: &[SegmentView]) {
-        let mut arrivals = Vec::with_capacity(self.stage.sfts());
+        let mut arrivals = Vec::with_capacity(self.stage.data.sft_count());
         for (segment, view) in self.stage.data.segments.iter().zip(views) {
             let centre = segment.centre.since(self.epoch);
             arrivals.extend(view.sightings.iter().flatten().map(|sighting| {

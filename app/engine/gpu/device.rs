@@ -4,8 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use futures_channel::oneshot;
 
+use super::variant::Variant;
 use crate::engine::{DeviceInfo, DeviceKind};
 use crate::{Error, Result};
+
+pub use self::platform::overlap;
 
 /// Larger buffers gain nothing, and their indices would near the range of a shader's integers.
 const LARGEST_BUFFER: u64 = (1 << 31) - 256;
@@ -55,6 +58,9 @@ pub struct Gpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub info: DeviceInfo,
+    /// The model and its driver, on one line.
+    pub identity: String,
+    pub variant: Variant,
     /// Bytes that one binding may hold.
     pub largest_buffer: u64,
     /// The first thing that went wrong on the device.
@@ -63,14 +69,15 @@ pub struct Gpu {
 
 impl Adapter {
     /// Asks for WebGPU's default limits, which the kernels keep to, and for large buffers where there are any.
-    pub async fn open(self) -> Result<Gpu> {
+    pub async fn open(&self) -> Result<Gpu> {
         let offered = self.adapter.limits();
         let largest_buffer = offered
             .max_storage_buffer_binding_size
             .min(offered.max_buffer_size)
             .min(LARGEST_BUFFER);
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: self.adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_features: self.adapter.features()
+                & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::SUBGROUP),
             required_limits: wgpu::Limits {
                 max_storage_buffer_binding_size: largest_buffer,
                 max_buffer_size: largest_buffer,
@@ -91,6 +98,17 @@ impl Adapter {
                     self.info
                 ))
             })?;
+        let wgpu::AdapterInfo {
+            name,
+            driver,
+            driver_info,
+            backend,
+            ..
+        } = self.adapter.get_info();
+        let identity = format!(
+            "{name}; {backend}; {driver} {}",
+            driver_info.replace('\n', " ")
+        );
         let failure = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
         device.on_uncaptured_error(Arc::new(move |error| {
@@ -107,7 +125,9 @@ impl Adapter {
         Ok(Gpu {
             device,
             queue,
-            info: self.info,
+            info: self.info.clone(),
+            identity,
+            variant: Variant::default(),
             largest_buffer,
             failure,
         })
@@ -115,6 +135,10 @@ impl Adapter {
 }
 
 impl Gpu {
+    pub fn has_subgroups(&self) -> bool {
+        self.device.features().contains(wgpu::Features::SUBGROUP)
+    }
+
     /// An error that names the device, and its first failure in place of `symptom` if there was one.
     pub fn failed(&self, symptom: &str) -> Error {
         let cause = self.failure.get().map_or(symptom, String::as_str);
@@ -203,7 +227,27 @@ mod platform {
                 info.backend == Backend::Dx12,
             )
         });
+        // Windows offers most GPUs through two interfaces; each is listed once.
+        let backend = adapters.first().map(|best| best.get_info().backend);
+        adapters.retain(|adapter| Some(adapter.get_info().backend) == backend);
         adapters
+    }
+
+    /// Runs `work` on this thread while another drives `background`.
+    pub async fn overlap<T: Send, U>(
+        background: impl AsyncFnOnce() -> T + Send,
+        work: impl FnOnce() -> U,
+    ) -> (T, U) {
+        std::thread::scope(|scope| {
+            let thread = scope.spawn(|| pollster::block_on(background()));
+            let worked = work();
+            (
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                worked,
+            )
+        })
     }
 
     /// Sleeps on a thread of its own until `submission` is done, and runs the callbacks that it releases.
@@ -245,6 +289,15 @@ mod platform {
             .await
             .into_iter()
             .collect()
+    }
+
+    /// A worker has one thread.
+    pub async fn overlap<T, U>(
+        background: impl AsyncFnOnce() -> T,
+        work: impl FnOnce() -> U,
+    ) -> (T, U) {
+        let worked = work();
+        (background().await, worked)
     }
 
     /// The browser runs the callbacks by itself.

@@ -17,14 +17,15 @@ const DEFAULT_BUDGET: usize = 900 * MEGABYTE;
 const OVERHEAD: usize = 100 * MEGABYTE;
 /// More rows in memory do not make the kernels faster.
 const MOST_ROW_BYTES: usize = 384 * MEGABYTE;
-/// Long transforms are grouped up to this size, which a large cache still holds.
-const GROUP_BYTES: usize = 16 * MEGABYTE;
+/// Long transforms are grouped until their two scratch buffers take this share of the budget.
+const SCRATCH_SHARE: u64 = 7;
 /// Entries that should read the same pieces while those are in the cache.
 const ENTRIES_TOGETHER: usize = 4;
 const MOST_ENTRIES: usize = 4096;
 /// Bounds the tables that have a value for each segment and each entry or fine point.
 const TABLE_LENGTH: usize = 1 << 18;
 const MOST_WORKLIST_ITEMS: usize = 1 << 19;
+/// Keeps the workgroups of a dispatch under 65,536 in each dimension.
 const WIDEST_CHUNK: usize = 1 << 21;
 /// A worklist item's extent, as in `shaders/shared/screening.wgsl`.
 pub const ITEM_BINS: usize = 64;
@@ -55,6 +56,7 @@ pub struct Chunk {
     pub room: u32,
     pub first_segment: u32,
     pub first_sft: u32,
+    pub run: u32,
 }
 
 impl Chunk {
@@ -98,6 +100,8 @@ pub struct Footprint {
     pub marks: usize,
     /// Worklist items for each sixteen fine points.
     pub blocks: usize,
+    /// Pieces that its rows touch, which bounds the list of wanted runs.
+    pub pieces: usize,
 }
 
 impl Footprint {
@@ -105,9 +109,10 @@ impl Footprint {
         let chunk = Chunk::new(stage, 0..1, 0..bins);
         Self {
             rows: entries * stage.segments() * stage.channels * chunk.row_stride as usize,
-            packed: entries * stage.segments() * chunk.packed_stride as usize,
+            packed: entries * (stage.segments() + 1) * chunk.packed_stride as usize,
             marks: entries * (chunk.marks_per_entry as usize + 1),
             blocks: entries * bins.div_ceil(ITEM_BINS),
+            pieces: entries * stage.pieces_for(bins),
         }
     }
 
@@ -141,7 +146,11 @@ impl Memory {
     /// Fits `stage` into `budget` bytes, in buffers of at most `largest_buffer`.
     pub fn new(stage: &Stage, budget: Option<u64>, largest_buffer: u64) -> Result<Self> {
         let largest_buffer = largest_buffer as usize;
-        let groups = groups(stage, largest_buffer)?;
+        let groups = groups(
+            stage,
+            (budget.unwrap_or(u64::MAX).min(DEFAULT_BUDGET as u64) / SCRATCH_SHARE / 2) as usize,
+            largest_buffer,
+        )?;
         let scratch = groups
             .iter()
             .map(|group| 16 * group.spectra as u64)
@@ -209,11 +218,19 @@ impl Memory {
     /// Entries that fit a chunk of `bins`.
     pub fn entries_for(&self, stage: &Stage, bins: usize) -> usize {
         let (own, all) = (Footprint::of(stage, 1, bins), self.chunk);
-        let by_screen = all.packed.checked_div(own.packed).unwrap_or(usize::MAX);
-        (all.rows / own.rows)
-            .min(by_screen)
-            .min(all.marks / own.marks)
-            .min(all.blocks / own.blocks)
+        let uses = |footprint: Footprint| {
+            [
+                footprint.rows,
+                footprint.packed,
+                footprint.marks,
+                footprint.blocks,
+                footprint.pieces,
+            ]
+        };
+        std::iter::zip(uses(all), uses(own))
+            .filter_map(|(all, own)| all.checked_div(own))
+            .min()
+            .unwrap_or(1)
     }
 }
 
@@ -235,7 +252,7 @@ fn chunk_within(stage: &Stage, tile: usize, bytes: usize) -> (usize, usize, Foot
     (most_entries, bins, Footprint::of(stage, entries, bins))
 }
 
-fn groups(stage: &Stage, largest_buffer: usize) -> Result<Vec<Group>> {
+fn groups(stage: &Stage, group_bytes: usize, largest_buffer: usize) -> Result<Vec<Group>> {
     let mut groups: Vec<Group> = Vec::new();
     for (index, segment) in stage.data.segments.iter().enumerate() {
         let transforms = stage
@@ -270,7 +287,7 @@ fn groups(stage: &Stage, largest_buffer: usize) -> Result<Vec<Group>> {
             Some(group)
                 if same_length
                     && group.samples + samples <= largest_buffer / 8
-                    && group.spectra + spectra <= GROUP_BYTES / 8 =>
+                    && group.spectra + spectra <= group_bytes / 8 =>
             {
                 *group = Group {
                     segments: group.segments.start..index + 1,

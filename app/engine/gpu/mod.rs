@@ -3,11 +3,14 @@
 mod commands;
 mod demodulated;
 pub mod device;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod layouts;
 mod memory;
 mod profile;
 mod resampled;
 mod shaders;
 mod sums;
+pub mod variant;
 
 use std::ops::Range;
 
@@ -18,7 +21,8 @@ use self::demodulated::Demodulated;
 use self::device::{Gpu, Submission};
 use self::memory::{CHUNK_GRAIN, Chunk, Memory};
 use self::resampled::Resampled;
-use self::sums::Sums;
+use self::sums::{HARVEST_HEADER, Sums};
+
 use super::batch::{Batch, Focus, Harvest, Limits, Sieve, Task, even_parts};
 use super::scoring::{Record, STRETCH};
 use super::stage::Stage;
@@ -66,7 +70,7 @@ pub struct GpuEngine<'a> {
     sums: Sums<'a>,
     focus: Option<Focus>,
     serial: u32,
-    serial_buffer: Buffer,
+
     spare_readbacks: Vec<Readback>,
 }
 
@@ -90,7 +94,6 @@ impl<'a> GpuEngine<'a> {
             }
         };
         let sums = Sums::new(&mut commands, stage, &memory, &shared);
-        let serial_buffer = commands.storage::<u32>(1);
         gpu.settle().await?;
         Ok(Self {
             stage,
@@ -101,7 +104,6 @@ impl<'a> GpuEngine<'a> {
             sums,
             focus: None,
             serial: 0,
-            serial_buffer,
             spare_readbacks: Vec::new(),
         })
     }
@@ -112,8 +114,8 @@ impl<'a> GpuEngine<'a> {
 
     pub fn submit(&mut self, batch: &Batch) -> Ticket {
         self.serial = self.serial.wrapping_add(1);
-        self.commands.write(&self.serial_buffer, 0, &[self.serial]);
-        self.commands.write(&self.sums.record_count, 0, &[0u32]);
+        self.commands
+            .write(&self.sums.harvest, 0, &[0, self.serial]);
         self.aim(batch);
         let entries = batch.spins.len();
         let expected = match &batch.task {
@@ -212,10 +214,15 @@ impl<'a> GpuEngine<'a> {
     }
 
     fn finish(&mut self, expected: Expected) -> Ticket {
-        let (source, bytes) = match expected {
-            Expected::Records { room } => (&self.sums.records, room * size_of::<Record>()),
+        let (source, offset, bytes) = match expected {
+            Expected::Records { room } => (
+                &self.sums.harvest,
+                HARVEST_HEADER,
+                room * size_of::<Record>(),
+            ),
             Expected::Rows { stride, .. } => (
                 &self.shared.rows,
+                0,
                 stride * self.stage.segments() * size_of::<f32>(),
             ),
         };
@@ -228,9 +235,8 @@ impl<'a> GpuEngine<'a> {
             body: self.commands.readback::<u8>(bytes),
         });
         let submission = self.commands.submit(|encoder| {
-            encoder.copy_buffer_to_buffer(&self.sums.record_count, 0, &readback.header, 0, 4);
-            encoder.copy_buffer_to_buffer(&self.serial_buffer, 0, &readback.header, 4, 4);
-            encoder.copy_buffer_to_buffer(source, 0, &readback.body, 0, bytes as u64);
+            encoder.copy_buffer_to_buffer(&self.sums.harvest, 0, &readback.header, 0, 8);
+            encoder.copy_buffer_to_buffer(source, offset as u64, &readback.body, 0, bytes as u64);
         });
         Ticket {
             submission,

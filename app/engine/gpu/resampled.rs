@@ -20,8 +20,11 @@ use crate::engine::stage::view::SegmentView;
 
 /// Outputs of one workgroup of `resample`.
 const RESAMPLED_PER_WORKGROUP: usize = 1024;
-/// Pieces that one workgroup of `subband` transforms.
-const RUN: usize = 8;
+
+/// Pieces that one workgroup of `wanted` looks at.
+const LISTED_PER_WORKGROUP: usize = 256;
+/// Enough workgroups for each detector's wanted pieces to fill a large GPU.
+const DETECTOR_WORKGROUPS: usize = 1024;
 /// Streams whose series are made in parallel before they go up.
 const UPLOAD_STREAMS: usize = 16;
 
@@ -62,8 +65,11 @@ pub struct Resampled<'a> {
     wide_pass: [Kernel; 2],
     narrow_pass: [Kernel; 2],
     cut: [Kernel; 2],
-    joint_rows: Kernel,
-    detector_rows: Option<Kernel>,
+    whole_rows: Kernel,
+    /// Listing the wanted pieces, and transforming them; `None` where no screen asks for them.
+    detector_rows: Option<[Kernel; 2]>,
+    /// Pieces per workgroup of `subband`.
+    run: usize,
     focused: Vec<FocusedSegment>,
 }
 
@@ -82,7 +88,7 @@ impl<'a> Resampled<'a> {
             .collect();
         let layout = upload(commands, stage, resampling, &memory.groups, &series).await?;
         let tracks = commands.storage::<Track>(layout.len());
-        let knots = commands.storage::<Knot>(stage.sfts());
+        let knots = commands.storage::<Knot>(stage.data.sft_count());
         let windows = commands.storage::<Window>(stage.segments());
         let chirps = commands.storage::<Chirp>(stage.segments() * memory.limits.entries);
         let spectra = memory
@@ -135,19 +141,17 @@ impl<'a> Resampled<'a> {
             .transforms
             .iter()
             .any(|transform| transform.decimation > 1);
+        let runs = commands.storage::<[u32; 4]>(memory.chunk.pieces);
         let rows = |name| {
-            let constants = [
-                detectors,
-                ("DECIMATED", decimated.into()),
-                ("RUN", RUN as f64),
-            ];
+            let constants = [detectors, ("DECIMATED", decimated.into())];
             let tables = [
                 &windows,
-                &shared.mixings,
                 &chirps,
+                &shared.mixings,
                 &pieces,
                 &scales,
                 &shared.marks,
+                &runs,
             ]
             .map(Read);
             commands.kernel(
@@ -157,6 +161,18 @@ impl<'a> Resampled<'a> {
                 &[&tables[..], &[Write(&shared.rows)]].concat(),
             )
         };
+        let detector_rows = (stage.channels > 1 && !stage.is_recalculation).then(|| {
+            let buffers = [
+                Read(&windows),
+                Read(&chirps),
+                Write(&shared.marks),
+                Write(&runs),
+            ];
+            [
+                commands.kernel(shaders::WANTED, "list_wanted", &[], &buffers),
+                rows("detector_rows"),
+            ]
+        });
         Ok(Self {
             resample: series
                 .iter()
@@ -165,8 +181,9 @@ impl<'a> Resampled<'a> {
             wide_pass: pass("wide_pass"),
             narrow_pass: pass("narrow_pass"),
             cut: [cut.clone(), commands.rebound(&cut, &cut_on(&scratch[1]))],
-            joint_rows: rows("joint_rows"),
-            detector_rows: (stage.channels > 1).then(|| rows("detector_rows")),
+            whole_rows: rows("whole_rows"),
+            detector_rows,
+            run: commands.gpu.variant.run,
             focused: Vec::new(),
             stage,
             resampling,
@@ -263,17 +280,49 @@ impl<'a> Resampled<'a> {
         commands.write(&self.chirps, 0, &chirps);
     }
 
+    /// The joint rows; in a recalculation, each detector's too.
     pub fn joint_rows(&self, commands: &mut Commands, chunk: &Chunk) {
-        commands.dispatch(&self.joint_rows, chunk, self.workgroups(chunk));
+        let channels = if self.stage.is_recalculation {
+            self.stage.channels
+        } else {
+            1
+        };
+        let [entries, runs, segments] = self.extent(chunk);
+        let chunk = Chunk {
+            run: self.run as u32,
+            ..*chunk
+        };
+        commands.dispatch(
+            &self.whole_rows,
+            &chunk,
+            [entries * channels, runs, segments],
+        );
     }
 
+    /// Each detector's rows, where the screen has marked them.
     pub fn detector_rows(&self, commands: &mut Commands, chunk: &Chunk) {
-        if let Some(kernel) = &self.detector_rows {
-            commands.dispatch(kernel, chunk, self.workgroups(chunk));
+        if let Some([list_wanted, transform]) = &self.detector_rows {
+            let [entries, runs, segments] = self.extent(chunk);
+            let chunk = Chunk {
+                run: self.run as u32,
+                ..*chunk
+            };
+            commands.dispatch(
+                list_wanted,
+                &chunk,
+                [
+                    (runs * self.run).div_ceil(LISTED_PER_WORKGROUP),
+                    segments,
+                    entries,
+                ],
+            );
+            let workgroups = (entries * runs * segments).min(DETECTOR_WORKGROUPS);
+            commands.dispatch(transform, &chunk, [workgroups, self.stage.channels - 1, 1]);
         }
     }
 
-    fn workgroups(&self, chunk: &Chunk) -> [usize; 3] {
+    /// A chunk's entries, its most runs in a row, and its segments.
+    fn extent(&self, chunk: &Chunk) -> [usize; 3] {
         let pieces = |FocusedSegment { window, .. }: &FocusedSegment| {
             ((chunk.row_length as usize - 1) * window.decimation as usize).div_ceil(window.useful())
                 + 1
@@ -284,7 +333,7 @@ impl<'a> Resampled<'a> {
             .map(pieces)
             .max()
             .unwrap_or(0)
-            .div_ceil(RUN);
+            .div_ceil(self.run);
         [chunk.entries as usize, runs, chunk.segments as usize]
     }
 }

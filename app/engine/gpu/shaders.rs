@@ -2,7 +2,8 @@
 
 macro_rules! wgsl {
     ($($name:literal),+) => {
-        concat!($(include_str!(concat!("../../../shaders/", $name, ".wgsl"))),+)
+        concat!(
+$(include_str!(concat!("../../../shaders/", $name, ".wgsl"))),+)
     };
 }
 
@@ -27,9 +28,28 @@ pub const SUBBAND: &str = wgsl!(
     "shared/exchange",
     "shared/pieces",
     "shared/chunk",
+    "shared/row",
     "subband"
 );
 pub const DEMOD: &str = wgsl!("shared/turns", "shared/chunk", "demod");
 pub const PACK: &str = wgsl!("shared/chunk", "shared/screening", "pack");
-pub const SCREEN: &str = wgsl!("shared/chunk", "shared/screening", "screen");
+pub const WANTED: &str = wgsl!(
+    "shared/turns",
+    "shared/pieces",
+    "shared/chunk",
+    "shared/row",
+    "wanted"
+);
+pub const SCREEN: &str = wgsl!(
+    "shared/each_thread",
+    "shared/chunk",
+    "shared/screening",
+    "screen"
+);
+pub const SCREEN_IN_SUBGROUPS: &str = wgsl!(
+    "shared/subgroup",
+    "shared/chunk",
+    "shared/screening",
+    "screen"
+);
 pub const SCORE: &str = wgsl!("shared/chunk", "shared/screening", "score");

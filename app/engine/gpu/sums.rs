@@ -6,9 +6,10 @@ use wgpu::Buffer;
 use super::commands::Access::{Read, Write};
 use super::commands::{Commands, Kernel};
 use super::memory::{Chunk, ITEM_BINS, ITEM_FINES, Memory};
+use super::variant::{ScreenShape, Variant};
 use super::{RowBuffers, shaders};
 use crate::engine::batch::{MOST_RECORDS, Sieve};
-use crate::engine::scoring::{Bar, Floor, Record, STRETCH, Scorer, UNREACHABLE};
+use crate::engine::scoring::{Bar, Floor, Record, STRETCH, Scorer};
 use crate::engine::stage::Stage;
 
 /// Threads in a workgroup of `pack` and of `rescore`.
@@ -17,15 +18,17 @@ const RESCORE_WIDTH: usize = 64;
 /// Enough workgroups of `score` to fill a large GPU.
 const SCORE_WORKGROUPS: usize = 1024;
 /// The largest packed value, as in `shaders/shared/screening.wgsl`.
-const CAP: f32 = 8191.0;
+const CAP: f32 = 16383.0;
+/// Bytes before the records: their count and the batch's serial number, padded.
+pub const HARVEST_HEADER: usize = 16;
 
 pub struct Sums<'a> {
     stage: &'a Stage<'a>,
     shifts: Buffer,
     bars: Buffer,
     floors: Buffer,
-    pub record_count: Buffer,
-    pub records: Buffer,
+    pub harvest: Buffer,
+    shape: ScreenShape,
     /// Packing and screening; `None` in a recalculation.
     screen: Option<[Kernel; 2]>,
     score: Kernel,
@@ -38,6 +41,11 @@ impl<'a> Sums<'a> {
         memory: &Memory,
         shared: &RowBuffers,
     ) -> Self {
+        let Variant {
+            screen: shape,
+            subgroups,
+            ..
+        } = commands.gpu.variant;
         let limits = memory.limits;
         let scorer = commands.storage::<Scorer>(1);
         commands.write(&scorer, 0, &[stage.scorer]);
@@ -45,45 +53,53 @@ impl<'a> Sums<'a> {
         let bars = commands.storage::<Bar>((limits.tile + stage.reach).div_ceil(STRETCH));
         let floors = commands.storage::<Floor>(stage.scorer.bands as usize);
         let packed = commands.storage::<[u32; 4]>(memory.chunk.packed);
-        let worklist =
-            commands.storage::<[u32; 4]>(memory.chunk.blocks * limits.fines.div_ceil(ITEM_FINES));
-        let [worklist_length, record_count] = [(); 2].map(|()| commands.storage::<u32>(1));
-        let records = commands.storage::<Record>(if stage.is_recalculation {
+        let items = memory.chunk.blocks * limits.fines.div_ceil(ITEM_FINES);
+        let [worklist, masks, length] =
+            [items, items, 1].map(|count| commands.storage::<u32>(count));
+        let records = if stage.is_recalculation {
             limits.entries
         } else {
             MOST_RECORDS
-        });
+        };
+        let harvest = commands.storage::<u8>(HARVEST_HEADER + records * size_of::<Record>());
 
         let screen = (!stage.is_recalculation).then(|| {
-            let threshold = if stage.scorer.screens_by_count() {
+            let counts = stage.scorer.screens_by_count();
+            let threshold = if counts {
                 stage.scorer.count_threshold
             } else {
                 -1.0
             };
-            let (marks, length) = (Write(&shared.marks), Write(&worklist_length));
-            let packing = [
-                Read(&bars),
-                Read(&shared.rows),
-                Write(&packed),
-                marks,
-                length,
-            ];
+            let filled = [&shared.marks, &masks, &length].map(Write);
+            let packing = [Read(&bars), Read(&shared.rows), Write(&packed)];
             let screening = [
-                Read(&shifts),
-                Read(&bars),
-                Read(&packed),
-                marks,
-                length,
-                Write(&worklist),
+                &[Read(&shifts), Read(&packed)],
+                &filled[..],
+                &[Write(&worklist)],
             ];
+            let constants = [
+                ("POSITIONS", shape.positions),
+                ("STACK", shape.stack),
+                ("FINES", shape.fines),
+            ];
+            let constants = constants.map(|(name, value)| (name, value as f64));
             [
                 commands.kernel(
                     shaders::PACK,
                     "pack",
                     &[("COUNT_THRESHOLD", threshold.into())],
-                    &packing,
+                    &[packing, filled].concat(),
                 ),
-                commands.kernel(shaders::SCREEN, "screen", &[], &screening),
+                commands.kernel(
+                    if subgroups {
+                        shaders::SCREEN_IN_SUBGROUPS
+                    } else {
+                        shaders::SCREEN
+                    },
+                    "screen",
+                    &constants,
+                    &screening.concat(),
+                ),
             ]
         });
         let inputs = [
@@ -91,8 +107,9 @@ impl<'a> Sums<'a> {
             &shifts,
             &floors,
             &shared.rows,
-            &worklist_length,
+            &length,
             &worklist,
+            &masks,
         ]
         .map(Read);
         let score = commands.kernel(
@@ -103,15 +120,15 @@ impl<'a> Sums<'a> {
                 "score"
             },
             &[("DETECTORS", (stage.channels - 1) as f64)],
-            &[&inputs[..], &[Write(&record_count), Write(&records)]].concat(),
+            &[&inputs[..], &[Write(&harvest)]].concat(),
         );
         Self {
             stage,
             shifts,
             bars,
             floors,
-            record_count,
-            records,
+            harvest,
+            shape,
             screen,
             score,
         }
@@ -135,17 +152,16 @@ impl<'a> Sums<'a> {
         }
     }
 
-    /// The finest rounding at which a group of eight segments rarely reaches the cap without reaching its bar.
+    /// The finest rounding at which the usual bar fits the cap. A higher bar is lowered to it.
     fn scale(&self, bars: &[Bar]) -> f32 {
         if self.stage.scorer.screens_by_count() {
             return 1.0;
         }
-        let segments = self.stage.segments() as f32;
-        let bar = bars
-            .iter()
-            .fold(UNREACHABLE, |lowest, bar| lowest.min(bar.sum))
-            .max(4.0 * segments);
-        CAP / bar.min(16.0 * bar / segments + 200.0)
+        let mut sums: Vec<f32> = bars.iter().map(|bar| bar.sum).collect();
+        CAP / sums
+            .select_nth_unstable_by(bars.len() / 2, f32::total_cmp)
+            .1
+            .max(1.0)
     }
 
     pub fn screen(&self, commands: &mut Commands, chunk: &Chunk) {
@@ -157,7 +173,7 @@ impl<'a> Sums<'a> {
                 chunk,
                 [
                     (chunk.packed_stride as usize).div_ceil(PACK_WIDTH),
-                    segments,
+                    segments + 1,
                     entries,
                 ],
             );
@@ -165,8 +181,8 @@ impl<'a> Sums<'a> {
                 screen,
                 chunk,
                 [
-                    fines.div_ceil(ITEM_FINES),
-                    chunk.lane_length as usize / ITEM_BINS,
+                    fines.div_ceil(self.shape.stack * self.shape.fines),
+                    chunk.lane_length as usize / self.shape.positions,
                     entries,
                 ],
             );

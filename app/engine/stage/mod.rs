@@ -100,15 +100,6 @@ impl<'a> Stage<'a> {
         self.data.segments.len()
     }
 
-    pub fn sfts(&self) -> usize {
-        self.data
-            .segments
-            .iter()
-            .flat_map(|segment| &segment.streams)
-            .map(|stream| stream.sfts.len())
-            .sum()
-    }
-
     pub fn view(&self, sky: usize) -> Vec<SegmentView> {
         SegmentView::all(self.data, self.grid.sky[sky], self.channels)
     }

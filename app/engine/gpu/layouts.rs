@@ -1,0 +1,76 @@
+//! Checks that every shader is valid, and that its structs are laid out as their Rust twins are.
+
+use std::mem::offset_of;
+
+use super::demodulated::{Arrival, Band, Source};
+use super::memory::Chunk;
+use super::resampled::{Track, Transform};
+use super::shaders::*;
+use crate::engine::scoring::{Bar, Floor, Record, Scorer};
+use crate::engine::stage::phase::Slope;
+use crate::engine::stage::resampling::{Chirp, Knot, Window};
+
+fn layout_in(source: &str, name: &str) -> (Vec<(String, usize)>, usize) {
+    let module = naga::front::wgsl::parse_str(source).unwrap();
+    let (_, twin) = module
+        .types
+        .iter()
+        .find(|(_, twin)| twin.name.as_deref() == Some(name))
+        .unwrap();
+    let naga::TypeInner::Struct { members, span } = &twin.inner else {
+        panic!("{name} is no struct")
+    };
+    let fields = members
+        .iter()
+        .map(|member| (member.name.clone().unwrap(), member.offset as usize));
+    (fields.collect(), *span as usize)
+}
+
+macro_rules! assert_twins {
+    ($source:ident, $name:ident: $($field:ident)+) => {
+        let fields = vec![$((stringify!($field).to_owned(), offset_of!($name, $field))),+];
+        assert_eq!(layout_in($source, stringify!($name)), (fields, size_of::<$name>()));
+    };
+}
+
+#[test]
+fn structs_match_their_twins() {
+    assert_twins!(RESAMPLE, Slope: whole rest);
+    assert_twins!(RESAMPLE, Transform: first_segment first_stream length finished radix);
+    assert_twins!(RESAMPLE, Track: detector first_sample first_knot knots centring);
+    assert_twins!(RESAMPLE, Knot: first count nearest offset step_fraction step phase rate curve twist a b);
+    assert_twins!(CUT, Window: first_bin pieces first_slot guard decimation first_stream streams fade_end
+        fade_slope amplitude);
+    assert_twins!(SUBBAND, Chirp: cycles offset);
+    assert_twins!(SUBBAND, Chunk: first_entry entries first_bin bins row_length row_stride channel_stride
+        segments lane_length packed_stride scale first_bar marks_per_entry first_fine fines room first_segment
+        first_sft run);
+    assert_twins!(DEMOD, Arrival: seconds rest doppler a b step);
+    assert_twins!(DEMOD, Source: phase spin bin bin_fraction);
+    assert_twins!(DEMOD, Band: first_bin bins sft_duration spacing spacing_fraction);
+    assert_twins!(PACK, Bar: sum peak);
+    assert_twins!(SCORE, Scorer: detector_shares line_weights statistics segment_share count_threshold
+        gaussian_weight transient_weight exact_sum lists bands);
+    assert_twins!(SCORE, Floor: keys first_bin);
+    assert_twins!(SCORE, Record: detector_two_f detector_peaks detector_peak_segments loudest_detector_two_f
+        bayes_factors two_f peak peak_segment loudest_segment number_count entry fine bin);
+}
+
+#[test]
+fn only_the_subgroup_variant_needs_more_than_core_webgpu() {
+    use naga::valid::{Capabilities, ValidationFlags, Validator};
+    let is_core = |source| {
+        let module = naga::front::wgsl::parse_str(source).unwrap();
+        Validator::new(ValidationFlags::all(), Capabilities::empty())
+            .validate(&module)
+            .is_ok()
+    };
+    assert_eq!(
+        [
+            RESAMPLE, FFT, CUT, SUBBAND, WANTED, DEMOD, PACK, SCREEN, SCORE
+        ]
+        .map(is_core),
+        [true; 9]
+    );
+    assert!(!is_core(SCREEN_IN_SUBGROUPS));
+}

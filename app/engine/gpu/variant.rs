@@ -1,0 +1,113 @@
+//! Shapes of the hot kernels. One vendor's best is another's worst; none changes a value.
+
+use std::fmt;
+
+/// How the screen's threads share its work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ScreenShape {
+    /// Positions in a lane, per workgroup. Divides 64.
+    pub positions: usize,
+    /// Threads at each position.
+    pub stack: usize,
+    /// Fine points per thread: 2 or 4.
+    pub fines: usize,
+}
+
+/// A choice of shape for each kernel that has one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Variant {
+    pub screen: ScreenShape,
+    /// Pieces that one workgroup of `subband` transforms: a power of two, up to 16.
+    pub run: usize,
+    /// Whether the threads of a subgroup report what passed the screen together.
+    pub subgroups: bool,
+}
+
+const fn shape(positions: usize, stack: usize, fines: usize) -> ScreenShape {
+    ScreenShape {
+        positions,
+        stack,
+        fines,
+    }
+}
+
+/// The first of each is the default.
+const SCREENS: [ScreenShape; 5] = [
+    shape(32, 4, 4),
+    shape(64, 4, 4),
+    shape(64, 1, 4),
+    shape(16, 16, 4),
+    shape(32, 8, 2),
+];
+const RUNS: [usize; 3] = [8, 2, 16];
+
+impl Default for Variant {
+    fn default() -> Self {
+        Self {
+            screen: SCREENS[0],
+            run: RUNS[0],
+            subgroups: false,
+        }
+    }
+}
+
+/// One change to a variant.
+#[derive(Debug, Clone, Copy)]
+pub enum Change {
+    Screen(ScreenShape),
+    Run(usize),
+    Subgroups,
+}
+
+impl Change {
+    /// Every way to depart from the default.
+    pub fn all(has_subgroups: bool) -> impl Iterator<Item = Self> {
+        let screens = SCREENS[1..].iter().copied().map(Self::Screen);
+        let runs = RUNS[1..].iter().copied().map(Self::Run);
+        screens
+            .chain(runs)
+            .chain(has_subgroups.then_some(Self::Subgroups))
+    }
+}
+
+impl Variant {
+    #[must_use]
+    pub fn with(self, change: Change) -> Self {
+        match change {
+            Change::Screen(screen) => Self { screen, ..self },
+            Change::Run(run) => Self { run, ..self },
+            Change::Subgroups => Self {
+                subgroups: true,
+                ..self
+            },
+        }
+    }
+
+    /// The variant that prints as `name`, if this device can run it.
+    pub fn named(name: &str, has_subgroups: bool) -> Option<Self> {
+        let mut all = vec![Self::default()];
+        for change in Change::all(has_subgroups) {
+            all.extend(all.clone().into_iter().map(|variant| variant.with(change)));
+        }
+        all.into_iter().find(|variant| variant.to_string() == name)
+    }
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            screen:
+                ScreenShape {
+                    positions,
+                    stack,
+                    fines,
+                },
+            run,
+            subgroups,
+        } = self;
+        write!(
+            formatter,
+            "screen={positions}x{stack}x{fines} run={run} subgroups={subgroups}"
+        )
+    }
+}

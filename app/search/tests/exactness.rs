@@ -1,0 +1,311 @@
+//! Screening, batching, tiling, kernel shapes and the number of GPUs change no result.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+use super::*;
+use crate::engine::batch::{Batch, Harvest, MOST_RECORDS, Sieve, Task};
+use crate::engine::scoring::Floor;
+use crate::engine::stage::shifts::Shifts;
+use crate::engine::{Change, Engine, Variant};
+use crate::formats::Store;
+use crate::plan::{Resources, Tuning};
+use crate::search::schedule::Schedule;
+use crate::search::tuning::tune;
+
+const ROBUST: &str = "--computeBSGL --getMaxFperSeg --oLGX=0.001,0.01";
+
+/// Every template's record: against open floors nothing is screened out.
+fn full_sum(device: &Device, Prepared { plan, data, .. }: &Prepared) -> Vec<(Template, Record)> {
+    let stage = Stage::search(plan, data, 1).unwrap();
+    let mut engine = block_on(Engine::new(device, &stage, None)).unwrap();
+    let mut schedule = Schedule::new(&stage, engine.limits().tile);
+    let mut all = Vec::new();
+    while let Some(part) = schedule.take(MOST_RECORDS as u64, engine.limits()) {
+        let sky = part.focus.sky;
+        let shifts = Arc::new(Shifts::new(&plan.grid, data, sky, part.fines).unwrap());
+        let sieve = Sieve {
+            bins: part.bins,
+            shifts,
+            floors: vec![Floor::open(0)],
+            room: MOST_RECORDS,
+        };
+        let spins = part
+            .coarse
+            .clone()
+            .map(|coarse| plan.grid.coarse_spin(coarse))
+            .collect();
+        engine.submit(
+            &Batch {
+                focus: part.focus,
+                spins,
+                task: Task::Search(sieve),
+                submission_share: 1.0,
+            },
+            (),
+        );
+        let Some(((), Harvest::Records(records))) = block_on(engine.collect()).unwrap() else {
+            panic!("a batch of {MOST_RECORDS} templates overflowed");
+        };
+        all.extend(records.into_iter().map(|record| {
+            let [entry, fine, bin] =
+                [record.entry, record.fine, record.bin].map(|index| index as usize);
+            (
+                Template {
+                    sky,
+                    coarse: part.coarse.start + entry,
+                    fine,
+                    bin,
+                },
+                record,
+            )
+        }));
+    }
+    assert_eq!(all.len() as u64, plan.grid.template_count());
+    all
+}
+
+/// The toplists by plain sorting, and whether any list's cut falls among equal statistics.
+fn ranked(Prepared { plan, .. }: &Prepared, all: &[(Template, Record)]) -> (Lists, bool) {
+    let mut has_tie = false;
+    let list = |&statistic: &Statistic| {
+        let order = |(template, record): &(Template, Record)| {
+            let f1 = plan.grid.template_spin(template.coarse, template.fine, 0).0[1];
+            (
+                record.key(statistic).map(|value| -value),
+                template.bin,
+                plan.grid.sky[template.sky].alpha,
+                f1,
+                *template,
+            )
+        };
+        let mut sorted: Vec<_> = all.iter().map(|entry| (order(entry), entry)).collect();
+        sorted.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap());
+        has_tie |= sorted[plan.ranking.length - 1].0.0[0] == sorted[plan.ranking.length].0.0[0];
+        let mut taken = HashMap::new();
+        let kept = sorted
+            .into_iter()
+            .map(|(_, &entry)| entry)
+            .filter(|(template, _)| {
+                let band = plan.ranking.band_width.map(|width| {
+                    (template.bin as f64 * plan.grid.steps[0] / width + 1e-9) as usize
+                });
+                let count = taken.entry(band).or_insert(0);
+                *count += 1;
+                *count <= plan.ranking.length
+            });
+        (statistic, kept.collect())
+    };
+    (plan.ranking.statistics.iter().map(list).collect(), has_tie)
+}
+
+fn assert_same(found: &Lists, expected: &Lists, case: &str) {
+    // A record's entry is its place in whichever batch it came with.
+    let plain =
+        |&(template, record): &(Template, Record)| (template, Record { entry: 0, ..record });
+    assert_eq!(found.len(), expected.len());
+    for ((statistic, found), (_, expected)) in found.iter().zip(expected) {
+        assert_eq!(found.len(), expected.len(), "{statistic:?} of {case}");
+        for (rank, (found, expected)) in found.iter().zip(expected).enumerate() {
+            assert_eq!(
+                plain(found),
+                plain(expected),
+                "rank {rank} by {statistic:?} of {case}"
+            );
+        }
+    }
+}
+
+fn random_search(seed: u64) -> (Prepared, String) {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let rankings = [
+        format!("{ROBUST} --SortToplist=6"),
+        "--SortToplist=0".to_owned(),
+        format!("{ROBUST} --SortToplist=7"),
+        "--SortToplist=1".to_owned(),
+        format!("{ROBUST} --SortToplist=5"),
+        "--computeBSGL --BSGLlogcorr --SortToplist=3".to_owned(),
+        format!("{ROBUST} --SortToplist=1"),
+    ];
+    let segments = random.random_range(1..12usize);
+    let flags = format!(
+        "--tStack=43200 --nStacksMax={segments} --FreqBand=0.02 --dFreq=1.5e-5 --f1dot=-1e-9 --f1dotBand=1e-9 --df1dot=4e-10 \
+         --gammaRefine={} --nCand1={} --FstatMethod={} {} --Fstar0sc={} {}",
+        random.random_range(1..20),
+        random.random_range(1..400),
+        if seed % 5 == 4 {
+            "DemodBest"
+        } else {
+            "ResampBest"
+        },
+        rankings[seed as usize % rankings.len()],
+        [0, 20 + 3 * segments][usize::from(random.random_bool(0.75))],
+        ["", "", "--toplistBand=0.0066"][seed as usize % 3],
+    );
+    let signal = source(
+        random.random_range(60.0..60.02),
+        [0.02, 0.1, 3.0][random.random_range(0..3usize)],
+    );
+    let with_line = format!("{signal},{}", source(random.random_range(60.0..60.02), 1.0));
+    let sources =
+        [["", ""], [&signal, &signal], [&with_line, &signal]][random.random_range(0..3usize)];
+    (
+        planned(12 * segments, seed, sources, &flags),
+        format!("seed {seed}: {flags} {sources:?}"),
+    )
+}
+
+#[test]
+fn screened_toplists_equal_those_of_the_full_sum() {
+    for device in both_engines() {
+        let (mut overflows, mut ties) = (0, 0);
+        for seed in 0..21 {
+            let (search, case) = random_search(seed);
+            let (expected, has_tie) = ranked(&search, &full_sum(&device, &search));
+            let (found, overflowed) = swept(std::slice::from_ref(&device), &search);
+            assert_same(&found, &expected, &format!("{}, {case}", device.info()));
+            overflows += overflowed;
+            ties += usize::from(has_tie);
+        }
+        assert!(
+            overflows > 0 && ties > 0,
+            "{overflows} overflows and {ties} ties were met"
+        );
+    }
+}
+
+/// Many pieces to a row, with a signal and a line.
+fn wide_search() -> Prepared {
+    let signal = source(60.1, 0.08);
+    let flags = format!(
+        "--tStack=86400 --nStacksMax=5 --FreqBand=0.2 --dFreq=1e-5 --f1dot=-1e-10 --f1dotBand=1e-10 --df1dot=1e-10 \
+         --gammaRefine=19 --nCand1=300 --FstatMethod=ResampBest {ROBUST} --SortToplist=6 --Fstar0sc=35"
+    );
+    planned(
+        120,
+        7,
+        [&format!("{signal},{}", source(60.03, 0.5)), &signal],
+        &flags,
+    )
+}
+
+#[test]
+fn every_variant_gives_the_same_toplists() {
+    let mut devices = gpus(1);
+    let Some(Device::Gpu(gpu)) = devices.first() else {
+        return;
+    };
+    let changes = Change::all(gpu.has_subgroups());
+    let search = wide_search();
+    let (expected, _) = swept(&devices, &search);
+    for change in changes {
+        devices[0].set_variant(Variant::default().with(change));
+        assert_same(
+            &swept(&devices, &search).0,
+            &expected,
+            &format!("{change:?}"),
+        );
+    }
+}
+
+#[test]
+fn small_buffers_and_several_gpus_give_the_same_toplists() {
+    let mut devices = gpus(2);
+    if devices.is_empty() {
+        return;
+    }
+    let search = wide_search();
+    let (expected, _) = swept(&devices[..1], &search);
+    assert_same(&swept(&devices, &search).0, &expected, "two GPUs");
+
+    if let Device::Gpu(gpu) = &mut devices[0] {
+        gpu.largest_buffer = 2 << 20;
+    }
+    let stage = Stage::search(&search.plan, &search.data, 1).unwrap();
+    let tile = block_on(Engine::<()>::new(&devices[0], &stage, None))
+        .unwrap()
+        .limits()
+        .tile;
+    assert!(
+        tile < search.plan.grid.fine_frequencies,
+        "the band is not tiled"
+    );
+    assert_same(&swept(&devices[..1], &search).0, &expected, "small buffers");
+    assert_same(&swept(&devices, &search).0, &expected, "unequal GPUs");
+}
+
+#[derive(Default)]
+struct Notebook(RefCell<HashMap<String, String>>);
+
+impl Store for Notebook {
+    fn recall(&self, key: &str) -> Option<String> {
+        self.0.borrow().get(key).cloned()
+    }
+
+    fn remember(&self, key: &str, text: &str) -> std::io::Result<()> {
+        self.0.borrow_mut().insert(key.to_owned(), text.to_owned());
+        Ok(())
+    }
+}
+
+#[test]
+fn a_gpu_is_tuned_once_for_each_driver() {
+    let Some(Device::Gpu(mut gpu)) = gpus(1).pop() else {
+        return;
+    };
+    gpu.info.kind = crate::DeviceKind::Gpu;
+    let (mut device, notebook) = (Device::Gpu(gpu), Notebook::default());
+    // Whether a tuning began, and the variant in the end; `Cancelled` spares the trials.
+    let start = |device: &mut Device, tuning, outcome: crate::Result<()>| {
+        let (resources, mut began) = (
+            Resources {
+                tuning,
+                ..Resources::default()
+            },
+            false,
+        );
+        let report = |event| {
+            began |= matches!(event, Event::Tuning(_));
+            outcome.clone()
+        };
+        let result = block_on(tune(device, &resources, Some(&notebook), report));
+        assert_eq!(result, if began { outcome } else { Ok(()) });
+        let Device::Gpu(gpu) = device else {
+            unreachable!()
+        };
+        (began, gpu.variant)
+    };
+    let (began, chosen) = start(&mut device, Tuning::Saved, Ok(()));
+    assert!(began);
+    let (key, text) = notebook.0.borrow().clone().into_iter().next().unwrap();
+    assert!(text.starts_with("chirpless tuning 1\n") && text.ends_with(&format!("{chosen}\n")));
+
+    let other = Variant {
+        run: if chosen.run == 2 { 16 } else { 2 },
+        ..chosen
+    };
+    notebook
+        .remember(&key, &text.replace(&chosen.to_string(), &other.to_string()))
+        .unwrap();
+    let spare = || Err(crate::Error::Cancelled);
+    assert_eq!(start(&mut device, Tuning::Off, spare()), (false, chosen));
+    assert_eq!(start(&mut device, Tuning::Saved, spare()), (false, other));
+    assert!(start(&mut device, Tuning::Again, spare()).0);
+
+    notebook.remember(&key, &text[..text.len() - 9]).unwrap();
+    assert!(
+        start(&mut device, Tuning::Saved, spare()).0,
+        "a cut file was trusted"
+    );
+    if let Device::Gpu(gpu) = &mut device {
+        gpu.identity += ", updated";
+    }
+    assert!(
+        start(&mut device, Tuning::Saved, spare()).0,
+        "a new driver was not tuned"
+    );
+}

@@ -1,0 +1,183 @@
+//! Picks the fastest kernel shapes for a GPU on its first use, and remembers them.
+
+use std::sync::Arc;
+
+use web_time::Instant;
+
+use super::Event;
+use super::schedule::cells;
+use crate::engine::batch::{Batch, MOST_RECORDS, Sieve, Task};
+use crate::engine::scoring::{Floor, UNREACHABLE};
+use crate::engine::stage::Stage;
+use crate::engine::stage::shifts::Shifts;
+use crate::engine::{Change, Device, DeviceKind, Engine, Variant};
+use crate::formats::{MemoryFiles, Store};
+use crate::plan::{self, Config, Prepared, Resources, Simulation, Tuning};
+use crate::{Error, Result};
+
+/// The first line of a stored tuning. The second names the device, the third the variant.
+const FORMAT: &str = "chirpless tuning 1";
+/// A change must gain this much, so that noise in the clock does not choose.
+const LEAST_GAIN: f64 = 1.02;
+/// A trial's batches grow until one takes this long.
+const BATCH_SECONDS: f64 = 0.008;
+const TRIAL_SECONDS: f64 = 0.08;
+
+const TRIAL_DATA: &str = "--IFOs=H1,L1 --sqrtSX=1,1 --fmin=49.9 --Band=0.7 --Tsft=1800 --startTime=1370000000 \
+    --duration=1382400 --randSeed=1";
+const TRIAL_SEARCH: &str = "--DataFiles1=*.sft --tStack=86400 --nStacksMax=16 --skyRegion=(1,0.5) --Freq=50 \
+    --FreqBand=0.5 --dFreq=1e-5 --f1dot=-2e-8 --f1dotBand=2e-8 --df1dot=1e-10 --gammaRefine=51 --computeBSGL \
+    --SortToplist=2 --FstatMethod=ResampBest";
+/// One bin in this many passes the trial's screen, as near a loud line.
+const BINS_PER_PASSING_BIN: usize = 64;
+/// Without a transition scale, every template's bound is above this log10 B_S/GL, and almost no value.
+const LOOSE_FLOOR: f32 = 10.0;
+
+/// Sets a GPU's variant as `resources` ask, with what `store` remembers.
+pub async fn tune(
+    device: &mut Device,
+    resources: &Resources,
+    store: Option<&dyn Store>,
+    mut report: impl FnMut(Event) -> Result<()>,
+) -> Result<()> {
+    let Device::Gpu(gpu) = device else {
+        return Ok(());
+    };
+    let (info, has_subgroups) = (gpu.info.clone(), gpu.has_subgroups());
+    let heading = format!("{FORMAT}\n{}\n", gpu.identity);
+    let key = format!(
+        "tuning-{:08x}",
+        crc::Crc::<u32>::new(&crc::CRC_32_ISCSI).checksum(gpu.identity.as_bytes())
+    );
+    let saved = store.and_then(|store| store.recall(&key));
+    match (
+        resources.tuning,
+        saved.and_then(|text| Variant::named(text.strip_prefix(&heading)?.trim(), has_subgroups)),
+    ) {
+        (Tuning::Off, _) => return Ok(()),
+        (Tuning::Saved, Some(variant)) => {
+            gpu.variant = variant;
+            return Ok(());
+        }
+        // Neither would repay the seconds.
+        (Tuning::Saved, None) if store.is_none() || info.kind != DeviceKind::Gpu => return Ok(()),
+        _ => {}
+    }
+    let remember = |variant: Variant| {
+        store.map_or(Ok(()), |store| {
+            store.remember(&key, &format!("{heading}{variant}\n"))
+        })
+    };
+    // Stored first: a trial that takes the driver down must not run again at every start.
+    if let Err(error) = remember(Variant::default()) {
+        return report(Event::Warning(format!(
+            "{info} runs untuned, because a tuning cannot be saved: {error}"
+        )));
+    }
+    report(Event::Tuning(info.clone()))?;
+    match fastest(device, resources.gpu_memory, has_subgroups).await {
+        Ok(variant) => {
+            device.set_variant(variant);
+            remember(variant).or_else(|error| {
+                report(Event::Warning(format!("the tuning was not saved: {error}")))
+            })
+        }
+        Err(Error::Input(_)) => {
+            device.set_variant(Variant::default());
+            report(Event::Warning(format!(
+                "{info} runs untuned: run once with more --gpuMemory and --tuning=again"
+            )))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Tries each change in turn on the best variant so far.
+async fn fastest(
+    device: &mut Device,
+    gpu_memory: Option<u64>,
+    has_subgroups: bool,
+) -> Result<Variant> {
+    let Prepared { plan, data, .. } = trial_search()?;
+    let stage = Stage::search(&plan, &data, 2)?;
+    let mut best = (Variant::default(), 0.0);
+    for change in [None]
+        .into_iter()
+        .chain(Change::all(has_subgroups).map(Some))
+    {
+        let variant = change.map_or(best.0, |change| best.0.with(change));
+        device.set_variant(variant);
+        let rate = trial(device, &stage, gpu_memory).await?;
+        if rate > best.1 * LEAST_GAIN {
+            best = (variant, rate);
+        }
+    }
+    Ok(best.0)
+}
+
+fn trial_search() -> Result<Prepared> {
+    let words = |line: &str| {
+        line.split_whitespace()
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
+    let mut files = MemoryFiles::new();
+    for (name, bytes) in
+        Simulation::from_args(&words(TRIAL_DATA), &files, &mut Vec::new())?.sft_files()?
+    {
+        files.insert(name, bytes);
+    }
+    plan::prepare(
+        &Config::from_args(&words(TRIAL_SEARCH), &files)?,
+        &files,
+        &mut Vec::new(),
+    )
+}
+
+/// Coarse points per second with the device's present variant.
+async fn trial(device: &Device, stage: &Stage<'_>, gpu_memory: Option<u64>) -> Result<f64> {
+    let mut engine = Engine::new(device, stage, gpu_memory).await?;
+    let (grid, limits) = (stage.grid, engine.limits());
+    let Some(cell) = cells(stage, grid.fine_frequencies, limits.tile).next() else {
+        return Ok(0.0);
+    };
+    let shifts = Arc::new(Shifts::new(grid, stage.data, 0, 0..limits.fines)?);
+    let mut floors = [0, cell.bins.len() / BINS_PER_PASSING_BIN].map(Floor::open);
+    (floors[0].keys[0][0], floors[1].keys[0][0]) = (LOOSE_FLOOR, UNREACHABLE.sqrt());
+    let batch_of = |entries: usize| Batch {
+        focus: cell.focus.clone(),
+        spins: cell
+            .coarse
+            .clone()
+            .cycle()
+            .take(entries)
+            .map(|coarse| grid.coarse_spin(coarse))
+            .collect(),
+        task: Task::Search(Sieve {
+            bins: cell.bins.clone(),
+            shifts: Arc::clone(&shifts),
+            floors: floors.to_vec(),
+            room: MOST_RECORDS / 128,
+        }),
+        submission_share: 1.0,
+    };
+    let mut seconds_for = async |entries: usize| {
+        let started = Instant::now();
+        engine.submit(&batch_of(entries), ());
+        engine
+            .collect()
+            .await
+            .map(|_| started.elapsed().as_secs_f64().max(1e-4))
+    };
+    // The first batch also prepares the focus.
+    seconds_for(1).await?;
+    let (mut entries, mut rate, started) = (1, 0f64, Instant::now());
+    while started.elapsed().as_secs_f64() < TRIAL_SECONDS {
+        let seconds = seconds_for(entries).await?;
+        rate = rate.max(entries as f64 / seconds);
+        if seconds < BATCH_SECONDS {
+            entries = (4 * entries).min(limits.entries);
+        }
+    }
+    Ok(rate)
+}
