@@ -31,7 +31,7 @@ pub(super) fn kept_bins(
     let last = ((high * sft_duration + margin) * (1.0 - ROUNDING)).ceil();
     if !(first >= 0.0 && first <= last && last <= f64::from(i32::MAX)) {
         return Err(Error::input(format!(
-            "this search needs {:?} to {:?} Hz, which no SFT can cover; check --Freq, the spin-downs and --refTime",
+            "this search needs {:?} to {:?} Hz, which no SFT can cover; check --Freq, --dFreq, the spin-downs and --refTime",
             first / sft_duration,
             last / sft_duration
         )));

@@ -1,5 +1,6 @@
 //! The largest searches that are accepted. docs/search.md lists them for users.
 
+use crate::formats::general;
 use crate::{Error, Result};
 
 /// Segments in a search.
@@ -30,7 +31,11 @@ pub(super) fn at_most(count: f64, most: f64, what: &str, mend: &str) -> Result<(
     if count <= most {
         return Ok(());
     }
-    let [count, most] = [count, most].map(|number| crate::formats::general(number.ceil(), 10));
+    let count = match count.is_finite() {
+        true => general(count.ceil(), 10),
+        false => "too many".to_owned(),
+    };
+    let most = general(most, 10);
     Err(Error::input(format!(
         "this search has {count} {what} and the limit is {most}; {mend}"
     )))
