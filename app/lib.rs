@@ -1,6 +1,7 @@
 //! A search for continuous gravitational waves that runs on any GPU.
 
 pub mod astro;
+pub mod bench;
 pub mod compare;
 pub mod data;
 pub mod demo;
@@ -11,6 +12,7 @@ pub mod plan;
 mod search;
 pub mod stats;
 
+pub use engine::profile::{Cost, Profile, Step, Work};
 pub use engine::{DeviceInfo, DeviceKind};
 pub use error::{Error, Result};
 pub use formats::{Files, MemoryFiles};

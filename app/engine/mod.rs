@@ -4,6 +4,8 @@ pub mod batch;
 mod cpu;
 mod device;
 mod gpu;
+mod peaks;
+pub mod profile;
 pub mod scoring;
 pub mod stage;
 
@@ -69,7 +71,7 @@ impl<'a, Note> Engine<'a, Note> {
             Self::Cpu(_, done) => Ok(done.pop_front()),
             Self::Gpu(engine, running) => match running.pop_front() {
                 Some((note, ticket)) => Ok(Some((note, engine.collect(ticket).await?))),
-                None => engine.report().await.map(|()| None),
+                None => Ok(None),
             },
         }
     }

@@ -49,11 +49,13 @@ pub struct Resources {
     pub gpu_memory: Option<u64>,
     /// How its kernels are shaped.
     pub tuning: Tuning,
+    /// Whether the outcome carries a [`Profile`](crate::Profile), which slows the search a little. No flag sets it.
+    pub profile: bool,
 }
 
 impl Resources {
-    /// Reads `--device`, `--threads`, `--gpuMemory` and `--tuning`.
-    pub(super) fn from_options(options: &Options) -> Result<Self> {
+    /// Reads `--device`, `--threads`, `--gpuMemory` and `--tuning`, which must all be among the options' flags.
+    pub fn from_options(options: &Options) -> Result<Self> {
         Ok(Self {
             device: options
                 .text("device")
@@ -67,6 +69,7 @@ impl Resources {
                 .map(tuning)
                 .transpose()?
                 .unwrap_or_default(),
+            profile: false,
         })
     }
 }

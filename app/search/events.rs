@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::data::Data;
 use crate::engine::DeviceInfo;
+use crate::engine::profile::Profile;
 use crate::plan::Plan;
 use crate::stats::Toplist;
 
@@ -105,4 +106,6 @@ pub struct Outcome {
     pub files: Vec<(String, String)>,
     /// Time from loading the device to the last template, without reading files or recalculating.
     pub search_time: Duration,
+    /// Where the sweep's and the recalculation's time went, if the config's resources asked for that.
+    pub profile: Option<Profile>,
 }

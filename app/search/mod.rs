@@ -10,10 +10,11 @@ mod sweep;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 mod toplists;
-mod tuning;
+pub mod tuning;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use web_time::Instant;
@@ -21,6 +22,7 @@ use web_time::Instant;
 pub use self::events::{Event, Outcome, Progress, Setup};
 use self::toplists::{Template, Toplists};
 use crate::data::Data;
+use crate::engine::profile::{Meter, Step};
 use crate::engine::scoring::Record;
 use crate::engine::stage::Stage;
 use crate::engine::{Device, overlap};
@@ -74,8 +76,10 @@ impl Search {
         };
         let setup = Setup::new(Device::info_of(&devices), &plan, &data);
         run.report(Event::Started(setup.clone()))?;
+        let profile = resources.profile.then(Mutex::default);
+        let meter = Meter::new(profile.as_ref());
         let (toplists, search_time) = run
-            .toplists(&plan, &data, recalculation_data.as_ref())
+            .toplists(&plan, &data, recalculation_data.as_ref(), meter)
             .await?;
         let maxima = run.coarse_rows(config, &plan, &data).await?;
         let files = plan::result_files(config, &plan, &data, &toplists, maxima.as_deref());
@@ -84,6 +88,7 @@ impl Search {
             toplists,
             files,
             search_time,
+            profile: profile.and_then(|profile| profile.into_inner().ok()),
         })
     }
 }
@@ -107,17 +112,23 @@ impl Run<'_> {
         plan: &Plan,
         data: &Data,
         recalculation_data: Option<&Data>,
+        meter: Meter<'_>,
     ) -> Result<(Vec<Toplist>, Duration)> {
         let grid = &plan.grid;
         let mut toplists = Toplists::new(grid, &plan.ranking);
         let stage = Stage::search(plan, data, toplists.floors().len())?;
+        let stage = Stage { meter, ..stage };
         // Made first, so that a recalculation that cannot be done is refused before the sweep.
         let recalculation = plan
             .recalculation
             .map(|coherent| {
                 Stage::recalculation(plan, recalculation_data.unwrap_or(data), coherent)
             })
-            .transpose()?;
+            .transpose()?
+            .map(|stage| Stage {
+                meter: meter.all_as(Step::Recalculation),
+                ..stage
+            });
         let started = Instant::now();
         if plan.ranking.length > 0 {
             sweep::sweep(self, &stage, &mut toplists).await?;

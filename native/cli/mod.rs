@@ -1,5 +1,7 @@
 //! Choosing a command, and what all commands share.
 
+mod bench;
+mod bench_report;
 mod compare;
 mod demo;
 mod progress;
@@ -37,6 +39,7 @@ const COMMANDS: &[Command] = &[
     simulate::COMMAND,
     demo::COMMAND,
     compare::COMMAND,
+    bench::COMMAND,
 ];
 
 /// Runs a command line, without the program's name.

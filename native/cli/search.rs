@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use chirpless::formats::Files;
-use chirpless::plan::SEARCH_FLAGS;
+use chirpless::plan::{Resources, SEARCH_FLAGS};
 use chirpless::{Config, Event, Outcome, Search};
 
 use super::progress::Reporter;
@@ -54,17 +54,23 @@ fn run(args: &[String]) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Applies `--threads`, which a process can do once.
+pub(super) fn start_threads(resources: &Resources) -> Result<()> {
+    if let Some(threads) = resources.threads {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+        pool.build_global()
+            .with_context(|| format!("cannot start --threads={threads}"))?;
+    }
+    Ok(())
+}
+
 /// Runs a search with its progress on the terminal. `append` takes the pieces of the 2F dump.
 pub(super) fn search(
     config: &Config,
     files: &dyn Files,
     mut append: impl FnMut(&str, &str) -> Result<()>,
 ) -> Result<Outcome> {
-    if let Some(threads) = config.resources.threads {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
-        pool.build_global()
-            .with_context(|| format!("cannot start --threads={threads}"))?;
-    }
+    start_threads(&config.resources)?;
     let mut reporter = Reporter::default();
     let mut appended = Ok(());
     let outcome = pollster::block_on(Search::run(config, files, |event| {

@@ -2,6 +2,7 @@
 #![cfg(feature = "native")]
 
 mod bad_input;
+mod bench;
 #[path = "../common/mod.rs"]
 mod common;
 mod oddities;
@@ -42,7 +43,7 @@ fn help_and_the_manual_list_every_flag() {
             );
         }
     }
-    for name in ["simulate", "demo", "compare"] {
+    for name in ["simulate", "demo", "compare", "bench"] {
         assert!(stdout_of("--help").contains(&format!("\n  {name} ")));
         assert!(
             stdout_of(&format!("{name} --help")).starts_with(&format!("Usage: chirpless {name}"))

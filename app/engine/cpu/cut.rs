@@ -11,6 +11,7 @@ use rustfft::{Fft, FftPlanner};
 use super::resample::Interpolator;
 use super::turns::turn;
 use crate::data::Segment;
+use crate::engine::profile::{Step, work};
 use crate::engine::stage::Stage;
 use crate::engine::stage::phase::Slope;
 use crate::engine::stage::resampling::{FocusedSegment, Resampling};
@@ -106,6 +107,14 @@ impl<'a> Cutter<'a> {
     ) {
         let length = self.resampling.transforms[segment].length;
         let fft = &self.long[&length];
+        let (meter, threads) = (
+            self.stage.meter,
+            rayon::current_num_threads().min(self.series.len()),
+        );
+        let work = || work::resampling(self.stage, focused.streams[stream..=stream].iter(), length);
+        let timer = meter
+            .time(Step::Resampling, work)
+            .within(Step::Cutting, threads);
         spectra.values.clear();
         spectra.values.resize(2 * length, Complex32::ZERO);
         spectra
@@ -117,6 +126,11 @@ impl<'a> Cutter<'a> {
         );
         let (a, b) = spectra.values.split_at_mut(length);
         dispatch!(Level::new(), simd => self.interpolator.resample(simd, knots, series, [a, b]));
+        drop(timer);
+        let work = || work::fft_pass(2 * length, length);
+        let _timer = meter
+            .time(Step::LongFfts, work)
+            .within(Step::Cutting, threads);
         fft.process_with_scratch(&mut spectra.values, &mut spectra.scratch);
     }
 }

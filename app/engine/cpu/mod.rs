@@ -2,6 +2,7 @@
 
 mod cut;
 mod demod;
+pub mod peaks;
 mod resample;
 mod rows;
 mod score;
@@ -20,6 +21,7 @@ use self::score::{Tally, locate_peaks};
 use self::screen::Item;
 use self::subband::{RowRequest, Subbands};
 use super::batch::{Batch, Focus, Harvest, Limits, Sieve, Task, even_parts};
+use super::profile::{Step, Work, work};
 use super::scoring::{Floor, Record, STRETCH};
 use super::stage::Stage;
 use super::stage::subbands::PIECE;
@@ -97,6 +99,14 @@ impl<'a> CpuEngine<'a> {
     /// Demodulation gives the detectors' own rows on the way.
     fn joint_rows(&mut self, spins: &[Spin], bins: Range<usize>) {
         let (stage, views) = (self.stage, &self.views);
+        let _timer = match &self.subbands {
+            Some(subbands) => stage.meter.time(Step::SubbandRows, || {
+                subbands.row_work(spins.len(), bins.len())
+            }),
+            None => stage.meter.time(Step::Demodulation, || {
+                work::demodulation(stage, spins.len(), bins.len())
+            }),
+        };
         self.rows.reshape(
             stage.segments(),
             spins.len(),
@@ -137,6 +147,7 @@ impl<'a> CpuEngine<'a> {
         let Some(subbands) = self.subbands.as_ref().filter(|_| !channels.is_empty()) else {
             return;
         };
+        let _timer = self.stage.meter.time(Step::DetectorRows, Work::default);
         self.rows.fill(|segment, entry, [_, out]| {
             let request = RowRequest {
                 segment,
@@ -191,6 +202,7 @@ impl<'a> CpuEngine<'a> {
         records: &mut Vec<Record>,
     ) -> bool {
         let scorer = &self.stage.scorer;
+        let _timer = self.stage.meter.time(Step::Scoring, Work::default);
         let found = AtomicUsize::new(records.len());
         let score_block = |item: &Item| {
             let mut records = Vec::new();
@@ -240,6 +252,7 @@ impl<'a> CpuEngine<'a> {
         for spins in spins.chunks(together) {
             self.joint_rows(spins, 0..1);
             self.detector_rows(spins, 0..1, |_, _| true);
+            let _timer = self.stage.meter.time(Step::Scoring, Work::default);
             for entry in 0..spins.len() {
                 let bins = std::iter::repeat(0);
                 let tally = dispatch!(Level::new(), simd => Tally::new(simd, scorer, &self.rows, entry, bins.clone()));

@@ -5,6 +5,7 @@ use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
 
 use super::rows::{BLOCK, Rows};
+use crate::engine::profile::{Step, work};
 use crate::engine::scoring::{Bar, STRETCH};
 use crate::engine::stage::Stage;
 use crate::engine::stage::shifts::Shifts;
@@ -25,6 +26,9 @@ pub fn screen(
     shifts: &Shifts,
     bars: &[Bar],
 ) -> Vec<Vec<Item>> {
+    let _timer = stage.meter.time(Step::Screening, || {
+        work::screening(rows.entries * stage.segments(), bins, shifts.fines.len())
+    });
     let stretches = bins.div_ceil(STRETCH);
     (0..rows.entries * stretches)
         .into_par_iter()

@@ -12,6 +12,7 @@ use super::cut::{Cutter, Spectra};
 use super::turns::{sin_pi, turn};
 use crate::astro::Spin;
 use crate::engine::Focus;
+use crate::engine::profile::{Step, Work, work};
 use crate::engine::stage::Stage;
 use crate::engine::stage::resampling::{Chirp, FocusedSegment, Resampling, Window};
 use crate::engine::stage::subbands::PIECE;
@@ -56,6 +57,9 @@ impl<'a> Subbands<'a> {
 
     pub fn focus(&mut self, focus: &Focus, views: &[SegmentView]) {
         self.focused = self.resampling.focused(self.stage.data, focus, views);
+        let _timer = self.stage.meter.time(Step::Cutting, || {
+            work::cutting(self.stage, &self.focused, work::PLAIN_SAMPLE)
+        });
         // A fixed share per thread, because each needs spectra of its own.
         let share = self.pieces.len().div_ceil(rayon::current_num_threads());
         self.pieces
@@ -73,6 +77,11 @@ impl<'a> Subbands<'a> {
                     );
                 }
             });
+    }
+
+    /// What the joint rows of `entries` take.
+    pub fn row_work(&self, entries: usize, bins: usize) -> Work {
+        work::subband_rows(&self.focused, entries, bins, work::PLAIN_SAMPLE)
     }
 
     /// Computes the parts of a row that `wanted` accepts, by their bins from the request's first.

@@ -4,10 +4,12 @@ use bytemuck::Pod;
 use wgpu::{Buffer, BufferUsages};
 
 use super::device::{Gpu, Submission};
+use super::profile::Profiler;
+use crate::engine::profile::{Meter, Step, Work};
 
 /// Bytes between the parameters of consecutive dispatches: WebGPU's default alignment.
 const PARAMETER_SLOT: usize = 256;
-const MOST_DISPATCHES: usize = 1024;
+pub const MOST_DISPATCHES: usize = 1024;
 
 /// A storage buffer and how a kernel uses it.
 #[derive(Clone, Copy)]
@@ -19,7 +21,6 @@ pub enum Access<'a> {
 /// An entry point with its buffers bound: parameters at binding 0, then the storage buffers in order.
 #[derive(Clone)]
 pub struct Kernel {
-    name: &'static str,
     pipeline: wgpu::ComputePipeline,
     layout: wgpu::BindGroupLayout,
     bindings: wgpu::BindGroup,
@@ -31,28 +32,28 @@ pub struct Commands<'a> {
     parameters: Buffer,
     staged: Vec<u8>,
     dispatches: Vec<(Kernel, [u32; 3])>,
-    pub profile: Option<super::profile::Profile>,
+    pub profiler: Profiler<'a>,
 }
 
 impl<'a> Commands<'a> {
-    pub fn new(gpu: &'a Gpu) -> Self {
+    pub fn new(gpu: &'a Gpu, meter: Meter<'a>) -> Self {
         let parameters = buffer(gpu, MOST_DISPATCHES * PARAMETER_SLOT, BufferUsages::UNIFORM);
         Self {
             gpu,
             parameters,
             staged: Vec::new(),
             dispatches: Vec::new(),
-            profile: super::profile::Profile::new(gpu),
+            profiler: Profiler::new(gpu, meter),
         }
     }
 
     /// A zeroed storage buffer for `count` values.
     pub fn storage<T>(&self, count: usize) -> Buffer {
-        buffer(
+        self.profiler.held(buffer(
             self.gpu,
             count.max(1) * size_of::<T>(),
             BufferUsages::STORAGE | BufferUsages::COPY_SRC,
-        )
+        ))
     }
 
     /// A buffer through which `count` values come back.
@@ -120,7 +121,6 @@ impl<'a> Commands<'a> {
             cache: None,
         });
         Kernel {
-            name,
             pipeline,
             bindings: self.bind(&layout, buffers),
             layout,
@@ -158,10 +158,17 @@ impl<'a> Commands<'a> {
             })
     }
 
+    /// Books the dispatches that follow under `step`. `work` is called only for a profile.
+    pub fn begin(&mut self, step: Step, work: impl FnOnce() -> Work) {
+        self.profiler.step = step;
+        self.profiler.meter().count(step, work);
+    }
+
     pub fn dispatch(&mut self, kernel: &Kernel, parameters: &impl Pod, workgroups: [usize; 3]) {
         if self.dispatches.len() == MOST_DISPATCHES {
             self.flush();
         }
+        self.profiler.note_dispatch();
         self.staged
             .resize(self.dispatches.len() * PARAMETER_SLOT, 0);
         self.staged
@@ -186,34 +193,11 @@ impl<'a> Commands<'a> {
             .gpu
             .device
             .create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
-        let names: Vec<_> = self
-            .dispatches
-            .iter()
-            .map(|(kernel, _)| kernel.name)
-            .collect();
-        let queries = self
-            .profile
-            .as_ref()
-            .filter(|_| !names.is_empty())
-            .map(|profile| profile.queries.clone());
-        // Timestamps are taken at the ends of a pass, so a profile needs one pass per dispatch.
-        let per_pass = if queries.is_some() {
-            1
-        } else {
-            MOST_DISPATCHES
-        };
+        let per_pass = self.profiler.dispatches_per_pass();
         for (pass_index, dispatches) in self.dispatches.chunks(per_pass).enumerate() {
-            let timestamp_writes =
-                queries
-                    .as_ref()
-                    .map(|query_set| wgpu::ComputePassTimestampWrites {
-                        query_set,
-                        beginning_of_pass_write_index: Some(2 * pass_index as u32),
-                        end_of_pass_write_index: Some(2 * pass_index as u32 + 1),
-                    });
             let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
                 label: None,
-                timestamp_writes,
+                timestamp_writes: self.profiler.timestamp_writes(pass_index),
             });
             for (index, (kernel, [x, y, z])) in (pass_index * per_pass..).zip(dispatches) {
                 pass.set_pipeline(&kernel.pipeline);
@@ -221,9 +205,7 @@ impl<'a> Commands<'a> {
                 pass.dispatch_workgroups(*x, *y, *z);
             }
         }
-        if let Some(profile) = &mut self.profile {
-            profile.resolve(self.gpu, &mut encoder, names);
-        }
+        self.profiler.resolve(&mut encoder);
         self.dispatches.clear();
         self.staged.clear();
         finish(&mut encoder);

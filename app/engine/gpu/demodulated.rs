@@ -10,6 +10,7 @@ use super::memory::{Chunk, Memory};
 use super::{RowBuffers, shaders};
 use crate::Result;
 use crate::astro::{GpsTime, Spin};
+use crate::engine::profile::{Step, work};
 use crate::engine::stage::Stage;
 use crate::engine::stage::phase::{Slope, wrapped_wide};
 use crate::engine::stage::view::SegmentView;
@@ -210,6 +211,9 @@ impl<'a> Demodulated<'a> {
     /// All channels' rows at once.
     pub fn rows(&self, commands: &mut Commands, chunk: &Chunk) {
         let (entries, bins) = (chunk.entries as usize, chunk.row_length as usize);
+        commands.begin(Step::Demodulation, || {
+            work::demodulation(self.stage, entries, bins)
+        });
         for group in &self.groups {
             let workgroups = if self.stage.is_recalculation {
                 [entries.div_ceil(WIDTH), group.segments, 1]

@@ -4,6 +4,7 @@ use std::mem::offset_of;
 
 use super::demodulated::{Arrival, Band, Source};
 use super::memory::Chunk;
+use super::peaks::Trial;
 use super::resampled::{Track, Transform};
 use super::shaders::*;
 use crate::engine::scoring::{Bar, Floor, Record, Scorer};
@@ -48,6 +49,7 @@ fn structs_match_their_twins() {
     assert_twins!(DEMOD, Arrival: seconds rest doppler a b step);
     assert_twins!(DEMOD, Source: phase spin bin bin_fraction);
     assert_twins!(DEMOD, Band: first_bin bins sft_duration spacing spacing_fraction);
+    assert_twins!(PEAKS, Trial: first_block blocks rounds advance factor addend);
     assert_twins!(PACK, Bar: sum peak);
     assert_twins!(SCORE, Scorer: detector_shares line_weights statistics segment_share count_threshold
         gaussian_weight transient_weight exact_sum lists bands);
@@ -67,10 +69,10 @@ fn only_the_subgroup_variant_needs_more_than_core_webgpu() {
     };
     assert_eq!(
         [
-            RESAMPLE, FFT, CUT, SUBBAND, WANTED, DEMOD, PACK, SCREEN, SCORE
+            RESAMPLE, FFT, CUT, SUBBAND, WANTED, DEMOD, PACK, SCREEN, SCORE, PEAKS
         ]
         .map(is_core),
-        [true; 9]
+        [true; 10]
     );
     assert!(!is_core(SCREEN_IN_SUBGROUPS));
 }

@@ -6,6 +6,7 @@ pub mod device;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod layouts;
 mod memory;
+pub mod peaks;
 mod profile;
 mod resampled;
 mod shaders;
@@ -20,6 +21,7 @@ use self::commands::Commands;
 use self::demodulated::Demodulated;
 use self::device::{Gpu, Submission};
 use self::memory::{CHUNK_GRAIN, Chunk, Memory};
+use self::profile::Stamps;
 use self::resampled::Resampled;
 use self::sums::{HARVEST_HEADER, Sums};
 
@@ -54,6 +56,7 @@ pub struct Ticket {
     serial: u32,
     readback: Readback,
     expected: Expected,
+    stamps: Vec<Stamps>,
 }
 
 enum Expected {
@@ -79,7 +82,7 @@ impl<'a> GpuEngine<'a> {
         // An earlier engine's buffers are freed only once the device has been polled.
         gpu.settle().await?;
         let memory = Memory::new(stage, budget, gpu.largest_buffer)?;
-        let mut commands = Commands::new(gpu);
+        let mut commands = Commands::new(gpu, stage.meter);
         let shared = RowBuffers {
             mixings: commands.storage::<Mixing>(stage.segments() * stage.channels),
             rows: commands.storage::<f32>(memory.chunk.rows),
@@ -243,6 +246,7 @@ impl<'a> GpuEngine<'a> {
             serial: self.serial,
             readback,
             expected,
+            stamps: self.commands.profiler.take_stamps(),
         }
     }
 
@@ -252,6 +256,7 @@ impl<'a> GpuEngine<'a> {
             serial,
             readback,
             expected,
+            stamps,
         } = ticket;
         let gpu = self.commands.gpu;
         let header: Vec<u32> = gpu.read(&readback.header, 2, &submission).await?;
@@ -283,15 +288,9 @@ impl<'a> GpuEngine<'a> {
                 )
             }
         };
+        self.commands.profiler.book(stamps, &submission).await?;
         self.spare_readbacks.push(readback);
         Ok(harvest)
-    }
-
-    pub async fn report(&mut self) -> Result<()> {
-        match &mut self.commands.profile {
-            Some(profile) => profile.report(self.commands.gpu).await,
-            None => Ok(()),
-        }
     }
 }
 

@@ -12,6 +12,7 @@ use super::{RowBuffers, shaders};
 use crate::Result;
 use crate::astro::Spin;
 use crate::engine::Focus;
+use crate::engine::profile::{Step, Work, work};
 use crate::engine::stage::Stage;
 use crate::engine::stage::phase::Slope;
 use crate::engine::stage::resampling::{Chirp, FocusedSegment, Knot, Resampling, Window};
@@ -242,6 +243,14 @@ impl<'a> Resampled<'a> {
             finished: 1,
             radix: 0,
         };
+        let (stage, focused) = (self.stage, &self.focused[group.segments.clone()]);
+        commands.begin(Step::Resampling, || {
+            work::resampling(
+                stage,
+                focused.iter().flat_map(|segment| &segment.streams),
+                length,
+            )
+        });
         commands.dispatch(
             &self.resample[index],
             &transform,
@@ -256,6 +265,9 @@ impl<'a> Resampled<'a> {
                 (&self.narrow_pass, left.min(16))
             };
             transform.radix = radix;
+            commands.begin(Step::LongFfts, || {
+                work::fft_pass(group.spectra, radix as usize)
+            });
             commands.dispatch(&kernel[side], &transform, [length / PIECE, transforms, 1]);
             transform.finished *= radix;
             side = 1 - side;
@@ -265,6 +277,9 @@ impl<'a> Resampled<'a> {
             .map(|window| window.pieces as usize)
             .max()
             .unwrap_or(0);
+        commands.begin(Step::Cutting, || {
+            work::cutting(stage, focused, work::PACKED_SAMPLE)
+        });
         commands.dispatch(
             &self.cut[side],
             &transform,
@@ -292,6 +307,11 @@ impl<'a> Resampled<'a> {
             run: self.run as u32,
             ..*chunk
         };
+        commands.begin(Step::SubbandRows, || {
+            let bins = chunk.row_length as usize;
+            work::subband_rows(&self.focused, entries, bins, work::PACKED_SAMPLE)
+                .times(channels as f64)
+        });
         commands.dispatch(
             &self.whole_rows,
             &chunk,
@@ -307,6 +327,7 @@ impl<'a> Resampled<'a> {
                 run: self.run as u32,
                 ..*chunk
             };
+            commands.begin(Step::DetectorRows, Work::default);
             commands.dispatch(
                 list_wanted,
                 &chunk,

@@ -52,4 +52,5 @@ pub const SCREEN_IN_SUBGROUPS: &str = wgsl!(
     "shared/screening",
     "screen"
 );
+pub const PEAKS: &str = wgsl!("peaks");
 pub const SCORE: &str = wgsl!("shared/chunk", "shared/screening", "score");

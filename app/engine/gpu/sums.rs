@@ -9,6 +9,7 @@ use super::memory::{Chunk, ITEM_BINS, ITEM_FINES, Memory};
 use super::variant::{ScreenShape, Variant};
 use super::{RowBuffers, shaders};
 use crate::engine::batch::{MOST_RECORDS, Sieve};
+use crate::engine::profile::{Step, Work, work};
 use crate::engine::scoring::{Bar, Floor, Record, STRETCH, Scorer};
 use crate::engine::stage::Stage;
 
@@ -168,6 +169,13 @@ impl<'a> Sums<'a> {
         if let Some([pack, screen]) = &self.screen {
             let [entries, segments, fines] =
                 [chunk.entries, chunk.segments, chunk.fines].map(|count| count as usize);
+            commands.begin(Step::Packing, || {
+                work::packing(
+                    entries * segments,
+                    chunk.row_length as usize,
+                    4 * chunk.packed_stride as usize,
+                )
+            });
             commands.dispatch(
                 pack,
                 chunk,
@@ -177,6 +185,9 @@ impl<'a> Sums<'a> {
                     entries,
                 ],
             );
+            commands.begin(Step::Screening, || {
+                work::screening(entries * segments, 4 * chunk.lane_length as usize, fines)
+            });
             commands.dispatch(
                 screen,
                 chunk,
@@ -197,6 +208,7 @@ impl<'a> Sums<'a> {
         } else {
             (entries * bins.div_ceil(ITEM_BINS) * fines.div_ceil(ITEM_FINES)).min(SCORE_WORKGROUPS)
         };
+        commands.begin(Step::Scoring, Work::default);
         commands.dispatch(&self.score, chunk, [workgroups, 1, 1]);
     }
 }

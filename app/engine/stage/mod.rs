@@ -13,6 +13,7 @@ use self::resampling::Resampling;
 use self::series::Sampling;
 use self::subbands::{Neighbourhood, Transform};
 use self::view::SegmentView;
+use super::profile::Meter;
 use super::scoring::Scorer;
 use crate::Result;
 use crate::data::Data;
@@ -34,6 +35,7 @@ pub struct Stage<'a> {
     /// Whether rows are single bins at given spins.
     pub is_recalculation: bool,
     pub scorer: Scorer,
+    pub meter: Meter<'a>,
 }
 
 impl<'a> Stage<'a> {
@@ -93,6 +95,7 @@ impl<'a> Stage<'a> {
             reach: 0,
             is_recalculation: true,
             scorer: Scorer::new(&plan.ranking, data),
+            meter: Meter::default(),
         })
     }
 

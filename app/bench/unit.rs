@@ -1,0 +1,235 @@
+//! The two benchmark searches, at any scale, and their simulated data.
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+use crate::Result;
+use crate::formats::MemoryFiles;
+use crate::plan::Simulation;
+
+/// The span of LIGO's O4a run, in whole segments.
+const START: u32 = 1_368_975_618;
+const SPAN: u32 = 240 * 86_400;
+const SFT_SECONDS: u32 = 1800;
+/// A detector is up for at most this many SFTs, then down for at most this many seconds: up 65% of the time.
+const LONGEST_LOCK: u32 = 36;
+const LONGEST_GAP: u32 = 35_860;
+const CANDIDATES: f64 = 30_000.0;
+const FEWEST_CANDIDATES: usize = 10;
+/// Bands shrink in steps of this share.
+const BAND_PARTS: usize = 100;
+
+const SHARED_FLAGS: &str = "DataFiles1=*.sft segmentList=segments.txt gridType1=3 skyGridFile=sky.txt \
+    refTime=1379214441 computeBSGL=TRUE oLGX=0.001,0.001 getMaxFperSeg=TRUE SortToplist=6 recalcToplistStats=TRUE \
+    loudestSegOutput=TRUE FstatMethod=ResampBest FstatMethodRecalc=DemodBest printCand1=TRUE semiCohToplist=TRUE";
+
+/// A search shaped like one of Einstein@Home's tasks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unit {
+    /// 200 sky points and 48 segments of five days.
+    AllSky,
+    /// One sky point, two spin-downs and 8 segments of thirty days.
+    Directed,
+}
+
+/// What scaling changes of a unit.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Size {
+    /// Points on the sky.
+    pub sky_points: usize,
+    /// Coarse values of the first spin-down.
+    pub spin_downs: usize,
+    /// The width of the frequency band in Hz.
+    pub band: f64,
+    /// The length of each toplist.
+    pub candidates: usize,
+}
+
+/// A unit at its full size.
+struct Design {
+    name: &'static str,
+    segments: u32,
+    corner: [f64; 2],
+    sky_points: usize,
+    frequency: f64,
+    band: f64,
+    /// Hz of data on each side of the band.
+    wing: f64,
+    spin_downs: usize,
+    /// Enough for about a hundred coarse points, which share one long transform.
+    sharing_spin_downs: usize,
+    spin_down_step: f64,
+    spin_down_band: f64,
+    flags: &'static str,
+}
+
+const ALL_SKY: Design = Design {
+    name: "all-sky",
+    segments: 48,
+    corner: [2.2, 0.4],
+    sky_points: 200,
+    frequency: 500.0,
+    band: 0.5,
+    wing: 0.15,
+    spin_downs: 97,
+    sharing_spin_downs: 97,
+    spin_down_step: 3e-11,
+    spin_down_band: 2.86e-9,
+    flags: "dFreq=2e-6 f1dot=-2.6e-9 gammaRefine=51 Fstar0sc=150",
+};
+
+const DIRECTED: Design = Design {
+    name: "directed",
+    segments: 8,
+    corner: [4.50937, -0.69519],
+    sky_points: 1,
+    frequency: 500.2,
+    band: 0.05,
+    wing: 0.2,
+    spin_downs: 399,
+    sharing_spin_downs: 14,
+    spin_down_step: 4.5e-13,
+    spin_down_band: 1.79e-10,
+    flags: "dFreq=1.9e-7 f1dot=-5e-9 gammaRefine=13 f2dot=0 f2dotBand=1.38e-18 df2dot=2.1e-19 gamma2Refine=21 \
+        Fstar0sc=50",
+};
+
+impl Unit {
+    /// Every unit.
+    pub const ALL: &[Self] = &[Self::AllSky, Self::Directed];
+    /// The name of the search's config file among a unit's [`files`](Self::files).
+    pub const CONFIG: &str = "search.cfg";
+
+    fn design(self) -> &'static Design {
+        match self {
+            Self::AllSky => &ALL_SKY,
+            Self::Directed => &DIRECTED,
+        }
+    }
+
+    /// Its name in flags and reports.
+    pub fn name(self) -> &'static str {
+        self.design().name
+    }
+
+    /// The size with about `scale` times the templates, from 0 (the smallest) to 1 (the whole unit).
+    ///
+    /// What changes the rate least shrinks first.
+    pub fn size(self, scale: f64) -> Size {
+        let design = self.design();
+        let scale = scale.clamp(0.0, 1.0);
+        let mut counts = [design.sky_points, design.spin_downs, BAND_PARTS];
+        let mut left = scale;
+        for (axis, fewest) in [
+            (0, 1),
+            (1, design.sharing_spin_downs),
+            (2, BAND_PARTS / 10),
+            (1, 3),
+            (2, 1),
+        ] {
+            let wanted = counts[axis] as f64 * left;
+            counts[axis] = (wanted.round() as usize).max(fewest);
+            left = (wanted / fewest as f64).min(1.0);
+        }
+        Size {
+            sky_points: counts[0],
+            spin_downs: counts[1],
+            band: design.band * counts[2] as f64 / BAND_PARTS as f64,
+            candidates: ((CANDIDATES * scale).round() as usize).max(FEWEST_CANDIDATES),
+        }
+    }
+
+    /// The name and contents of each file that the search reads. They are the same on every call.
+    pub fn files(self, scale: f64) -> Result<Vec<(String, Vec<u8>)>> {
+        let (design, size) = (self.design(), self.size(scale));
+        let length = SPAN / design.segments;
+        let segments = (START..START + SPAN)
+            .step_by(length as usize)
+            .map(|start| format!("{start} {}\n", start + length));
+        let [alpha, delta] = design.corner;
+        let sky = (0..size.sky_points).map(|point| {
+            let [across, up] = [point / 10, point % 10].map(|steps| 0.002 * steps as f64);
+            format!("{:.5} {:.5}\n", alpha + across, delta + up)
+        });
+        let texts = [
+            (Self::CONFIG, design.config(size)),
+            ("segments.txt", segments.collect()),
+            ("sky.txt", sky.collect()),
+        ];
+        let mut files = design.noise(size)?;
+        files.extend(texts.map(|(name, text)| (name.to_owned(), text.into_bytes())));
+        Ok(files)
+    }
+}
+
+impl Design {
+    fn config(&self, size: Size) -> String {
+        let dropped = (self.spin_downs - size.spin_downs) as f64 * self.spin_down_step;
+        let flags = format!(
+            "{SHARED_FLAGS} {} Freq={} FreqBand={:.4} df1dot={:e} f1dotBand={:.4e} nCand1={}",
+            self.flags,
+            self.frequency,
+            size.band,
+            self.spin_down_step,
+            self.spin_down_band - dropped,
+            size.candidates
+        );
+        flags.replace(' ', "\n") + "\n"
+    }
+
+    fn noise(&self, size: Size) -> Result<Vec<(String, Vec<u8>)>> {
+        let mut times = MemoryFiles::new();
+        times.insert("H1", timestamps(1));
+        times.insert("L1", timestamps(2));
+        let flags = format!(
+            "--IFOs=H1,L1 --timestampsFiles=H1,L1 --sqrtSX=4e-24 --Tsft={SFT_SECONDS} --randSeed=1 \
+             --fmin={:.4} --Band={:.4}",
+            self.frequency - self.wing,
+            size.band + 2.0 * self.wing
+        );
+        let args: Vec<_> = flags.split(' ').map(str::to_owned).collect();
+        Simulation::from_args(&args, &times, &mut Vec::new())?.sft_files()
+    }
+}
+
+/// The start of each SFT of a detector that is up and down by turns.
+fn timestamps(seed: u64) -> String {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let (mut text, mut start) = (String::new(), START);
+    loop {
+        for _ in 0..random.random_range(1..=LONGEST_LOCK) {
+            if start + SFT_SECONDS > START + SPAN {
+                return text;
+            }
+            text += &format!("{start} 0\n");
+            start += SFT_SECONDS;
+        }
+        start += random.random_range(0..LONGEST_GAP);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn detectors_are_up_about_two_thirds_of_the_time() {
+        for seed in [1, 2] {
+            let duty = timestamps(seed).lines().count() as f64 / f64::from(SPAN / SFT_SECONDS);
+            assert!((0.62..0.68).contains(&duty), "{duty}");
+        }
+    }
+
+    #[test]
+    fn sizes_follow_the_scale() {
+        let volume = |size: Size| (size.sky_points * size.spin_downs) as f64 * size.band;
+        for &unit in Unit::ALL {
+            for scale in (0..16).map(|power| 0.55f64.powi(power)) {
+                let share = volume(unit.size(scale)) / volume(unit.size(1.0));
+                assert!((0.65..1.35).contains(&(share / scale)), "{scale}: {share}");
+            }
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! `chirpless bench`.
+
+use std::fs;
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use chirpless::Event;
+use chirpless::bench::{Bench, Extent, News, Unit};
+use chirpless::plan::Resources;
+use chirpless::plan::options::Kind::{Bool, Integer, Real, Text};
+use chirpless::plan::options::{Flag, Options};
+use pollster::block_on;
+
+use super::bench_report::Report;
+use super::progress::Reporter;
+use super::search::start_threads;
+use super::{Command, note, say, warn};
+use crate::files::{Disk, PendingFile};
+
+#[rustfmt::skip]
+pub(super) const COMMAND: Command = Command {
+    name: "bench",
+    usage: "[FLAGS]",
+    about: "Measure this machine's speed on two searches of simulated data",
+    details: "It needs no files. A slow device gets a smaller part of each search, picked by a short probe.",
+    flags: &[
+        Flag::new("unit", Text, "all-sky, directed or both [both]"),
+        Flag::new("scale", Real, "Share of a unit's templates, from 0 (the smallest) to 1 [by --seconds]"),
+        Flag::new("seconds", Real, "Scale each unit to take about this long; it runs twice [20 on a GPU, else 5]"),
+        Flag::new("json", Bool, "Print the figures as JSON"),
+        Flag::new("write", Text, "Run nothing, and write each unit's data and search.cfg below this folder"),
+        Flag::new("device", Text, "auto, gpu, cpu, all or GPUs' numbers, as for a search [auto]"),
+        Flag::new("threads", Integer, "Processor threads [one per core]"),
+        Flag::new("gpuMemory", Text, "Most GPU memory to take, such as 512M or 4G"),
+        Flag::new("tuning", Text, "Kernel shapes: saved, again or off [saved]"),
+    ],
+    run,
+    failure: 1,
+};
+
+fn run(args: &[String]) -> Result<ExitCode> {
+    let mut warnings = Vec::new();
+    let options = Options::parse(COMMAND.flags, args, &Disk, &mut warnings)?;
+    warnings.iter().for_each(warn);
+    let (units, extent) = (units(&options)?, extent(&options)?);
+    let resources = Resources::from_options(&options)?;
+    start_threads(&resources)?;
+    if let Some(folder) = options.text("write") {
+        let scale = match extent {
+            Extent::Scale(scale) => scale,
+            Extent::Auto => 1.0,
+            _ => bail!("--write runs nothing to time: give --scale in place of --seconds"),
+        };
+        for unit in units {
+            write(unit, scale, &Path::new(folder).join(unit.name()))?;
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let bench = block_on(Bench::new(&resources, &Disk, show))?;
+    let measurements = units
+        .into_iter()
+        .map(|unit| block_on(bench.measure(unit, extent, show)))
+        .collect::<Result<_, _>>()?;
+    let report = Report {
+        device: bench.device().clone(),
+        measurements,
+        // Read first, because measuring the peaks takes memory too.
+        host_memory: peak_host_memory(),
+        peaks: block_on(bench.peaks())?,
+    };
+    if options.is_on("json") {
+        say(format_args!("{:#}", report.json()));
+    } else {
+        say(report.text());
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn units(options: &Options) -> Result<Vec<Unit>> {
+    let name = options.text("unit").unwrap_or("both");
+    let mut units = Unit::ALL.to_vec();
+    units.retain(|unit| [unit.name(), "both"].contains(&name.to_ascii_lowercase().as_str()));
+    if units.is_empty() {
+        bail!("--unit takes all-sky, directed or both, not '{name}'");
+    }
+    Ok(units)
+}
+
+fn extent(options: &Options) -> Result<Extent> {
+    Ok(match (options.real("scale"), options.real("seconds")) {
+        (None, None) => Extent::Auto,
+        (Some(_), Some(_)) => bail!("give --scale or --seconds, not both"),
+        (Some(scale @ 0.0..=1.0), None) => Extent::Scale(scale),
+        (Some(scale), None) => bail!("--scale must be from 0 to 1, not {scale:?}"),
+        (None, Some(seconds)) if seconds > 0.0 => Extent::Seconds(seconds),
+        (None, Some(seconds)) => bail!("--seconds must be above 0, not {seconds:?}"),
+    })
+}
+
+fn show(news: News) -> ControlFlow<()> {
+    match news {
+        News::Timing(unit, scale) => note(format_args!(
+            "Timing the {} unit at --scale={scale}",
+            unit.name()
+        )),
+        News::Profiling(unit) => note(format_args!("Profiling the {} unit", unit.name())),
+        News::Search(event @ (Event::Warning(_) | Event::Tuning(_))) => {
+            Reporter::default().show(&event);
+        }
+        _ => {}
+    }
+    ControlFlow::Continue(())
+}
+
+fn write(unit: Unit, scale: f64, folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
+    let mut pending = Vec::new();
+    for (name, contents) in unit.files(scale)? {
+        let mut file = PendingFile::create(&folder.join(name).to_string_lossy())?;
+        file.append(&contents)?;
+        pending.push(file);
+    }
+    PendingFile::finish_all(pending)?;
+    say(format_args!(
+        "Wrote {}; in that folder, run: chirpless search @{}",
+        folder.display(),
+        Unit::CONFIG
+    ));
+    Ok(())
+}
+
+/// The most bytes that this process has had resident, where Linux tells it.
+fn peak_host_memory() -> Option<u64> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let (_, rest) = status.split_once("VmHWM:")?;
+    Some(1024 * rest.split_whitespace().next()?.parse::<u64>().ok()?)
+}
