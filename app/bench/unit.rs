@@ -10,6 +10,8 @@ use crate::plan::Simulation;
 /// The span of LIGO's O4a run, in whole segments.
 const START: u32 = 1_368_975_618;
 const SPAN: u32 = 240 * 86_400;
+/// The run ends before its last segment does. The reference time lies halfway to this.
+const END: u32 = 1_389_453_264;
 const SFT_SECONDS: u32 = 1800;
 /// A detector is up for at most this many SFTs, then down for at most this many seconds: up 65% of the time.
 const LONGEST_LOCK: u32 = 36;
@@ -200,8 +202,8 @@ fn timestamps(seed: u64) -> String {
     let (mut text, mut start) = (String::new(), START);
     loop {
         for _ in 0..random.random_range(1..=LONGEST_LOCK) {
-            if start + SFT_SECONDS > START + SPAN {
-                return text;
+            if start + 2 * SFT_SECONDS > END {
+                return text + &format!("{} 0\n", END - SFT_SECONDS);
             }
             text += &format!("{start} 0\n");
             start += SFT_SECONDS;
@@ -213,12 +215,31 @@ fn timestamps(seed: u64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::plan::{Config, prepare};
 
     #[test]
     fn detectors_are_up_about_two_thirds_of_the_time() {
         for seed in [1, 2] {
-            let duty = timestamps(seed).lines().count() as f64 / f64::from(SPAN / SFT_SECONDS);
+            let duty =
+                timestamps(seed).lines().count() as f64 / f64::from((END - START) / SFT_SECONDS);
             assert!((0.62..0.68).contains(&duty), "{duty}");
+        }
+    }
+
+    #[test]
+    fn whole_units_have_their_stated_templates() {
+        for (unit, templates) in [
+            (Unit::AllSky, 19_400 * 51 * 250_000),
+            (Unit::Directed, 2793 * 273 * 263_158),
+        ] {
+            let mut files = MemoryFiles::new();
+            for (name, contents) in unit.files(1.0).unwrap() {
+                files.insert(name, contents);
+            }
+            let config = Config::from_args(&[format!("@{}", Unit::CONFIG)], &files).unwrap();
+            let mut warnings = Vec::new();
+            let grid = prepare(&config, &files, &mut warnings).unwrap().plan.grid;
+            assert_eq!((grid.template_count(), warnings), (templates, Vec::new()));
         }
     }
 

@@ -52,11 +52,14 @@ async fn on_all_threads(task: impl Fn() -> usize + Sync) -> Result<f64> {
 
 #[inline(always)]
 fn read_cache<S: Simd>(simd: S, block: &Block) -> usize {
+    let lanes = S::f32s::LEN;
     let mut sums = [S::f32s::splat(simd, 0.0); CHAINS];
     for _ in 0..READINGS {
-        for run in black_box(block).0.chunks_exact(CHAINS * S::f32s::LEN) {
-            for (sum, values) in sums.iter_mut().zip(run.chunks_exact(S::f32s::LEN)) {
-                *sum += S::f32s::from_slice(simd, values);
+        let Block(values) = black_box(block);
+        for run in 0..values.len() / (CHAINS * lanes) {
+            for (chain, sum) in sums.iter_mut().enumerate() {
+                let first = (run * CHAINS + chain) * lanes;
+                *sum += S::f32s::from_slice(simd, &values[first..first + lanes]);
             }
         }
     }
