@@ -12,11 +12,12 @@ fn main() -> std::process::ExitCode {
 
 /// Mesa looks for a Wayland display when GPUs are listed, and on a machine with no desktop prints
 /// "error: XDG_RUNTIME_DIR is invalid". With any folder named, it finds no display in silence.
+/// The folder must exist, because lavapipe keeps its memory in a file there.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 fn quieten_mesa() {
     if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
         // SAFETY: no other thread has been started that could be reading the environment.
-        unsafe { std::env::set_var("XDG_RUNTIME_DIR", "/nonexistent") };
+        unsafe { std::env::set_var("XDG_RUNTIME_DIR", std::env::temp_dir()) };
     }
 }
