@@ -87,26 +87,40 @@ fn signal_in(source: Source, arrival: Arrival) -> Signal {
     );
 }
 
+// The sum of each bin over its distance from the signal, for taps from the slot `first` on.
+fn kernel_sum(first: u32, offset: f32) -> vec2f {
+    var sum = vec2f();
+    for (var tap = 0u; tap < 2 * TERMS; tap += 2) {
+        // Neighbouring taps share one division.
+        let distance = offset + f32(i32(TERMS) - 1 - i32(tap));
+        let next_distance = offset + f32(i32(TERMS) - 2 - i32(tap));
+        let pair = sft_bins[first + tap] * next_distance + sft_bins[first + tap + 1] * distance;
+        sum += pair * (1.0 / (distance * next_distance));
+    }
+    return sum;
+}
+
+// The same where the kernel hangs over the band's edge: bins outside count as zero.
+fn clipped_kernel_sum(sft_start: u32, first: i32, offset: f32) -> vec2f {
+    var sum = vec2f();
+    for (var bin = max(first, 0); bin < min(first + 2 * i32(TERMS), i32(band.bins)); bin++) {
+        sum += sft_bins[sft_start + u32(bin)] / (offset + f32(first + i32(TERMS) - 1 - bin));
+    }
+    return sum;
+}
+
 // One SFT's share of Fa (xy) and Fb (zw), for a signal `position` bins above `bin`.
 fn amplitudes(sft: u32, bin: i32, position: f32, cycles: f32) -> vec4f {
     let below = floor(position);
     let offset = clamp(position - below, 1e-6, 1.0 - 1e-6);
     let nearest = bin + i32(below);
-    let first = u32(nearest - band.first_bin - i32(TERMS) + 1);
-    let base = (sft - chunk.first_sft) * band.bins + first;
-    var sum = vec2f();
-    for (var tap = 0u; tap < 2 * TERMS; tap += 2) {
-        // Neighbouring taps share one division. Bins outside the band count as zero.
-        let distance = offset + f32(i32(TERMS) - 1 - i32(tap));
-        let next_distance = offset + f32(i32(TERMS) - 2 - i32(tap));
-        var pair = vec2f();
-        if first + tap < band.bins {
-            pair = sft_bins[base + tap] * next_distance;
-        }
-        if first + tap + 1 < band.bins {
-            pair += sft_bins[base + tap + 1] * distance;
-        }
-        sum += pair * (1.0 / (distance * next_distance));
+    let first = nearest - band.first_bin - i32(TERMS) + 1;
+    let sft_start = (sft - chunk.first_sft) * band.bins;
+    var sum: vec2f;
+    if first >= 0 && first + 2 * i32(TERMS) <= i32(band.bins) {
+        sum = kernel_sum(sft_start + u32(first), offset);
+    } else {
+        sum = clipped_kernel_sum(sft_start, first, offset);
     }
     let envelope = sin_pi(vec4f(min(offset, 1.0 - offset))).x / PI;
     let value = times(sum, turn(0.5 * f32(nearest & 1) - cycles)) * envelope;

@@ -45,7 +45,7 @@ struct Harvest {
 }
 
 @group(0) @binding(1) var<storage> scorer: Scorer;
-@group(0) @binding(2) var<storage> shifts: array<u32>;
+@group(0) @binding(2) var<storage> shifts: array<vec4u>;
 @group(0) @binding(3) var<storage> floors: array<Floor>;
 @group(0) @binding(4) var<storage> rows: array<f32>;
 @group(0) @binding(5) var<storage> worklist_length: u32;
@@ -56,33 +56,62 @@ struct Harvest {
 const LN_2 = 0.69314718056;
 const LOG10_E = 0.43429448190;
 
-// A template within the chunk.
-struct Place {
-    entry: u32,
-    fine: u32,
-    bin: u32,
+// One channel's sums and maxima over the segments, for four neighbouring fine points.
+struct Tally {
+    sums: vec4f,
+    peaks: vec4f,
+    peak_segments: vec4u,
 }
 
-fn slot_of(place: Place, segment: u32) -> u32 {
-    let shift = shifts[(place.fine / 4 * chunk.segments + segment) * 4 + place.fine % 4];
-    return row_start(place.entry, segment) + place.bin + shift;
+struct Tallies {
+    joint: Tally,
+    counts: vec4u,
+    // The detectors' own.
+    a: Tally,
+    b: Tally,
+    c: Tally,
+    d: Tally,
 }
 
-fn detector_values(slot: u32) -> vec4f {
-    var values = vec4f();
-    if DETECTORS > 0 {
-        values.x = rows[slot + chunk.channel_stride];
+fn values_at(slots: vec4u, channel: u32) -> vec4f {
+    if channel > DETECTORS {
+        return vec4f();
     }
-    if DETECTORS > 1 {
-        values.y = rows[slot + 2 * chunk.channel_stride];
+    let own = slots + channel * chunk.channel_stride;
+    return vec4f(rows[own.x], rows[own.y], rows[own.z], rows[own.w]);
+}
+
+fn with_values(tally: Tally, values: vec4f, segment: u32) -> Tally {
+    let peak_segments = select(tally.peak_segments, vec4u(segment), values >= tally.peaks);
+    return Tally(tally.sums + values, max(tally.peaks, values), peak_segments);
+}
+
+fn with_segment(tallies: Tallies, slots: vec4u, segment: u32) -> Tallies {
+    let two_f = values_at(slots, 0);
+    return Tallies(
+        with_values(tallies.joint, two_f, segment),
+        tallies.counts + vec4u(two_f > vec4f(scorer.count_threshold)),
+        with_values(tallies.a, values_at(slots, 1), segment),
+        with_values(tallies.b, values_at(slots, 2), segment),
+        with_values(tallies.c, values_at(slots, 3), segment),
+        with_values(tallies.d, values_at(slots, 4), segment),
+    );
+}
+
+fn tally(entry: u32, quad: u32, bin: u32) -> Tallies {
+    var tallies = Tallies();
+    let first_shift = quad * chunk.segments;
+    var segment = 0u;
+    // Often few threads run, so each keeps two segments' loads under way.
+    for (; segment + 1 < chunk.segments; segment += 2) {
+        let first = row_start(entry, segment) + bin + shifts[first_shift + segment];
+        let second = row_start(entry, segment + 1) + bin + shifts[first_shift + segment + 1];
+        tallies = with_segment(with_segment(tallies, first, segment), second, segment + 1);
     }
-    if DETECTORS > 2 {
-        values.z = rows[slot + 3 * chunk.channel_stride];
+    if segment < chunk.segments {
+        tallies = with_segment(tallies, row_start(entry, segment) + bin + shifts[first_shift + segment], segment);
     }
-    if DETECTORS > 3 {
-        values.w = rows[slot + 4 * chunk.channel_stride];
-    }
-    return values;
+    return tallies;
 }
 
 fn largest(values: vec4f) -> f32 {
@@ -103,55 +132,19 @@ fn bayes_factors(sum: f32, peak: f32, detector_sums: vec4f, detector_peaks: vec4
     return vec3f(signal - noise, signal - any_noise, 0.5 * peak + scorer.transient_weight - any_noise) * LOG10_E;
 }
 
-// One segment's 2F of all detectors, and of each.
-struct Reading {
-    two_f: f32,
-    own: vec4f,
-}
-
-fn reading(place: Place, segment: u32) -> Reading {
-    let slot = slot_of(place, segment);
-    return Reading(rows[slot], detector_values(slot));
-}
-
-// While a record is being tallied, its means hold sums.
-fn add(record: ptr<function, Record>, segment: u32, value: Reading) {
-    record.two_f += value.two_f;
-    record.detector_two_f += value.own;
-    record.number_count += u32(value.two_f > scorer.count_threshold);
-    record.loudest_segment = select(record.loudest_segment, segment, value.two_f > record.peak);
-    record.peak_segment = select(record.peak_segment, segment, value.two_f >= record.peak);
-    record.peak = max(record.peak, value.two_f);
-    record.detector_peak_segments =
-        select(record.detector_peak_segments, vec4u(segment), value.own >= record.detector_peaks);
-    record.detector_peaks = max(record.detector_peaks, value.own);
-}
-
-fn tally(place: Place) -> Record {
+// The statistics of one of the four fine points.
+fn record_of(t: Tallies, lane: u32) -> Record {
     var record = Record();
-    var segment = 0u;
-    // Few threads run, so each keeps several loads under way.
-    for (; segment + 4 <= chunk.segments; segment += 4) {
-        let values = array(
-            reading(place, segment),
-            reading(place, segment + 1),
-            reading(place, segment + 2),
-            reading(place, segment + 3),
-        );
-        add(&record, segment, values[0]);
-        add(&record, segment + 1, values[1]);
-        add(&record, segment + 2, values[2]);
-        add(&record, segment + 3, values[3]);
-    }
-    for (; segment < chunk.segments; segment++) {
-        add(&record, segment, reading(place, segment));
-    }
-    record.bayes_factors = bayes_factors(record.two_f, record.peak, record.detector_two_f, record.detector_peaks);
-    record.two_f *= scorer.segment_share;
-    record.detector_two_f *= scorer.detector_shares;
-    record.entry = chunk.first_entry + place.entry;
-    record.fine = chunk.first_fine + place.fine;
-    record.bin = chunk.first_bin + place.bin;
+    let sums = vec4f(t.a.sums[lane], t.b.sums[lane], t.c.sums[lane], t.d.sums[lane]);
+    record.detector_two_f = sums * scorer.detector_shares;
+    record.detector_peaks = vec4f(t.a.peaks[lane], t.b.peaks[lane], t.c.peaks[lane], t.d.peaks[lane]);
+    record.detector_peak_segments =
+        vec4u(t.a.peak_segments[lane], t.b.peak_segments[lane], t.c.peak_segments[lane], t.d.peak_segments[lane]);
+    record.two_f = t.joint.sums[lane] * scorer.segment_share;
+    record.peak = t.joint.peaks[lane];
+    record.peak_segment = t.joint.peak_segments[lane];
+    record.number_count = t.counts[lane];
+    record.bayes_factors = bayes_factors(t.joint.sums[lane], record.peak, sums, record.detector_peaks);
     return record;
 }
 
@@ -192,8 +185,18 @@ fn reaches_a_floor(record: Record) -> bool {
     return false;
 }
 
+fn append(record: Record) {
+    let slot = atomicAdd(&harvest.count, 1);
+    if slot < chunk.room {
+        harvest.records[slot] = record;
+    } else {
+        // Keeps the count from wrapping round to a harmless value.
+        atomicMin(&harvest.count, chunk.room + 1);
+    }
+}
+
 // Workgroups take turns through the worklist, whose length only the device knows.
-@compute @workgroup_size(ITEM_BINS, 4)
+@compute @workgroup_size(ITEM_BINS, ITEM_FINES / 4)
 fn score(
     @builtin(workgroup_id) group: vec3u,
     @builtin(num_workgroups) groups: vec3u,
@@ -202,21 +205,21 @@ fn score(
     for (var index = group.x; index < worklist_length; index += groups.x) {
         let item = worklist[index];
         let block = item / fine_groups();
+        let entry = block / blocks_per_entry();
         let bin = block % blocks_per_entry() * ITEM_BINS + thread.x;
-        for (var fine = thread.y; fine < ITEM_FINES; fine += 4) {
-            let place = Place(block / blocks_per_entry(), item % fine_groups() * ITEM_FINES + fine, bin);
-            if (masks[item] & (1u << fine)) == 0 || place.bin >= chunk.bins {
-                continue;
-            }
-            let record = tally(place);
+        let first_fine = item % fine_groups() * ITEM_FINES + 4 * thread.y;
+        var lanes = (masks[item] >> (4 * thread.y)) % 16;
+        if lanes == 0 || bin >= chunk.bins {
+            continue;
+        }
+        let tallies = tally(entry, first_fine / 4, bin);
+        for (; lanes != 0; lanes &= lanes - 1) {
+            var record = record_of(tallies, firstTrailingBit(lanes));
+            record.entry = chunk.first_entry + entry;
+            record.fine = chunk.first_fine + first_fine + firstTrailingBit(lanes);
+            record.bin = chunk.first_bin + bin;
             if reaches_a_floor(record) {
-                let slot = atomicAdd(&harvest.count, 1);
-                if slot < chunk.room {
-                    harvest.records[slot] = record;
-                } else {
-                    // Keeps the count from wrapping round to a harmless value.
-                    atomicMin(&harvest.count, chunk.room + 1);
-                }
+                append(record);
             }
         }
     }
@@ -225,11 +228,17 @@ fn score(
 // Recalculation: one record for each entry, from rows of one bin.
 @compute @workgroup_size(64)
 fn rescore(@builtin(global_invocation_id) id: vec3u) {
-    if id.x < chunk.entries {
-        let place = Place(id.x, 0, 0);
-        var record = tally(place);
-        record.loudest_detector_two_f = reading(place, record.loudest_segment).own;
-        harvest.records[chunk.first_entry + id.x] = record;
-        atomicAdd(&harvest.count, 1);
+    if id.x >= chunk.entries {
+        return;
     }
+    var record = record_of(tally(id.x, 0, 0), 0);
+    record.entry = chunk.first_entry + id.x;
+    while record.loudest_segment < record.peak_segment && rows[row_start(id.x, record.loudest_segment)] < record.peak {
+        record.loudest_segment++;
+    }
+    let slots = vec4u(row_start(id.x, record.loudest_segment));
+    record.loudest_detector_two_f =
+        vec4f(values_at(slots, 1).x, values_at(slots, 2).x, values_at(slots, 3).x, values_at(slots, 4).x);
+    harvest.records[record.entry] = record;
+    atomicAdd(&harvest.count, 1);
 }

@@ -15,9 +15,13 @@ use crate::engine::batch::{Batch, Harvest, Limits, MOST_RECORDS, Sieve, Task};
 use crate::engine::stage::Stage;
 use crate::engine::stage::shifts::Shifts;
 use crate::engine::{Device, Engine};
+use crate::plan::Grid;
 
 /// Frequency bins in the first batch, which is sized before anything is known of the device.
 const FIRST_BINS: usize = 512;
+
+/// The templates done, over the most that the next batch may take.
+const DONE_PER_BATCH: u64 = 3;
 
 /// A submitted part, and the records that it had room for.
 type Note = (Part, usize);
@@ -50,8 +54,7 @@ pub async fn sweep(
     });
     let run = RefCell::new(run);
     let feed = async |(device, mut engine): (&Device, Engine<Note>)| {
-        let first_size = FIRST_BINS * stage.grid.fine_count().min(MOST_RECORDS / FIRST_BINS);
-        let mut pace = Pace::new(device.info().kind, first_size as u64);
+        let mut pace = Pace::new(device.info().kind, first_size(stage.grid));
         loop {
             while engine.has_room()
                 && let Some((batch, note)) =
@@ -71,6 +74,10 @@ pub async fn sweep(
         .map(drop)
 }
 
+fn first_size(grid: &Grid) -> u64 {
+    (FIRST_BINS * grid.fine_count().min(MOST_RECORDS / FIRST_BINS)) as u64
+}
+
 /// What the devices share.
 struct Sweep<'a, 'lists> {
     stage: &'a Stage<'a>,
@@ -85,7 +92,11 @@ struct Sweep<'a, 'lists> {
 impl Sweep<'_, '_> {
     fn next_batch(&mut self, pace: &Pace, limits: Limits) -> Result<Option<(Batch, Note)>> {
         let Stage { grid, data, .. } = self.stage;
-        let Some(part) = self.schedule.take(pace.size(), limits) else {
+        // Floors are fixed during a batch, so a large one early on would let many templates through.
+        let size = pace
+            .size()
+            .min(first_size(grid).max(self.done / DONE_PER_BATCH));
+        let Some(part) = self.schedule.take(size, limits) else {
             return Ok(None);
         };
         let sky = part.focus.sky;

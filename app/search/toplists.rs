@@ -45,11 +45,10 @@ impl<'a> Toplists<'a> {
             .band_width
             .map_or(bins as f64, |width| (width / grid.steps[0]).max(1.0));
         // A border that rounding puts just past a bin still starts at that bin.
-        let starts = (0..).map(|band| (f64::from(band) * bins_per_band - 1e-6).ceil() as usize);
-        let floors: Vec<_> = starts
-            .take_while(|&first| first < bins)
-            .map(Floor::open)
-            .collect();
+        let starts = (1..).map(|band| (f64::from(band) * bins_per_band - 1e-6).ceil() as usize);
+        // Rounding may add the band's upper edge as a last bin, which is no sub-band of its own.
+        let starts = std::iter::once(0).chain(starts.take_while(|&first| first + 1 < bins));
+        let floors: Vec<_> = starts.map(Floor::open).collect();
         let lists = std::iter::repeat_with(List::default)
             .take(floors.len() * ranking.statistics.len())
             .collect();

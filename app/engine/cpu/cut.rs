@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use rustfft::num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
+use super::powers::{Plane, Series};
 use super::resample::Interpolator;
 use super::turns::turn;
 use crate::data::Segment;
@@ -69,14 +70,14 @@ impl<'a> Cutter<'a> {
         focused: &FocusedSegment,
         mixings: &[Mixing],
         spectra: &mut Spectra,
-        pieces: &mut Vec<Complex32>,
+        pieces: &mut Vec<Series>,
     ) {
         let Segment { streams, .. } = &self.stage.data.segments[index];
         let window = &focused.window;
-        let per_channel = window.pieces as usize * 2 * PIECE;
+        let per_channel = window.pieces as usize * 2;
         pieces.clear();
         pieces.reserve_exact(per_channel * mixings.len());
-        pieces.resize(per_channel * mixings.len(), Complex32::ZERO);
+        pieces.resize(per_channel * mixings.len(), [Plane::ZERO; 2]);
         for (number, stream) in streams.iter().enumerate() {
             self.transform(index, number, focused, spectra);
             let centring = focused.streams[number].centring;
@@ -84,8 +85,7 @@ impl<'a> Cutter<'a> {
                 .into_iter()
                 .filter(|&channel| channel < mixings.len())
             {
-                let pairs =
-                    pieces[channel * per_channel..][..per_channel].par_chunks_mut(2 * PIECE);
+                let pairs = pieces[channel * per_channel..][..per_channel].par_chunks_mut(2);
                 pairs.enumerate().for_each(|(piece, pair)| {
                     let first = window.first_bin + (piece * window.useful()) as i32;
                     let (values, mixing) = (&spectra.values, mixings[channel]);
@@ -93,9 +93,18 @@ impl<'a> Cutter<'a> {
                 });
             }
         }
+        let scratch = || vec![Complex32::ZERO; PIECE + self.inverse.get_outofplace_scratch_len()];
         pieces
-            .par_chunks_mut(16 * PIECE)
-            .for_each(|series| self.inverse.process(series));
+            .par_iter_mut()
+            .for_each_init(scratch, |scratch, series| {
+                let (samples, scratch) = scratch.split_at_mut(PIECE);
+                self.inverse
+                    .process_outofplace_with_scratch(bins_of(series), samples, scratch);
+                let [re, im] = series;
+                for ((re, im), sample) in re.values.iter_mut().zip(&mut im.values).zip(samples) {
+                    (*re, *im) = (sample.re, sample.im);
+                }
+            });
     }
 
     fn transform(
@@ -135,6 +144,12 @@ impl<'a> Cutter<'a> {
     }
 }
 
+/// Until it is transformed, a series' memory holds its piece of the spectrum.
+#[inline(always)]
+fn bins_of(series: &mut Series) -> &mut [Complex32] {
+    &mut bytemuck::cast_slice_mut(series)[..PIECE]
+}
+
 /// Adds one stream's bins from `first` on to the two series of a piece.
 #[inline(always)]
 fn add_bins(
@@ -143,10 +158,11 @@ fn add_bins(
     centring: Slope,
     amplitude: f32,
     mixing: Mixing,
-    pair: &mut [Complex32],
+    pair: &mut [Series],
 ) {
     let length = spectra.len() / 2;
-    let (one, other) = pair.split_at_mut(PIECE);
+    let (one, other) = pair.split_at_mut(1);
+    let (one, other) = (bins_of(&mut one[0]), bins_of(&mut other[0]));
     let slot = first.rem_euclid(length as i32) as usize;
     let unwrapped = PIECE.min(length - slot);
     for (slot, bins) in [(slot, 0..unwrapped), (0, unwrapped..PIECE)] {

@@ -1,14 +1,12 @@
 //! Rows of 2F from the pieces. The twin of `shaders/subband.wgsl`.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 use rayon::prelude::*;
-use rustfft::num_complex::Complex32;
-use rustfft::{Fft, FftPlanner};
 
 use super::cut::{Cutter, Spectra};
+use super::powers::{Plane, PowerSpectrum, Series};
 use super::turns::{sin_pi, turn};
 use crate::astro::Spin;
 use crate::engine::Focus;
@@ -18,19 +16,15 @@ use crate::engine::stage::resampling::{Chirp, FocusedSegment, Resampling, Window
 use crate::engine::stage::subbands::PIECE;
 use crate::engine::stage::view::SegmentView;
 
-/// A series on cache lines of its own, so that no vector load straddles two.
-#[repr(align(64))]
-struct Series([Complex32; PIECE]);
-
 /// The resampling method, with the pieces of the current focus.
 pub struct Subbands<'a> {
     stage: &'a Stage<'a>,
     resampling: &'a Resampling,
     cutter: Cutter<'a>,
-    forward: Arc<dyn Fft<f32>>,
+    spectrum: Box<PowerSpectrum>,
     focused: Vec<FocusedSegment>,
     /// By segment.
-    pieces: Vec<Vec<Complex32>>,
+    pieces: Vec<Vec<Series>>,
 }
 
 /// The bins and channels of one row to compute, and where they go.
@@ -49,7 +43,7 @@ impl<'a> Subbands<'a> {
             stage,
             resampling,
             cutter: Cutter::new(stage, resampling),
-            forward: FftPlanner::new().plan_fft_forward(PIECE),
+            spectrum: PowerSpectrum::new(),
             focused: Vec::new(),
             pieces: vec![Vec::new(); stage.segments()],
         }
@@ -91,12 +85,13 @@ impl<'a> Subbands<'a> {
         request: RowRequest,
         wanted: impl Fn(Range<usize>) -> bool,
     ) {
-        dispatch!(Level::new(), _ => self.vectorised_row(view, request, wanted));
+        dispatch!(Level::new(), simd => self.vectorised_row(simd, view, request, wanted));
     }
 
     #[inline(always)]
-    fn vectorised_row(
+    fn vectorised_row<S: Simd>(
         &self,
+        simd: S,
         view: &SegmentView,
         request: RowRequest,
         wanted: impl Fn(Range<usize>) -> bool,
@@ -121,30 +116,19 @@ impl<'a> Subbands<'a> {
             return;
         }
         let factors = chirp_series(&chirp, window);
-        let [mut chirped, mut spectrum] = [(); 2].map(|()| Series([Complex32::ZERO; PIECE]));
-        let mut scratch = vec![Complex32::ZERO; self.forward.get_outofplace_scratch_len()];
+        let (mut work, mut powers) = ([Plane::ZERO; 2], Plane::ZERO);
         let stride = request.out.len() / request.channels.len();
         for piece in pieces {
             let bins = served(piece);
             let first = start + bins.start * decimation - piece * useful + window.guard as usize;
             for (channel, row) in request.channels.clone().zip(request.out.chunks_mut(stride)) {
-                let out = &mut row[bins.clone()];
-                out.fill(view.mixings[channel].baseline);
-                let slot = (channel * window.pieces as usize + piece) * 2 * PIECE;
-                for series in self.pieces[request.segment][slot..][..2 * PIECE].chunks_exact(PIECE)
-                {
-                    for ((chirped, sample), factor) in
-                        chirped.0.iter_mut().zip(series).zip(&factors.0)
-                    {
-                        *chirped = sample * factor;
-                    }
-                    self.forward.process_outofplace_with_scratch(
-                        &mut chirped.0,
-                        &mut spectrum.0,
-                        &mut scratch,
-                    );
-                    add_powers(&spectrum.0[first..], decimation, out);
+                powers.values.fill(view.mixings[channel].baseline);
+                let slot = (channel * window.pieces as usize + piece) * 2;
+                for series in &self.pieces[request.segment][slot..][..2] {
+                    self.spectrum
+                        .add(simd, series, &factors, &mut work, &mut powers);
                 }
+                copy_every(decimation, &powers.values[first..], &mut row[bins.clone()]);
             }
         }
     }
@@ -153,26 +137,26 @@ impl<'a> Subbands<'a> {
 #[inline(always)]
 fn chirp_series(chirp: &Chirp, window: &Window) -> Series {
     let [c1, c2, c3, c4] = chirp.cycles;
-    let mut series = Series([Complex32::ZERO; PIECE]);
-    for (index, factor) in series.0.iter_mut().enumerate() {
+    let mut series = [Plane::ZERO; 2];
+    let [re, im] = &mut series;
+    for (index, (re, im)) in re.values.iter_mut().zip(&mut im.values).enumerate() {
         // The second half holds the times before the centre.
         let time = (((index + PIECE / 2) % PIECE) as i32 as f32) / PIECE as f32 - 0.5;
         let rise =
             sin_pi(0.5 * ((window.fade_end - time.abs()) * window.fade_slope).clamp(0.0, 1.0));
-        *factor = turn(time * (c1 + time * (c2 + time * (c3 + time * c4)))) * (rise * rise);
+        let factor = turn(time * (c1 + time * (c2 + time * (c3 + time * c4)))) * (rise * rise);
+        (*re, *im) = (factor.re, factor.im);
     }
     series
 }
 
 #[inline(always)]
-fn add_powers(spectrum: &[Complex32], decimation: usize, out: &mut [f32]) {
-    if decimation == 1 {
-        for (two_f, bin) in out.iter_mut().zip(spectrum) {
-            *two_f += bin.norm_sqr();
-        }
+fn copy_every(step: usize, powers: &[f32], out: &mut [f32]) {
+    if step == 1 {
+        out.copy_from_slice(&powers[..out.len()]);
     } else {
-        for (two_f, bin) in out.iter_mut().zip(spectrum.iter().step_by(decimation)) {
-            *two_f += bin.norm_sqr();
+        for (two_f, power) in out.iter_mut().zip(powers.iter().step_by(step)) {
+            *two_f = *power;
         }
     }
 }

@@ -11,14 +11,15 @@ use crate::engine::stage::subbands::PIECE;
 use crate::{Error, Result};
 
 const MEGABYTE: usize = 1 << 20;
-/// The budget when the user names none, unless the data alone take more than a quarter of it.
-const DEFAULT_BUDGET: usize = 900 * MEGABYTE;
+/// The budget when the user names none: just under 1 GB, or more if the data need it.
+const DEFAULT_BUDGET: usize = 945 * MEGABYTE;
 /// The driver's own needs, the tables, and the gaps between buffers.
-const OVERHEAD: usize = 100 * MEGABYTE;
+const OVERHEAD: usize = 70 * MEGABYTE;
 /// More rows in memory do not make the kernels faster.
 const MOST_ROW_BYTES: usize = 384 * MEGABYTE;
-/// Long transforms are grouped until their two scratch buffers take this share of the budget.
-const SCRATCH_SHARE: u64 = 7;
+/// Long transforms are grouped until they take this share of the free memory, or fill a large GPU.
+const SCRATCH_SHARE: usize = 10;
+const MOST_GROUP_BYTES: usize = 64 * MEGABYTE;
 /// Entries that should read the same pieces while those are in the cache.
 const ENTRIES_TOGETHER: usize = 4;
 const MOST_ENTRIES: usize = 4096;
@@ -116,10 +117,11 @@ impl Footprint {
         }
     }
 
-    fn bytes(self) -> usize {
-        self.rows
-            .saturating_mul(4)
-            .saturating_add(self.packed.saturating_mul(16))
+    /// Of the rows and the packed rows, each of whose buffers also holds `spectra`.
+    fn bytes(self, spectra: usize) -> usize {
+        let [rows, packed] = [self.rows.saturating_mul(4), self.packed.saturating_mul(16)];
+        rows.max(8 * spectra)
+            .saturating_add(packed.max(8 * spectra))
     }
 }
 
@@ -137,6 +139,8 @@ pub struct Memory {
     pub groups: Vec<Group>,
     pub limits: Limits,
     pub pieces: usize,
+    /// Complex values of the largest group's long transforms.
+    pub spectra: usize,
     /// The most template bins in a chunk.
     pub chunk_bins: usize,
     pub chunk: Footprint,
@@ -146,42 +150,48 @@ impl Memory {
     /// Fits `stage` into `budget` bytes, in buffers of at most `largest_buffer`.
     pub fn new(stage: &Stage, budget: Option<u64>, largest_buffer: u64) -> Result<Self> {
         let largest_buffer = largest_buffer as usize;
-        let groups = groups(
-            stage,
-            (budget.unwrap_or(u64::MAX).min(DEFAULT_BUDGET as u64) / SCRATCH_SHARE / 2) as usize,
-            largest_buffer,
-        )?;
-        let scratch = groups
-            .iter()
-            .map(|group| 16 * group.spectra as u64)
+        let data = 8
+            * (0..stage.segments())
+                .map(|index| needs(stage, index).samples as u64)
+                .sum::<u64>();
+        let fixed = data + (OVERHEAD + MOST_RECORDS * size_of::<Record>()) as u64;
+        let longest = (0..stage.segments())
+            .map(|index| needs(stage, index).spectra as u64)
             .max()
             .unwrap_or(0);
-        let data = groups
-            .iter()
-            .map(|group| 8 * group.samples as u64)
-            .sum::<u64>()
-            + scratch;
-        let fixed = data + (OVERHEAD + MOST_RECORDS * size_of::<Record>()) as u64;
-        let budget = budget.unwrap_or((4 * data).max(DEFAULT_BUDGET as u64));
+        let budget = budget.unwrap_or(
+            (4 * data)
+                .max(2 * data + 32 * longest)
+                .max(DEFAULT_BUDGET as u64),
+        );
         let free = budget.saturating_sub(fixed).min(u64::from(u32::MAX) - 1) as usize;
 
+        let groups = groups(
+            stage,
+            (free / SCRATCH_SHARE).min(MOST_GROUP_BYTES),
+            largest_buffer,
+        )?;
+        let spectra = groups.iter().map(|group| group.spectra).max().unwrap_or(0);
         let piece_bytes = 8 * PIECE * stage.channels;
-        let least_rows = Footprint::of(stage, 1, CHUNK_GRAIN).bytes();
+        let least_chunk = Footprint::of(stage, 1, CHUNK_GRAIN);
+        let least_rows = least_chunk.bytes(spectra);
         let least_pieces = stage.pieces_for(1).saturating_mul(piece_bytes);
-        if least_rows.max(least_pieces) > largest_buffer {
+        if least_chunk.bytes(0).max(least_pieces) > largest_buffer {
             return Err(Error::input(
                 "one coarse spin-down step drifts over more bins than this GPU can hold: \
                  make --df1dot and --df2dot smaller, or use --device=cpu",
             ));
         }
         let too_small = || {
-            let needed = (fixed + (least_rows + least_pieces) as u64).div_ceil(MEGABYTE as u64) + 1;
+            // The margin is for the larger groups that a larger budget brings.
+            let needed =
+                (fixed + (least_rows + least_pieces) as u64 * 5 / 4).div_ceil(MEGABYTE as u64) + 1;
             Error::input(format!(
                 "this search needs --gpuMemory={needed}M or more: raise it, or narrow --FreqBand"
             ))
         };
         // Each further tile repeats the long transforms, so the pieces are served first.
-        let for_pieces = (free / 4 * 3)
+        let for_pieces = (free / 3 * 2)
             .max(least_pieces)
             .min(free.checked_sub(least_rows).ok_or_else(too_small)?);
         let tile = stage
@@ -190,9 +200,11 @@ impl Memory {
         let pieces = stage.pieces_for(tile);
         let row_bytes = (free - pieces * piece_bytes)
             .min(MOST_ROW_BYTES)
-            .min(largest_buffer)
             .max(least_rows);
-        let (most_entries, chunk_bins, chunk) = chunk_within(stage, tile, row_bytes);
+        let fits = |chunk: Footprint| {
+            chunk.bytes(spectra) <= row_bytes && chunk.bytes(0) <= largest_buffer
+        };
+        let (most_entries, chunk_bins, chunk) = largest_chunk(stage, tile, fits);
 
         let fines = (MOST_WORKLIST_ITEMS / chunk.blocks * ITEM_FINES)
             .min(TABLE_LENGTH / stage.segments())
@@ -210,6 +222,7 @@ impl Memory {
             groups,
             limits,
             pieces,
+            spectra,
             chunk_bins,
             chunk,
         })
@@ -235,7 +248,11 @@ impl Memory {
 }
 
 /// The most entries in a batch, and the bins and footprint of the largest chunk.
-fn chunk_within(stage: &Stage, tile: usize, bytes: usize) -> (usize, usize, Footprint) {
+fn largest_chunk(
+    stage: &Stage,
+    tile: usize,
+    fits: impl Fn(Footprint) -> bool,
+) -> (usize, usize, Footprint) {
     let mut most_entries = (TABLE_LENGTH / stage.segments()).min(MOST_ENTRIES);
     let mut bins = 1;
     if !stage.is_recalculation {
@@ -243,36 +260,46 @@ fn chunk_within(stage: &Stage, tile: usize, bytes: usize) -> (usize, usize, Foot
         let together = ENTRIES_TOGETHER.min(most_entries);
         bins = (1..tile.div_ceil(CHUNK_GRAIN))
             .map(|parts| tile.div_ceil(parts).next_multiple_of(CHUNK_GRAIN))
-            .find(|&bins| {
-                bins <= WIDEST_CHUNK && Footprint::of(stage, together, bins).bytes() <= bytes
-            })
+            .find(|&bins| bins <= WIDEST_CHUNK && fits(Footprint::of(stage, together, bins)))
             .unwrap_or(CHUNK_GRAIN);
     }
-    let entries = (bytes / Footprint::of(stage, 1, bins).bytes()).clamp(1, most_entries);
+    let entries = (2..=most_entries)
+        .take_while(|&entries| fits(Footprint::of(stage, entries, bins)))
+        .last()
+        .unwrap_or(1);
     (most_entries, bins, Footprint::of(stage, entries, bins))
 }
 
-fn groups(stage: &Stage, group_bytes: usize, largest_buffer: usize) -> Result<Vec<Group>> {
-    let mut groups: Vec<Group> = Vec::new();
-    for (index, segment) in stage.data.segments.iter().enumerate() {
-        let transforms = stage
-            .resampling
-            .as_ref()
-            .map(|resampling| &resampling.transforms);
-        let (samples, spectra) = match transforms.map(|transforms| &transforms[index]) {
-            Some(transform) => (
+/// A group of one segment.
+fn needs(stage: &Stage, index: usize) -> Group {
+    let streams = &stage.data.segments[index].streams;
+    let (samples, spectra) = match &stage.resampling {
+        Some(resampling) => {
+            let transform = &resampling.transforms[index];
+            (
                 transform.layouts.iter().map(|layout| layout.stored).sum(),
-                2 * segment.streams.len() * transform.length,
-            ),
-            None => (
-                segment
-                    .streams
-                    .iter()
-                    .map(|stream| stream.bins.len())
-                    .sum::<usize>(),
-                0,
-            ),
-        };
+                2 * streams.len() * transform.length,
+            )
+        }
+        None => (streams.iter().map(|stream| stream.bins.len()).sum(), 0),
+    };
+    Group {
+        segments: index..index + 1,
+        samples,
+        spectra,
+    }
+}
+
+fn groups(stage: &Stage, group_bytes: usize, largest_buffer: usize) -> Result<Vec<Group>> {
+    let transforms = stage
+        .resampling
+        .as_ref()
+        .map(|resampling| &resampling.transforms);
+    let mut groups: Vec<Group> = Vec::new();
+    for index in 0..stage.segments() {
+        let own @ Group {
+            samples, spectra, ..
+        } = needs(stage, index);
         let largest = samples.max(spectra);
         if largest > largest_buffer / 8 {
             return Err(Error::input(format!(
@@ -287,7 +314,7 @@ fn groups(stage: &Stage, group_bytes: usize, largest_buffer: usize) -> Result<Ve
             Some(group)
                 if same_length
                     && group.samples + samples <= largest_buffer / 8
-                    && group.spectra + spectra <= group_bytes / 8 =>
+                    && group.spectra + spectra <= group_bytes.min(largest_buffer) / 8 =>
             {
                 *group = Group {
                     segments: group.segments.start..index + 1,
@@ -295,11 +322,7 @@ fn groups(stage: &Stage, group_bytes: usize, largest_buffer: usize) -> Result<Ve
                     spectra: group.spectra + spectra,
                 };
             }
-            _ => groups.push(Group {
-                segments: index..index + 1,
-                samples,
-                spectra,
-            }),
+            _ => groups.push(own),
         }
     }
     Ok(groups)

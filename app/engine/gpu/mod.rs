@@ -31,10 +31,12 @@ use super::stage::Stage;
 use super::stage::view::Mixing;
 use crate::Result;
 
-/// The buffers that both methods and the sums use.
+/// The buffers that both methods and the sums use. While a focus is prepared, `rows` and `packed`
+/// hold its long transforms.
 struct RowBuffers {
     mixings: Buffer,
     rows: Buffer,
+    packed: Buffer,
     marks: Buffer,
 }
 
@@ -85,7 +87,8 @@ impl<'a> GpuEngine<'a> {
         let mut commands = Commands::new(gpu, stage.meter);
         let shared = RowBuffers {
             mixings: commands.storage::<Mixing>(stage.segments() * stage.channels),
-            rows: commands.storage::<f32>(memory.chunk.rows),
+            rows: commands.storage::<f32>(memory.chunk.rows.max(2 * memory.spectra)),
+            packed: commands.storage::<[u32; 4]>(memory.chunk.packed.max(memory.spectra / 2)),
             marks: commands.storage::<u32>(memory.chunk.marks),
         };
         let method = match &stage.resampling {

@@ -92,24 +92,11 @@ impl<'a> Resampled<'a> {
         let knots = commands.storage::<Knot>(stage.data.sft_count());
         let windows = commands.storage::<Window>(stage.segments());
         let chirps = commands.storage::<Chirp>(stage.segments() * memory.limits.entries);
-        let spectra = memory
-            .groups
-            .iter()
-            .map(|group| group.spectra)
-            .max()
-            .unwrap_or(0);
-        let scratch = [(); 2].map(|()| commands.storage::<Complex32>(spectra));
+        let scratch = [&shared.rows, &shared.packed];
         let pieces = commands.storage::<[u32; PIECE]>(2 * stage.channels * memory.pieces);
         let scales = commands.storage::<f32>(2 * stage.channels * memory.pieces);
 
-        let resample_on = |series| {
-            [
-                Read(&tracks),
-                Read(&knots),
-                Read(series),
-                Write(&scratch[0]),
-            ]
-        };
+        let resample_on = |series| [Read(&tracks), Read(&knots), Read(series), Write(scratch[0])];
         let resample = commands.kernel(
             shaders::RESAMPLE,
             "resample",
@@ -121,9 +108,9 @@ impl<'a> Resampled<'a> {
                 shaders::FFT,
                 name,
                 &[],
-                &[Read(&scratch[0]), Write(&scratch[1])],
+                &[Read(scratch[0]), Write(scratch[1])],
             );
-            let back = commands.rebound(&forth, &[Read(&scratch[1]), Write(&scratch[0])]);
+            let back = commands.rebound(&forth, &[Read(scratch[1]), Write(scratch[0])]);
             [forth, back]
         };
         let detectors = ("DETECTORS", (stage.channels - 1) as f64);
@@ -137,7 +124,7 @@ impl<'a> Resampled<'a> {
                 Write(&scales),
             ]
         };
-        let cut = commands.kernel(shaders::CUT, "cut", &[detectors], &cut_on(&scratch[0]));
+        let cut = commands.kernel(shaders::CUT, "cut", &[detectors], &cut_on(scratch[0]));
         let decimated = resampling
             .transforms
             .iter()
@@ -181,7 +168,7 @@ impl<'a> Resampled<'a> {
                 .collect(),
             wide_pass: pass("wide_pass"),
             narrow_pass: pass("narrow_pass"),
-            cut: [cut.clone(), commands.rebound(&cut, &cut_on(&scratch[1]))],
+            cut: [cut.clone(), commands.rebound(&cut, &cut_on(scratch[1]))],
             whole_rows: rows("whole_rows"),
             detector_rows,
             run: commands.gpu.variant.run,

@@ -53,7 +53,7 @@ impl<'a> Sums<'a> {
         let shifts = commands.storage::<[u32; 4]>(limits.fines.div_ceil(4) * stage.segments());
         let bars = commands.storage::<Bar>((limits.tile + stage.reach).div_ceil(STRETCH));
         let floors = commands.storage::<Floor>(stage.scorer.bands as usize);
-        let packed = commands.storage::<[u32; 4]>(memory.chunk.packed);
+
         let items = memory.chunk.blocks * limits.fines.div_ceil(ITEM_FINES);
         let [worklist, masks, length] =
             [items, items, 1].map(|count| commands.storage::<u32>(count));
@@ -72,9 +72,9 @@ impl<'a> Sums<'a> {
                 -1.0
             };
             let filled = [&shared.marks, &masks, &length].map(Write);
-            let packing = [Read(&bars), Read(&shared.rows), Write(&packed)];
+            let packing = [Read(&bars), Read(&shared.rows), Write(&shared.packed)];
             let screening = [
-                &[Read(&shifts), Read(&packed)],
+                &[Read(&shifts), Read(&shared.packed)],
                 &filled[..],
                 &[Write(&worklist)],
             ];

@@ -5,9 +5,14 @@ use bytemuck::{Pod, Zeroable};
 /// Cycles in one unit of a wrapping 32-bit phase.
 pub const CYCLES_PER_UNIT: f64 = 1.0 / 4_294_967_296.0;
 
+/// `f64::fract` by casts. The host calls this for every SFT and sky point, and baseline x86 has no instruction for it.
+fn fraction(value: f64) -> f64 {
+    value - value as i64 as f64
+}
+
 /// Cycles modulo one, in units of 2⁻³².
 pub fn wrapped(cycles: f64) -> u32 {
-    ((cycles - cycles.floor()) / CYCLES_PER_UNIT + 0.5) as u64 as u32
+    (fraction(cycles) / CYCLES_PER_UNIT) as i64 as u32
 }
 
 /// Cycles modulo one, in units of 2⁻¹²⁸, lowest word first.
@@ -38,10 +43,10 @@ pub struct Slope {
 
 impl Slope {
     pub fn new(cycles: f64) -> Self {
-        let units = (cycles - cycles.floor()) / CYCLES_PER_UNIT;
+        let units = fraction(cycles) / CYCLES_PER_UNIT;
         Self {
-            whole: units as u64 as u32,
-            rest: (units.fract() * CYCLES_PER_UNIT) as f32,
+            whole: units as i64 as u32,
+            rest: (fraction(units) * CYCLES_PER_UNIT) as f32,
         }
     }
 

@@ -152,7 +152,7 @@ impl Resampling {
                 Spin([0.0, f1, f2, f3]),
             );
             StreamKnots {
-                knots: track.knots(segment, stream),
+                knots: track.knots(stream),
                 centring: Slope::new((middle - track.origin) / span),
             }
         })
@@ -254,10 +254,10 @@ impl<'a> Track<'a> {
         ((time - self.origin) / self.step + 0.5) as i64
     }
 
-    fn knots(&self, segment: &Segment, stream: &Stream) -> Vec<Knot> {
+    fn knots(&self, stream: &Stream) -> Vec<Knot> {
         let samples = (self.layout.span as f64 * self.sampling.step / self.step).ceil() as i64;
         let first_start = stream.sfts[0].start;
-        let lead = first_start.since(segment.centre);
+
         let knot = |(index, sighting): (usize, &Sighting)| {
             // A later SFT wins a shared sample.
             let next = self
@@ -267,13 +267,13 @@ impl<'a> Track<'a> {
             let owned =
                 self.edge(sighting, -1.0)..(self.edge(sighting, 1.0) + 1).min(next).min(samples);
             let centre = stream.sfts[index].start.since(first_start) + self.half_sft;
-            self.knot(index, owned, centre, lead)
+            self.knot(index, owned, centre)
         };
         self.sightings.iter().enumerate().map(knot).collect()
     }
 
-    /// `centre` is the SFT's, from the stream's start; `lead` is that start, from the segment's centre.
-    fn knot(&self, index: usize, owned: std::ops::Range<i64>, centre: f64, lead: f64) -> Knot {
+    /// `centre` is the SFT's, from the stream's start.
+    fn knot(&self, index: usize, owned: std::ops::Range<i64>, centre: f64) -> Knot {
         let Sighting {
             time: arrival,
             doppler,
@@ -284,23 +284,19 @@ impl<'a> Track<'a> {
         let detector_time = centre + (time - arrival) * slowness;
         let position = detector_time / self.sampling.step;
         let step = self.step * slowness / self.sampling.step;
-        let inside = (((self.layout.span - 1) as f64 - position) / step).floor() as i64 + 1;
-        let nearest = (position + 0.5).floor();
+        let inside = (((self.layout.span - 1) as f64 - position) / step + 1.0) as i64;
+        let nearest = (position + 0.5) as i64;
 
         let heterodyne = self.sampling.frequency;
         let Spin([drift, f1, f2, _]) = self.spin_down.moved(time);
         Knot {
             first: owned.start as u32,
             count: (owned.end - owned.start).min(inside).max(0) as u32,
-            nearest: (self.layout.slots[index] as i64 + nearest as i64 - self.layout.starts[index])
-                as u32,
-            offset: ((position + 0.5 - nearest) / super::phase::CYCLES_PER_UNIT) as u32,
+            nearest: (self.layout.slots[index] as i64 + nearest - self.layout.starts[index]) as u32,
+            offset: ((position + 0.5 - nearest as f64) / super::phase::CYCLES_PER_UNIT) as u32,
             step_fraction: wrapped(step),
             step: step as f32,
-            phase: wrapped(
-                -heterodyne * (time - detector_time - lead) - self.spin_down.cycles(time),
-            )
-            .wrapping_sub(wrapped(heterodyne * lead)),
+            phase: wrapped(-heterodyne * (time - detector_time) - self.spin_down.cycles(time)),
             rate: wrapped(-self.step * (heterodyne * doppler * slowness + drift)),
             curve: (-f1 * self.step.powi(2) / 2.0) as f32,
             twist: (-f2 * self.step.powi(3) / 6.0) as f32,
