@@ -1,20 +1,51 @@
 //! A search for continuous gravitational waves that runs on any GPU.
+//!
+//! It is the semicoherent search of LALSuite's `HierarchSearchGCT`, and takes that program's flags.
+//! The data are cut into segments, the F-statistic 2F is computed in each, and its sums over the
+//! segments are ranked on a finer grid of spin-downs.
+//!
+//! 1. Give the inputs as [`Files`]. The library touches no file system: put a file's bytes into
+//!    [`MemoryFiles`], implement the trait for your storage, or make data with a [`Simulation`].
+//! 2. Turn a command line into a [`Config`].
+//! 3. Await [`Search::run`], which reports [`Event`]s. Any executor will do; the future is not `Send`.
+//! 4. Read the [`Toplist`]s, or save the result files, from the [`Outcome`].
+//!
+//! Times are GPS seconds, angles are equatorial J2000 radians, and frequencies are the wave's, in Hz.
+//! The items listed here are the stable interface. The hidden modules serve the `chirpless` command
+//! and the web page, and may change in any release.
+//!
+//! ```
+#![doc = include_str!("../docs/example.rs")]
+//! ```
 
+#[doc(hidden)]
 pub mod astro;
+#[doc(hidden)]
 pub mod bench;
+#[doc(hidden)]
 pub mod compare;
+#[doc(hidden)]
 pub mod data;
+#[doc(hidden)]
 pub mod demo;
 mod engine;
 mod error;
+#[doc(hidden)]
 pub mod formats;
+#[doc(hidden)]
 pub mod plan;
 mod search;
+#[doc(hidden)]
 pub mod stats;
 
-pub use engine::profile::{Cost, Profile, Step, Work};
-pub use engine::{DeviceInfo, DeviceKind};
-pub use error::{Error, Result};
-pub use formats::{Files, MemoryFiles};
-pub use plan::Config;
-pub use search::{Event, Outcome, Progress, Search, Setup};
+#[doc(inline)]
+pub use self::{
+    astro::{SkyPosition, Spin},
+    engine::profile::{Cost, Profile, Step, Work},
+    engine::{DeviceInfo, DeviceKind},
+    error::{Error, Result},
+    formats::{Files, MemoryFiles, Source, Store},
+    plan::{Config, DeviceChoice, Resources, Simulation, Tuning},
+    search::{Event, Outcome, Progress, Search, Setup},
+    stats::{Candidate, LoudestSegment, Peak, Recalculated, Score, Statistic, Toplist},
+};

@@ -28,7 +28,11 @@ fn main() -> Result<()> {
     }))?;
 
     let best = outcome.toplists[0].candidates[0];
-    println!("{:.6} Hz, mean 2F {:.1}", best.spin.frequency(), best.score.two_f);
+    println!(
+        "{:.6} Hz, mean 2F {:.1}",
+        best.spin.frequency(),
+        best.score.two_f
+    );
     assert!((best.spin.frequency() - 100.005).abs() < 1e-5);
     Ok(())
 }

@@ -25,13 +25,13 @@ impl Spin {
     }
 
     /// Cycles between the epoch and `seconds` after it.
-    pub fn cycles(self, seconds: f64) -> f64 {
+    pub(crate) fn cycles(self, seconds: f64) -> f64 {
         let [f0, f1, f2, f3] = self.0;
         seconds * (f0 + seconds * (f1 / 2.0 + seconds * (f2 / 6.0 + seconds * f3 / 24.0)))
     }
 
     /// The frequency `seconds` after the epoch.
-    pub fn frequency_after(self, seconds: f64) -> f64 {
+    pub(crate) fn frequency_after(self, seconds: f64) -> f64 {
         let [f0, f1, f2, f3] = self.0;
         f0 + seconds * (f1 + seconds * (f2 / 2.0 + seconds * f3 / 6.0))
     }

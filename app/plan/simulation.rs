@@ -45,6 +45,7 @@ struct Observation {
 
 impl Simulation {
     /// Every flag, including those that are refused.
+    #[doc(hidden)]
     pub const FLAGS: &[Flag] = FLAGS;
 
     /// Reads a command line, without the program's name, and the files that it names.
@@ -125,6 +126,7 @@ impl Simulation {
     }
 
     /// Passes on each SFT's bytes with the name of the file to append them to, file after file.
+    #[doc(hidden)]
     pub fn for_each_sft<E: From<Error>>(
         &self,
         mut append: impl FnMut(&str, &[u8]) -> Result<(), E>,

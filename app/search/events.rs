@@ -73,6 +73,7 @@ impl Setup {
 
 /// How far a search has come.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub struct Progress {
     /// Templates searched.
     pub done: u64,

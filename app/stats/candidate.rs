@@ -5,6 +5,7 @@ use crate::astro::{SkyPosition, Spin};
 
 /// A quantity by which templates can be ranked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Statistic {
     /// Mean 2F over the segments.
     TwoF,
@@ -31,6 +32,7 @@ pub struct Peak {
 ///
 /// Per-detector values and Bayes factors are meaningful only with `--computeBSGL`.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Score {
     /// Segments whose 2F passes the threshold.
     pub number_count: u32,
@@ -65,6 +67,7 @@ impl Score {
 
 /// The segment with the largest recalculated 2F; the earlier one on a tie.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
 pub struct LoudestSegment {
     /// Its index, from 0.
     pub segment: u32,
@@ -76,6 +79,7 @@ pub struct LoudestSegment {
 
 /// A candidate scored again at its exact parameters. Per-detector values are always present.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Recalculated {
     /// The statistics.
     pub score: Score,
@@ -85,6 +89,7 @@ pub struct Recalculated {
 
 /// A template that a toplist kept.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Candidate {
     /// Its place on the sky.
     pub sky: SkyPosition,
@@ -98,6 +103,7 @@ pub struct Candidate {
 
 /// The best templates by one statistic.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Toplist {
     /// What they were ranked by.
     pub statistic: Statistic,

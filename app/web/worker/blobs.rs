@@ -2,10 +2,12 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
-use chirpless::formats::{Files, MemoryFiles, Source};
+use chirpless::{Files, MemoryFiles, Source, Store};
 use js_sys::Uint8Array;
 use serde::Deserialize;
 use web_sys::{Blob, FileReaderSync};
+
+use crate::store::BrowserStore;
 
 /// Each read is a round trip to another process, so small ones take in this much.
 const SMALLEST_WINDOW: usize = 256 << 10;
@@ -21,16 +23,21 @@ pub struct BlobFiles {
     /// Holds each blob's index under its name, so that names and folders mean what they do in memory.
     directory: MemoryFiles,
     blobs: Vec<Blob>,
+    pub store: Option<BrowserStore>,
 }
 
 impl BlobFiles {
-    pub fn new(files: Vec<NamedBlob>) -> Self {
+    pub fn new(files: Vec<NamedBlob>, store: Option<BrowserStore>) -> Self {
         let mut directory = MemoryFiles::new();
         for (index, file) in files.iter().enumerate() {
             directory.insert(&file.name, index.to_ne_bytes());
         }
         let blobs = files.into_iter().map(|file| file.blob).collect();
-        Self { directory, blobs }
+        Self {
+            directory,
+            blobs,
+            store,
+        }
     }
 }
 
@@ -53,6 +60,10 @@ impl Files for BlobFiles {
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
         self.directory.list(folder)
+    }
+
+    fn store(&self) -> Option<&dyn Store> {
+        Some(self.store.as_ref()?)
     }
 }
 

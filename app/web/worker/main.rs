@@ -6,12 +6,13 @@ mod blobs;
 mod observer;
 #[path = "../report.rs"]
 mod report;
+mod store;
 
 use std::ops::ControlFlow;
 
 use chirpless::demo::Demo;
 use chirpless::plan::{SEARCH_FLAGS, options};
-use chirpless::{Config, Files, Outcome, Search};
+use chirpless::{Config, Event, Files, Outcome, Search};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 use web_sys::DedicatedWorkerGlobalScope;
@@ -19,6 +20,7 @@ use web_sys::DedicatedWorkerGlobalScope;
 use blobs::{BlobFiles, NamedBlob};
 use observer::{Observer, template};
 use report::{Failure, Progress, Results};
+use store::BrowserStore;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -68,7 +70,16 @@ async fn perform(job: Job, observer: &mut Observer) -> chirpless::Result<Results
     match job {
         Job::Search { args, files } => {
             let flags = args.strip_prefix(&["search".to_owned()]).unwrap_or(&args);
-            let outcome = search(flags, &BlobFiles::new(files), observer).await?;
+            let store = BrowserStore::open(observer.adapter_name()).await.ok();
+            let files = BlobFiles::new(files, store);
+            let outcome = search(flags, &files, observer).await?;
+            if let Some(store) = files.store
+                && store.close().await.is_err()
+            {
+                observer.note(Event::Warning(
+                    "the GPU's tuning was not saved: the browser's storage is full".into(),
+                ));
+            }
             Ok(observer.results(outcome))
         }
         Job::Demo { seed, device } => {

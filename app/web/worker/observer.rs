@@ -30,6 +30,10 @@ impl Observer {
         }
     }
 
+    pub fn adapter_name(&self) -> &str {
+        self.adapter.as_ref().map_or("", |adapter| &adapter.name)
+    }
+
     /// Takes in an event, and gives the progress when it is time to report it.
     pub fn note(&mut self, event: Event) -> Option<Progress> {
         match event {
@@ -130,9 +134,6 @@ pub fn template(sky: SkyPosition, spin: Spin) -> Template {
 fn statistic_name(statistic: Statistic) -> &'static str {
     match statistic {
         Statistic::TwoF => "2F",
-        Statistic::NumberCount => "nc",
-        Statistic::Bsgl => "BSGL",
-        Statistic::BsglTl => "BSGLtL",
-        Statistic::BtsglTl => "BtSGLtL",
+        other => chirpless::formats::statistic_name(other),
     }
 }
