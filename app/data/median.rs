@@ -8,7 +8,7 @@
 use std::ops::RangeInclusive;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16};
+use fearless_simd::{Level, dispatch, f32x16, i32x16};
 
 /// The number of series that are worked on at once.
 pub const LANES: usize = 16;
@@ -17,7 +17,8 @@ pub const LANES: usize = 16;
 pub type Lanes = [f32; LANES];
 
 /// The median of every `window` consecutive values. An even window takes the mean of its middle
-/// pair. No value may be NaN.
+/// pair. No value may be NaN or negative: they are ordered by their bits, because WebAssembly's
+/// minimum of floats is several times slower than that of integers.
 pub fn sliding_median(values: &[Lanes], window: usize) -> Vec<Lanes> {
     let mut medians = vec![[0.0; LANES]; values.len() + 1 - window];
     dispatch!(Level::new(), simd => slide(simd, values, window, &mut medians));
@@ -29,8 +30,8 @@ fn slide<S: Simd>(simd: S, values: &[Lanes], window: usize, medians: &mut [Lanes
     let top = window.min(medians.len()).ilog2() as usize;
     let (group, last_group) = (1 << top, medians.len() - (1 << top));
     // Level n sorts what 2ⁿ windows share. Place 0 stays below every value.
-    let mut empty = vec![f32x16::splat(simd, f32::INFINITY); window / 2 + 2];
-    empty[0] = f32x16::splat(simd, f32::NEG_INFINITY);
+    let mut empty = vec![i32x16::splat(simd, i32::MAX); window / 2 + 2];
+    empty[0] = i32x16::splat(simd, i32::MIN);
     let mut levels = vec![empty.clone(); top + 1];
     for first in (0..last_group).step_by(group).chain([last_group]) {
         levels[top].copy_from_slice(&empty);
@@ -55,8 +56,9 @@ fn slide<S: Simd>(simd: S, values: &[Lanes], window: usize, medians: &mut [Lanes
                 lower[level][live.clone()].copy_from_slice(&upper[0][live]);
                 sort_in(simd, &mut lower[level], further, known, window);
             }
-            let middle = levels[0][window.div_ceil(2)] + levels[0][window / 2 + 1];
-            (middle * 0.5).store_slice(&mut medians[start]);
+            let low: f32x16<S> = levels[0][window.div_ceil(2)].bitcast();
+            let high: f32x16<S> = levels[0][window / 2 + 1].bitcast();
+            ((low + high) * 0.5).store_slice(&mut medians[start]);
         }
     }
 }
@@ -70,13 +72,13 @@ fn live_places(known: usize, window: usize) -> RangeInclusive<usize> {
 #[inline(always)]
 fn sort_in<S: Simd>(
     simd: S,
-    sorted: &mut [f32x16<S>],
+    sorted: &mut [i32x16<S>],
     values: &[Lanes],
     known: usize,
     window: usize,
 ) {
     for (value, known) in values.iter().zip(known + 1..) {
-        let value = f32x16::from_slice(simd, value);
+        let value: i32x16<S> = f32x16::from_slice(simd, value).bitcast();
         let live = live_places(known, window);
         let mut below = sorted[live.start() - 1];
         for place in &mut sorted[live] {

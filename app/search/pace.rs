@@ -31,7 +31,9 @@ impl Pace {
         let seconds = match kind {
             // Windows resets a GPU after two seconds, and a desktop stutters long before.
             DeviceKind::Gpu => 0.04,
-            DeviceKind::SoftwareGpu | DeviceKind::Cpu => 1.0,
+            // Small batches cost these more than they save.
+            DeviceKind::SoftwareGpu => 0.1,
+            DeviceKind::Cpu => 1.0,
         };
         let least = least.max(1) as f64;
         Self {

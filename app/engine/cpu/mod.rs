@@ -35,7 +35,7 @@ const PIECE_MEMORY: usize = 400 << 20;
 /// Values of 2F in the joint rows that are in memory together.
 const ROW_VALUES: usize = 6 << 20;
 /// Entries that read the same pieces while those are in the cache.
-const ENTRIES_TOGETHER: usize = 8;
+const ENTRIES_TOGETHER: usize = 2;
 const MOST_ENTRIES: usize = 4096;
 /// Blocks of templates per stretch of bins, which bounds the list of those that pass the screen.
 const MOST_FINES: usize = 512;

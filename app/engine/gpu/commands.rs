@@ -31,6 +31,8 @@ pub struct Commands<'a> {
     pub gpu: &'a Gpu,
     parameters: Buffer,
     staged: Vec<u8>,
+    /// Whether each dispatch is a submission of its own, as a slow GPU needs.
+    pub one_by_one: bool,
     dispatches: Vec<(Kernel, [u32; 3])>,
     pub profiler: Profiler<'a>,
 }
@@ -42,6 +44,7 @@ impl<'a> Commands<'a> {
             gpu,
             parameters,
             staged: Vec::new(),
+            one_by_one: false,
             dispatches: Vec::new(),
             profiler: Profiler::new(gpu, meter),
         }
@@ -165,7 +168,7 @@ impl<'a> Commands<'a> {
     }
 
     pub fn dispatch(&mut self, kernel: &Kernel, parameters: &impl Pod, workgroups: [usize; 3]) {
-        if self.dispatches.len() == MOST_DISPATCHES {
+        if self.one_by_one || self.dispatches.len() == MOST_DISPATCHES {
             self.flush();
         }
         self.profiler.note_dispatch();

@@ -218,7 +218,12 @@ impl<'a> Demodulated<'a> {
             let workgroups = if self.stage.is_recalculation {
                 [entries.div_ceil(WIDTH), group.segments, 1]
             } else {
-                [bins.div_ceil(WIDTH), entries, group.segments]
+                // A thread takes four bins, from a multiple of four on.
+                [
+                    (bins + chunk.first_bin as usize % 4).div_ceil(4 * WIDTH),
+                    entries,
+                    group.segments,
+                ]
             };
             let part = Chunk {
                 first_segment: group.first_segment,

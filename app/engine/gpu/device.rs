@@ -61,6 +61,8 @@ pub struct Gpu {
     /// The model and its driver, on one line.
     pub identity: String,
     pub variant: Variant,
+    /// Whether it is known to be integrated or emulated.
+    pub is_small: bool,
     /// Bytes that one binding may hold.
     pub largest_buffer: u64,
     /// The first thing that went wrong on the device.
@@ -77,7 +79,7 @@ impl Adapter {
             .min(LARGEST_BUFFER);
         let descriptor = wgpu::DeviceDescriptor {
             required_features: self.adapter.features()
-                & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::SUBGROUP),
+                & (wgpu::Features::TIMESTAMP_QUERY | platform::SUBGROUPS),
             required_limits: wgpu::Limits {
                 max_storage_buffer_binding_size: largest_buffer,
                 max_buffer_size: largest_buffer,
@@ -103,6 +105,7 @@ impl Adapter {
             driver,
             driver_info,
             backend,
+            device_type,
             ..
         } = self.adapter.get_info();
         let identity = format!(
@@ -114,7 +117,7 @@ impl Adapter {
         device.on_uncaptured_error(Arc::new(move |error| {
             on_error.get_or_init(|| match error {
                 wgpu::Error::OutOfMemory { .. } => {
-                    "it ran out of memory; lower --gpuMemory".to_owned()
+                    "it ran out of memory; set --gpuMemory to what it has free".to_owned()
                 }
                 other => other.to_string(),
             });
@@ -128,6 +131,10 @@ impl Adapter {
             info: self.info.clone(),
             identity,
             variant: Variant::default(),
+            is_small: matches!(
+                device_type,
+                wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu
+            ),
             largest_buffer,
             failure,
         })
@@ -207,6 +214,8 @@ mod platform {
 
     use wgpu::{Backend, DeviceType};
 
+    pub const SUBGROUPS: wgpu::Features = wgpu::Features::SUBGROUP;
+
     pub async fn adapters(descriptor: wgpu::InstanceDescriptor) -> Vec<wgpu::Adapter> {
         let mut adapters = wgpu::Instance::new(descriptor)
             .enumerate_adapters(wgpu::Backends::all())
@@ -274,6 +283,9 @@ mod platform {
 #[cfg(target_arch = "wasm32")]
 mod platform {
     use super::Submission;
+
+    /// A browser wants `enable subgroups;`, which the native compiler refuses; both get the same source.
+    pub const SUBGROUPS: wgpu::Features = wgpu::Features::empty();
 
     pub async fn adapters(descriptor: wgpu::InstanceDescriptor) -> Vec<wgpu::Adapter> {
         if !wgpu::util::is_browser_webgpu_supported().await {

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
+use super::device::Gpu;
 use crate::engine::batch::{Limits, MOST_RECORDS};
 use crate::engine::scoring::{Record, STRETCH};
-use crate::engine::stage::Stage;
 use crate::engine::stage::subbands::PIECE;
+use crate::engine::stage::{Stage, narrower_band};
 use crate::{Error, Result};
 
 const MEGABYTE: usize = 1 << 20;
@@ -147,28 +148,23 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Fits `stage` into `budget` bytes, in buffers of at most `largest_buffer`.
-    pub fn new(stage: &Stage, budget: Option<u64>, largest_buffer: u64) -> Result<Self> {
-        let largest_buffer = largest_buffer as usize;
-        let data = 8
-            * (0..stage.segments())
-                .map(|index| needs(stage, index).samples as u64)
-                .sum::<u64>();
-        let fixed = data + (OVERHEAD + MOST_RECORDS * size_of::<Record>()) as u64;
-        let longest = (0..stage.segments())
-            .map(|index| needs(stage, index).spectra as u64)
-            .max()
-            .unwrap_or(0);
-        let budget = budget.unwrap_or(
-            (4 * data)
-                .max(2 * data + 32 * longest)
-                .max(DEFAULT_BUDGET as u64),
-        );
-        let free = budget.saturating_sub(fixed).min(u64::from(u32::MAX) - 1) as usize;
-
+    /// Fits `stage` into `budget` bytes of `gpu`.
+    pub fn new(stage: &Stage, budget: Option<u64>, gpu: &Gpu) -> Result<Self> {
+        let largest_buffer = gpu.largest_buffer as usize;
+        let (fixed, default_budget) = fixed_bytes_and_default_budget(stage);
+        let free = budget
+            .unwrap_or(default_budget)
+            .saturating_sub(fixed)
+            .min(u64::from(u32::MAX) - 1) as usize;
+        // A group's dispatches cannot be split, so a small GPU gets small groups.
+        let group_bytes = if gpu.is_small {
+            MOST_GROUP_BYTES / 8
+        } else {
+            MOST_GROUP_BYTES
+        };
         let groups = groups(
             stage,
-            (free / SCRATCH_SHARE).min(MOST_GROUP_BYTES),
+            (free / SCRATCH_SHARE).min(group_bytes),
             largest_buffer,
         )?;
         let spectra = groups.iter().map(|group| group.spectra).max().unwrap_or(0);
@@ -186,8 +182,15 @@ impl Memory {
             // The margin is for the larger groups that a larger budget brings.
             let needed =
                 (fixed + (least_rows + least_pieces) as u64 * 5 / 4).div_ceil(MEGABYTE as u64) + 1;
+            let overhead = (OVERHEAD + MOST_RECORDS * size_of::<Record>()) as f64;
+            let share = (budget.unwrap_or(0) as f64
+                - overhead
+                - 1.25 * least_pieces as f64
+                - 1.25 * least_chunk.bytes(0) as f64)
+                / (fixed as f64 - overhead + 40.0 * spectra as f64);
+            let narrower = narrower_band(stage.data, stage.grid, share);
             Error::input(format!(
-                "this search needs --gpuMemory={needed}M or more: raise it, or narrow --FreqBand"
+                "this search needs --gpuMemory={needed}M or more: raise it, or {narrower}"
             ))
         };
         // Each further tile repeats the long transforms, so the pieces are served first.
@@ -247,6 +250,17 @@ impl Memory {
     }
 }
 
+fn fixed_bytes_and_default_budget(stage: &Stage) -> (u64, u64) {
+    let segments = || (0..stage.segments()).map(|index| needs(stage, index));
+    let data: u64 = segments().map(|segment| 8 * segment.samples as u64).sum();
+    let scratch = segments()
+        .map(|segment| 16 * segment.spectra as u64)
+        .max()
+        .unwrap_or(0);
+    let fixed = data + (OVERHEAD + MOST_RECORDS * size_of::<Record>()) as u64;
+    (fixed, (4 * data + scratch).max(DEFAULT_BUDGET as u64))
+}
+
 /// The most entries in a batch, and the bins and footprint of the largest chunk.
 fn largest_chunk(
     stage: &Stage,
@@ -303,9 +317,15 @@ fn groups(stage: &Stage, group_bytes: usize, largest_buffer: usize) -> Result<Ve
         let largest = samples.max(spectra);
         if largest > largest_buffer / 8 {
             return Err(Error::input(format!(
-                "segment {index} needs a buffer of {} MiB, and this GPU allows {} MiB: narrow --FreqBand, or use --device=cpu",
+                "segment {index} needs a buffer of {} MiB, and this GPU allows {} MiB: {}, or use --device=cpu",
                 largest / (MEGABYTE / 8),
                 largest_buffer / MEGABYTE,
+                // A transform's length is rounded up to a power of two.
+                narrower_band(
+                    stage.data,
+                    stage.grid,
+                    largest_buffer as f64 / 16.0 / largest as f64
+                ),
             )));
         }
         let same_length =

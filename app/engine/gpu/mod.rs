@@ -83,7 +83,7 @@ impl<'a> GpuEngine<'a> {
     pub async fn new(gpu: &'a Gpu, stage: &'a Stage<'a>, budget: Option<u64>) -> Result<Self> {
         // An earlier engine's buffers are freed only once the device has been polled.
         gpu.settle().await?;
-        let memory = Memory::new(stage, budget, gpu.largest_buffer)?;
+        let memory = Memory::new(stage, budget, gpu)?;
         let mut commands = Commands::new(gpu, stage.meter);
         let shared = RowBuffers {
             mixings: commands.storage::<Mixing>(stage.segments() * stage.channels),
@@ -164,8 +164,15 @@ impl<'a> GpuEngine<'a> {
                     let groups = &self.memory.groups;
                     // Preparing a focus costs about as much as searching thirty of its coarse points.
                     let share = batch.submission_share * batch.spins.len() as f64 / 30.0;
-                    let together = ((share * groups.len() as f64) as usize).max(1);
-                    method.focus(&mut self.commands, groups, &batch.focus, &views, together);
+                    let together = (share * groups.len() as f64) as usize;
+                    self.commands.one_by_one = together == 0;
+                    method.focus(
+                        &mut self.commands,
+                        groups,
+                        &batch.focus,
+                        &views,
+                        together.max(1),
+                    );
                 }
                 Method::Demodulated(method) => method.focus(&mut self.commands, &views),
             }
@@ -190,7 +197,9 @@ impl<'a> GpuEngine<'a> {
                     self.commands.flush();
                     unsubmitted_share = 0.0;
                 }
-                unsubmitted_share += share(&part, entries) * share(&bins, sieve.bins.len());
+                let own_share = share(&part, entries) * share(&bins, sieve.bins.len());
+                unsubmitted_share += own_share;
+                self.commands.one_by_one = own_share > 2.0 * submission_share;
                 self.run_chunk(&Chunk {
                     scale: common.scale,
                     first_bar: ((bins.start - sieve.bins.start) / STRETCH) as u32,

@@ -128,3 +128,21 @@ impl<'a> Stage<'a> {
         .find(|&tile| self.pieces_for(tile) <= pieces)
     }
 }
+
+/// Advice that names a band whose data are at most `share` of the present data. The margins for
+/// Doppler shifts and spin-downs do not shrink with it.
+pub fn narrower_band(data: &Data, grid: &Grid, share: f64) -> String {
+    let loaded = data.kept.count as f64 / data.sft_duration;
+    let band = grid.counts[0] as f64 * grid.steps[0] - (1.0 - 0.9 * share) * loaded;
+    if band < grid.steps[0] {
+        return "use fewer or shorter segments".to_owned();
+    }
+    // Two digits, rounded down.
+    let decimals = (1.0 - band.log10().floor()).max(0.0);
+    let unit = 10f64.powf(-decimals);
+    format!(
+        "search at most --FreqBand={:.*} at a time",
+        decimals as usize,
+        (band / unit).floor() * unit
+    )
+}

@@ -5,6 +5,7 @@
 //! costs one short transform per piece. Nothing here depends on the device or on the batch, so
 //! neither changes a value.
 
+use super::narrower_band;
 use super::series::{Sampling, SeriesLayout};
 use crate::data::{Data, Segment};
 use crate::plan::Grid;
@@ -51,11 +52,11 @@ impl Transform {
     pub fn all(data: &Data, grid: &Grid, sampling: &Sampling) -> Result<Vec<Self>> {
         data.segments
             .iter()
-            .map(|segment| Self::new(segment, data.sft_duration, grid, sampling))
+            .map(|segment| Self::new(segment, data, grid, sampling))
             .collect()
     }
 
-    fn new(segment: &Segment, sft_duration: f64, grid: &Grid, sampling: &Sampling) -> Result<Self> {
+    fn new(segment: &Segment, data: &Data, grid: &Grid, sampling: &Sampling) -> Result<Self> {
         let layouts: Vec<_> = segment
             .streams
             .iter()
@@ -73,7 +74,7 @@ impl Transform {
             .iter()
             .map(|stream| stream.sfts[0].start)
             .min();
-        let half = first_start.map_or(sft_duration, |start| segment.centre.since(start));
+        let half = first_start.map_or(data.sft_duration, |start| segment.centre.since(start));
         // Barycentric time runs up to 1.1e-4 faster, and SFTs own samples up to one step outside.
         let occupied = 2.0 * half * (1.0 + 1.2e-4) + 2.0 * sampling.step + 0.1;
         let padding = ((occupied / span / FULLEST).ceil() as usize).next_power_of_two();
@@ -81,8 +82,13 @@ impl Transform {
         if length > LONGEST_TRANSFORM {
             return Err(Error::input(format!(
                 "resampling needs transforms of {:.3e} samples or more, and the limit is {LONGEST_TRANSFORM}: \
-                 narrow --FreqBand, raise --dFreq or use --FstatMethod=DemodBest",
-                samples * padding as f64
+                 {}, raise --dFreq or use --FstatMethod=DemodBest",
+                samples * padding as f64,
+                narrower_band(
+                    data,
+                    grid,
+                    LONGEST_TRANSFORM as f64 / (samples * padding as f64)
+                )
             )));
         }
         let padding = length / unpadded;

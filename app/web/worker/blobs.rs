@@ -1,6 +1,7 @@
 //! Input files that stay in the browser's blobs and are read piece by piece.
 
 use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::OnceLock;
 
 use chirpless::{Files, MemoryFiles, Source, Store};
 use js_sys::Uint8Array;
@@ -10,7 +11,9 @@ use web_sys::{Blob, FileReaderSync};
 use crate::store::BrowserStore;
 
 /// Each read is a round trip to another process, so small ones take in this much.
-const SMALLEST_WINDOW: usize = 256 << 10;
+const SMALLEST_WINDOW: usize = 1 << 20;
+/// Up to this many bytes in all, each file is read whole and once. A search goes through its SFTs twice.
+const MOST_HELD_BYTES: f64 = (256 << 20) as f64;
 
 #[derive(Deserialize)]
 pub struct NamedBlob {
@@ -22,7 +25,9 @@ pub struct NamedBlob {
 pub struct BlobFiles {
     /// Holds each blob's index under its name, so that names and folders mean what they do in memory.
     directory: MemoryFiles,
-    blobs: Vec<Blob>,
+    /// Each with its bytes, once those are held.
+    blobs: Vec<(Blob, OnceLock<Uint8Array>)>,
+    holds_bytes: bool,
     pub store: Option<BrowserStore>,
 }
 
@@ -32,10 +37,15 @@ impl BlobFiles {
         for (index, file) in files.iter().enumerate() {
             directory.insert(&file.name, index.to_ne_bytes());
         }
-        let blobs = files.into_iter().map(|file| file.blob).collect();
+        let holds_bytes = files.iter().map(|file| file.blob.size()).sum::<f64>() <= MOST_HELD_BYTES;
+        let blobs = files
+            .into_iter()
+            .map(|file| (file.blob, OnceLock::new()))
+            .collect();
         Self {
             directory,
             blobs,
+            holds_bytes,
             store,
         }
     }
@@ -48,14 +58,19 @@ impl Files for BlobFiles {
         })?;
         let mut index = [0; size_of::<usize>()];
         entry.read_exact(&mut index)?;
-        let blob = &self.blobs[usize::from_ne_bytes(index)];
-        Ok(Box::new(BlobReader {
+        let (blob, held) = &self.blobs[usize::from_ne_bytes(index)];
+        let mut reader = BlobReader {
             blob,
             length: blob.size() as u64,
             position: 0,
-            window: Vec::new(),
+            window: held.get().cloned().unwrap_or_default(),
             window_start: 0,
-        }))
+        };
+        if self.holds_bytes && held.get().is_none() {
+            reader.move_window(reader.length as usize)?;
+            held.get_or_init(|| reader.window.clone());
+        }
+        Ok(Box::new(reader))
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
@@ -72,7 +87,7 @@ struct BlobReader<'a> {
     blob: &'a Blob,
     length: u64,
     position: u64,
-    window: Vec<u8>,
+    window: Uint8Array,
     window_start: u64,
 }
 
@@ -88,7 +103,7 @@ impl BlobReader<'_> {
                     "it is a folder, or it changed after it was picked; pick the file again",
                 )
             })?;
-        self.window = Uint8Array::new(&bytes).to_vec();
+        self.window = Uint8Array::new(&bytes);
         self.window_start = self.position;
         Ok(())
     }
@@ -99,12 +114,15 @@ impl Read for BlobReader<'_> {
         if self.position >= self.length {
             return Ok(0);
         }
-        let window_end = self.window_start + self.window.len() as u64;
+        let window_end = self.window_start + u64::from(self.window.length());
         if !(self.window_start..window_end).contains(&self.position) {
             self.move_window(buffer.len().max(SMALLEST_WINDOW))?;
         }
-        let mut rest = &self.window[(self.position - self.window_start) as usize..];
-        let count = rest.read(buffer)?;
+        let first = (self.position - self.window_start) as u32;
+        let count = buffer.len().min((self.window.length() - first) as usize);
+        self.window
+            .subarray(first, first + count as u32)
+            .copy_to(&mut buffer[..count]);
         self.position += count as u64;
         Ok(count)
     }
