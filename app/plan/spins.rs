@@ -174,7 +174,10 @@ impl SpinRequest {
             counts[0] + 2.0 * extra_bins,
             MAX_ROW_LENGTH as f64,
             "frequency bins in a row",
-            "raise --dFreq, or lower --FreqBand or the spin-down steps",
+            &format!(
+                "raise --dFreq, lower the spin-down steps, or keep --FreqBand under {}",
+                crate::formats::general(0.9 * MAX_ROW_LENGTH as f64 * steps[0], 2)
+            ),
         )?;
         at_most(
             coarse,

@@ -6,6 +6,7 @@ mod bench;
 #[path = "../common/mod.rs"]
 mod common;
 mod oddities;
+mod resources;
 mod scene;
 
 use std::fs;

@@ -16,6 +16,7 @@ const MEGABYTE: usize = 1 << 20;
 const DEFAULT_BUDGET: usize = 945 * MEGABYTE;
 /// The driver's own needs, the tables, and the gaps between buffers.
 const OVERHEAD: usize = 70 * MEGABYTE;
+const BASE_BYTES: u64 = (OVERHEAD + MOST_RECORDS * size_of::<Record>()) as u64;
 /// More rows in memory do not make the kernels faster.
 const MOST_ROW_BYTES: usize = 384 * MEGABYTE;
 /// Long transforms are grouped until they take this share of the free memory, or fill a large GPU.
@@ -182,13 +183,12 @@ impl Memory {
             // The margin is for the larger groups that a larger budget brings.
             let needed =
                 (fixed + (least_rows + least_pieces) as u64 * 5 / 4).div_ceil(MEGABYTE as u64) + 1;
-            let overhead = (OVERHEAD + MOST_RECORDS * size_of::<Record>()) as f64;
-            let share = (budget.unwrap_or(0) as f64
-                - overhead
-                - 1.25 * least_pieces as f64
-                - 1.25 * least_chunk.bytes(0) as f64)
-                / (fixed as f64 - overhead + 40.0 * spectra as f64);
-            let narrower = narrower_band(stage.data, stage.grid, share);
+            let narrower = narrower_band(stage.data, stage.grid, |share| {
+                let least =
+                    least_chunk.bytes(largest_at(stage, share).spectra) + least_pieces * 5 / 4;
+                let data = share * (fixed - BASE_BYTES) as f64;
+                BASE_BYTES + data as u64 + least as u64 <= budget.unwrap_or(default_budget)
+            });
             Error::input(format!(
                 "this search needs --gpuMemory={needed}M or more: raise it, or {narrower}"
             ))
@@ -251,14 +251,14 @@ impl Memory {
 }
 
 fn fixed_bytes_and_default_budget(stage: &Stage) -> (u64, u64) {
-    let segments = || (0..stage.segments()).map(|index| needs(stage, index));
-    let data: u64 = segments().map(|segment| 8 * segment.samples as u64).sum();
-    let scratch = segments()
-        .map(|segment| 16 * segment.spectra as u64)
-        .max()
-        .unwrap_or(0);
-    let fixed = data + (OVERHEAD + MOST_RECORDS * size_of::<Record>()) as u64;
-    (fixed, (4 * data + scratch).max(DEFAULT_BUDGET as u64))
+    let data: u64 = (0..stage.segments())
+        .map(|index| 8 * needs(stage, index, 1.0).samples as u64)
+        .sum();
+    let scratch = 16 * largest_at(stage, 1.0).spectra as u64;
+    (
+        data + BASE_BYTES,
+        (4 * data + scratch).max(DEFAULT_BUDGET as u64),
+    )
 }
 
 /// The most entries in a batch, and the bins and footprint of the largest chunk.
@@ -284,22 +284,32 @@ fn largest_chunk(
     (most_entries, bins, Footprint::of(stage, entries, bins))
 }
 
-/// A group of one segment.
-fn needs(stage: &Stage, index: usize) -> Group {
+/// The most that any one segment needs, were the band `share` as wide.
+fn largest_at(stage: &Stage, share: f64) -> Group {
+    let all = || (0..stage.segments()).map(|index| needs(stage, index, share));
+    Group {
+        segments: 0..0,
+        samples: all().map(|own| own.samples).max().unwrap_or(0),
+        spectra: all().map(|own| own.spectra).max().unwrap_or(0),
+    }
+}
+
+/// A group of one segment, were the band `share` as wide.
+fn needs(stage: &Stage, index: usize, share: f64) -> Group {
     let streams = &stage.data.segments[index].streams;
-    let (samples, spectra) = match &stage.resampling {
+    let (samples, spectra): (usize, usize) = match &stage.resampling {
         Some(resampling) => {
             let transform = &resampling.transforms[index];
             (
                 transform.layouts.iter().map(|layout| layout.stored).sum(),
-                2 * streams.len() * transform.length,
+                2 * streams.len() * transform.length_for(share),
             )
         }
         None => (streams.iter().map(|stream| stream.bins.len()).sum(), 0),
     };
     Group {
         segments: index..index + 1,
-        samples,
+        samples: (share * samples as f64) as usize,
         spectra,
     }
 }
@@ -313,19 +323,19 @@ fn groups(stage: &Stage, group_bytes: usize, largest_buffer: usize) -> Result<Ve
     for index in 0..stage.segments() {
         let own @ Group {
             samples, spectra, ..
-        } = needs(stage, index);
+        } = needs(stage, index, 1.0);
         let largest = samples.max(spectra);
         if largest > largest_buffer / 8 {
             return Err(Error::input(format!(
                 "segment {index} needs a buffer of {} MiB, and this GPU allows {} MiB: {}, or use --device=cpu",
                 largest / (MEGABYTE / 8),
                 largest_buffer / MEGABYTE,
-                // A transform's length is rounded up to a power of two.
-                narrower_band(
-                    stage.data,
-                    stage.grid,
-                    largest_buffer as f64 / 16.0 / largest as f64
-                ),
+                narrower_band(stage.data, stage.grid, |share| {
+                    let Group {
+                        samples, spectra, ..
+                    } = largest_at(stage, share);
+                    samples.max(spectra) <= largest_buffer / 8
+                }),
             )));
         }
         let same_length =

@@ -129,20 +129,18 @@ impl<'a> Stage<'a> {
     }
 }
 
-/// Advice that names a band whose data are at most `share` of the present data. The margins for
-/// Doppler shifts and spin-downs do not shrink with it.
-pub fn narrower_band(data: &Data, grid: &Grid, share: f64) -> String {
+/// Advice that names a band whose data, as a share of the present data, `fits`. The margins for
+/// Doppler shifts and spin-downs do not shrink with the band.
+pub fn narrower_band(data: &Data, grid: &Grid, fits: impl Fn(f64) -> bool) -> String {
     let loaded = data.kept.count as f64 / data.sft_duration;
-    let band = grid.counts[0] as f64 * grid.steps[0] - (1.0 - 0.9 * share) * loaded;
-    if band < grid.steps[0] {
-        return "use fewer or shorter segments".to_owned();
-    }
-    // Two digits, rounded down.
-    let decimals = (1.0 - band.log10().floor()).max(0.0);
-    let unit = 10f64.powf(-decimals);
-    format!(
-        "search at most --FreqBand={:.*} at a time",
-        decimals as usize,
-        (band / unit).floor() * unit
-    )
+    let present = grid.counts[0] as f64 * grid.steps[0];
+    // Bands of one digit, widest first; 2% to spare covers the rounding to whole bins.
+    (-6..4)
+        .flat_map(|power| (1..10).map(move |digit| format!("{digit}e{power}")))
+        .rev()
+        .filter_map(|band| band.parse::<f64>().ok())
+        .find(|&band| band < present && fits(1.02 * (1.0 - (present - band) / loaded)))
+        .map_or("use fewer or shorter segments".to_owned(), |band| {
+            format!("search at most --FreqBand={band} at a time")
+        })
 }

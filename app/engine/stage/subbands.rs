@@ -36,6 +36,8 @@ pub type Neighbourhood = [f64; 3];
 /// One segment's long transform.
 pub struct Transform {
     pub length: usize,
+    /// The samples that the band needs, before they are rounded up to a power of two.
+    needed: f64,
     /// Barycentric seconds between samples.
     pub step: f64,
     /// Spectrum bins per bin of a row.
@@ -78,28 +80,33 @@ impl Transform {
         // Barycentric time runs up to 1.1e-4 faster, and SFTs own samples up to one step outside.
         let occupied = 2.0 * half * (1.0 + 1.2e-4) + 2.0 * sampling.step + 0.1;
         let padding = ((occupied / span / FULLEST).ceil() as usize).next_power_of_two();
+        let needed = samples * padding as f64;
         let length = unpadded.saturating_mul(padding).max(PIECE);
         if length > LONGEST_TRANSFORM {
             return Err(Error::input(format!(
-                "resampling needs transforms of {:.3e} samples or more, and the limit is {LONGEST_TRANSFORM}: \
+                "resampling needs transforms of {needed:.3e} samples or more, and the limit is {LONGEST_TRANSFORM}: \
                  {}, raise --dFreq or use --FstatMethod=DemodBest",
-                samples * padding as f64,
-                narrower_band(
-                    data,
-                    grid,
-                    LONGEST_TRANSFORM as f64 / (samples * padding as f64)
-                )
+                narrower_band(data, grid, |share| share * needed
+                    <= LONGEST_TRANSFORM as f64)
             )));
         }
         let padding = length / unpadded;
         Ok(Self {
             length,
+            needed,
             step: span / unpadded as f64,
             decimation: decimation as usize * padding,
             fill: occupied / (span * padding as f64),
             epoch: segment.centre.since(grid.mid_time),
             layouts,
         })
+    }
+
+    /// The length for a band that is `share` as wide.
+    pub fn length_for(&self, share: f64) -> usize {
+        ((share * self.needed) as usize)
+            .next_power_of_two()
+            .max(PIECE)
     }
 
     /// Seconds that the transform spans: the inverse of its bin width.

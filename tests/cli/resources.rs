@@ -1,0 +1,95 @@
+//! Memory budgets, threads, several GPUs and advice on speed.
+
+use crate::common::{devices, stderr};
+use crate::scene::Scene;
+
+const RESAMPLED: &str = "--FstatMethod=ResampBest --f1dotBand=1e-9 --df1dot=5e-10 --gammaRefine=5 \
+    --computeBSGL --SortToplist=3 --recalcToplistStats";
+
+fn rows(scene: &Scene, flags: &str) -> Vec<String> {
+    scene.search(flags);
+    let text = scene.read("out") + &scene.read("out-BSGL");
+    let rows: Vec<_> = text
+        .lines()
+        .filter(|line| !line.starts_with('%'))
+        .map(str::to_owned)
+        .collect();
+    assert_eq!(rows.len(), 40);
+    rows
+}
+
+/// The word that follows `flag` in a message.
+fn advised<'a>(message: &'a str, flag: &str) -> &'a str {
+    let (_, rest) = message
+        .split_once(flag)
+        .unwrap_or_else(|| panic!("{flag} is not in {message}"));
+    rest.split(' ').next().unwrap()
+}
+
+#[test]
+fn threads_change_no_digit() {
+    let scene = Scene::new("");
+    assert_eq!(
+        rows(&scene, &format!("{RESAMPLED} --threads=1")),
+        rows(&scene, &format!("{RESAMPLED} --threads=3"))
+    );
+}
+
+#[test]
+fn a_search_that_does_not_fit_names_a_budget_and_a_band_that_do() {
+    if !devices().contains(&"gpu") {
+        return;
+    }
+    let scene = Scene::new("--Band=2.3");
+    let flags = format!("{RESAMPLED} --device=gpu");
+    let refused = scene
+        .command(&format!("@search.cfg {flags} --FreqBand=2 --gpuMemory=92M"))
+        .output()
+        .unwrap();
+    let message = stderr(&refused);
+    assert!(
+        !refused.status.success() && !scene.path("out").exists(),
+        "{message}"
+    );
+    rows(
+        &scene,
+        &format!(
+            "{flags} --gpuMemory=92M --FreqBand={}",
+            advised(&message, "--FreqBand=")
+        ),
+    );
+    assert_eq!(
+        rows(
+            &scene,
+            &format!(
+                "{flags} --FreqBand=2 --gpuMemory={}",
+                advised(&message, "--gpuMemory=")
+            )
+        ),
+        rows(&scene, &format!("{flags} --FreqBand=2")),
+    );
+}
+
+#[test]
+fn a_list_of_gpus_gives_the_result_of_one() {
+    if !devices().contains(&"gpu") {
+        return;
+    }
+    let scene = Scene::new("");
+    let alone = rows(&scene, &format!("{RESAMPLED} --device=0"));
+    assert_eq!(rows(&scene, &format!("{RESAMPLED} --device=0,0")), alone);
+    assert!(stderr(&scene.search("--device=all")).contains("GPU"));
+    scene.refused("--device=0,63", "there is no GPU 63");
+}
+
+#[test]
+fn a_long_search_by_demodulation_is_told_of_resampling() {
+    let scene = Scene::new("");
+    // Without toplists the advice is given and nothing is computed.
+    let long = "--f1dotBand=1e-8 --df1dot=1e-11 --gammaRefine=1 --semiCohToplist=false";
+    let is_advised =
+        |flags: &str| stderr(&scene.search(flags)).contains("--FstatMethod=ResampBest would be");
+    assert!(is_advised(long));
+    assert!(!is_advised(&format!("{long} --FstatMethod=ResampBest")));
+    assert!(!is_advised(""));
+}
