@@ -90,7 +90,7 @@ impl Comparison {
             .find(|difference| difference.heading == heading)
     }
 
-    fn judge(&mut self, other_statistic: Statistic, tolerance: Tolerance) {
+    fn judge(&mut self, other_statistic: Statistic, tolerance: Tolerance, pairs: usize) {
         let mut faults = Vec::new();
         if self.statistic != other_statistic {
             let [a, b] = [self.statistic, other_statistic].map(statistic_name);
@@ -102,7 +102,7 @@ impl Comparison {
             0.95
         };
         let floor = tolerance.common.unwrap_or(usual_floor);
-        if self.matched == 0 && self.compared > 0 {
+        if pairs == 0 && self.compared > 0 {
             faults.push("no template is in both".to_owned());
         } else if self.share() < floor {
             faults.push(format!(
@@ -157,6 +157,12 @@ pub fn compare(a: &ResultTable, b: &ResultTable, tolerance: Tolerance) -> Compar
         .filter(|row| best_b.is_tied(row))
         .count();
 
+    let (matched, tied) = (pairs.len(), ties_a.min(ties_b));
+    // More templates may tie than a list holds. Two such lists can be disjoint, and are compared by rank.
+    if matched == 0 && best_a.is_tied_with(&best_b) && best_b.is_tied_with(&best_a) {
+        pairs.extend(std::iter::zip(&best_a.rows, &best_b.rows).map(|(&a, &b)| (a, b)));
+    }
+
     let statistics = a
         .headings
         .iter()
@@ -169,15 +175,15 @@ pub fn compare(a: &ResultTable, b: &ResultTable, tolerance: Tolerance) -> Compar
     let mut comparison = Comparison {
         statistic: a.statistic,
         compared: best_a.rows.len().max(best_b.rows.len()),
-        matched: pairs.len(),
-        tied: ties_a.min(ties_b),
+        matched,
+        tied,
         differences: statistics
             .filter_map(|heading| difference(heading, shared(heading)?, &pairs))
             .collect(),
         unshared: unshared.cloned().collect(),
         faults: Vec::new(),
     };
-    comparison.judge(b.statistic, tolerance);
+    comparison.judge(b.statistic, tolerance, pairs.len());
     comparison
 }
 
@@ -213,8 +219,19 @@ impl<'a> Best<'a> {
     }
 
     fn is_tied(&self, row: &[f64]) -> bool {
-        let [value, two_f] = self.rank(row);
-        let [cut, cut_two_f] = self.rank(self.rows.last().unwrap_or(&row));
+        self.is_at_cut(self.rank(row))
+    }
+
+    /// Whether no row of `other` is above this list's cut.
+    fn is_tied_with(&self, other: &Self) -> bool {
+        other.rows.iter().all(|row| self.is_at_cut(other.rank(row)))
+    }
+
+    fn is_at_cut(&self, [value, two_f]: [f64; 2]) -> bool {
+        let [cut, cut_two_f] = self
+            .rows
+            .last()
+            .map_or([value, two_f], |row| self.rank(row));
         let near_in_two_f = two_f - cut_two_f <= TIE_IN_TWO_F * cut_two_f;
         match self.statistic {
             Statistic::TwoF => near_in_two_f,
@@ -321,7 +338,7 @@ mod tests {
             (Statistic::TwoF, 1.0, 7, 1, false),
             (Statistic::TwoF, 0.0003, 30, 30, true),
             (Statistic::TwoF, 0.003, 30, 4, false),
-            (Statistic::TwoF, 0.0, 100, 100, false),
+            (Statistic::TwoF, 0.0, 100, 100, true),
             (Statistic::BtsglTl, 0.004, 13, 3, true),
             (Statistic::BtsglTl, 0.004, 14, 3, false),
         ] {
@@ -336,6 +353,14 @@ mod tests {
                 "{found}"
             );
         }
+    }
+
+    #[test]
+    fn disjoint_lists_tied_at_other_values_differ() {
+        let flat = |first: i32, value: f64| {
+            table(Statistic::TwoF, (first..first + 9).map(|at| (at, value)))
+        };
+        assert!(!compare(&flat(0, 10.0), &flat(100, 10.02), Tolerance::default()).agrees());
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Seek, Write};
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -40,6 +40,83 @@ impl Files for Disk {
             .map(|folder| folder.to_string_lossy().into_owned())
             .filter(|folder| !folder.is_empty())
             .collect()
+    }
+}
+
+/// The disk, without the files that a command is about to replace.
+pub struct Inputs {
+    outputs: Vec<PathBuf>,
+}
+
+impl Inputs {
+    pub fn apart_from(outputs: &[String]) -> Self {
+        let existing = outputs
+            .iter()
+            .filter_map(|name| fs::canonicalize(name).ok());
+        Self {
+            outputs: existing.filter(|path| path.is_file()).collect(),
+        }
+    }
+
+    pub fn check(&self, name: &str) -> io::Result<()> {
+        if fs::canonicalize(name).is_ok_and(|path| self.outputs.contains(&path)) {
+            return Err(io::Error::other(
+                "a result file would replace it; choose another --fnameout",
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Files for Inputs {
+    fn open(&self, name: &str) -> io::Result<Box<dyn Source + '_>> {
+        self.check(name).and_then(|()| Disk.open(name))
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        Disk.list(folder)
+    }
+
+    fn store(&self) -> Option<&dyn Store> {
+        Disk.store()
+    }
+
+    fn data_folders(&self) -> Vec<String> {
+        Disk.data_folders()
+    }
+}
+
+/// An output that grows during a search. It has no name yet, so a killed process leaves nothing.
+pub struct Spool {
+    name: String,
+    file: File,
+}
+
+impl Spool {
+    pub fn create(name: &str) -> Result<Self> {
+        let beside = PendingFile::create(name)?;
+        let folder = beside.temporary.path().parent().unwrap_or(Path::new("."));
+        let file = tempfile::tempfile_in(folder).with_context(|| format!("cannot write {name}"))?;
+        Ok(Self {
+            name: name.to_owned(),
+            file,
+        })
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file
+            .write_all(bytes)
+            .with_context(|| format!("cannot write {}", self.name))
+    }
+
+    pub fn into_pending(mut self) -> Result<PendingFile> {
+        let mut pending = PendingFile::create(&self.name)?;
+        let copied = self
+            .file
+            .rewind()
+            .and_then(|()| io::copy(&mut self.file, pending.temporary.as_file_mut()));
+        copied.with_context(|| format!("cannot write {}", self.name))?;
+        Ok(pending)
     }
 }
 

@@ -7,8 +7,8 @@ use super::scoring::{Floor, Record};
 use super::stage::shifts::Shifts;
 use crate::astro::Spin;
 
-/// The most records that one batch can return. Unit tests get few, so that small searches overflow.
-pub const MOST_RECORDS: usize = if cfg!(test) { 1 << 12 } else { 1 << 17 };
+/// The most records that one batch can return.
+pub const MOST_RECORDS: usize = 1 << 17;
 
 /// What an engine prepares once for many batches: the data from one sky point, around one spin.
 #[derive(Debug, Clone, PartialEq)]

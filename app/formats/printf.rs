@@ -10,8 +10,12 @@ pub fn general(value: f64, digits: usize) -> String {
         return scientific.to_lowercase();
     };
     if (-4..digits as i32).contains(&exponent) {
-        let decimals = (digits as i32 - 1 - exponent) as usize;
-        without_trailing_zeros(&format!("{value:.decimals$}")).to_owned()
+        // The same digits with the point moved, which spares a second rounding.
+        let (sign, figures) = mantissa.split_at(usize::from(value.is_sign_negative()));
+        let mut plain =
+            "0".repeat(exponent.min(0).unsigned_abs() as usize) + &figures.replace('.', "");
+        plain.insert(exponent.max(0) as usize + 1, '.');
+        sign.to_owned() + without_trailing_zeros(&plain)
     } else {
         format!("{}e{exponent:+03}", without_trailing_zeros(mantissa))
     }
@@ -64,6 +68,8 @@ mod tests {
         for (value, digits, text) in [
             (0.0, 13, "0"),
             (100.0, 16, "100"),
+            (-0.00695, 13, "-0.00695"),
+            (-7.0, 1, "-7"),
             (100.00069, 16, "100.00069"),
             (0.1 + 0.2, 17, "0.30000000000000004"),
             (-13e-12 / 9.0, 13, "-1.444444444444e-12"),

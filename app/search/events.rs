@@ -27,6 +27,13 @@ pub enum Event {
         /// Distinct candidates in all toplists.
         candidates: usize,
     },
+    /// The coarse rows are being computed again, for `--printFstat1` or `--loudestTwoFPerSeg`.
+    CoarseRows {
+        /// Coarse points done, from 1.
+        done: u64,
+        /// Coarse points over the whole sky.
+        points: u64,
+    },
     /// The next part of an output that is too large to hold (`--printFstat1`).
     Append {
         /// The file's name.

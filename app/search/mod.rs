@@ -27,7 +27,7 @@ use crate::engine::scoring::Record;
 use crate::engine::stage::Stage;
 use crate::engine::{Device, overlap};
 use crate::formats::Files;
-use crate::plan::{self, Config, Plan};
+use crate::plan::{self, Config, DeviceChoice, Plan};
 use crate::stats::{Candidate, Toplist};
 use crate::{Error, Result};
 
@@ -65,7 +65,15 @@ impl Search {
             data,
             recalculation_data,
         } = prepared?;
-        let mut devices = devices?;
+        let mut devices = match devices {
+            Err(error) if resources.device == DeviceChoice::Auto => {
+                report(Event::Warning(format!(
+                    "{error}. The CPU engine takes over"
+                )))?;
+                vec![Device::Cpu]
+            }
+            devices => devices?,
+        };
         for device in &mut devices {
             tuning::tune(device, resources, files.store(), &mut report).await?;
         }
@@ -177,6 +185,11 @@ impl Run<'_> {
                 for (largest, row) in maxima.iter_mut().zip(rows) {
                     *largest = row.iter().copied().fold(*largest, f32::max);
                 }
+                let per_sky = plan.grid.coarse_count() as u64;
+                run.report(Event::CoarseRows {
+                    done: sky as u64 * per_sky + coarse as u64 + 1,
+                    points: plan.grid.sky.len() as u64 * per_sky,
+                })?;
                 if !plan.dump_rows {
                     return Ok(());
                 }

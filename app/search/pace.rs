@@ -2,16 +2,23 @@
 
 use web_time::Instant;
 
+use super::schedule::FEWEST_BINS;
 use crate::engine::DeviceKind;
 use crate::engine::batch::MOST_RECORDS;
 
+/// Unit tests get the least room that always suffices, so that their small searches overflow.
+const FULL_ROOM: usize = if cfg!(test) {
+    FEWEST_BINS
+} else {
+    MOST_RECORDS
+};
 /// A batch may be this many times the last one.
 const GROWTH: f64 = 4.0;
 /// Submissions per batch of the intended length. A batch can turn out several times slower than
 /// the last, as at a loud line, and its submissions should stay short even then.
 const SUBMISSIONS: f64 = 4.0;
 /// Room for records while few are coming: copying all the room back would take a visible share of a batch.
-const QUIET_ROOM: usize = MOST_RECORDS / 8;
+const QUIET_ROOM: usize = FULL_ROOM / 8;
 
 pub struct Pace {
     /// Items in the next batch.
@@ -52,11 +59,7 @@ impl Pace {
 
     /// The records that the next batch may return.
     pub fn room(&self) -> usize {
-        if self.is_quiet {
-            QUIET_ROOM
-        } else {
-            MOST_RECORDS
-        }
+        if self.is_quiet { QUIET_ROOM } else { FULL_ROOM }
     }
 
     /// The share of a batch of `items` that one submission should hold.
@@ -78,7 +81,7 @@ impl Pace {
             measured.max(self.timely / GROWTH)
         };
         self.timely = timely.min(GROWTH * self.size.max(items)).max(self.least);
-        let by_records = items * (MOST_RECORDS / 2) as f64 / records as f64;
+        let by_records = items * (FULL_ROOM / 2) as f64 / records as f64;
         self.size = self.timely.min(by_records.max(1.0));
         self.is_quiet = records as f64 * self.size / items < (QUIET_ROOM / 4) as f64;
     }
@@ -87,7 +90,7 @@ impl Pace {
     pub fn overflowed(&mut self, items: u64, room: usize) {
         self.idle_since = Instant::now();
         self.is_quiet = false;
-        if room == MOST_RECORDS {
+        if room == FULL_ROOM {
             self.size = (items / 4).max(1) as f64;
         }
     }

@@ -7,7 +7,7 @@ use crate::engine::batch::{Limits, even_parts};
 use crate::engine::stage::Stage;
 
 /// A part keeps at least this many bins before it gives up fine points: narrower rows waste their transforms.
-const FEWEST_BINS: usize = 512;
+pub const FEWEST_BINS: usize = 512;
 
 /// A box of fine templates at one sky point.
 #[derive(Debug, Clone)]
@@ -72,11 +72,10 @@ impl<'a> Schedule<'a> {
     pub fn take(&mut self, size: u64, limits: Limits) -> Option<Part> {
         let mut part = self.begun.pop().or_else(|| self.cells.next())?;
         let fitting = |others: u64| usize::try_from(size / others).unwrap_or(usize::MAX).max(1);
-        self.narrow(
-            &mut part,
-            limits.fines.min(fitting(FEWEST_BINS as u64)),
-            |part| &mut part.fines,
-        );
+        let fewest_bins = FEWEST_BINS.min(part.bins.len()) as u64;
+        self.narrow(&mut part, limits.fines.min(fitting(fewest_bins)), |part| {
+            &mut part.fines
+        });
         let fines = part.fines.len() as u64;
         let entries = fitting(fines * part.bins.len() as u64).min(limits.entries);
         self.narrow(&mut part, entries, |part| &mut part.coarse);

@@ -41,9 +41,9 @@ pub struct Toplists<'a> {
 impl<'a> Toplists<'a> {
     pub fn new(grid: &'a Grid, ranking: &'a Ranking) -> Self {
         let bins = grid.fine_frequencies;
-        let bins_per_band = ranking
-            .band_width
-            .map_or(bins as f64, |width| (width / grid.steps[0]).max(1.0));
+        let bins_per_band = ranking.band_width.map_or(bins as f64, |width| {
+            (width / grid.steps[0]).clamp(1.0, bins as f64)
+        });
         // A border that rounding puts just past a bin still starts at that bin.
         let starts = (1..).map(|band| (f64::from(band) * bins_per_band - 1e-6).ceil() as usize);
         // Rounding may add the band's upper edge as a last bin, which is no sub-band of its own.

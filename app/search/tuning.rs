@@ -6,7 +6,7 @@ use web_time::Instant;
 
 use super::Event;
 use super::schedule::cells;
-use crate::engine::batch::{Batch, MOST_RECORDS, Sieve, Task};
+use crate::engine::batch::{Batch, Sieve, Task};
 use crate::engine::scoring::{Floor, UNREACHABLE};
 use crate::engine::stage::Stage;
 use crate::engine::stage::shifts::Shifts;
@@ -30,6 +30,7 @@ const TRIAL_SEARCH: &str = "--DataFiles1=*.sft --tStack=86400 --nStacksMax=16 --
     --SortToplist=2 --FstatMethod=ResampBest";
 /// One bin in this many passes the trial's screen, as near a loud line.
 const BINS_PER_PASSING_BIN: usize = 64;
+const TRIAL_ROOM: usize = 1024;
 /// Without a transition scale, every template's bound is above this log10 B_S/GL, and almost no value.
 const LOOSE_FLOOR: f32 = 10.0;
 
@@ -157,7 +158,7 @@ async fn trial(device: &Device, stage: &Stage<'_>, gpu_memory: Option<u64>) -> R
             bins: cell.bins.clone(),
             shifts: Arc::clone(&shifts),
             floors: floors.to_vec(),
-            room: MOST_RECORDS / 128,
+            room: TRIAL_ROOM,
         }),
         submission_share: 1.0,
     };

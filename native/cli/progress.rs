@@ -53,6 +53,17 @@ impl Reporter {
                     self.advance(done as u64, candidates as u64, format!("{done} candidates"));
                 }
             }
+            &Event::CoarseRows { done: 1, points } => {
+                self.bar = None;
+                note(format_args!(
+                    "Reading the rows of {}",
+                    counted(points, "coarse point")
+                ));
+                self.begin(points);
+            }
+            &Event::CoarseRows { done, points } => {
+                self.advance(done, points, format!("{done} coarse points"))
+            }
             _ => {}
         }
     }

@@ -10,7 +10,7 @@ use chirpless::{Config, Event, Outcome, Search};
 
 use super::progress::Reporter;
 use super::{Command, say, summary};
-use crate::files::{Disk, PendingFile};
+use crate::files::{Disk, Inputs, PendingFile, Spool};
 
 pub(super) const COMMAND: Command = Command {
     name: "search",
@@ -31,13 +31,19 @@ fn run(args: &[String]) -> Result<ExitCode> {
     for name in &names {
         PendingFile::create(name)?;
     }
-    let mut dump: Option<PendingFile> = None;
-    let outcome = search(&config, &Disk, |name, text| {
-        let file = match &mut dump {
-            Some(file) => file,
-            None => dump.insert(PendingFile::create(name)?),
+    let inputs = Inputs::apart_from(&names);
+    for config_file in args.iter().filter_map(|arg| arg.strip_prefix('@')) {
+        inputs
+            .check(config_file)
+            .with_context(|| format!("cannot read {config_file}"))?;
+    }
+    let mut dump: Option<Spool> = None;
+    let outcome = search(&config, &inputs, |name, text| {
+        let spool = match &mut dump {
+            Some(spool) => spool,
+            None => dump.insert(Spool::create(name)?),
         };
-        file.append(text.as_bytes())
+        spool.append(text.as_bytes())
     })?;
 
     let mut pending = Vec::new();
@@ -46,7 +52,7 @@ fn run(args: &[String]) -> Result<ExitCode> {
         file.append(text.as_bytes())?;
         pending.push(file);
     }
-    pending.extend(dump);
+    pending.extend(dump.map(Spool::into_pending).transpose()?);
     let written = names[..pending.len()].join(", ");
     PendingFile::finish_all(pending)?;
     say(summary::text(&outcome));

@@ -76,3 +76,13 @@ fn an_ignored_sky_file_warns_and_the_error_names_the_mend() {
     let said = Scene::new("").refused("--gridType1=2", "add --gridType1=3");
     assert!(said.contains("warning: --skyGridFile is ignored"), "{said}");
 }
+
+#[test]
+fn no_result_replaces_an_input() {
+    let scene = Scene::new("");
+    for input in [&scene.first_sft(), "./sky.txt", "search.cfg"] {
+        let before = std::fs::read(scene.path(input)).unwrap();
+        scene.refused(&format!("--fnameout={input}"), "another --fnameout");
+        assert_eq!(std::fs::read(scene.path(input)).unwrap(), before);
+    }
+}

@@ -93,3 +93,12 @@ fn a_long_search_by_demodulation_is_told_of_resampling() {
     assert!(!is_advised(&format!("{long} --FstatMethod=ResampBest")));
     assert!(!is_advised(""));
 }
+
+#[test]
+fn a_sub_band_wider_than_the_search_is_the_search() {
+    let scene = Scene::new("");
+    assert_eq!(
+        rows(&scene, &format!("{RESAMPLED} --toplistBand=1e300")),
+        rows(&scene, RESAMPLED)
+    );
+}

@@ -189,8 +189,11 @@ impl Memory {
                 let data = share * (fixed - BASE_BYTES) as f64;
                 BASE_BYTES + data as u64 + least as u64 <= budget.unwrap_or(default_budget)
             });
+            let or_narrower = narrower
+                .map(|advice| format!(", or {advice}"))
+                .unwrap_or_default();
             Error::input(format!(
-                "this search needs --gpuMemory={needed}M or more: raise it, or {narrower}"
+                "this search needs --gpuMemory={needed}M or more: raise it{or_narrower}"
             ))
         };
         // Each further tile repeats the long transforms, so the pieces are served first.
@@ -335,7 +338,8 @@ fn groups(stage: &Stage, group_bytes: usize, largest_buffer: usize) -> Result<Ve
                         samples, spectra, ..
                     } = largest_at(stage, share);
                     samples.max(spectra) <= largest_buffer / 8
-                }),
+                })
+                .unwrap_or("use shorter segments".to_owned()),
             )));
         }
         let same_length =

@@ -131,7 +131,7 @@ impl<'a> Stage<'a> {
 
 /// Advice that names a band whose data, as a share of the present data, `fits`. The margins for
 /// Doppler shifts and spin-downs do not shrink with the band.
-pub fn narrower_band(data: &Data, grid: &Grid, fits: impl Fn(f64) -> bool) -> String {
+pub fn narrower_band(data: &Data, grid: &Grid, fits: impl Fn(f64) -> bool) -> Option<String> {
     let loaded = data.kept.count as f64 / data.sft_duration;
     let present = grid.counts[0] as f64 * grid.steps[0];
     // Bands of one digit, widest first; 2% to spare covers the rounding to whole bins.
@@ -140,7 +140,5 @@ pub fn narrower_band(data: &Data, grid: &Grid, fits: impl Fn(f64) -> bool) -> St
         .rev()
         .filter_map(|band| band.parse::<f64>().ok())
         .find(|&band| band < present && fits(1.02 * (1.0 - (present - band) / loaded)))
-        .map_or("use fewer or shorter segments".to_owned(), |band| {
-            format!("search at most --FreqBand={band} at a time")
-        })
+        .map(|band| format!("search at most --FreqBand={band} at a time"))
 }

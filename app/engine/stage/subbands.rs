@@ -88,6 +88,7 @@ impl Transform {
                  {}, raise --dFreq or use --FstatMethod=DemodBest",
                 narrower_band(data, grid, |share| share * needed
                     <= LONGEST_TRANSFORM as f64)
+                .unwrap_or("use shorter segments".to_owned())
             )));
         }
         let padding = length / unpadded;

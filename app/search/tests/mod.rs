@@ -64,7 +64,7 @@ fn planned(hours: usize, seed: u64, sources: [&str; 2], flags: &str) -> Prepared
         }
     }
     let args = words(&format!(
-        "--DataFiles1=*.sft --gridType1=3 --skyGridFile={{1,0.5;4,-1}} --Freq=60 {flags}"
+        "--DataFiles1=*.sft --gridType1=3 --skyGridFile={{4,-1;1,0.5}} --Freq=60 {flags}"
     ));
     prepare(
         &Config::from_args(&args, &files).unwrap(),
