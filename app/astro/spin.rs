@@ -27,7 +27,7 @@ impl Spin {
     /// Cycles between the epoch and `seconds` after it.
     pub(crate) fn cycles(self, seconds: f64) -> f64 {
         let [f0, f1, f2, f3] = self.0;
-        seconds * (f0 + seconds * (f1 / 2.0 + seconds * (f2 / 6.0 + seconds * f3 / 24.0)))
+        seconds * (f0 + seconds * (f1 / 2.0 + seconds * (f2 / 6.0 + seconds * (f3 / 24.0))))
     }
 
     /// The frequency `seconds` after the epoch.

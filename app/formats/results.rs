@@ -10,6 +10,8 @@ use crate::{Error, Result};
 const STATISTIC_PREFIX: &str = "%% candidates selected by ";
 const COLUMNS_LINE: &str = "%% columns:";
 const LAST_LINE: &str = "%DONE";
+/// More threads than this allows would only queue for fresh memory.
+const ROWS_PER_THREAD: usize = 7000;
 
 /// Each statistic's name in a header, and the heading of its column.
 const STATISTICS: [(Statistic, &str, &str); 5] = [
@@ -162,7 +164,8 @@ pub(crate) fn toplist_text(
         }
         (as_printed, line + "\n")
     };
-    let mut rows: Vec<_> = toplist.candidates.par_iter().map(row).collect();
+    let candidates = toplist.candidates.par_iter().with_min_len(ROWS_PER_THREAD);
+    let mut rows: Vec<_> = candidates.map(row).collect();
     rows.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
 
     let mut text = format!(

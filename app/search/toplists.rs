@@ -99,7 +99,7 @@ impl<'a> Toplists<'a> {
         }
         for (slot, list) in self.lists.iter_mut().enumerate() {
             // Selecting costs a pass over the list, which a few new entries do not repay.
-            if list.entries.len() > length + length / 32 {
+            if list.entries.len() > length + length / 16 {
                 raise(
                     &mut self.floors[slot / statistics.len()].keys[slot % statistics.len()],
                     list.prune(length, self.grid),

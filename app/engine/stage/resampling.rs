@@ -7,7 +7,7 @@ use super::series::{Sampling, SeriesLayout};
 use super::subbands::{Neighbourhood, PIECE, Transform};
 use super::view::{SegmentView, Sighting};
 use crate::astro::Spin;
-use crate::data::{Data, Segment, Stream};
+use crate::data::{Data, Segment};
 use crate::engine::Focus;
 
 /// The barycentric samples that one SFT owns. Fractions and phases wrap in units of 2⁻³².
@@ -138,25 +138,21 @@ impl Resampling {
         let middle = (earliest + latest) / 2.0;
         let span = transform.span();
         let Spin([frequency, f1, f2, f3]) = focus.centre.moved(transform.epoch);
-        let streams = (segment
-            .streams
-            .iter()
-            .zip(&transform.layouts)
-            .zip(&view.sightings))
-        .map(|((stream, layout), sightings)| {
-            let track = Track::new(
-                &self.sampling,
-                transform,
-                layout,
-                sightings,
-                Spin([0.0, f1, f2, f3]),
-            );
-            StreamKnots {
-                knots: track.knots(stream),
-                centring: Slope::new((middle - track.origin) / span),
-            }
-        })
-        .collect();
+        let streams = (transform.layouts.iter().zip(&view.sightings))
+            .map(|(layout, sightings)| {
+                let track = Track::new(
+                    &self.sampling,
+                    transform,
+                    layout,
+                    sightings,
+                    Spin([0.0, f1, f2, f3]),
+                );
+                StreamKnots {
+                    knots: track.knots(),
+                    centring: Slope::new((middle - track.origin) / span),
+                }
+            })
+            .collect();
 
         // Pieces start at multiples of their useful length, so a bin's value does not depend on the focus's bins.
         let position = (frequency - self.sampling.frequency) * span;
@@ -224,6 +220,9 @@ struct Track<'a> {
     /// The first sample's time after the segment's centre.
     origin: f64,
     step: f64,
+    /// Barycentric and stored samples per second. Knots are most of the host's work, so they avoid dividing.
+    rate: f64,
+    stored_rate: f64,
     half_sft: f64,
 }
 
@@ -244,6 +243,8 @@ impl<'a> Track<'a> {
             spin_down,
             origin,
             step: transform.step,
+            rate: transform.step.recip(),
+            stored_rate: sampling.step.recip(),
             half_sft,
         }
     }
@@ -251,29 +252,27 @@ impl<'a> Track<'a> {
     /// The sample nearest to an SFT's start (`side` -1) or end (+1).
     fn edge(&self, sighting: &Sighting, side: f64) -> i64 {
         let time = sighting.time + side * (1.0 + sighting.doppler) * self.half_sft;
-        ((time - self.origin) / self.step + 0.5) as i64
+        ((time - self.origin) * self.rate + 0.5) as i64
     }
 
-    fn knots(&self, stream: &Stream) -> Vec<Knot> {
+    fn knots(&self) -> Vec<Knot> {
         let samples = (self.layout.span as f64 * self.sampling.step / self.step).ceil() as i64;
-        let first_start = stream.sfts[0].start;
-
+        let mut first = 0;
         let knot = |(index, sighting): (usize, &Sighting)| {
             // A later SFT wins a shared sample.
             let next = self
                 .sightings
                 .get(index + 1)
                 .map_or(samples, |next| self.edge(next, -1.0));
-            let owned =
-                self.edge(sighting, -1.0)..(self.edge(sighting, 1.0) + 1).min(next).min(samples);
-            let centre = stream.sfts[index].start.since(first_start) + self.half_sft;
-            self.knot(index, owned, centre)
+            let end = (self.edge(sighting, 1.0) + 1).min(next).min(samples);
+            self.knot(index, std::mem::replace(&mut first, next)..end)
         };
         self.sightings.iter().enumerate().map(knot).collect()
     }
 
-    /// `centre` is the SFT's, from the stream's start.
-    fn knot(&self, index: usize, owned: std::ops::Range<i64>, centre: f64) -> Knot {
+    #[inline(always)]
+    fn knot(&self, index: usize, owned: std::ops::Range<i64>) -> Knot {
+        let centre = self.layout.offsets[index] + self.half_sft;
         let Sighting {
             time: arrival,
             doppler,
@@ -282,16 +281,23 @@ impl<'a> Track<'a> {
         let slowness = (1.0 + doppler).recip();
         let time = self.origin + owned.start as f64 * self.step;
         let detector_time = centre + (time - arrival) * slowness;
-        let position = detector_time / self.sampling.step;
-        let step = self.step * slowness / self.sampling.step;
-        let inside = (((self.layout.span - 1) as f64 - position) / step + 1.0) as i64;
+        let position = detector_time * self.stored_rate;
+        let step = self.step * slowness * self.stored_rate;
+        // Only at the end of the series can samples lie past its last stored one.
+        let (room, mut count) = (
+            (self.layout.span - 1) as f64 - position,
+            owned.end - owned.start,
+        );
+        if count as f64 * step > room {
+            count = count.min((room / step + 1.0) as i64);
+        }
         let nearest = (position + 0.5) as i64;
 
         let heterodyne = self.sampling.frequency;
         let Spin([drift, f1, f2, _]) = self.spin_down.moved(time);
         Knot {
             first: owned.start as u32,
-            count: (owned.end - owned.start).min(inside).max(0) as u32,
+            count: count.max(0) as u32,
             nearest: (self.layout.slots[index] as i64 + nearest - self.layout.starts[index]) as u32,
             offset: ((position + 0.5 - nearest as f64) / super::phase::CYCLES_PER_UNIT) as u32,
             step_fraction: wrapped(step),
@@ -299,7 +305,7 @@ impl<'a> Track<'a> {
             phase: wrapped(-heterodyne * (time - detector_time) - self.spin_down.cycles(time)),
             rate: wrapped(-self.step * (heterodyne * doppler * slowness + drift)),
             curve: (-f1 * self.step.powi(2) / 2.0) as f32,
-            twist: (-f2 * self.step.powi(3) / 6.0) as f32,
+            twist: (f2 * (self.step.powi(3) / -6.0)) as f32,
             a,
             b,
         }

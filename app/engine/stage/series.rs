@@ -29,6 +29,8 @@ pub struct Sampling {
 
 /// Where one stream's SFTs lie in its series.
 pub struct SeriesLayout {
+    /// Each SFT's start, in seconds after the first one's.
+    pub offsets: Vec<f64>,
     /// Each SFT's first sample, counted as if the gaps were stored.
     pub starts: Vec<i64>,
     /// Each SFT's first sample in the stored series.
@@ -61,13 +63,13 @@ impl Sampling {
     }
 
     pub fn layout(&self, stream: &Stream) -> SeriesLayout {
-        let offsets = || {
-            stream
-                .sfts
-                .iter()
-                .map(|sft| sft.start.since(stream.sfts[0].start))
-        };
-        let starts: Vec<i64> = offsets()
+        let offsets: Vec<f64> = stream
+            .sfts
+            .iter()
+            .map(|sft| sft.start.since(stream.sfts[0].start))
+            .collect();
+        let starts: Vec<i64> = offsets
+            .iter()
             .map(|time| (time / self.step).round() as i64)
             .collect();
         let mut slots = vec![self.padding];
@@ -75,10 +77,11 @@ impl Sampling {
             let advance = (pair[1] - pair[0]).min((self.per_sft + self.padding) as i64);
             slots.push(slots[slots.len() - 1] + advance as usize);
         }
-        let duration = offsets().next_back().unwrap_or(0.0) + self.sft_duration;
+        let duration = offsets[offsets.len() - 1] + self.sft_duration;
         SeriesLayout {
             span: (duration / self.step).round() as i64,
             stored: slots[slots.len() - 1] + self.per_sft + self.padding,
+            offsets,
             starts,
             slots,
         }
@@ -93,8 +96,8 @@ impl Sampling {
         for (index, bins) in stream.bins.chunks_exact(self.kept.count).enumerate() {
             let start = layout.starts[index];
             // Rounding to a whole sample moved the SFT by this share of its duration.
-            let offset = stream.sfts[index].start.since(stream.sfts[0].start);
-            let delay = (start as f64 * self.step - offset) / self.sft_duration;
+
+            let delay = (start as f64 * self.step - layout.offsets[index]) / self.sft_duration;
             let heterodyne =
                 (self.heterodyne_bin % length * (start % length)) as f64 / length as f64;
             let cycles = self.kept.first as f64 * delay - heterodyne.fract();
