@@ -20,8 +20,8 @@ const LONGEST_TRANSFORM: usize = 1 << 25;
 const FULLEST: f64 = 0.9;
 /// The fade takes at most this share of the transform, on each side.
 const WIDEST_FADE: f64 = 0.1;
-/// Guard bins times the fade's width. The chirp's spectrum is under 3e-4 of its peak beyond them.
-const FADE_GUARD: f64 = 3.0;
+/// Guard bins times the fade's width. The chirp's spectrum is under 1e-4 of its peak beyond them.
+const FADE_GUARD: f64 = 5.0;
 const WIDEST_GUARD: usize = 640;
 /// Bounds the spectrum that is held only because rows drift within a neighbourhood, over all segments.
 const MOST_DRIFT_BINS: usize = 1 << 20;

@@ -215,7 +215,7 @@ fn rows_agree_with_plain_sums() {
                 device.info(),
                 errors.len()
             );
-            // 2F is about 4. The guard bins allow an error of 3e-4 of that, and rounding adds less.
+            // 2F is about 4. Next to the edge of a piece the guard bins leave about 1e-3, and rounding adds as much.
             assert!(
                 errors.len() >= 32 && errors.iter().all(|&error| error < 4e-3),
                 "{case}"
