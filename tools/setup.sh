@@ -70,7 +70,7 @@ need_web_tools() {
   local version
   version=$(sed -n '/^name = "wasm-bindgen"$/{n;s/version = "\(.*\)"/\1/p;}' Cargo.lock)
   [ "$(web wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $version" ] ||
-    cargo_install wasm-bindgen-cli --debug --version "$version"
+    cargo_install wasm-bindgen-cli --version "$version"
 }
 
 # Points Vulkan at conda-forge's lavapipe: Debian's silently ends shader loops after 65,535 rounds.
