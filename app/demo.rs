@@ -9,6 +9,7 @@ use crate::Result;
 use crate::astro::{SkyPosition, Spin};
 use crate::formats::MemoryFiles;
 use crate::plan::Simulation;
+use crate::plan::options::words;
 use crate::stats::Toplist;
 
 const START: f64 = 1_370_000_000.0;
@@ -55,19 +56,13 @@ impl Demo {
             random.random_range(0.0..PI),
             random.random_range(0.0..TAU),
         );
-        let simulation = words(&format!(
+        let mut files = Simulation::in_memory(&format!(
             "--IFOs=H1,L1 --sqrtSX={NOISE:e},{NOISE:e} --fmin={} --Band=0.15 --Tsft=1800 --startTime={START} \
              --duration={} --randSeed={} --injectionSources={source}",
             LOWEST_FREQUENCY - 0.05,
             SEGMENTS * SEGMENT_LENGTH,
             random.random_range(1..i32::MAX),
-        ));
-
-        let mut files = MemoryFiles::new();
-        let simulation = Simulation::from_args(&simulation, &files, &mut Vec::new())?;
-        for (name, bytes) in simulation.sft_files()? {
-            files.insert(name, bytes);
-        }
+        ))?;
         let rows = targets
             .iter()
             .map(|target| format!("{} {}\n", target.alpha, target.delta));
@@ -113,8 +108,4 @@ fn spiral_point(index: usize) -> SkyPosition {
     let [alpha, delta] =
         [TAU * turns.fract(), libm::asin(height)].map(|angle| (angle * 1e3).round() / 1e3);
     SkyPosition { alpha, delta }
-}
-
-fn words(line: &str) -> Vec<String> {
-    line.split_whitespace().map(str::to_owned).collect()
 }

@@ -371,6 +371,11 @@ fn list(text: &str) -> Option<Vec<String>> {
         .collect()
 }
 
+/// The arguments in a line of this crate's own, which needs no quoting.
+pub(crate) fn words(line: &str) -> Vec<String> {
+    line.split_whitespace().map(str::to_owned).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -125,6 +125,16 @@ impl Simulation {
         Ok(files)
     }
 
+    /// The files that a line of flags makes, ready for a search.
+    pub(crate) fn in_memory(flags: &str) -> Result<crate::MemoryFiles> {
+        let mut files = crate::MemoryFiles::new();
+        let args = super::options::words(flags);
+        for (name, bytes) in Self::from_args(&args, &files, &mut Vec::new())?.sft_files()? {
+            files.insert(name, bytes);
+        }
+        Ok(files)
+    }
+
     /// Passes on each SFT's bytes with the name of the file to append them to, file after file.
     #[doc(hidden)]
     pub fn for_each_sft<E: From<Error>>(

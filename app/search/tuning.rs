@@ -11,7 +11,8 @@ use crate::engine::scoring::{Floor, UNREACHABLE};
 use crate::engine::stage::Stage;
 use crate::engine::stage::shifts::Shifts;
 use crate::engine::{Change, Device, DeviceKind, Engine, Variant};
-use crate::formats::{MemoryFiles, Store};
+use crate::formats::Store;
+use crate::plan::options::words;
 use crate::plan::{self, Config, Prepared, Resources, Simulation, Tuning};
 use crate::{Error, Result};
 
@@ -117,17 +118,7 @@ async fn fastest(
 }
 
 fn trial_search() -> Result<Prepared> {
-    let words = |line: &str| {
-        line.split_whitespace()
-            .map(str::to_owned)
-            .collect::<Vec<_>>()
-    };
-    let mut files = MemoryFiles::new();
-    for (name, bytes) in
-        Simulation::from_args(&words(TRIAL_DATA), &files, &mut Vec::new())?.sft_files()?
-    {
-        files.insert(name, bytes);
-    }
+    let files = Simulation::in_memory(TRIAL_DATA)?;
     plan::prepare(
         &Config::from_args(&words(TRIAL_SEARCH), &files)?,
         &files,

@@ -13,6 +13,7 @@ use crate::engine::Device;
 use crate::engine::scoring::Record;
 use crate::engine::stage::Stage;
 use crate::formats::MemoryFiles;
+use crate::plan::options::words;
 use crate::plan::{Config, DeviceChoice, Prepared, Simulation, prepare};
 use crate::stats::Statistic;
 
@@ -38,11 +39,6 @@ fn both_engines() -> Vec<Device> {
 
 /// Simulates `hours` of H1 and L1 around 60 Hz, with `sources` in each, and plans `flags` on them.
 fn planned(hours: usize, seed: u64, sources: [&str; 2], flags: &str) -> Prepared {
-    let words = |line: &str| {
-        line.split_whitespace()
-            .map(str::to_owned)
-            .collect::<Vec<_>>()
-    };
     let mut files = MemoryFiles::new();
     for (index, (detector, sources)) in ["H1", "L1"].into_iter().zip(sources).enumerate() {
         let injection = if sources.is_empty() {
