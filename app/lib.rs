@@ -42,7 +42,7 @@ pub mod stats;
 pub use self::{
     astro::{SkyPosition, Spin},
     engine::profile::{Cost, Profile, Step, Work},
-    engine::{DeviceInfo, DeviceKind},
+    engine::{AdapterReport, DeviceInfo, DeviceKind},
     error::{Error, Result},
     formats::{Files, MemoryFiles, Source, Store},
     plan::{Config, DeviceChoice, Resources, Simulation, Tuning},

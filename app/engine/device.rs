@@ -2,13 +2,17 @@
 
 use std::fmt;
 
-use super::gpu::device::{Adapter, Gpu, adapters};
+use serde::{Deserialize, Serialize};
+
+use super::gpu::adapter::{Adapter, adapters};
+use super::gpu::device::Gpu;
 use super::gpu::variant::Variant;
 use crate::plan::DeviceChoice;
 use crate::{Error, Result};
 
 /// What sort of processor runs a search.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum DeviceKind {
     /// A real GPU.

@@ -15,6 +15,7 @@ pub use self::batch::Focus;
 use self::batch::{Batch, Harvest, Limits};
 use self::cpu::CpuEngine;
 pub use self::device::{Device, DeviceInfo, DeviceKind};
+pub use self::gpu::adapter::{AdapterReport, reports as adapter_reports};
 pub use self::gpu::device::overlap;
 pub use self::gpu::variant::{Change, Variant};
 use self::gpu::{GpuEngine, Ticket};

@@ -37,6 +37,11 @@ use crate::{Error, Result};
 pub struct Search;
 
 impl Search {
+    /// The GPUs of this machine, best first and each once, numbered as `--device` numbers them.
+    pub async fn devices() -> Vec<crate::AdapterReport> {
+        crate::engine::adapter_reports().await
+    }
+
     /// Runs the search that `config` describes on `files`, and tells `on_event` how it goes.
     ///
     /// Returning [`ControlFlow::Break`] from `on_event` ends the search with [`Error::Cancelled`].

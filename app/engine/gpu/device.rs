@@ -1,11 +1,11 @@
-//! Finding, opening and waiting for GPUs: all that differs between a browser and a native program.
+//! Opening and waiting for GPUs: all that differs between a browser and a native program.
 
 use std::sync::{Arc, OnceLock};
 
 use futures_channel::oneshot;
 
 use super::variant::Variant;
-use crate::engine::{DeviceInfo, DeviceKind};
+use crate::engine::DeviceInfo;
 use crate::{Error, Result};
 
 pub use self::platform::overlap;
@@ -15,43 +15,6 @@ const LARGEST_BUFFER: u64 = (1 << 31) - 256;
 
 /// Work that the queue has taken; always `None` in a browser, which needs no handle to wait on.
 pub type Submission = Option<wgpu::SubmissionIndex>;
-
-/// A GPU that has not been opened.
-pub struct Adapter {
-    adapter: wgpu::Adapter,
-    pub info: DeviceInfo,
-}
-
-/// The GPUs of this machine, best first.
-pub async fn adapters() -> Vec<Adapter> {
-    let flags = wgpu::InstanceFlags::empty();
-    let descriptor = wgpu::InstanceDescriptor {
-        flags,
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    };
-    let describe = |adapter: wgpu::Adapter| {
-        let info = adapter.get_info();
-        let kind = if info.device_type == wgpu::DeviceType::Cpu {
-            DeviceKind::SoftwareGpu
-        } else {
-            DeviceKind::Gpu
-        };
-        let name = if info.name.is_empty() {
-            "WebGPU adapter".to_owned()
-        } else {
-            info.name
-        };
-        Adapter {
-            adapter,
-            info: DeviceInfo { name, kind },
-        }
-    };
-    platform::adapters(descriptor.with_env())
-        .await
-        .into_iter()
-        .map(describe)
-        .collect()
-}
 
 /// An open GPU.
 pub struct Gpu {
@@ -69,16 +32,16 @@ pub struct Gpu {
     failure: Arc<OnceLock<String>>,
 }
 
-impl Adapter {
+impl Gpu {
     /// Asks for WebGPU's default limits, which the kernels keep to, and for large buffers where there are any.
-    pub async fn open(&self) -> Result<Gpu> {
-        let offered = self.adapter.limits();
+    pub async fn open(adapter: &wgpu::Adapter, info: &DeviceInfo) -> Result<Self> {
+        let offered = adapter.limits();
         let largest_buffer = offered
             .max_storage_buffer_binding_size
             .min(offered.max_buffer_size)
             .min(LARGEST_BUFFER);
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: self.adapter.features()
+            required_features: adapter.features()
                 & (wgpu::Features::TIMESTAMP_QUERY | platform::SUBGROUPS),
             required_limits: wgpu::Limits {
                 max_storage_buffer_binding_size: largest_buffer,
@@ -90,16 +53,11 @@ impl Adapter {
             },
             ..wgpu::DeviceDescriptor::default()
         };
-        let (device, queue) = self
-            .adapter
-            .request_device(&descriptor)
-            .await
-            .map_err(|error| {
-                Error::Device(format!(
-                    "cannot open {}: {error}; update its driver or use --device=cpu",
-                    self.info
-                ))
-            })?;
+        let (device, queue) = adapter.request_device(&descriptor).await.map_err(|error| {
+            Error::Device(format!(
+                "cannot open {info}: {error}; update its driver or use --device=cpu"
+            ))
+        })?;
         let wgpu::AdapterInfo {
             name,
             driver,
@@ -107,7 +65,7 @@ impl Adapter {
             backend,
             device_type,
             ..
-        } = self.adapter.get_info();
+        } = adapter.get_info();
         let identity = format!(
             "{name}; {backend}; {driver} {}",
             driver_info.replace('\n', " ")
@@ -125,10 +83,10 @@ impl Adapter {
         device.set_device_lost_callback(move |_, message| {
             on_loss.get_or_init(|| format!("it was lost ({message})"));
         });
-        Ok(Gpu {
+        Ok(Self {
             device,
             queue,
-            info: self.info.clone(),
+            info: info.clone(),
             identity,
             variant: Variant::default(),
             is_small: matches!(
@@ -139,9 +97,7 @@ impl Adapter {
             failure,
         })
     }
-}
 
-impl Gpu {
     pub fn has_subgroups(&self) -> bool {
         self.device.features().contains(wgpu::Features::SUBGROUP)
     }
@@ -212,35 +168,7 @@ impl Gpu {
 mod platform {
     use super::Submission;
 
-    use wgpu::{Backend, DeviceType};
-
     pub const SUBGROUPS: wgpu::Features = wgpu::Features::SUBGROUP;
-
-    pub async fn adapters(descriptor: wgpu::InstanceDescriptor) -> Vec<wgpu::Adapter> {
-        let mut adapters = wgpu::Instance::new(descriptor)
-            .enumerate_adapters(wgpu::Backends::all())
-            .await;
-        let order = [
-            DeviceType::DiscreteGpu,
-            DeviceType::IntegratedGpu,
-            DeviceType::VirtualGpu,
-            DeviceType::Other,
-        ];
-        adapters.sort_by_key(|adapter| {
-            let info = adapter.get_info();
-            (
-                order
-                    .iter()
-                    .take_while(|&&kind| kind != info.device_type)
-                    .count(),
-                info.backend == Backend::Dx12,
-            )
-        });
-        // Windows offers most GPUs through two interfaces; each is listed once.
-        let backend = adapters.first().map(|best| best.get_info().backend);
-        adapters.retain(|adapter| Some(adapter.get_info().backend) == backend);
-        adapters
-    }
 
     /// Runs `work` on this thread while another drives `background`.
     pub async fn overlap<T: Send, U>(
@@ -286,22 +214,6 @@ mod platform {
 
     /// A browser wants `enable subgroups;`, which the native compiler refuses; both get the same source.
     pub const SUBGROUPS: wgpu::Features = wgpu::Features::empty();
-
-    pub async fn adapters(descriptor: wgpu::InstanceDescriptor) -> Vec<wgpu::Adapter> {
-        if !wgpu::util::is_browser_webgpu_supported().await {
-            return Vec::new();
-        }
-        let power_preference = wgpu::PowerPreference::HighPerformance;
-        let options = wgpu::RequestAdapterOptions {
-            power_preference,
-            ..Default::default()
-        };
-        wgpu::Instance::new(descriptor)
-            .request_adapter(&options)
-            .await
-            .into_iter()
-            .collect()
-    }
 
     /// A worker has one thread.
     pub async fn overlap<T, U>(

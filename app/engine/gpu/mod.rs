@@ -1,5 +1,6 @@
 //! The GPU engine. Data goes up once; only the templates that reach a toplist come back.
 
+pub mod adapter;
 mod commands;
 mod demodulated;
 pub mod device;
