@@ -37,6 +37,8 @@ pub mod plan;
 mod search;
 #[doc(hidden)]
 pub mod stats;
+#[doc(hidden)]
+pub mod study;
 
 #[doc(inline)]
 pub use self::{
