@@ -79,6 +79,11 @@ impl DetectorState {
         Ok(state)
     }
 
+    /// The detector's barycentric position and velocity.
+    pub fn motion(&self) -> Motion {
+        self.detector
+    }
+
     /// The barycentric time of a wave from `sky`.
     #[inline]
     pub fn timing(&self, sky: &SkyFrame) -> Timing {

@@ -222,6 +222,7 @@ impl Loader<'_> {
             sfts.push(Sft {
                 start: start(entry),
                 weight: power.map_err(refuse)?.recip(),
+                noise: power.map_err(refuse)?,
                 state: DetectorState::new(detector, centre, precision, self.ephemeris)?,
             });
         }

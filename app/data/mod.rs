@@ -98,6 +98,8 @@ pub struct Sft {
     pub start: GpsTime,
     /// The inverse of its noise power, scaled to a mean of 1 over the segment.
     pub weight: f64,
+    /// The mean power of its kept bins' noise before they were whitened.
+    pub noise: f64,
     /// The detector at the SFT's centre.
     pub state: DetectorState,
 }

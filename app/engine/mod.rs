@@ -14,6 +14,7 @@ use std::collections::VecDeque;
 pub use self::batch::Focus;
 use self::batch::{Batch, Harvest, Limits};
 use self::cpu::CpuEngine;
+pub use self::cpu::turns::{sin_pi, turn};
 pub use self::device::{Device, DeviceInfo, DeviceKind};
 pub use self::gpu::adapter::{AdapterReport, reports as adapter_reports};
 pub use self::gpu::device::overlap;

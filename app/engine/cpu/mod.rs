@@ -9,7 +9,7 @@ mod rows;
 mod score;
 mod screen;
 mod subband;
-mod turns;
+pub mod turns;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -31,10 +31,14 @@ pub struct Mixing {
 
 impl Mixing {
     fn of<'a>(sightings: impl Iterator<Item = &'a Sighting>) -> Self {
-        let [aa, bb, ab] = sightings.fold([0.0; 3], |[aa, bb, ab], sighting| {
+        Self::new(sightings.fold([0.0; 3], |[aa, bb, ab], sighting| {
             let [a, b] = sighting.antenna.map(f64::from);
             [aa + a * a, bb + b * b, ab + a * b]
-        });
+        }))
+    }
+
+    /// From the sums of the antenna patterns' products.
+    pub fn new([aa, bb, ab]: [f64; 3]) -> Self {
         let spread = (aa - bb).hypot(2.0 * ab);
         if aa + bb <= spread || aa + bb + spread > WORST_CONDITION * (aa + bb - spread) {
             return Self {
