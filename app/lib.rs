@@ -34,6 +34,8 @@ mod error;
 pub mod formats;
 #[doc(hidden)]
 pub mod plan;
+#[doc(hidden)]
+pub mod presets;
 mod search;
 #[doc(hidden)]
 pub mod stats;

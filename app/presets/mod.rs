@@ -1,0 +1,170 @@
+//! Ready-made searches for a pulsar hidden in simulated noise, at any size.
+//!
+//! Only [`Scene`] needs the ephemeris and the simulator; the rest is cheap to link.
+
+mod bank;
+mod pulsar;
+mod recipe;
+mod scene;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;
+
+use std::f64::consts::{FRAC_PI_2, TAU};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::pulsar::Pulsar;
+pub use self::scene::Scene;
+use crate::{Error, Result};
+
+/// The largest size: over ten seconds on the fastest GPUs. Larger ones are taken as this.
+pub const LARGEST_SIZE: f64 = 50_000.0;
+
+/// A kind of search.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Preset {
+    /// A region of the sky, which grows with the size until it is the whole sky.
+    #[default]
+    Demo,
+    /// The whole sky, with shorter segments to make that affordable.
+    AllSky,
+    /// One known position, with long segments and fast spin-downs.
+    Directed,
+    /// The whole sky, with a steady tone in one detector.
+    Line,
+}
+
+/// What to tell a visitor of a preset, and the ranges of its sliders.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct About {
+    /// A few words.
+    pub title: &'static str,
+    /// A few sentences.
+    pub blurb: &'static str,
+    /// Multiples of [`Self::strain`].
+    pub strength: [f64; 2],
+    /// In Hz.
+    pub frequency: [f64; 2],
+    /// Right ascension in radians.
+    pub alpha: [f64; 2],
+    /// Declination in radians.
+    pub delta: [f64; 2],
+    /// The strain amplitude h0 at a strength of 1.
+    pub strain: f64,
+    /// How many segments the search sums.
+    pub segments: usize,
+    /// The length of each in seconds.
+    pub segment_length: f64,
+}
+
+impl Preset {
+    /// In the order in which to show them.
+    pub const ALL: [Self; 4] = [Self::Demo, Self::AllSky, Self::Directed, Self::Line];
+
+    /// Its name in flags, links and attributes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Demo => "demo",
+            Self::AllSky => "all-sky",
+            Self::Directed => "directed",
+            Self::Line => "line",
+        }
+    }
+
+    /// Its words and ranges.
+    pub fn about(self) -> About {
+        let (title, blurb) = match self {
+            Self::Demo => (
+                "Find a hidden pulsar",
+                "A spinning neutron star is hidden in eight days of simulated detector noise. The search \
+                 tries every frequency and spin-down in its range, over as much sky as this device can cover.",
+            ),
+            Self::AllSky => (
+                "All-sky",
+                "The pulsar could be anywhere. Each direction has its own Doppler shift, so each is a search \
+                 of its own. Half-day segments keep the cost down, but need a stronger signal.",
+            ),
+            Self::Directed => (
+                "Supernova remnant",
+                "Cassiopeia A holds a young neutron star whose spin nobody knows. With one direction to try, \
+                 the search can afford two-day segments, and so hears a fainter signal.",
+            ),
+            Self::Line => (
+                "Detector line",
+                "One detector hums with a steady tone that is louder than the pulsar. 2F falls for it. The \
+                 line-robust statistic asks both detectors to agree, and finds the pulsar.",
+            ),
+        };
+        let recipe = self.recipe();
+        About {
+            title,
+            blurb,
+            strength: [0.0, 2.0],
+            frequency: recipe.pulsar_frequencies,
+            alpha: [0.0, TAU],
+            delta: [-FRAC_PI_2, FRAC_PI_2],
+            strain: recipe.strain,
+            segments: recipe::SEGMENTS,
+            segment_length: recipe.segment_length,
+        }
+    }
+
+    /// The templates of its search at a size: about ten million times the size.
+    pub fn templates(self, size: f64) -> u64 {
+        bank::Bank::new(self.recipe(), size).templates()
+    }
+
+    /// The size that has about so many templates.
+    pub fn size_for(self, templates: f64) -> f64 {
+        (templates / self.templates(1.0) as f64).clamp(1.0, LARGEST_SIZE)
+    }
+}
+
+impl FromStr for Preset {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let named = Self::ALL.into_iter().find(|preset| preset.name() == name);
+        named.ok_or_else(|| {
+            let names = Self::ALL.map(Self::name).join(", ");
+            Error::input(format!("there is no preset '{name}'; take one of {names}"))
+        })
+    }
+}
+
+/// What to hide, and how hard to look. The seed picks whatever is left open.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Wishes {
+    /// The kind of search.
+    pub preset: Preset,
+    /// Picks the pulsar and the noise.
+    pub seed: u64,
+    /// A multiple of the preset's strain amplitude.
+    pub strength: Option<f64>,
+    /// In Hz.
+    pub frequency: Option<f64>,
+    /// Right ascension in radians. A directed search is aimed wherever the pulsar is.
+    pub alpha: Option<f64>,
+    /// Declination in radians.
+    pub delta: Option<f64>,
+    /// From 1 to [`LARGEST_SIZE`]; the templates grow in proportion, and the pulsar stays the same.
+    pub size: f64,
+}
+
+impl Default for Wishes {
+    fn default() -> Self {
+        Self {
+            preset: Preset::Demo,
+            seed: 1,
+            strength: None,
+            frequency: None,
+            alpha: None,
+            delta: None,
+            size: 1.0,
+        }
+    }
+}

@@ -1,0 +1,162 @@
+use std::f64::consts::{FRAC_PI_2, TAU};
+use std::ops::ControlFlow;
+
+use super::bank::{Bank, nearness};
+use super::*;
+use crate::astro::SkyPosition;
+use crate::plan::options::words;
+use crate::{Config, Outcome, Search};
+
+fn config(scene: &Scene) -> Config {
+    let args = [scene.args.clone(), words("--device=cpu")].concat();
+    Config::from_args(&args, &scene.files).unwrap()
+}
+
+fn search(wishes: Wishes) -> (Scene, Outcome) {
+    let scene = Scene::new(&wishes).unwrap();
+    let config = config(&scene);
+    let run = Search::run(&config, &scene.files, |event| {
+        assert!(!matches!(event, crate::Event::Warning(_)), "{event:?}");
+        ControlFlow::Continue(())
+    });
+    let outcome = pollster::block_on(run).unwrap();
+    (scene, outcome)
+}
+
+fn of(preset: Preset) -> Wishes {
+    Wishes {
+        preset,
+        ..Wishes::default()
+    }
+}
+
+/// `CHIRPLESS_PRESET_SEEDS` adds so many random pulsars to each preset's three awkward ones.
+#[test]
+fn a_pulsar_anywhere_is_found_well_above_the_noise_of_the_largest_size() {
+    let seeds = std::env::var("CHIRPLESS_PRESET_SEEDS").map_or(0, |count| count.parse().unwrap());
+    for preset in Preset::ALL {
+        let [lowest, highest] = preset.about().frequency;
+        let awkward = [
+            (lowest, 0.0, FRAC_PI_2),
+            (highest, TAU, 0.0),
+            (lowest, 1.6, -1.16),
+        ];
+        let placed = awkward.map(|(frequency, alpha, delta)| Wishes {
+            frequency: Some(frequency),
+            alpha: Some(alpha),
+            delta: Some(delta),
+            ..of(preset)
+        });
+        let drawn = (0..seeds).map(|seed| Wishes { seed, ..of(preset) });
+        for wishes in placed.into_iter().chain(drawn) {
+            let (scene, outcome) = search(wishes);
+            let best = outcome.toplists.last().unwrap().candidates[0];
+            let loudest = outcome.toplists[0].candidates[0];
+            println!(
+                "{preset:?}: 2F {:.1} of {:.1}, {:.2} rad off, {:?}",
+                best.score.two_f,
+                loudest.score.two_f,
+                nearness(best.sky, scene.sky).min(1.0).acos(),
+                outcome.search_time
+            );
+            // Noise passes a mean 2F of 18 in eight segments once in 1e15 templates.
+            assert!(
+                scene.found(&outcome.toplists) && best.score.two_f > 18.0,
+                "{wishes:?}"
+            );
+            assert_eq!(
+                scene.is_pulsar(loudest.sky, loudest.spin),
+                scene.line.is_none()
+            );
+        }
+    }
+}
+
+#[test]
+fn a_weak_pulsar_is_lost() {
+    for preset in Preset::ALL {
+        let (scene, outcome) = search(Wishes {
+            strength: Some(0.2),
+            ..of(preset)
+        });
+        assert!(!scene.found(&outcome.toplists), "{preset:?}");
+    }
+}
+
+#[test]
+fn the_line_is_loud_in_one_detector_and_the_pulsar_in_both() {
+    let (scene, outcome) = search(of(Preset::Line));
+    let [by_two_f, robust] = [0, 1].map(|list| outcome.toplists[list].candidates[0]);
+    let line = scene.line.unwrap();
+    assert!((by_two_f.spin.frequency() / line - 1.0).abs() < 1e-4);
+    let [h1, l1, ..] = by_two_f.score.detector_two_f;
+    assert!(h1 > 100.0 && l1 < 8.0 && by_two_f.score.log10_bsgl < 0.0);
+    assert!(
+        robust.score.detector_two_f[..2]
+            .iter()
+            .all(|two_f| *two_f > 12.0)
+    );
+}
+
+#[test]
+fn every_size_has_its_templates_and_the_data_for_them() {
+    for preset in Preset::ALL {
+        let smallest = preset.templates(1.0) as f64;
+        assert!((0.9e7..1.2e7).contains(&smallest));
+        for size in (0..48).map(|step| 1.258f64.powi(step)) {
+            let ratio = preset.templates(size) as f64 / (size * smallest);
+            assert!((0.8..1.25).contains(&ratio), "{preset:?} {size}: {ratio}");
+        }
+        for size in [1.0, 37.0, f64::INFINITY] {
+            let scene = Scene::new(&Wishes { size, ..of(preset) }).unwrap();
+            let prepared = crate::plan::prepare(&config(&scene), &scene.files, &mut Vec::new());
+            assert_eq!(
+                prepared.unwrap().plan.grid.template_count(),
+                scene.templates
+            );
+        }
+    }
+}
+
+#[test]
+fn a_larger_search_finds_the_same_pulsar() {
+    for preset in [Preset::Demo, Preset::Directed] {
+        let (scene, outcome) = search(Wishes {
+            size: 8.0,
+            ..of(preset)
+        });
+        assert_eq!(scene.spin, of(preset).pulsar().unwrap().spin);
+        assert!(scene.found(&outcome.toplists));
+    }
+}
+
+#[test]
+fn the_all_sky_grid_leaves_no_hole() {
+    let points = Bank::new(Preset::AllSky.recipe(), 1.0).sky(SkyPosition::default());
+    for seed in 0..500 {
+        let wishes = Wishes {
+            seed,
+            ..of(Preset::AllSky)
+        };
+        let sky = wishes.pulsar().unwrap().sky;
+        assert!(
+            points
+                .iter()
+                .any(|point| nearness(*point, sky) > 0.22f64.cos())
+        );
+    }
+}
+
+#[test]
+fn wishes_out_of_range_are_refused_by_name() {
+    let refusal = |wishes| Scene::new(&wishes).unwrap_err().to_string();
+    let demo = of(Preset::Demo);
+    let (frequency, strength) = (Some(100.0), Some(f64::NAN));
+    assert!(refusal(Wishes { frequency, ..demo }).contains("from 59.002 to 59.018 Hz"));
+    assert!(refusal(Wishes { strength, ..demo }).contains("strength"));
+    let (delta, size) = (Some(45.0), f64::NAN);
+    assert!(refusal(Wishes { delta, ..demo }).contains("radians"));
+    assert!(refusal(Wishes { size, ..demo }).contains("size"));
+    let unknown = "allsky".parse::<Preset>().unwrap_err().to_string();
+    assert!(unknown.contains("demo, all-sky, directed, line"));
+}
