@@ -197,20 +197,13 @@ struct Best<'a> {
 
 impl<'a> Best<'a> {
     fn new(table: &'a ResultTable, top: usize) -> Self {
-        let mut best = Self {
+        let rows = table.ranking().into_iter().take(top);
+        Self {
             statistic: table.statistic,
             ranked_by: [statistic_heading(table.statistic), "<2F>"]
                 .map(|heading| table.column(heading)),
-            rows: Vec::new(),
-        };
-        let mut rows: Vec<&[f64]> = table.rows.iter().map(Vec::as_slice).collect();
-        rows.sort_by(|x, y| {
-            let (x, y) = (best.rank(x), best.rank(y));
-            y[0].total_cmp(&x[0]).then(y[1].total_cmp(&x[1]))
-        });
-        rows.truncate(top);
-        best.rows = rows;
-        best
+            rows: rows.map(|row| table.rows[row].as_slice()).collect(),
+        }
     }
 
     fn rank(&self, row: &[f64]) -> [f64; 2] {
@@ -312,6 +305,7 @@ mod tests {
     fn table(statistic: Statistic, rows: impl IntoIterator<Item = (i32, f64)>) -> ResultTable {
         ResultTable {
             statistic,
+            comments: Vec::new(),
             headings: ["freq", "<2F>", "log10BtSGLtL"].map(str::to_owned).to_vec(),
             rows: rows
                 .into_iter()

@@ -11,6 +11,7 @@ mod orientation;
 mod sky;
 mod spin;
 mod time;
+mod utc;
 mod vector;
 
 pub use barycentre::{DetectorState, SsbPrecision, Timing};

@@ -14,9 +14,6 @@ pub const YEAR_2000: GpsTime = GpsTime::new(630_720_013, 0);
 /// The Earth's rate of rotation in radians per second.
 pub const ROTATION_RATE: f64 = 7.292_115_10e-5;
 
-/// The GPS seconds at which GPS − UTC has grown by one since 2000.
-const LEAP_SECONDS: [i64; 5] = [820108813, 914803214, 1025136015, 1119744016, 1167264017];
-
 const DAY: f64 = 86400.0;
 const OBLIQUITY: f64 = 0.409_092_804_222_328_9;
 
@@ -34,7 +31,7 @@ pub struct Orientation {
 
 impl Orientation {
     pub fn at(time: GpsTime) -> Self {
-        let leaps = LEAP_SECONDS.partition_point(|&leap| leap <= time.seconds());
+        let leaps = (time.leap_seconds() - YEAR_2000.leap_seconds()).max(0);
         let utc = time.since(YEAR_2000) - leaps as f64;
         let c = (utc - DAY / 2.0) / (DAY * 36525.0);
         let at_midnight = 24110.54841 + c * (8640184.812866 + c * (0.093104 - c * 6.2e-6));

@@ -7,13 +7,17 @@ use rustfft::num_complex::Complex32;
 
 use super::{BinRange, describe_band};
 use crate::astro::{Detector, GpsTime};
-use crate::formats::{Files, SftBlock, SftFile, expand_pattern};
+use crate::formats::{Files, Input, SftBlock, SftFile, expand_pattern};
 use crate::{Error, Result};
+
+/// More files than this are recorded under their pattern, with one checksum.
+const MOST_RECORDED_FILES: usize = 100;
 
 /// The headers of all SFTs in a set of files.
 #[derive(Debug, Clone)]
 pub struct Catalogue {
     names: Vec<String>,
+    inputs: Vec<Input>,
     /// By start, then detector, then first bin.
     pieces: Vec<Piece>,
     /// By start, then detector.
@@ -59,9 +63,16 @@ impl Catalogue {
             .par_iter()
             .map(|name| SftFile::open(name, files)?.blocks())
             .collect();
+        let listings = listings.into_iter().collect::<Result<Vec<_>>>()?;
+        let inputs = match names.len() {
+            ..=MOST_RECORDED_FILES => (names.iter().zip(&listings))
+                .map(|(name, blocks)| Input::of_sfts(name, blocks))
+                .collect(),
+            _ => vec![Input::of_sfts(pattern, listings.iter().flatten())],
+        };
         let mut pieces = Vec::new();
         for (file, blocks) in listings.into_iter().enumerate() {
-            pieces.extend(blocks?.into_iter().map(|block| Piece { file, block }));
+            pieces.extend(blocks.into_iter().map(|block| Piece { file, block }));
         }
         pieces.sort_by_key(|piece| (piece.sft(), piece.block.header.first_bin));
         let pieces = starting_within(pieces, &start_times)?;
@@ -78,6 +89,7 @@ impl Catalogue {
         let sft_duration = common_duration(&pieces, &names)?;
         let catalogue = Self {
             names,
+            inputs,
             pieces,
             entries,
             sft_duration,
@@ -89,6 +101,11 @@ impl Catalogue {
                 .filter_map(|d| catalogue.overlap(d)),
         );
         Ok(catalogue)
+    }
+
+    /// The files' checksums.
+    pub fn inputs(&self) -> &[Input] {
+        &self.inputs
     }
 
     /// The detectors that have an SFT, in alphabetical order.

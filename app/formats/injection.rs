@@ -3,8 +3,8 @@
 use std::f64::consts::{FRAC_PI_2, TAU};
 
 use super::{
-    Files, Line, expand_pattern, parse_declination, parse_epoch, parse_right_ascension, read_lines,
-    unquoted,
+    Files, Line, expand_pattern, finite, parse_declination, parse_epoch, parse_right_ascension,
+    read_lines, unquoted,
 };
 use crate::astro::{GpsTime, SkyPosition};
 use crate::{Error, Result};
@@ -169,10 +169,6 @@ impl<'a> Keys<'a> {
             _ => Err("give either h0 with cosi, or aPlus with aCross".into()),
         }
     }
-}
-
-fn finite(text: &str) -> Option<f64> {
-    text.parse().ok().filter(|value: &f64| value.is_finite())
 }
 
 #[cfg(test)]

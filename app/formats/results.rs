@@ -2,19 +2,20 @@
 
 use rayon::prelude::*;
 
+use super::general;
 use super::printf::push_fixed;
-use super::{Files, general, read_text};
 use crate::stats::{Candidate, Recalculated, Statistic, Toplist};
-use crate::{Error, Result};
 
-const STATISTIC_PREFIX: &str = "%% candidates selected by ";
-const COLUMNS_LINE: &str = "%% columns:";
-const LAST_LINE: &str = "%DONE";
+pub(super) const STATISTIC_PREFIX: &str = "%% candidates selected by ";
+/// Begins the header lines that spell out every flag of a search that had an `@file`.
+pub const SETTING_PREFIX: &str = "setting: ";
+pub(super) const COLUMNS_LINE: &str = "%% columns:";
+pub(super) const LAST_LINE: &str = "%DONE";
 /// More threads than this allows would only queue for fresh memory.
 const ROWS_PER_THREAD: usize = 7000;
 
 /// Each statistic's name in a header, and the heading of its column.
-const STATISTICS: [(Statistic, &str, &str); 5] = [
+pub(super) const STATISTICS: [(Statistic, &str, &str); 5] = [
     (Statistic::TwoF, "<2F>", "<2F>"),
     (Statistic::NumberCount, "nc", "nc"),
     (Statistic::Bsgl, "BSGL", "log10BSGL"),
@@ -190,96 +191,11 @@ pub fn on_one_line(text: &str) -> String {
     line
 }
 
-/// A toplist file of chirpless or LALSuite, read back.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct ResultTable {
-    /// What its candidates were selected by.
-    pub statistic: Statistic,
-    /// The name of each column.
-    pub headings: Vec<String>,
-    /// One value per heading for each candidate, in the file's order.
-    pub rows: Vec<Vec<f64>>,
-}
-
-impl ResultTable {
-    /// Reads the file `name`, which may be gzipped.
-    pub fn read(name: &str, files: &dyn Files) -> Result<Self> {
-        Self::parse(&read_text(name, files)?)
-            .map_err(|problem| Error::input(format!("{name}{problem}")))
-    }
-
-    /// The index of the column with this heading.
-    pub fn column(&self, heading: &str) -> Option<usize> {
-        self.headings.iter().position(|known| known == heading)
-    }
-
-    fn parse(text: &str) -> Result<Self, String> {
-        let lines = || {
-            text.lines()
-                .map(str::trim)
-                .zip(1..)
-                .filter(|(line, _)| !line.is_empty())
-        };
-        let statistic = lines().find_map(|(line, _)| {
-            let name = line.strip_prefix(STATISTIC_PREFIX)?.split(' ').next()?;
-            STATISTICS.iter().find(|row| row.1 == name)
-        });
-        let headings = lines().skip_while(|(line, _)| *line != COLUMNS_LINE).nth(1);
-        let (Some(&(statistic, ..)), Some((headings, _))) = (statistic, headings) else {
-            return Err(
-                " is not a toplist file: its header does not name a statistic and columns"
-                    .to_owned(),
-            );
-        };
-        if lines().last().map(|(line, _)| line) != Some(LAST_LINE) {
-            return Err(format!(" is cut short: it does not end in {LAST_LINE}"));
-        }
-        let mut table = Self {
-            statistic,
-            headings: headings
-                .trim_start_matches('%')
-                .split_whitespace()
-                .map(str::to_owned)
-                .collect(),
-            rows: Vec::new(),
-        };
-        if table.column("log10BSGL").is_none() {
-            // LALSuite then names the columns of --getMaxFperSeg but does not write them.
-            table
-                .headings
-                .retain(|heading| !heading.starts_with("log10B") && !heading.starts_with("max2F"));
-        }
-        let needed = PARAMETER_HEADINGS[..5]
-            .iter()
-            .copied()
-            .chain(["<2F>", statistic_heading(statistic)]);
-        let needed: Vec<usize> = needed
-            .map(|heading| {
-                table
-                    .column(heading)
-                    .ok_or(format!(" has no column {heading}"))
-            })
-            .collect::<Result<_, _>>()?;
-        for (line, number) in lines().filter(|(line, _)| !line.starts_with('%')) {
-            let count = table.headings.len();
-            let row = line
-                .split_whitespace()
-                .map(|cell| cell.parse().ok())
-                .collect::<Option<Vec<f64>>>()
-                .filter(|row| row.len() == count && needed.iter().all(|&at| row[at].is_finite()));
-            table
-                .rows
-                .push(row.ok_or_else(|| format!(", line {number}: expected {count} numbers"))?);
-        }
-        Ok(table)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::astro::Spin;
+    use crate::formats::ResultTable;
 
     fn text(layout: Layout) -> String {
         let candidate = |f0, f1| Candidate {
@@ -317,6 +233,27 @@ mod tests {
         let table = ResultTable::parse(&text(layout).replace('\n', "\r\n")).unwrap();
         assert_eq!((table.headings.len(), table.rows.len()), (28, 3));
         assert_eq!(table.column("max2F_L1seg"), Some(18));
+        assert_eq!(table.detectors(), ["H1", "L1"]);
+    }
+
+    #[test]
+    fn a_table_gives_its_command_candidates_and_csv() {
+        let header = "%% argv[0]: 'x'\n%% argv[1]: '@a,=b'\n";
+        let body = text(Layout::default()).replace("100.5 0 0 0 0 0 0.0", "100.5 1 0 0 0 3 7.5");
+        let table = ResultTable::parse(&format!("{header}{body}")).unwrap();
+        assert_eq!(table.args(), ["@a,=b"]);
+        let best = table.candidates()[0];
+        assert_eq!((best.spin.0[0], best.sky.alpha), (100.5, 1.0));
+        assert_eq!((best.score.number_count, best.score.two_f), (3, 7.5));
+        let csv = "freq,alpha,delta,f1dot,f2dot,nc,<2F>,provenance\n\
+            100.5,1,0,0,0,3,7.5,\"# argv[0]: 'x' # argv[1]: '@a,=b' # candidates selected by <2F> as toplist statistic\"\n\
+            99,0,0,-1e-9,0,0,0,\n99,0,0,1e-9,0,0,0,\n";
+        assert_eq!(table.to_csv(), csv);
+        let spelt_out = format!("{header}%% setting: '--Freq=99'\n{body}");
+        assert_eq!(
+            ResultTable::parse(&spelt_out).unwrap().args(),
+            ["--Freq=99"]
+        );
     }
 
     #[test]
@@ -333,6 +270,7 @@ mod tests {
             assert!(
                 ResultTable::parse(&whole.replace(from, to))
                     .unwrap_err()
+                    .to_string()
                     .contains(problem)
             );
         }

@@ -98,6 +98,11 @@ impl SftHeader {
         i64::from(self.first_bin)..i64::from(self.first_bin) + i64::from(self.bin_count)
     }
 
+    /// The CRC-64 that the block claims.
+    pub fn checksum(&self) -> u64 {
+        self.checksum
+    }
+
     /// The length of the whole block.
     pub fn block_bytes(&self) -> u64 {
         Self::BYTES as u64

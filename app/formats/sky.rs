@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, TAU};
 
-use super::{Files, Line, read_table};
+use super::{Files, Line, parse_declination, parse_right_ascension, read_table};
 use crate::astro::SkyPosition;
 use crate::{Error, Result};
 
@@ -72,32 +72,6 @@ pub fn parse_sky_region(text: &str) -> Result<Vec<SkyPosition>, String> {
     match vertices.len() {
         0 | 2 => Err(expected()),
         _ => Ok(vertices),
-    }
-}
-
-/// Radians, from radians or `hours:minutes:seconds`.
-pub fn parse_right_ascension(text: &str) -> Option<f64> {
-    angle(text.trim(), 15.0)
-}
-
-/// Radians, from radians or `degrees:minutes:seconds`.
-pub fn parse_declination(text: &str) -> Option<f64> {
-    angle(text.trim(), 1.0)
-}
-
-fn angle(text: &str, degrees_per_unit: f64) -> Option<f64> {
-    let parts: Option<Vec<f64>> = text.split(':').map(|part| part.parse().ok()).collect();
-    match parts?[..] {
-        [radians] => Some(radians),
-        [units, minutes, seconds]
-            if [minutes, seconds]
-                .iter()
-                .all(|part| (0.0..60.0).contains(part)) =>
-        {
-            let degrees = degrees_per_unit * (units.abs() + minutes / 60.0 + seconds / 3600.0);
-            Some(degrees.to_radians().copysign(units))
-        }
-        _ => None,
     }
 }
 

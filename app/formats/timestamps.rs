@@ -1,5 +1,7 @@
 //! Times as users write them, and files of SFT start times.
 
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
+
 use super::{Files, read_table};
 use crate::astro::GpsTime;
 use crate::{Error, Result};
@@ -7,8 +9,12 @@ use crate::{Error, Result};
 /// The GPS scale begins on this modified Julian day, 51.184 s into it in terrestrial time.
 const GPS_ORIGIN_MJD: f64 = 44244.0;
 
-/// GPS seconds, optionally followed by `GPS`, or days of terrestrial time followed by `MJD`.
+/// GPS seconds, optionally followed by `GPS`; days of terrestrial time followed by `MJD`; or a UTC
+/// date with or without a time, such as `2023-05-24T15:00:00`.
 pub fn parse_epoch(text: &str) -> Option<GpsTime> {
+    if let Some(utc) = parse_utc(text) {
+        return GpsTime::from_utc(utc);
+    }
     let time = match text.strip_suffix("MJD") {
         Some(days) => {
             let (whole, fraction) = whole_and_fraction(days)?;
@@ -21,6 +27,16 @@ pub fn parse_epoch(text: &str) -> Option<GpsTime> {
         }
     };
     i32::try_from(time.seconds()).is_ok().then_some(time)
+}
+
+fn parse_utc(text: &str) -> Option<NaiveDateTime> {
+    if let Ok(zoned) = DateTime::parse_from_rfc3339(text) {
+        return Some(zoned.naive_utc());
+    }
+    let text = text.trim_end_matches("UTC").trim_end_matches(['Z', ' ']);
+    let (date, time) = text.split_once(['T', ' ']).unwrap_or((text, "00:00"));
+    let (date, time): (NaiveDate, NaiveTime) = (date.parse().ok()?, time.parse().ok()?);
+    Some(date.and_time(time))
 }
 
 /// A number in two parts, because one `f64` would lose the nanoseconds.
@@ -90,6 +106,24 @@ mod tests {
         for text in ["", "inf", "3e9", "1.2.3", "GPS"] {
             assert_eq!(parse_epoch(text), None);
         }
+    }
+
+    #[test]
+    fn utc_counts_its_leap_seconds() {
+        for (text, seconds) in [
+            ("1980-01-06", 0),
+            ("2000-01-01T00:00", 630720013),
+            ("2015-09-14 09:50:45 UTC", 1126259462),
+            ("2016-12-31T23:59:59Z", 1167264016),
+            ("2016-12-31T23:59:60", 1167264017),
+            ("2017-01-01", 1167264018),
+            ("2023-05-24T17:00:00+02:00", 1368975618),
+        ] {
+            assert_eq!(parse_epoch(text), Some(GpsTime::new(seconds, 0)), "{text}");
+        }
+        let utc = GpsTime::new(1368975618, 0).to_utc();
+        assert_eq!(utc.to_string(), "2023-05-24 15:00:00");
+        assert_eq!(parse_epoch("2023-02-30"), None);
     }
 
     #[test]

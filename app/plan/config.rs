@@ -6,7 +6,7 @@ use super::ranking::requested_ranking;
 use super::spins::SpinRequest;
 use super::{Coherent, Method, Resources, SEARCH_FLAGS};
 use crate::astro::SsbPrecision;
-use crate::formats::Files;
+use crate::formats::{Files, Input, Recorder};
 use crate::stats::Ranking;
 use crate::{Error, Result};
 
@@ -45,6 +45,8 @@ pub struct Config {
     pub resources: Resources,
     pub(super) args: Vec<String>,
     pub(super) options: Options,
+    /// The `@file`, if there is one.
+    pub(super) inputs: Vec<Input>,
     pub(super) warnings: Vec<String>,
     pub(super) data_files: String,
     pub(super) segments: SegmentRequest,
@@ -63,17 +65,29 @@ impl Config {
     /// Warnings are reported when the search runs.
     pub fn from_args(args: &[String], files: &dyn Files) -> Result<Self> {
         let mut warnings = Vec::new();
-        let options = Options::parse(SEARCH_FLAGS, args, files, &mut warnings)?;
+        let recorder = Recorder::new(files);
+        let options = Options::parse(SEARCH_FLAGS, args, &recorder, &mut warnings)?;
         // A misspelt name in the config file may be why a flag seems to be missing.
         let hint = warnings
             .first()
             .map(|warning| format!(" ({warning})"))
             .unwrap_or_default();
-        Self::checked(args, options, warnings)
+        Self::checked(args, options, recorder.inputs(), warnings)
             .map_err(|error| Error::input(format!("{error}{hint}")))
     }
 
-    fn checked(args: &[String], options: Options, mut warnings: Vec<String>) -> Result<Self> {
+    /// The flags as they were given.
+    #[doc(hidden)]
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    fn checked(
+        args: &[String],
+        options: Options,
+        inputs: Vec<Input>,
+        mut warnings: Vec<String>,
+    ) -> Result<Self> {
         if let Some(name) = NOT_BUILT.into_iter().find(|name| options.given(name)) {
             return Err(Error::input(format!(
                 "--{name} is not built yet; run without it"
@@ -96,6 +110,7 @@ impl Config {
             recalculation,
             args: args.to_vec(),
             options,
+            inputs,
             warnings,
         })
     }

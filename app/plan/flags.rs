@@ -1,7 +1,7 @@
 //! The flags of a search.
 
 use super::options::Flag;
-use super::options::Kind::{Bool, Integer, List, Real, Text};
+use super::options::Kind::{Angle, Bool, Integer, List, Real, Text, Time};
 
 /// HierarchSearchGCT's flags in its order, which decides what an abbreviation means, then ours.
 #[rustfmt::skip]
@@ -13,8 +13,8 @@ pub const SEARCH_FLAGS: &[Flag] = &[
     Flag::new("numSkyPartitions", Integer, "Cut the sky grid into this many runs of points [0: no cut]"),
     Flag::new("partitionIndex", Integer, "The run to search, from 0 [0]"),
     Flag::new("skyGridFile", Text, "File of 'alpha delta' rows in radians, or '{1.2 0.4; 2 -0.3}'; needs --gridType1=3"),
-    Flag::new("dAlpha", Real, "Step in right ascension of grid types 0 and 1, in radians [0.001]"),
-    Flag::new("dDelta", Real, "Step in declination of grid types 0 and 1, in radians [0.001]"),
+    Flag::new("dAlpha", Angle, "Step in right ascension of grid types 0 and 1, in radians or such as 0.5deg [0.001]"),
+    Flag::new("dDelta", Angle, "Step in declination of grid types 0 and 1, in radians or such as 0.5deg [0.001]"),
     Flag::new("Freq", Real, "Lowest frequency at the reference time, in Hz [100]").short('f'),
     Flag::new("dFreq", Real, "Frequency step in Hz; needed with --FreqBand"),
     Flag::new("FreqBand", Real, "Width of the frequency band in Hz [0: one frequency]").short('b'),
@@ -37,11 +37,11 @@ pub const SEARCH_FLAGS: &[Flag] = &[
     Flag::new("fnameChkPoint", Text, "Not built: checkpoint file"),
     Flag::new("nCand1", Integer, "Candidates in each toplist [10]").short('n'),
     Flag::new("printCand1", Bool, "No effect, as in LALSuite: the toplists are always written"),
-    Flag::new("refTime", Real, "GPS time at which frequencies and spin-downs hold [the middle of the data]"),
+    Flag::new("refTime", Time, "GPS or UTC time at which frequencies and spin-downs hold [the middle of the data]"),
     Flag::new("ephemEarth", Text, "Earth ephemeris table [embedded DE405]"),
     Flag::new("ephemSun", Text, "Sun ephemeris table [embedded DE405]"),
-    Flag::new("minStartTime1", Real, "Use only SFTs that start at this GPS time or later"),
-    Flag::new("maxStartTime1", Real, "Use only SFTs that start before this GPS time"),
+    Flag::new("minStartTime1", Time, "Use only SFTs that start at this GPS or UTC time or later"),
+    Flag::new("maxStartTime1", Time, "Use only SFTs that start before this GPS or UTC time"),
     Flag::new("printFstat1", Bool, "Write every coarse 2F to <fnameout>_fstatVec1.dat"),
     Flag::new("assumeSqrtSX", List, "Noise amplitude per detector, or one for all, in place of the running median"),
     Flag::new("nStacksMax", Integer, "Most segments that --tStack forms [1]"),

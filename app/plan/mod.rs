@@ -19,10 +19,11 @@ pub use config::Config;
 pub use flags::SEARCH_FLAGS;
 pub use grid::Grid;
 pub use output::{dump_name, dump_rows, result_files};
-pub use prepare::{Prepared, prepare};
+pub use prepare::{Outline, Prepared, outline, prepare};
 pub use resources::{DeviceChoice, Resources, Tuning};
 pub use simulation::Simulation;
 
+use crate::formats::Input;
 use crate::stats::Ranking;
 
 /// A way to compute the F-statistic.
@@ -58,4 +59,6 @@ pub struct Plan {
     pub dump_rows: bool,
     /// Whether each segment's largest coarse 2F is wanted (`--loudestTwoFPerSeg`).
     pub segment_maxima: bool,
+    /// The checksums of the SFTs and the other files that it was made from, but for an `@file`.
+    pub inputs: Vec<Input>,
 }

@@ -2,8 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::formats::{Files, read_lines, unquoted};
+use crate::astro::GpsTime;
+use crate::formats::{
+    ANGLE_FORMS, Files, finite, parse_declination, parse_epoch, parse_right_ascension, read_lines,
+    unquoted,
+};
 use crate::{Error, Result};
+
+const TIME_FORMS: &str = "GPS seconds, or UTC such as 2023-05-24T15:00:00";
 
 /// What a flag takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,6 +20,10 @@ pub enum Kind {
     Integer,
     /// A finite number.
     Real,
+    /// Radians, degrees or hours. `a:b:c` is hours if the flag's name ends in "alpha", else degrees.
+    Angle,
+    /// GPS seconds or UTC.
+    Time,
     /// Any text.
     Text,
     /// Texts parted by commas.
@@ -60,10 +70,32 @@ impl Flag {
             Kind::Bool => (boolean(bare).map(Value::Bool), "true or false"),
             Kind::Integer => (bare.parse().ok().map(Value::Integer), "a whole number"),
             Kind::Real => (finite(bare).map(Value::Real), "a finite number"),
+            Kind::Angle => (self.angle(bare).map(Value::Real), ANGLE_FORMS),
+            Kind::Time => {
+                let seconds = finite(bare).or_else(|| parse_epoch(bare).map(GpsTime::as_secs_f64));
+                (seconds.map(Value::Real), TIME_FORMS)
+            }
             Kind::Text => return Ok(Value::Text(bare.to_owned())),
             Kind::List => (list(text).map(Value::List), "values parted by commas"),
         };
         value.ok_or_else(|| format!("--{} takes {wanted}, not '{bare}'", self.name))
+    }
+
+    fn angle(&self, text: &str) -> Option<f64> {
+        match self.name.to_ascii_lowercase().ends_with("alpha") {
+            true => parse_right_ascension(text),
+            false => parse_declination(text),
+        }
+    }
+
+    fn read(&self, text: &str) -> Result<Given, String> {
+        Ok(Given {
+            value: self.value(text)?,
+            text: match self.kind {
+                Kind::List => text.trim().to_owned(),
+                _ => unquoted(text).to_owned(),
+            },
+        })
     }
 }
 
@@ -76,13 +108,20 @@ enum Value {
     List(Vec<String>),
 }
 
+#[derive(Debug, Clone)]
+struct Given {
+    value: Value,
+    /// As it was written.
+    text: String,
+}
+
 /// The flags given on a command line and in its `@file`.
 ///
 /// A getter returns `None` for a flag that was not given.
 #[derive(Debug, Clone)]
 pub struct Options {
     flags: &'static [Flag],
-    values: BTreeMap<&'static str, Value>,
+    values: BTreeMap<&'static str, Given>,
 }
 
 impl Options {
@@ -128,7 +167,7 @@ impl Options {
                         .unwrap_or("true"),
                     _ => args.next().unwrap_or_default(),
                 });
-                let value = flag.value(text).map_err(Error::input)?;
+                let value = flag.read(text).map_err(Error::input)?;
                 if options.values.insert(flag.name, value).is_some() {
                     return Err(Error::input(format!("--{} is given twice", flag.name)));
                 }
@@ -201,7 +240,7 @@ impl Options {
             seen.push(flag.name);
             if !self.values.contains_key(flag.name) {
                 let value = flag
-                    .value(text)
+                    .read(text)
                     .map_err(|problem| line.error(file, problem))?;
                 self.values.insert(flag.name, value);
             }
@@ -214,12 +253,10 @@ impl Options {
     }
 
     fn value(&self, name: &str, kind: Kind) -> Option<&Value> {
-        debug_assert_eq!(
-            self.flag(name).map(|flag| flag.kind),
-            Some(kind),
-            "--{name}"
-        );
-        self.values.get(name)
+        let is_number = |kind| matches!(kind, Kind::Real | Kind::Angle | Kind::Time);
+        let fits = |flag: &Flag| flag.kind == kind || is_number(flag.kind) && is_number(kind);
+        debug_assert!(self.flag(name).is_some_and(fits), "--{name}");
+        self.values.get(name).map(|given| &given.value)
     }
 
     /// Whether the flag was set, even to its default.
@@ -249,12 +286,36 @@ impl Options {
         }
     }
 
-    /// The value of a [`Kind::Real`] flag.
+    /// The value of a [`Kind::Real`] flag, the radians of an angle, or the GPS seconds of a time.
     pub fn real(&self, name: &str) -> Option<f64> {
         match self.value(name, Kind::Real)? {
             Value::Real(value) => Some(*value),
             _ => None,
         }
+    }
+
+    /// The radians of a flag of any kind, read as a [`Kind::Angle`].
+    pub fn angle(&self, name: &str) -> Result<Option<f64>> {
+        self.read_as(name, ANGLE_FORMS, |text| self.flag(name)?.angle(text))
+    }
+
+    /// A flag of any kind, read as a [`Kind::Time`] to the nanosecond.
+    pub fn time(&self, name: &str) -> Result<Option<GpsTime>> {
+        self.read_as(name, TIME_FORMS, parse_epoch)
+    }
+
+    fn read_as<T>(
+        &self,
+        name: &str,
+        wanted: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>> {
+        debug_assert!(self.flag(name).is_some(), "--{name}");
+        let read = |Given { text, .. }: &Given| {
+            parse(text)
+                .ok_or_else(|| Error::input(format!("--{name} takes {wanted}, not '{text}'")))
+        };
+        self.values.get(name).map(read).transpose()
     }
 
     /// The value of a [`Kind::Text`] flag.
@@ -305,10 +366,21 @@ impl Options {
         self.integer(name).map(check).transpose()
     }
 
+    /// The given flags in the table's order, the `@file`'s too, as full names and values as written.
+    pub fn pairs(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        (self.flags.iter())
+            .filter_map(|flag| Some((flag.name, self.values.get(flag.name)?.text.as_str())))
+    }
+
+    /// A command line that means the same without an `@file`: `--name=value` for each of the pairs.
+    pub fn args(&self) -> Vec<String> {
+        (self.pairs().map(|(name, text)| format!("--{name}={text}"))).collect()
+    }
+
     /// The given flags in the table's order, as names and the values that a config file would hold.
     pub fn settings(&self) -> impl Iterator<Item = (&'static str, String)> {
         self.flags.iter().filter_map(|flag| {
-            let text = match self.values.get(flag.name)? {
+            let text = match &self.values.get(flag.name)?.value {
                 Value::Bool(value) => value.to_string().to_uppercase(),
                 Value::Integer(value) => value.to_string(),
                 Value::Real(value) => format!("{value:?}"),
@@ -336,6 +408,8 @@ pub fn help(flags: &[Flag]) -> String {
             Kind::Bool => "[=true|false]",
             Kind::Integer => "=INTEGER",
             Kind::Real => "=NUMBER",
+            Kind::Angle => "=ANGLE",
+            Kind::Time => "=TIME",
             Kind::Text => "=TEXT",
             Kind::List => "=A,B,...",
         };
@@ -350,10 +424,6 @@ fn boolean(text: &str) -> Option<bool> {
         "false" | "no" | "0" => Some(false),
         _ => None,
     }
-}
-
-fn finite(text: &str) -> Option<f64> {
-    text.parse().ok().filter(|value: &f64| value.is_finite())
 }
 
 fn list(text: &str) -> Option<Vec<String>> {

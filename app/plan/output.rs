@@ -3,7 +3,9 @@
 use super::{Config, Plan};
 use crate::astro::Spin;
 use crate::data::Data;
-use crate::formats::{Layout, general, on_one_line, statistic_name, toplist_text};
+use crate::formats::{
+    Layout, Provenance, SETTING_PREFIX, general, on_one_line, statistic_name, toplist_text,
+};
 use crate::stats::Toplist;
 
 const VERSION: &str = concat!("chirpless: ", env!("CARGO_PKG_VERSION"));
@@ -53,12 +55,22 @@ impl Config {
         }
     }
 
-    fn header(&self) -> String {
-        let argv = std::iter::once("chirpless").chain(self.args.iter().map(String::as_str));
-        let lines = argv
-            .enumerate()
-            .map(|(index, arg)| format!("%% argv[{index}]: '{}'\n", on_one_line(arg)));
-        format!("%% {VERSION}\n{}", lines.collect::<String>())
+    /// The version, the command and the inputs' checksums of this search.
+    #[doc(hidden)]
+    pub fn provenance(&self, plan: &Plan) -> Provenance {
+        Provenance {
+            inputs: [&self.inputs[..], &plan.inputs].concat(),
+            ..Provenance::new(&self.args)
+        }
+    }
+
+    fn header(&self, plan: &Plan) -> String {
+        let mut lines = self.provenance(plan).lines();
+        if self.args.iter().any(|arg| arg.starts_with('@')) {
+            let settings = self.options.args().into_iter();
+            lines.extend(settings.map(|arg| format!("{SETTING_PREFIX}'{}'", on_one_line(&arg))));
+        }
+        lines.iter().map(|line| format!("%% {line}\n")).collect()
     }
 
     /// The given flags, as a config file.
@@ -88,7 +100,7 @@ pub fn result_files(
         .iter()
         .map(|detector| detector.name())
         .collect();
-    let header = config.header();
+    let header = config.header(plan);
     let texts = toplists
         .iter()
         .map(|toplist| toplist_text(&header, config.layout(), &detectors, toplist));

@@ -8,8 +8,9 @@ use super::sky::sky_points;
 use super::spins::Span;
 use super::{Coherent, Config, Plan};
 use crate::Result;
+use crate::astro::Ephemeris;
 use crate::data::{BinRange, Catalogue, Conditioning, Data, Segmentation, Timeline};
-use crate::formats::{Files, read_ephemeris, read_injections, read_segments};
+use crate::formats::{Files, Recorder, read_ephemeris, read_injections, read_segments};
 
 /// A search that is ready to run.
 #[derive(Debug, Clone)]
@@ -24,13 +25,62 @@ pub struct Prepared {
     pub recalculation_data: Option<Data>,
 }
 
+/// A search as far as it can be known from the SFTs' headers.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outline {
+    /// What to compute.
+    pub plan: Plan,
+    /// The SFTs.
+    pub catalogue: Catalogue,
+    /// The segments.
+    pub timeline: Timeline,
+    /// The orbits of the Earth and the Sun.
+    pub ephemeris: Ephemeris,
+    /// The band that the search keeps, and how it is whitened.
+    pub conditioning: Conditioning,
+    /// The band that the recalculation keeps, if there is one.
+    pub recalculation_band: Option<BinRange>,
+}
+
+impl Outline {
+    /// Reads and whitens the bands.
+    pub fn load(&self, files: &dyn Files) -> Result<Prepared> {
+        let bands = (self.conditioning.kept, self.recalculation_band);
+        let (data, recalculation_data) = load_bands(bands, |kept| {
+            let conditioning = Conditioning {
+                kept,
+                ..self.conditioning.clone()
+            };
+            let Self {
+                catalogue,
+                timeline,
+                ephemeris,
+                ..
+            } = self;
+            Data::load(catalogue, timeline, &conditioning, ephemeris, files)
+        })?;
+        Ok(Prepared {
+            plan: self.plan.clone(),
+            data,
+            recalculation_data,
+        })
+    }
+}
+
 /// Lays out the grids and loads the band that they need. The config's own warnings come first.
 pub fn prepare(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -> Result<Prepared> {
+    outline(config, files, warnings)?.load(files)
+}
+
+/// Lays out the grids, reading no bins. The config's own warnings come first.
+pub fn outline(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -> Result<Outline> {
+    let texts = Recorder::new(files);
     let options = &config.options;
     warnings.extend_from_slice(&config.warnings);
-    let sky = sky_points(options, files, warnings)?;
-    let segmentation = segmentation(config, files, warnings)?;
-    let injections = read_injections(options.list("injectionSources").unwrap_or_default(), files)?;
+    let sky = sky_points(options, &texts, warnings)?;
+    let segmentation = segmentation(config, &texts, warnings)?;
+    let injections = read_injections(options.list("injectionSources").unwrap_or_default(), &texts)?;
 
     let start_times = options.real("minStartTime1").unwrap_or(0.0)
         ..options.real("maxStartTime1").unwrap_or(i32::MAX.into());
@@ -46,22 +96,16 @@ pub fn prepare(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -
     let grid = config.spins.grid(sky, &span)?;
     let ranking = settled_ranking(&config.ranking, &detectors, &grid)?;
     let assumed_noise = assumed_noise(config, &detectors)?;
-    let ephemeris = read_ephemeris(options.text("ephemEarth"), options.text("ephemSun"), files)?;
+    let ephemeris = read_ephemeris(options.text("ephemEarth"), options.text("ephemSun"), &texts)?;
     let band = |coherent: Coherent| kept_bins(&grid, &span, timeline.sft_duration, coherent);
-    let bands = (
-        band(config.coherent)?,
-        config.recalculation.map(band).transpose()?,
-    );
-    let (data, recalculation_data) = load_bands(bands, |kept| {
-        let conditioning = Conditioning {
-            kept,
-            median_window: config.median_window,
-            assumed_noise: assumed_noise.clone(),
-            injections: injections.clone(),
-            precision: config.precision,
-        };
-        Data::load(&catalogue, &timeline, &conditioning, &ephemeris, files)
-    })?;
+    let conditioning = Conditioning {
+        kept: band(config.coherent)?,
+        median_window: config.median_window,
+        assumed_noise,
+        injections,
+        precision: config.precision,
+    };
+    let recalculation_band = config.recalculation.map(band).transpose()?;
     let plan = Plan {
         grid,
         coherent: config.coherent,
@@ -69,11 +113,15 @@ pub fn prepare(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -
         ranking,
         dump_rows: options.is_on("printFstat1"),
         segment_maxima: options.is_on("loudestTwoFPerSeg"),
+        inputs: [catalogue.inputs(), &texts.inputs()].concat(),
     };
-    Ok(Prepared {
+    Ok(Outline {
         plan,
-        data,
-        recalculation_data,
+        catalogue,
+        timeline,
+        ephemeris,
+        conditioning,
+        recalculation_band,
     })
 }
 

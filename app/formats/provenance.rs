@@ -1,0 +1,182 @@
+//! What made an output: the version, the command and the inputs' checksums.
+
+use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::Mutex;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{Files, SftBlock, SftFile, Source, on_one_line};
+use crate::{Error, Result};
+
+/// The record that every output carries.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Provenance {
+    /// chirpless's version.
+    pub version: String,
+    /// The arguments, without the program's name.
+    pub command: Vec<String>,
+    /// The files read, in order.
+    pub inputs: Vec<Input>,
+}
+
+/// A file that was read.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    /// As the user gave it.
+    pub name: String,
+    /// `sha256:` of the bytes, or for SFTs `sft-sha256:` of their own checksums, in hexadecimal.
+    pub checksum: String,
+}
+
+impl Provenance {
+    /// The record of `command`, which lacks the program's name. It has no inputs yet.
+    pub fn new(command: &[String]) -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            command: command.to_vec(),
+            inputs: Vec::new(),
+        }
+    }
+
+    /// Adds the file `name`. Of an SFT file only the headers are read.
+    pub fn input(&mut self, name: &str, files: &dyn Files) -> Result<()> {
+        // A literal is its own content, and the command holds it.
+        if name.trim_start().starts_with('{') || self.inputs.iter().any(|old| old.name == name) {
+            return Ok(());
+        }
+        if let Ok(blocks) = SftFile::open(name, files).and_then(|mut file| file.blocks()) {
+            self.inputs.push(Input::of_sfts(name, &blocks));
+            return Ok(());
+        }
+        let recorder = Recorder::new(files);
+        (recorder.open(name))
+            .and_then(|mut source| io::copy(&mut source, &mut io::sink()))
+            .map_err(|error| Error::input(format!("cannot read {name}: {error}")))?;
+        self.inputs.extend(recorder.inputs());
+        Ok(())
+    }
+
+    /// The record as lines for a header, without comment marks or control characters.
+    pub fn lines(&self) -> Vec<String> {
+        let argv = std::iter::once("chirpless").chain(self.command.iter().map(String::as_str));
+        let argv = (argv.enumerate()).map(|(index, arg)| format!("argv[{index}]: '{arg}'"));
+        let inputs = (self.inputs.iter())
+            .map(|Input { name, checksum }| format!("input: {checksum} '{name}'"));
+        std::iter::once(format!("chirpless: {}", self.version))
+            .chain(argv)
+            .chain(inputs)
+            .map(|line| on_one_line(&line))
+            .collect()
+    }
+}
+
+impl Input {
+    /// SFTs, by the CRC-64 that each carries and that is verified when it is read.
+    pub fn of_sfts<'a>(name: &str, blocks: impl IntoIterator<Item = &'a SftBlock>) -> Self {
+        let mut hash = Sha256::new();
+        for block in blocks {
+            hash.update(block.header.checksum().to_le_bytes());
+        }
+        Self {
+            name: name.to_owned(),
+            checksum: format!("sft-sha256:{:x}", hash.finalize()),
+        }
+    }
+}
+
+/// Files that note the checksum of each one that is read from start to end, so that a pipe has one too.
+pub struct Recorder<'a> {
+    files: &'a dyn Files,
+    inputs: Mutex<Vec<Input>>,
+}
+
+impl<'a> Recorder<'a> {
+    /// Watches `files`.
+    pub fn new(files: &'a dyn Files) -> Self {
+        Self {
+            files,
+            inputs: Mutex::default(),
+        }
+    }
+
+    /// The files read, each once.
+    pub fn inputs(self) -> Vec<Input> {
+        self.inputs.into_inner().unwrap_or_default()
+    }
+}
+
+impl Files for Recorder<'_> {
+    fn open(&self, name: &str) -> io::Result<Box<dyn Source + '_>> {
+        Ok(Box::new(Hashed {
+            source: self.files.open(name)?,
+            name: name.to_owned(),
+            hash: Sha256::new(),
+            inputs: &self.inputs,
+        }))
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        self.files.list(folder)
+    }
+
+    fn data_folders(&self) -> Vec<String> {
+        self.files.data_folders()
+    }
+}
+
+struct Hashed<'a> {
+    source: Box<dyn Source + 'a>,
+    name: String,
+    hash: Sha256,
+    inputs: &'a Mutex<Vec<Input>>,
+}
+
+impl Read for Hashed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.source.read(buffer)?;
+        self.hash.update(&buffer[..count]);
+        if count == 0
+            && !buffer.is_empty()
+            && let Ok(mut inputs) = self.inputs.lock()
+            && inputs.iter().all(|old| old.name != self.name)
+        {
+            inputs.push(Input {
+                name: self.name.clone(),
+                checksum: format!("sha256:{:x}", self.hash.finalize_reset()),
+            });
+        }
+        Ok(count)
+    }
+}
+
+impl Seek for Hashed<'_> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.hash.reset();
+        self.source.seek(position)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::MemoryFiles;
+
+    #[test]
+    fn a_file_has_its_sha256_and_arguments_stay_on_their_lines() {
+        let mut files = MemoryFiles::new();
+        files.insert("a.txt", "abc");
+        let mut record = Provenance::new(&["x\ny".to_owned()]);
+        for name in ["a.txt", "{1 2}", "a.txt"] {
+            record.input(name, &files).unwrap();
+        }
+        assert_eq!(
+            record.lines()[2..],
+            [
+                "argv[1]: 'x\\ny'",
+                "input: sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad 'a.txt'"
+            ]
+        );
+        assert!(record.input("b.txt", &files).is_err());
+    }
+}

@@ -1,0 +1,225 @@
+//! Toplist files, read back.
+
+use std::mem::take;
+
+use super::results::{COLUMNS_LINE, LAST_LINE, STATISTIC_PREFIX, STATISTICS};
+use super::{Files, PARAMETER_HEADINGS, SETTING_PREFIX, read_text, statistic_heading};
+use crate::stats::{Candidate, MAX_DETECTORS, Recalculated, Statistic};
+use crate::{Error, Result};
+
+/// A toplist file of chirpless or LALSuite, read back.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ResultTable {
+    /// What its candidates were selected by.
+    pub statistic: Statistic,
+    /// The name of each column.
+    pub headings: Vec<String>,
+    /// One value per heading for each candidate, in the file's order.
+    pub rows: Vec<Vec<f64>>,
+    /// The header's lines up to the headings, without their `%%`.
+    pub comments: Vec<String>,
+}
+
+impl ResultTable {
+    /// Reads the file `name`, which may be gzipped.
+    pub fn read(name: &str, files: &dyn Files) -> Result<Self> {
+        Self::parse_text(&read_text(name, files)?)
+            .map_err(|problem| Error::input(format!("{name}{problem}")))
+    }
+
+    /// Reads the text of a file.
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::parse_text(text).map_err(|problem| Error::input(format!("the result{problem}")))
+    }
+
+    /// The index of the column with this heading.
+    pub fn column(&self, heading: &str) -> Option<usize> {
+        self.headings.iter().position(|known| known == heading)
+    }
+
+    /// The search's arguments, without the program's name. In chirpless's files they need no `@file`.
+    pub fn args(&self) -> Vec<String> {
+        let values = |prefix: &str| -> Vec<String> {
+            let lines = self.comments.iter().filter(|line| line.starts_with(prefix));
+            let value = |line: &String| Some(line.split_once(": '")?.1.strip_suffix('\'')?.into());
+            lines.filter_map(value).collect()
+        };
+        match values(SETTING_PREFIX) {
+            settings if settings.is_empty() => values("argv[").into_iter().skip(1).collect(),
+            settings => settings,
+        }
+    }
+
+    /// The detectors that have columns of their own, in order.
+    pub fn detectors(&self) -> Vec<&str> {
+        let prefix = match self.column("log10BSGL") {
+            Some(_) => "<2F_",
+            None => "<2Fr_",
+        };
+        (self.headings.iter())
+            .filter_map(|heading| heading.strip_prefix(prefix)?.strip_suffix('>'))
+            .take(MAX_DETECTORS)
+            .collect()
+    }
+
+    /// The indices of the rows, best first.
+    pub fn ranking(&self) -> Vec<usize> {
+        let columns = [statistic_heading(self.statistic), "<2F>"].map(|name| self.column(name));
+        let rank = |row: usize| columns.map(|at| at.map_or(0.0, |at| self.rows[row][at]));
+        let mut order: Vec<usize> = (0..self.rows.len()).collect();
+        order.sort_by(|&a, &b| {
+            let (a, b) = (rank(a), rank(b));
+            b[0].total_cmp(&a[0]).then(b[1].total_cmp(&a[1]))
+        });
+        order
+    }
+
+    /// The rows as candidates, best first. What the file has no column for is 0.
+    pub fn candidates(&self) -> Vec<Candidate> {
+        let detectors = self.detectors();
+        let setters: Vec<(Setter, usize)> = (self.headings.iter())
+            .map(|heading| {
+                let detector = detectors.iter().position(|name| heading.contains(name));
+                match detector {
+                    Some(x) => (setter(&heading.replace(detectors[x], "XX")), x),
+                    None => (setter(heading), 0),
+                }
+            })
+            .collect();
+        let candidate = |row: usize| {
+            let mut candidate = Candidate::default();
+            for (&(set, detector), &value) in setters.iter().zip(&self.rows[row]) {
+                set(&mut candidate, detector, value);
+            }
+            candidate
+        };
+        self.ranking().into_iter().map(candidate).collect()
+    }
+
+    /// A row of headings, then the candidates, best first. The header's comments fill the first cell
+    /// of a last column, where they trouble no reader.
+    pub fn to_csv(&self) -> String {
+        let comments: Vec<String> = self.comments.iter().map(|c| format!("# {c}")).collect();
+        let mut provenance = comments.join(" ");
+        let number = |value: &f64| match value.fract() == 0.0 {
+            true => value.to_string(),
+            false => format!("{value:?}"),
+        };
+        // A spreadsheet would take a heading that begins otherwise for a formula.
+        let heading = |text: &String| match text.starts_with(['=', '+', '-', '@']) {
+            true => format!("'{text}"),
+            false => text.clone(),
+        };
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        let headings = self.headings.iter().map(heading);
+        let mut written = writer.write_record(headings.chain(["provenance".to_owned()]));
+        for row in self.ranking() {
+            let cells = self.rows[row].iter().map(number);
+            written = written.and(writer.write_record(cells.chain([take(&mut provenance)])));
+        }
+        written.expect("every row has a cell for each heading");
+        let bytes = writer.into_inner().expect("memory takes every write");
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    fn parse_text(text: &str) -> Result<Self, String> {
+        let lines = || {
+            text.lines()
+                .map(str::trim)
+                .zip(1..)
+                .filter(|(line, _)| !line.is_empty())
+        };
+        let statistic = lines().find_map(|(line, _)| {
+            let name = line.strip_prefix(STATISTIC_PREFIX)?.split(' ').next()?;
+            STATISTICS.iter().find(|row| row.1 == name)
+        });
+        let headings = lines().skip_while(|(line, _)| *line != COLUMNS_LINE).nth(1);
+        let (Some(&(statistic, ..)), Some((headings, _))) = (statistic, headings) else {
+            return Err(
+                " is not a toplist file: its header does not name a statistic and columns"
+                    .to_owned(),
+            );
+        };
+        if lines().last().map(|(line, _)| line) != Some(LAST_LINE) {
+            return Err(format!(" is cut short: it does not end in {LAST_LINE}"));
+        }
+        let mut table = Self {
+            statistic,
+            headings: headings
+                .trim_start_matches('%')
+                .split_whitespace()
+                .map(str::to_owned)
+                .collect(),
+            rows: Vec::new(),
+            comments: (lines().take_while(|(line, _)| *line != COLUMNS_LINE))
+                .map(|(line, _)| line.trim_start_matches('%').trim_start().to_owned())
+                .collect(),
+        };
+        if table.column("log10BSGL").is_none() {
+            // LALSuite then names the columns of --getMaxFperSeg but does not write them.
+            table
+                .headings
+                .retain(|heading| !heading.starts_with("log10B") && !heading.starts_with("max2F"));
+        }
+        let needed = PARAMETER_HEADINGS[..5]
+            .iter()
+            .copied()
+            .chain(["<2F>", statistic_heading(statistic)]);
+        let needed: Vec<usize> = needed
+            .map(|heading| {
+                table
+                    .column(heading)
+                    .ok_or(format!(" has no column {heading}"))
+            })
+            .collect::<Result<_, _>>()?;
+        for (line, number) in lines().filter(|(line, _)| !line.starts_with('%')) {
+            let count = table.headings.len();
+            let row = line
+                .split_whitespace()
+                .map(|cell| cell.parse().ok())
+                .collect::<Option<Vec<f64>>>()
+                .filter(|row| row.len() == count && needed.iter().all(|&at| row[at].is_finite()));
+            table
+                .rows
+                .push(row.ok_or_else(|| format!(", line {number}: expected {count} numbers"))?);
+        }
+        Ok(table)
+    }
+}
+
+/// Puts a cell's value, which may be one detector's, into a candidate.
+type Setter = fn(&mut Candidate, usize, f64);
+
+/// `XX` in `heading` stands for the detector.
+fn setter(heading: &str) -> Setter {
+    fn again(candidate: &mut Candidate) -> &mut Recalculated {
+        candidate.recalculated.get_or_insert_default()
+    }
+    match heading {
+        "freq" => |c, _, v| c.spin.0[0] = v,
+        "f1dot" => |c, _, v| c.spin.0[1] = v,
+        "f2dot" => |c, _, v| c.spin.0[2] = v,
+        "f3dot" => |c, _, v| c.spin.0[3] = v,
+        "alpha" => |c, _, v| c.sky.alpha = v,
+        "delta" => |c, _, v| c.sky.delta = v,
+        "nc" => |c, _, v| c.score.number_count = v as u32,
+        "<2F>" => |c, _, v| c.score.two_f = v as f32,
+        "<2F_XX>" => |c, x, v| c.score.detector_two_f[x] = v as f32,
+        "log10BSGL" => |c, _, v| c.score.log10_bsgl = v as f32,
+        "log10BSGLtL" => |c, _, v| c.score.log10_bsgltl = v as f32,
+        "log10BtSGLtL" => |c, _, v| c.score.log10_btsgltl = v as f32,
+        "max2F" => |c, _, v| c.score.peak.two_f = v as f32,
+        "max2Fseg" => |c, _, v| c.score.peak.segment = v as u32,
+        "max2F_XX" => |c, x, v| c.score.detector_peaks[x].two_f = v as f32,
+        "max2F_XXseg" => |c, x, v| c.score.detector_peaks[x].segment = v as u32,
+        "<2Fr>" => |c, _, v| again(c).score.two_f = v as f32,
+        "<2Fr_XX>" => |c, x, v| again(c).score.detector_two_f[x] = v as f32,
+        "log10BSGLr" => |c, _, v| again(c).score.log10_bsgl = v as f32,
+        "log10BSGLtLr" => |c, _, v| again(c).score.log10_bsgltl = v as f32,
+        "lseg" => |c, _, v| again(c).loudest.segment = v as u32,
+        "2Fl" => |c, _, v| again(c).loudest.two_f = v as f32,
+        "2Fl_XX" => |c, x, v| again(c).loudest.detector_two_f[x] = v as f32,
+        _ => |_, _, _| {},
+    }
+}
