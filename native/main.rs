@@ -1,13 +1,19 @@
 //! The `chirpless` command.
 
 mod cli;
+#[cfg(windows)]
+mod double_click;
 mod files;
 mod store;
 
 fn main() -> std::process::ExitCode {
     #[cfg(target_os = "linux")]
     quieten_mesa();
-    cli::run(std::env::args_os().skip(1))
+    #[cfg(windows)]
+    if double_click::happened() {
+        return double_click::run();
+    }
+    cli::run(cli::arguments())
 }
 
 /// Mesa looks for a Wayland display when GPUs are listed, and on a machine with no desktop prints

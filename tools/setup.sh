@@ -5,6 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 readonly TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/chirpless/env
 readonly WASM=wasm32-unknown-unknown
+readonly WINDOWS=x86_64-pc-windows-msvc
 readonly CONDA_RUST=1.96.0
 readonly TRUNK=0.21.14
 
@@ -48,19 +49,21 @@ need_rust() {
   have cc || debian_install gcc libc6-dev
 }
 
-have_wasm_target() { [ -d "$(web rustc --print target-libdir --target $WASM)" ]; }
+have_target() { [ -d "$(web rustc --print target-libdir --target "$1")" ]; }
 
-need_wasm_target() {
-  have_wasm_target && return
-  have rustup && rustup target add $WASM 2>/dev/null && return
+need_target() {
+  have_target "$1" && return
+  have rustup && rustup target add "$1" 2>/dev/null && have_target "$1" && return
   have micromamba ||
-    fail "Rust lacks its $WASM target. Get \`rustup target add $WASM\` to work, or install micromamba, then try again"
-  conda_install rust=$CONDA_RUST rust-std-$WASM=$CONDA_RUST
+    fail "Rust lacks its $1 target. Get \`rustup target add $1\` to work, or install micromamba, then try again"
+  conda_install rust=$CONDA_RUST rust-std-$WASM=$CONDA_RUST rust-std-$WINDOWS=$CONDA_RUST
 }
+
+need_actionlint() { web have actionlint || conda_install actionlint; }
 
 need_web_tools() {
   need_rust
-  need_wasm_target
+  need_target $WASM
   if ! web have trunk; then
     if have micromamba; then conda_install trunk=$TRUNK; else cargo_install trunk --version $TRUNK --locked; fi
   fi

@@ -3,7 +3,11 @@
 mod bench;
 mod bench_report;
 mod compare;
+mod completions;
 mod demo;
+mod devices;
+mod doctor;
+mod man;
 mod progress;
 mod search;
 mod simulate;
@@ -40,7 +44,21 @@ const COMMANDS: &[Command] = &[
     demo::COMMAND,
     compare::COMMAND,
     bench::COMMAND,
+    devices::COMMAND,
+    doctor::COMMAND,
+    completions::COMMAND,
+    man::COMMAND,
 ];
+
+/// This process's arguments. Windows leaves wildcards to the program; a search expands those of its flags itself.
+pub fn arguments() -> impl Iterator<Item = OsString> {
+    let typed: Vec<_> = std::env::args_os().skip(1).collect();
+    let first = typed.first().map(|first| first.to_string_lossy());
+    if first.is_none_or(|first| first == search::COMMAND.name || first.starts_with(['-', '@'])) {
+        return typed.into_iter();
+    }
+    wild::args_os().skip(1).collect::<Vec<_>>().into_iter()
+}
 
 /// Runs a command line, without the program's name.
 pub fn run(args: impl Iterator<Item = OsString>) -> ExitCode {
@@ -103,18 +121,19 @@ impl Command {
             details,
             ..
         } = self;
-        let flags = options::help(self.flags);
-        format!(
-            "Usage: chirpless {name} {usage}\n\n{about}.\n{details}\n\nFlags, with defaults in brackets:\n{}",
-            flags.trim_end()
-        )
+        let mut help = format!("Usage: chirpless {name} {usage}\n\n{about}.\n{details}");
+        if !self.flags.is_empty() {
+            help += "\n\nFlags, with defaults in brackets:\n";
+            help += options::help(self.flags).trim_end();
+        }
+        help
     }
 }
 
 fn overview() -> String {
     let lines = COMMANDS
         .iter()
-        .map(|command| format!("  {:<10}{}\n", command.name, command.about));
+        .map(|command| format!("  {:<13}{}\n", command.name, command.about));
     format!(
         "{VERSION}: a search for continuous gravitational waves\n\nCommands, each with its own --help:\n{}\n\
          A command line that begins with a flag or an @file is a search. --version prints the version.\n",

@@ -8,6 +8,7 @@ mod common;
 mod oddities;
 mod resources;
 mod scene;
+mod setup;
 
 use std::fs;
 use std::ops::ControlFlow;

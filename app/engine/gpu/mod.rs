@@ -12,6 +12,8 @@ mod profile;
 mod resampled;
 mod shaders;
 mod sums;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod translations;
 pub mod variant;
 
 use std::ops::Range;
