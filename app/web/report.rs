@@ -35,7 +35,89 @@ pub struct Progress {
     pub total: f64,
     pub rate: f64,
     pub seconds_left: Option<f64>,
+    pub segments: usize,
+    pub detectors: Vec<String>,
     pub warnings: Vec<String>,
+}
+
+/// A template among the best so far.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Spot {
+    pub frequency: f64,
+    pub f1dot: f64,
+    pub alpha: f64,
+    pub delta: f64,
+    pub value: f32,
+    pub two_f: f32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct SkyPoint {
+    pub alpha: f64,
+    pub delta: f64,
+    /// The loudest value of the statistic there.
+    pub value: Option<f32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot {
+    pub statistic: String,
+    pub segments: usize,
+    /// Templates searched so far.
+    pub done: f64,
+    pub best: Vec<Spot>,
+    pub sky: Vec<SkyPoint>,
+    /// A histogram of mean 2F, whose first bin starts at 0.
+    pub sample: Vec<u32>,
+    pub sample_step: f32,
+}
+
+/// What a scene hides, and how large its search is.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SceneRequest {
+    pub preset: String,
+    pub seed: u32,
+    pub strength: Option<f64>,
+    pub frequency: Option<f64>,
+    pub alpha: Option<f64>,
+    pub delta: Option<f64>,
+    /// How long its search should take on this device; `None` gives the smallest search.
+    pub seconds: Option<f64>,
+    /// A value of `--device`.
+    pub device: Option<String>,
+}
+
+/// What a scene holds besides its search.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hidden {
+    pub injection: Template,
+    /// How far from it a candidate may lie and still be it, in each parameter.
+    pub tolerance: Template,
+    pub strain: f64,
+    /// The frequency of a detector's line.
+    pub line: Option<f64>,
+    pub templates: f64,
+}
+
+/// The time of one benchmark unit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Timing {
+    pub unit: String,
+    /// The share of the unit that ran.
+    pub scale: f64,
+    pub templates: f64,
+    pub seconds: f64,
+    /// Templates per second of the sweep alone.
+    pub rate: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Benchmark {
+    pub device: Device,
+    pub units: Vec<Timing>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -66,6 +148,8 @@ pub struct Results {
     pub warnings: Vec<String>,
     pub templates: f64,
     pub seconds: f64,
+    pub segments: usize,
+    pub detectors: Vec<String>,
     pub statistic: String,
     pub candidates: Vec<Candidate>,
     /// The demo's hidden pulsar.

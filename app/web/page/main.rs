@@ -2,6 +2,8 @@
 
 #[path = "../adapter.rs"]
 mod adapter;
+#[allow(dead_code)]
+mod client;
 mod command;
 mod device;
 mod form;

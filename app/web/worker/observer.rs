@@ -45,6 +45,8 @@ impl Observer {
                     total: setup.templates as f64,
                     rate: 0.0,
                     seconds_left: None,
+                    segments: setup.segments,
+                    detectors: setup.detectors,
                     warnings: Vec::new(),
                 });
             }
@@ -94,6 +96,8 @@ impl Observer {
             warnings: self.warnings.clone(),
             templates: outcome.setup.templates as f64,
             seconds: outcome.search_time.as_secs_f64(),
+            segments: outcome.setup.segments,
+            detectors: outcome.setup.detectors,
             statistic: statistic_name(statistic).into(),
             candidates,
             injection: None,
