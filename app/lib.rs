@@ -35,6 +35,8 @@ pub mod formats;
 #[doc(hidden)]
 pub mod plan;
 #[doc(hidden)]
+pub mod plot;
+#[doc(hidden)]
 pub mod presets;
 mod search;
 #[doc(hidden)]

@@ -1,6 +1,7 @@
 //! The steps around a search: preparing data before it, and vetting candidates after it.
 
 mod baseband;
+pub mod charts;
 pub mod lines;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod scene;

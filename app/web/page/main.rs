@@ -7,6 +7,8 @@ mod client;
 mod command;
 mod device;
 mod form;
+mod live;
+mod plot;
 mod quantities;
 #[path = "../report.rs"]
 mod report;
