@@ -29,6 +29,7 @@ pub use results::{statistic_heading, statistic_name};
 pub use segments::{SegmentLine, read_segments};
 pub use sft::{SftHeader, SftWriter};
 pub use sft_file::{SftBlock, SftFile};
-pub(crate) use sky::{parse_sky_region, read_sky_points};
+pub(crate) use sky::parse_sky_region;
+pub use sky::read_sky_points;
 pub use text::{Line, read_lines, read_table, read_text, unquoted};
 pub use timestamps::{parse_epoch, read_timestamps};

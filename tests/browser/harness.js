@@ -15,6 +15,7 @@ import { chromium } from "playwright-core";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const shared = join(root, "../shared");
+export const nativeProgram = process.env.CHIRPLESS ?? join(root, "target/debug/chirpless");
 export const needsShared = { skip: !existsSync(shared) && "../shared is not there" };
 
 const scratch = mkdtempSync(join(tmpdir(), "chirpless-"));
@@ -22,7 +23,7 @@ process.on("exit", () => rmSync(scratch, { recursive: true }));
 
 const SITE_PATH = "/some/sub-path/";
 const BLANK_PAGE = '<!doctype html><link rel="icon" href="data:,"><input type="file" multiple>';
-const PATIENCE_MS = 300_000;
+const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 300_000);
 
 /** @type {Record<string, string>} */
 const MEDIA_TYPES = {
@@ -64,25 +65,26 @@ export function launch({ webgpu }) {
 }
 
 /**
- * Opens a tab for one test, which fails if the page throws or asks for anything off this machine.
+ * Opens a tab for one test, which fails if it, or a tab beside it, throws or asks for anything off this machine.
  * @param {import("node:test").TestContext} test
  * @param {Browser} browser
  * @param {string} address
  * @param {BrowserContextOptions} [options]
  */
 export async function open(test, browser, address, options) {
-  const page = await browser.newPage(options);
-  page.setDefaultTimeout(PATIENCE_MS);
+  const context = await browser.newContext(options);
+  context.setDefaultTimeout(PATIENCE_MS);
   /** @type {string[]} */
   const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("request", (request) => {
+  context.on("weberror", (fault) => faults.push(fault.error().message));
+  context.on("request", (request) => {
     if (!/^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url())) faults.push(`request for ${request.url()}`);
   });
   test.after(async () => {
-    await page.close();
+    await context.close();
     assert.deepEqual(faults, []);
   });
+  const page = await context.newPage();
   await page.goto(address);
   return page;
 }
@@ -141,7 +143,7 @@ export function execute(program, args, folder, env) {
  * @param {string} folder
  */
 export function native(args, folder) {
-  return execute(process.env.CHIRPLESS ?? join(root, "target/debug/chirpless"), args, folder);
+  return execute(nativeProgram, args, folder);
 }
 
 /**

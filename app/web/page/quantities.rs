@@ -32,11 +32,3 @@ pub fn duration(seconds: f64) -> String {
         _ => format!("{} h {} min", whole / 3600, whole / 60 % 60),
     }
 }
-
-pub fn scientific(value: f64) -> String {
-    if value == 0.0 {
-        "0".into()
-    } else {
-        format!("{value:.3e}")
-    }
-}
