@@ -10,6 +10,9 @@ pub enum Error {
     /// The chosen device is absent, too small, or failed.
     #[error("{0}")]
     Device(String),
+    /// The device has too little memory free just now; a later try may succeed.
+    #[error("{0}")]
+    OutOfDeviceMemory(String),
     /// The caller stopped the search.
     #[error("the search was cancelled")]
     Cancelled,

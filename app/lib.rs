@@ -52,6 +52,6 @@ pub use self::{
     error::{Error, Result},
     formats::{Files, MemoryFiles, Source, Store},
     plan::{Config, DeviceChoice, Resources, Simulation, Tuning},
-    search::{Event, Outcome, Progress, Search, Setup},
+    search::{Control, Event, Outcome, Progress, Search, Session, Setup, Snapshot},
     stats::{Candidate, LoudestSegment, Peak, Recalculated, Score, Statistic, Toplist},
 };

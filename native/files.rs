@@ -61,7 +61,7 @@ impl Inputs {
     pub fn check(&self, name: &str) -> io::Result<()> {
         if fs::canonicalize(name).is_ok_and(|path| self.outputs.contains(&path)) {
             return Err(io::Error::other(
-                "a result file would replace it; choose another --fnameout",
+                "a result file would replace it; choose another --fnameout or --fnameChkPoint",
             ));
         }
         Ok(())
@@ -134,6 +134,11 @@ impl PendingFile {
         Self::try_create(name).with_context(|| format!("cannot write {name}"))
     }
 
+    /// Finds out early that a folder cannot be written or its disk is full, and leaves nothing.
+    pub fn try_out(name: &str) -> Result<()> {
+        Self::create(name)?.append(&[0; 1 << 12])
+    }
+
     fn try_create(name: &str) -> io::Result<Self> {
         if name.ends_with(path::is_separator) || Path::new(name).is_dir() {
             return Err(io::Error::other("it is a folder"));
@@ -181,12 +186,18 @@ impl PendingFile {
         match self.target {
             Some(target) => self
                 .temporary
-                .persist(target)
-                .map(drop)
+                .persist(&target)
+                .map(|_| sync_folder_of(&target))
                 .map_err(|failure| failure.error),
             None => {
                 io::copy(&mut self.temporary.reopen()?, &mut File::create(self.name)?).map(drop)
             }
         }
     }
+}
+
+/// Makes a file's new name outlast a power cut. Some systems cannot open or flush a folder, and need not.
+pub fn sync_folder_of(file: &Path) {
+    let folder = Path::new(".").join(file).with_file_name(".");
+    drop(File::open(folder).and_then(|folder| folder.sync_all()));
 }

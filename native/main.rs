@@ -1,9 +1,11 @@
 //! The `chirpless` command.
 
+mod checkpoint;
 mod cli;
 #[cfg(windows)]
 mod double_click;
 mod files;
+mod signals;
 mod store;
 
 fn main() -> std::process::ExitCode {

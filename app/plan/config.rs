@@ -10,7 +10,7 @@ use crate::formats::{Files, Input, Recorder};
 use crate::stats::Ranking;
 use crate::{Error, Result};
 
-const NOT_BUILT: [&str; 3] = ["fnameChkPoint", "outputTiming", "outputTimingDetails"];
+const NOT_BUILT: [&str; 2] = ["outputTiming", "outputTimingDetails"];
 const DEFAULT_TERMS: usize = 8;
 
 /// LALSuite's method names. Its variants compute the same, but count as different methods when it
@@ -96,7 +96,7 @@ impl Config {
         let (coherent, recalculation) = methods(&options, &mut warnings)?;
         let no_data = || Error::input("--DataFiles1 is needed: it names the SFT files");
         Ok(Self {
-            resources: Resources::from_options(&options)?,
+            resources: Resources::of_search(&options)?,
             spins: SpinRequest::from_options(&options, &mut warnings)?,
             ranking: requested_ranking(&options, &mut warnings)?,
             median_window: options
@@ -209,7 +209,8 @@ mod tests {
             ("-T9 --segmentList=a", "excludes"),
             ("-T0", "--tStack"),
             ("-T9 --nStacksMax=65536", "--nStacksMax"),
-            ("-T9 --fnameChkPoint=a", "--fnameChkPoint is not built"),
+            ("-T9 --checkpointPeriod=-1", "--checkpointPeriod"),
+            ("-T9 --gpuLoad=0", "--gpuLoad"),
             (
                 "-T9 --outputTimingDetails=a",
                 "--outputTimingDetails is not built",

@@ -34,7 +34,7 @@ pub const SEARCH_FLAGS: &[Flag] = &[
     Flag::new("gammaRefine", Integer, "Fine points per coarse step in f1dot [from the segments' times]").short('g'),
     Flag::new("gamma2Refine", Integer, "The same in f2dot; if negative, as in f1dot [from the segments' times]").short('G'),
     Flag::new("fnameout", Text, "Name of the result file [HS_GCT.out]").short('o'),
-    Flag::new("fnameChkPoint", Text, "Not built: checkpoint file"),
+    Flag::new("fnameChkPoint", Text, "Checkpoint file: the search resumes from it, and deletes it when done"),
     Flag::new("nCand1", Integer, "Candidates in each toplist [10]").short('n'),
     Flag::new("printCand1", Bool, "No effect, as in LALSuite: the toplists are always written"),
     Flag::new("refTime", Time, "GPS or UTC time at which frequencies and spin-downs hold [the middle of the data]"),
@@ -70,6 +70,8 @@ pub const SEARCH_FLAGS: &[Flag] = &[
     Flag::new("device", Text, "auto (the best real GPU, else the CPU), gpu, cpu, all, or GPUs' numbers from 0, such as 1 or 0,2 [auto]"),
     Flag::new("threads", Integer, "Processor threads [one per core]"),
     Flag::new("gpuMemory", Text, "Most GPU memory to take, such as 512M or 4G"),
+    Flag::new("gpuLoad", Text, "Per cent of the time for which the device works, to keep a desktop usable [100]"),
+    Flag::new("checkpointPeriod", Real, "Seconds between checkpoints; fractions are allowed [60]").yielding(),
     Flag::new("tuning", Text, "Kernel shapes: saved (tune a GPU on its first use), again or off [saved]"),
 ];
 
@@ -86,7 +88,7 @@ mod tests {
         let (theirs, ours) = SEARCH_FLAGS.split_at(ours);
         assert_eq!(theirs.len(), 60);
         // Coming last, one of ours can interfere only by making an abbreviation ambiguous.
-        for new in ours {
+        for new in ours.iter().filter(|new| !new.yields) {
             assert!(new.kind != Bool && new.short.is_none());
             for prefix in (1..=new.name.len()).map(|length| &new.name[..length]) {
                 let mut fitting = theirs

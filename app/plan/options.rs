@@ -41,6 +41,8 @@ pub struct Flag {
     pub kind: Kind,
     /// What it means, with its default.
     pub help: &'static str,
+    /// Whether it leaves each abbreviation that fits an earlier flag to that one.
+    pub yields: bool,
 }
 
 impl Flag {
@@ -51,7 +53,15 @@ impl Flag {
             short: None,
             kind,
             help,
+            yields: false,
         }
+    }
+
+    /// The same flag, which makes no abbreviation ambiguous.
+    #[must_use]
+    pub const fn yielding(mut self) -> Self {
+        self.yields = true;
+        self
     }
 
     /// The same flag with a one-letter form.
@@ -206,7 +216,9 @@ impl Options {
         let first = fitting
             .next()
             .ok_or_else(|| unknown(&format!("--{name}")))?;
-        match fitting.find(|other| (other.kind == Kind::Bool) != (first.kind == Kind::Bool)) {
+        match fitting
+            .find(|other| !other.yields && (other.kind == Kind::Bool) != (first.kind == Kind::Bool))
+        {
             Some(other) => Err(Error::input(format!(
                 "--{name} could mean --{} or --{}",
                 first.name, other.name

@@ -1,10 +1,13 @@
 //! What a search may use of the machine.
 
+use std::time::Duration;
+
 use super::limits::MAX_THREADS;
 use super::options::Options;
 use crate::{Error, Result};
 
 const MAX_DEVICES: usize = 64;
+const DEFAULT_CHECKPOINT_SECONDS: f64 = 60.0;
 const MEBIBYTE: f64 = 1024.0 * 1024.0;
 
 /// Where a search runs (`--device`).
@@ -47,6 +50,12 @@ pub struct Resources {
     pub threads: Option<usize>,
     /// The most GPU memory to take on each GPU, in bytes (`--gpuMemory`).
     pub gpu_memory: Option<u64>,
+    /// The share of the time for which the device works, in per cent (`--gpuLoad`); all of it by default.
+    pub gpu_load: Option<u32>,
+    /// Where the caller should keep checkpoints (`--fnameChkPoint`).
+    pub checkpoint_file: Option<String>,
+    /// The period that it should then give its [`Session`](crate::Session) (`--checkpointPeriod`).
+    pub checkpoint_period: Option<Duration>,
     /// How its kernels are shaped.
     pub tuning: Tuning,
     /// Whether the outcome carries a [`Profile`](crate::Profile), which slows the search a little. No flag sets it.
@@ -69,7 +78,22 @@ impl Resources {
                 .map(tuning)
                 .transpose()?
                 .unwrap_or_default(),
-            profile: false,
+            ..Self::default()
+        })
+    }
+
+    /// Also reads the flags that only a search has.
+    pub(super) fn of_search(options: &Options) -> Result<Self> {
+        let seconds = options.real("checkpointPeriod");
+        let period = Duration::try_from_secs_f64(seconds.unwrap_or(DEFAULT_CHECKPOINT_SECONDS))
+            .map_err(|_| {
+                Error::input("--checkpointPeriod takes seconds from 0 up, such as 60 or 0.5")
+            })?;
+        Ok(Self {
+            gpu_load: options.text("gpuLoad").map(percent).transpose()?,
+            checkpoint_file: options.text("fnameChkPoint").map(str::to_owned),
+            checkpoint_period: Some(period),
+            ..Self::from_options(options)?
         })
     }
 }
@@ -101,6 +125,17 @@ fn tuning(text: &str) -> Result<Tuning> {
             "--tuning takes saved, again or off, not '{text}'"
         ))),
     }
+}
+
+fn percent(text: &str) -> Result<u32> {
+    let number = text.strip_suffix('%').unwrap_or(text).trim().parse().ok();
+    number
+        .filter(|number| (1..=100).contains(number))
+        .ok_or_else(|| {
+            Error::input(format!(
+                "--gpuLoad takes a whole percentage from 1 to 100, not '{text}'"
+            ))
+        })
 }
 
 fn bytes(text: &str) -> Result<u64> {

@@ -19,11 +19,7 @@ pub fn faster_method(plan: &Plan, data: &Data) -> Option<String> {
         method: Method::Resamp,
         ..plan.coherent
     };
-    let resampled = Plan {
-        coherent,
-        ..plan.clone()
-    };
-    let (grid, stage) = (&plan.grid, Stage::search(&resampled, data, 1).ok()?);
+    let (grid, stage) = (&plan.grid, Stage::search_by(coherent, plan, data, 1).ok()?);
     let resampling = stage.resampling.as_ref()?;
     let points = stage.blocks.around(grid, 0).0.len();
     let sums = COST_PER_SUMMED_VALUE

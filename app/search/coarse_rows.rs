@@ -1,49 +1,68 @@
 //! The coarse rows themselves, for `--printFstat1` and `--loudestTwoFPerSeg`.
 
-use super::Run;
-use super::schedule::cells;
+use super::lane::Lane;
+use super::{Event, Run};
 use crate::Result;
-use crate::engine::Engine;
-use crate::engine::Focus;
 use crate::engine::batch::{Batch, Harvest, Task, even_parts};
 use crate::engine::stage::Stage;
+use crate::engine::{Device, Focus};
+use crate::plan::{self, Config, Prepared};
 
-/// Gives `visit` each sky point and coarse point in the grid's order, with its whole rows by segment.
-pub async fn visit_rows(
-    run: &mut Run<'_>,
-    stage: &Stage<'_>,
-    mut visit: impl FnMut(&mut Run, usize, usize, &[Vec<f32>]) -> Result<()>,
-) -> Result<()> {
-    let mut engine = Engine::new(&run.devices[0], stage, run.gpu_memory).await?;
-    let (limits, length) = (engine.limits(), stage.grid.row_length());
-    for block in cells(stage, 1, 1) {
-        for coarse in block.coarse {
-            let mut rows = vec![Vec::with_capacity(length); stage.segments()];
-            for tile in even_parts(0..length, limits.tile + stage.reach, 1) {
-                for bins in even_parts(tile.clone(), limits.row_bins, 1) {
-                    let focus = Focus {
-                        bins: tile.clone(),
-                        ..block.focus.clone()
-                    };
-                    let spins = vec![stage.grid.coarse_spin(coarse)];
-                    engine.submit(
-                        &Batch {
-                            focus,
-                            spins,
-                            task: Task::Rows(bins),
-                            submission_share: 0.0,
-                        },
-                        (),
-                    );
-                    if let Some(((), Harvest::Rows(parts))) = engine.collect().await? {
-                        rows.iter_mut()
-                            .zip(parts)
-                            .for_each(|(row, part)| row.extend(part));
-                    }
-                }
-            }
-            visit(run, block.focus.sky, coarse, &rows)?;
+/// Reads the rows that the ledger lacks, for each segment's largest 2F and for the dump if that is wanted.
+pub async fn read_rows(run: &Run<'_>, device: &Device, config: &Config) -> Result<()> {
+    let Prepared { plan, data, .. } = run.prepared;
+    let stage = Stage::search(plan, data, 1)?;
+    let per_sky = plan.grid.coarse_count() as u64;
+    let points = plan.grid.sky.len() as u64 * per_sky;
+    let first = run.ledger.borrow().notes.rows_read;
+    let mut lane = Lane::new(run, device, &stage).await?;
+    run.ledger.borrow_mut().sign(device);
+    for point in first..points {
+        let (sky, coarse) = ((point / per_sky) as usize, (point % per_sky) as usize);
+        let rows = rows_at(&mut lane, &stage, sky, coarse).await?;
+        let done = point + 1;
+        run.ledger.borrow_mut().notes.take_rows(&rows);
+        run.report(Event::CoarseRows { done, points })?;
+        if plan.dump_rows {
+            run.report(Event::Append {
+                file: plan::dump_name(config),
+                text: plan::dump_rows(plan, data, sky, coarse, &rows),
+            })?;
         }
     }
     Ok(())
+}
+
+/// The whole rows of one coarse point, by segment.
+pub async fn rows_at(
+    lane: &mut Lane<'_, '_, ()>,
+    stage: &Stage<'_>,
+    sky: usize,
+    coarse: usize,
+) -> Result<Vec<Vec<f32>>> {
+    let (limits, length) = (lane.limits(), stage.grid.row_length());
+    let (_, centre) = stage.blocks.around(stage.grid, coarse);
+    let mut rows = vec![Vec::with_capacity(length); stage.segments()];
+    for tile in even_parts(0..length, limits.tile + stage.reach, 1) {
+        for bins in even_parts(tile.clone(), limits.row_bins, 1) {
+            let batch = Batch {
+                focus: Focus {
+                    sky,
+                    centre,
+                    bins: tile.clone(),
+                },
+                spins: vec![stage.grid.coarse_spin(coarse)],
+                task: Task::Rows(bins),
+                submission_share: 0.0,
+            };
+            lane.between_batches().await?;
+            lane.submit(&batch, ());
+            if let Some(((), Harvest::Rows(parts))) = lane.collect().await? {
+                rows.iter_mut()
+                    .zip(parts)
+                    .for_each(|(row, part)| row.extend(part));
+            }
+        }
+    }
+    Ok(rows)
 }

@@ -2,24 +2,36 @@
 
 use std::time::Duration;
 
+use super::ledger::Ledger;
+use crate::astro::SkyPosition;
 use crate::data::Data;
 use crate::engine::DeviceInfo;
 use crate::engine::profile::Profile;
 use crate::plan::Plan;
-use crate::stats::Toplist;
+use crate::stats::{Candidate, Statistic, Toplist};
 
 /// News from a running search.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
-    /// Something in the input is doubtful, but the search goes on.
+    /// Something in the input is doubtful, or a device has had trouble, but the search goes on.
     Warning(String),
+    /// The session's checkpoint is taken up, and had come this far.
+    Resumed(Progress),
+    /// The session's checkpoint is damaged or of another search, as the text says. The search starts afresh.
+    CheckpointRefused(String),
+    /// The data are loaded, and the device has had no work yet. A caller may block here until it is free.
+    Prepared,
     /// A GPU is being tuned, which takes a few seconds on its first use.
     Tuning(DeviceInfo),
     /// The input is read and the device is open.
     Started(Setup),
     /// Another batch of templates is done.
     Progress(Progress),
+    /// The search so far, for [`Session::resume`](crate::Session::resume). It replaces all earlier ones.
+    Checkpoint(Vec<u8>),
+    /// What a [watched](crate::Session::watch) search has found so far.
+    Snapshot(Snapshot),
     /// The toplists are final, and their candidates are being scored again.
     Recalculating {
         /// Candidates scored so far.
@@ -86,20 +98,61 @@ pub struct Progress {
     pub done: u64,
     /// Templates in all.
     pub total: u64,
-    /// Time since the first batch.
+    /// Time spent on them, without pauses.
     pub elapsed: Duration,
+    /// `done` and `elapsed` when the present devices began.
+    start: (u64, Duration),
 }
 
 impl Progress {
-    /// Templates per second so far.
+    pub(super) fn at_start(ledger: &Ledger) -> Self {
+        let total = ledger.grid.template_count();
+        let (done, elapsed) = (total - ledger.schedule.left(), ledger.notes.search_time);
+        Self {
+            done,
+            total,
+            elapsed,
+            start: (done, elapsed),
+        }
+    }
+
+    /// The progress from the same start, when `left` templates remain after `time`.
+    pub(super) fn after(self, time: Duration, left: u64) -> Self {
+        Self {
+            done: self.total - left,
+            elapsed: self.start.1.saturating_add(time),
+            ..self
+        }
+    }
+
+    /// Templates per second since the search started or resumed.
     pub fn rate(&self) -> f64 {
-        self.done as f64 / self.elapsed.as_secs_f64().max(1e-6)
+        let (done, elapsed) = self.start;
+        let seconds = self.elapsed.saturating_sub(elapsed).as_secs_f64();
+        self.done.saturating_sub(done) as f64 / seconds.max(1e-6)
     }
 
     /// The time that the rest will take at this rate, once there is one.
     pub fn time_left(&self) -> Option<Duration> {
         Duration::try_from_secs_f64(self.total.saturating_sub(self.done) as f64 / self.rate()).ok()
     }
+}
+
+/// A view of a running search, for live plots.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// What the first toplist is ranked by.
+    pub statistic: Statistic,
+    /// The top of that list, best first: at most 2,000.
+    pub best: Vec<Candidate>,
+    /// Each sky point that has been begun, with its loudest value of the statistic once that is known.
+    /// In a grid of more than 20,000 points, each run of neighbours is given by its loudest.
+    pub sky: Vec<(SkyPosition, Option<f32>)>,
+    /// A histogram of mean 2F over templates that were picked at random. Its last bin also holds all beyond it.
+    pub sample: Vec<u32>,
+    /// The width of its bins, of which the first starts at 0.
+    pub sample_step: f32,
 }
 
 /// What a finished search found.

@@ -1,34 +1,36 @@
 //! A whole search: read, sweep the grid, recalculate, format.
 
 mod advice;
+mod checkpoint;
 mod coarse_rows;
 mod events;
+mod lane;
+mod ledger;
 mod pace;
 mod recalculate;
+mod run;
 mod schedule;
+mod session;
 mod sweep;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 mod toplists;
 pub mod tuning;
 
-use std::collections::HashMap;
+use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::sync::Mutex;
-use std::time::Duration;
 
-use web_time::Instant;
-
-pub use self::events::{Event, Outcome, Progress, Setup};
-use self::toplists::{Template, Toplists};
-use crate::data::Data;
+pub use self::events::{Event, Outcome, Progress, Setup, Snapshot};
+use self::run::{Report, Run};
+use self::session::ControlledFiles;
+pub use self::session::{Control, Session};
+use self::toplists::Lists;
 use crate::engine::profile::{Meter, Step};
-use crate::engine::scoring::Record;
 use crate::engine::stage::Stage;
 use crate::engine::{Device, overlap};
 use crate::formats::Files;
-use crate::plan::{self, Config, DeviceChoice, Plan};
-use crate::stats::{Candidate, Toplist};
+use crate::plan::{self, Config, DeviceChoice, Prepared};
 use crate::{Error, Result};
 
 /// The entry point of the library.
@@ -37,11 +39,6 @@ use crate::{Error, Result};
 pub struct Search;
 
 impl Search {
-    /// The GPUs of this machine, best first and each once, numbered as `--device` numbers them.
-    pub async fn devices() -> Vec<crate::AdapterReport> {
-        crate::engine::adapter_reports().await
-    }
-
     /// Runs the search that `config` describes on `files`, and tells `on_event` how it goes.
     ///
     /// Returning [`ControlFlow::Break`] from `on_event` ends the search with [`Error::Cancelled`].
@@ -49,162 +46,137 @@ impl Search {
     pub async fn run(
         config: &Config,
         files: &dyn Files,
-        mut on_event: impl FnMut(Event) -> ControlFlow<()>,
+        on_event: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<Outcome> {
-        let mut report = |event| on_event(event).continue_value().ok_or(Error::Cancelled);
-        let (resources, mut warnings) = (&config.resources, Vec::new());
-        let open = async || Device::open(&resources.device).await;
-        let (devices, prepared) =
-            overlap(open, || plan::prepare(config, files, &mut warnings)).await;
-        warnings.extend(
-            prepared
-                .iter()
-                .filter_map(|prepared| advice::faster_method(&prepared.plan, &prepared.data)),
-        );
-        warnings
-            .into_iter()
-            .map(Event::Warning)
-            .try_for_each(&mut report)?;
-        let plan::Prepared {
-            plan,
-            data,
-            recalculation_data,
-        } = prepared?;
-        let mut devices = match devices {
-            Err(error) if resources.device == DeviceChoice::Auto => {
-                report(Event::Warning(format!(
-                    "{error}. The CPU engine takes over"
-                )))?;
-                vec![Device::Cpu]
-            }
-            devices => devices?,
+        Self::run_in(&Session::default(), config, files, on_event).await
+    }
+
+    /// Like [`run`](Self::run), in a [`Session`] that can pause, slow, watch, save and resume it.
+    pub async fn run_in(
+        session: &Session,
+        config: &Config,
+        files: &dyn Files,
+        on_event: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Outcome> {
+        let on_event = RefCell::new(on_event);
+        let report = |event| {
+            let flow = on_event.borrow_mut()(event);
+            flow.continue_value().ok_or(Error::Cancelled)
         };
-        for device in &mut devices {
-            tuning::tune(device, resources, files.store(), &mut report).await?;
+        search(session, config, files, &report).await
+    }
+
+    /// The GPUs of this machine, best first and each once, numbered as `--device` numbers them.
+    pub async fn devices() -> Vec<crate::AdapterReport> {
+        crate::engine::adapter_reports().await
+    }
+}
+
+async fn search(
+    session: &Session,
+    config: &Config,
+    files: &dyn Files,
+    report: Report<'_>,
+) -> Result<Outcome> {
+    let (resources, control) = (&config.resources, &session.control);
+    let (devices, prepared) = load(config, files, control, report).await?;
+    let Prepared { plan, data, .. } = &prepared;
+    let run = Run::new(session, resources, &prepared, report);
+    let profile = resources.profile.then(Mutex::default);
+    let stages = Stages::new(&run, Meter::new(profile.as_ref()))?;
+    let mut devices = match devices {
+        Err(error) if resources.device == DeviceChoice::Auto => {
+            report(Event::Warning(format!(
+                "{error}. The CPU engine takes over"
+            )))?;
+            vec![Device::Cpu]
         }
-        let mut run = Run {
-            devices: &devices,
-            gpu_memory: resources.gpu_memory,
-            report: &mut report,
-        };
-        let setup = Setup::new(Device::info_of(&devices), &plan, &data);
-        run.report(Event::Started(setup.clone()))?;
-        let profile = resources.profile.then(Mutex::default);
-        let meter = Meter::new(profile.as_ref());
-        let (toplists, search_time) = run
-            .toplists(&plan, &data, recalculation_data.as_ref(), meter)
-            .await?;
-        let maxima = run.coarse_rows(config, &plan, &data).await?;
-        let files = plan::result_files(config, &plan, &data, &toplists, maxima.as_deref());
-        Ok(Outcome {
-            setup,
-            toplists,
-            files,
-            search_time,
-            profile: profile.and_then(|profile| profile.into_inner().ok()),
-        })
+        devices => devices?,
+    };
+    run.resume()?;
+    report(Event::Prepared)?;
+    for device in &mut devices {
+        tuning::tune(device, resources, files.store(), report).await?;
     }
+    let setup = Setup::new(Device::info_of(&devices), plan, data);
+    report(Event::Started(setup.clone()))?;
+    let lists = stages.finish(&run, &devices, config).await?;
+
+    let ledger = run.ledger.into_inner();
+    let toplists = ledger.results(&lists);
+    let maxima = (plan.segment_maxima).then_some(&ledger.notes.segment_maxima[..]);
+    Ok(Outcome {
+        setup,
+        files: plan::result_files(config, plan, data, &toplists, maxima),
+        toplists,
+        search_time: ledger.notes.search_time,
+        profile: profile.and_then(|profile| profile.into_inner().ok()),
+    })
 }
 
-/// What the steps of one search share.
-struct Run<'a> {
-    /// At least one. The first also does what follows the sweep.
-    devices: &'a [Device],
-    gpu_memory: Option<u64>,
-    report: &'a mut dyn FnMut(Event) -> Result<()>,
+/// Reads the data while the devices open. A device that does not open may yet be replaced.
+async fn load(
+    config: &Config,
+    files: &dyn Files,
+    control: &Control,
+    report: Report<'_>,
+) -> Result<(Result<Vec<Device>>, Prepared)> {
+    control.unpaused().await;
+    let (files, mut warnings) = (ControlledFiles { files, control }, Vec::new());
+    let open = async || Device::open(&config.resources.device).await;
+    let (devices, prepared) = overlap(open, || plan::prepare(config, &files, &mut warnings)).await;
+    if control.is_stopped() {
+        return Err(Error::Cancelled);
+    }
+    if let Ok(Prepared { plan, data, .. }) = &prepared {
+        warnings.extend(advice::faster_method(plan, data));
+    }
+    warnings
+        .into_iter()
+        .map(Event::Warning)
+        .try_for_each(report)?;
+    Ok((devices, prepared?))
 }
 
-impl Run<'_> {
-    fn report(&mut self, event: Event) -> Result<()> {
-        (self.report)(event)
-    }
+/// Made together, so that a recalculation that cannot be done is refused before the sweep.
+struct Stages<'a> {
+    search: Stage<'a>,
+    recalculation: Option<Stage<'a>>,
+}
 
-    /// The final toplists, and the time that the sweep took.
-    async fn toplists(
-        &mut self,
-        plan: &Plan,
-        data: &Data,
-        recalculation_data: Option<&Data>,
-        meter: Meter<'_>,
-    ) -> Result<(Vec<Toplist>, Duration)> {
-        let grid = &plan.grid;
-        let mut toplists = Toplists::new(grid, &plan.ranking);
-        let stage = Stage::search(plan, data, toplists.floors().len())?;
-        let stage = Stage { meter, ..stage };
-        // Made first, so that a recalculation that cannot be done is refused before the sweep.
-        let recalculation = plan
-            .recalculation
-            .map(|coherent| {
-                Stage::recalculation(plan, recalculation_data.unwrap_or(data), coherent)
-            })
-            .transpose()?
-            .map(|stage| Stage {
+impl<'a> Stages<'a> {
+    fn new(run: &Run<'a>, meter: Meter<'a>) -> Result<Self> {
+        let Prepared { plan, data, .. } = run.prepared;
+        let bands = run.ledger.borrow().toplists.floors().len();
+        let search = Stage::search(plan, data, bands)?;
+        let data = run.prepared.recalculation_data.as_ref().unwrap_or(data);
+        let recalculation = (plan.recalculation)
+            .map(|coherent| Stage::recalculation(plan, data, coherent))
+            .transpose()?;
+        Ok(Self {
+            search: Stage { meter, ..search },
+            recalculation: recalculation.map(|stage| Stage {
                 meter: meter.all_as(Step::Recalculation),
                 ..stage
-            });
-        let started = Instant::now();
-        if plan.ranking.length > 0 {
-            sweep::sweep(self, &stage, &mut toplists).await?;
-        }
-        let search_time = started.elapsed();
-
-        let lists = toplists.finish();
-        let templates: Vec<_> = lists
-            .iter()
-            .flat_map(|(_, list)| list)
-            .map(|&(template, _)| template)
-            .collect();
-        let scores = match &recalculation {
-            Some(stage) if !templates.is_empty() => {
-                recalculate::recalculate(self, stage, templates).await?
-            }
-            _ => HashMap::new(),
-        };
-        let candidate = |(template, record): &(Template, Record)| Candidate {
-            sky: grid.sky[template.sky],
-            spin: grid.at_reference_time(grid.template_spin(
-                template.coarse,
-                template.fine,
-                template.bin,
-            )),
-            score: record.score(),
-            recalculated: scores.get(template).copied(),
-        };
-        let toplist = |(statistic, list): (_, Vec<_>)| Toplist {
-            statistic,
-            candidates: list.iter().map(candidate).collect(),
-        };
-        Ok((lists.into_iter().map(toplist).collect(), search_time))
+            }),
+        })
     }
 
-    /// Reports the dump of 2F if it is wanted, and gives each segment's largest 2F if that is.
-    async fn coarse_rows(
-        &mut self,
-        config: &Config,
-        plan: &Plan,
-        data: &Data,
-    ) -> Result<Option<Vec<f32>>> {
-        let mut maxima = vec![0f32; data.segments.len()];
-        if plan.dump_rows || plan.segment_maxima {
-            let visit = |run: &mut Run, sky, coarse, rows: &[Vec<f32>]| {
-                for (largest, row) in maxima.iter_mut().zip(rows) {
-                    *largest = row.iter().copied().fold(*largest, f32::max);
-                }
-                let per_sky = plan.grid.coarse_count() as u64;
-                run.report(Event::CoarseRows {
-                    done: sky as u64 * per_sky + coarse as u64 + 1,
-                    points: plan.grid.sky.len() as u64 * per_sky,
-                })?;
-                if !plan.dump_rows {
-                    return Ok(());
-                }
-                run.report(Event::Append {
-                    file: plan::dump_name(config),
-                    text: plan::dump_rows(plan, data, sky, coarse, rows),
-                })
-            };
-            coarse_rows::visit_rows(self, &Stage::search(plan, data, 1)?, visit).await?;
+    /// Does all that the ledger lacks. The first device does what follows the sweep.
+    async fn finish(&self, run: &Run<'_>, devices: &[Device], config: &Config) -> Result<Lists> {
+        let plan = &run.prepared.plan;
+        if plan.ranking.length > 0 && run.ledger.borrow().schedule.left() > 0 {
+            sweep::sweep(run, devices, &self.search).await?;
         }
-        Ok(plan.segment_maxima.then_some(maxima))
+        let lists = run.ledger.borrow_mut().toplists.finish();
+        if let Some(stage) = &self.recalculation {
+            let kept = lists.iter().flat_map(|(_, list)| list);
+            let templates = kept.map(|&(template, _)| template).collect();
+            recalculate::recalculate(run, &devices[0], stage, templates).await?;
+        }
+        if plan.dump_rows || plan.segment_maxima {
+            coarse_rows::read_rows(run, &devices[0], config).await?;
+        }
+        Ok(lists)
     }
 }

@@ -1,5 +1,7 @@
 //! Sizes batches from how long the last ones took and how many records they gave.
 
+use std::time::Duration;
+
 use web_time::Instant;
 
 use super::schedule::FEWEST_BINS;
@@ -34,12 +36,13 @@ pub struct Pace {
 }
 
 impl Pace {
-    pub fn new(kind: DeviceKind, least: u64) -> Self {
+    pub fn new(kind: DeviceKind, is_watched: bool, least: u64) -> Self {
         let seconds = match kind {
             // Windows resets a GPU after two seconds, and a desktop stutters long before.
             DeviceKind::Gpu => 0.04,
             // Small batches cost these more than they save.
             DeviceKind::SoftwareGpu => 0.1,
+            DeviceKind::Cpu if is_watched => 0.25,
             DeviceKind::Cpu => 1.0,
         };
         let least = least.max(1) as f64;
@@ -65,6 +68,11 @@ impl Pace {
     /// The share of a batch of `items` that one submission should hold.
     pub fn submission_share(&self, items: u64) -> f64 {
         self.timely / SUBMISSIONS / items as f64
+    }
+
+    /// Notes that the device has just stood idle for some `time`.
+    pub fn rested(&mut self, time: Duration) {
+        self.idle_since += time;
     }
 
     /// Notes that a batch of `items` has just come back with `records`.

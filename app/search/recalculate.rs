@@ -1,86 +1,81 @@
 //! Scores the kept templates again at their exact parameters.
 
-use std::collections::HashMap;
-
+use super::lane::Lane;
 use super::pace::Pace;
 use super::toplists::Template;
 use super::{Event, Run};
 use crate::astro::Spin;
 use crate::engine::batch::{Batch, Harvest, Task};
+use crate::engine::scoring::Record;
 use crate::engine::stage::Stage;
-use crate::engine::{Engine, Focus};
-use crate::stats::Recalculated;
+use crate::engine::{Device, Focus};
 use crate::{Error, Result};
 
 /// Candidates in the first batch, which is sized before anything is known of the device.
 const FIRST_BATCH: u64 = 64;
 
+/// Adds to the ledger the scores that it lacks of `templates`.
 pub async fn recalculate(
-    run: &mut Run<'_>,
+    run: &Run<'_>,
+    device: &Device,
     stage: &Stage<'_>,
     mut templates: Vec<Template>,
-) -> Result<HashMap<Template, Recalculated>> {
+) -> Result<()> {
     // Neighbours in frequency read the same SFT bins.
     templates.sort_unstable_by_key(|template| (template.bin, *template));
     templates.dedup();
-    run.report(Event::Recalculating {
-        done: 0,
-        candidates: templates.len(),
-    })?;
-    let mut engine = Engine::new(&run.devices[0], stage, run.gpu_memory).await?;
-    let limits = engine.limits();
-    let spin_of = |template: &Template| {
-        stage
-            .grid
-            .template_spin(template.coarse, template.fine, template.bin)
-    };
+    let candidates = templates.len();
+    templates.retain(|template| !run.ledger.borrow().recalculated.contains_key(template));
+    if templates.is_empty() {
+        return Ok(());
+    }
+    let report = |done| run.report(Event::Recalculating { done, candidates });
+    report(0)?;
+    let mut lane = Lane::new(run, device, stage).await?;
+    let (limits, author) = (lane.limits(), run.ledger.borrow_mut().sign(device));
+    let spin_of = |template: &Template| template.spin(stage.grid);
     let cell_of = |template: &Template| Cell::of(stage, limits.tile, template, spin_of(template));
     templates.sort_by_cached_key(cell_of);
 
-    let mut pace = Pace::new(run.devices[0].info().kind, FIRST_BATCH);
-    let mut scores = HashMap::with_capacity(templates.len());
-    let mut left = &templates[..];
+    let mut pace = Pace::new(lane.kind, run.session.watch, FIRST_BATCH);
+    let (mut left, mut done) = (&templates[..], candidates - templates.len());
     loop {
-        while engine.has_room()
+        pace.rested(lane.between_batches().await?);
+        while lane.has_room()
             && let Some(cell) = left.first().map(cell_of)
         {
-            let most = limits.entries.min(pace.size() as usize);
-            let (taken, rest) = left.split_at(
-                left.iter()
-                    .take(most)
-                    .take_while(|template| cell_of(template) == cell)
-                    .count(),
-            );
+            let most = left.iter().take(limits.entries.min(pace.size() as usize));
+            let count = most
+                .take_while(|template| cell_of(template) == cell)
+                .count();
+            let (taken, rest) = left.split_at(count);
             let batch = Batch {
                 focus: cell.focus(stage, limits.tile),
                 spins: taken.iter().map(spin_of).collect(),
                 task: Task::Rescore,
                 submission_share: 0.0,
             };
-            engine.submit(&batch, taken);
+            lane.submit(&batch, taken);
             left = rest;
         }
-        match engine.collect().await? {
+        match lane.collect().await? {
             Some((taken, Harvest::Records(records))) if records.len() == taken.len() => {
                 pace.finished(taken.len() as u64, 0);
-                scores.extend(
-                    taken
-                        .iter()
-                        .zip(&records)
-                        .map(|(&template, record)| (template, record.recalculated())),
-                );
-                run.report(Event::Recalculating {
-                    done: scores.len(),
-                    candidates: templates.len(),
-                })?;
+                let signed = (records.into_iter()).map(|record| Record {
+                    entry: author,
+                    ..record
+                });
+                (run.ledger.borrow_mut().recalculated).extend(taken.iter().copied().zip(signed));
+                done += taken.len();
+                report(done)?;
             }
             Some(_) => {
-                return Err(Error::Device(
-                    "the device lost candidates while recalculating them: choose another --device"
-                        .to_owned(),
-                ));
+                return Err(Error::Device(format!(
+                    "{} lost candidates while recalculating them",
+                    device.info()
+                )));
             }
-            None => return Ok(scores),
+            None => return Ok(()),
         }
     }
 }

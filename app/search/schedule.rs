@@ -2,17 +2,20 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::engine::Focus;
 use crate::engine::batch::{Limits, even_parts};
 use crate::engine::stage::Stage;
+use crate::plan::Grid;
 
 /// A part keeps at least this many bins before it gives up fine points: narrower rows waste their transforms.
 pub const FEWEST_BINS: usize = 512;
 
 /// A box of fine templates at one sky point.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Part {
-    pub focus: Focus,
+    pub sky: usize,
     pub coarse: Range<usize>,
     pub fines: Range<usize>,
     pub bins: Range<usize>,
@@ -22,88 +25,199 @@ impl Part {
     pub fn templates(&self) -> u64 {
         self.coarse.len() as u64 * self.fines.len() as u64 * self.bins.len() as u64
     }
-}
 
-/// Each focus of a search in turn, with all of its templates, for tiles of `bins`.
-pub fn cells<'a>(
-    stage: &'a Stage<'a>,
-    bins: usize,
-    tile: usize,
-) -> impl Iterator<Item = Part> + 'a {
-    let grid = stage.grid;
-    let blocks = move || {
-        let block_at = move |coarse: usize| {
-            (coarse < grid.coarse_count()).then(|| stage.blocks.around(grid, coarse))
-        };
-        std::iter::successors(block_at(0), move |(previous, _)| block_at(previous.end))
-    };
-    (0..grid.sky.len()).flat_map(move |sky| {
-        blocks().flat_map(move |(coarse, centre)| {
-            even_parts(0..bins, tile, 1).map(move |bins| Part {
-                focus: Focus {
-                    sky,
-                    centre,
-                    bins: bins.start..bins.end + stage.reach,
-                },
-                coarse: coarse.clone(),
-                fines: 0..grid.fine_count(),
-                bins,
-            })
+    /// The focus that serves this part, on an engine with tiles of at most `tile` bins.
+    pub fn focus(&self, stage: &Stage, tile: usize) -> Focus {
+        let bins = self.tile(stage.grid, tile);
+        Focus {
+            sky: self.sky,
+            centre: stage.blocks.around(stage.grid, self.coarse.start).1,
+            bins: bins.start..bins.end + stage.reach,
+        }
+    }
+
+    /// The tile that holds its first bin.
+    fn tile(&self, grid: &Grid, widest: usize) -> Range<usize> {
+        even_parts(0..grid.fine_frequencies, widest, 1)
+            .find(|tile| tile.contains(&self.bins.start))
+            .expect("a part lies in the grid")
+    }
+
+    /// Ends this part at `border` along one axis, and gives what lay beyond.
+    fn cut(&mut self, axis: Axis, border: usize) -> Option<Self> {
+        (border < axis(self).end).then(|| {
+            let mut rest = self.clone();
+            axis(&mut rest).start = border;
+            axis(self).end = border;
+            rest
         })
-    })
+    }
+
+    /// Keeps an even share of at most `widest` along one axis, and gives the rest.
+    fn narrow(&mut self, axis: Axis, widest: usize) -> Option<Self> {
+        let whole = axis(self).clone();
+        let share = whole.len().div_ceil(whole.len().div_ceil(widest));
+        self.cut(axis, whole.start + share)
+    }
+
+    fn lies_in(&self, grid: &Grid) -> bool {
+        let within = |range: &Range<usize>, count| !range.is_empty() && range.end <= count;
+        self.sky < grid.sky.len()
+            && within(&self.coarse, grid.coarse_count())
+            && within(&self.fines, grid.fine_count())
+            && within(&self.bins, grid.fine_frequencies)
+    }
 }
 
-/// The templates that are left.
+type Axis = fn(&mut Part) -> &mut Range<usize>;
+const COARSE: Axis = |part| &mut part.coarse;
+const FINES: Axis = |part| &mut part.fines;
+const BINS: Axis = |part| &mut part.bins;
+
+/// All templates at one sky point.
+fn whole_sky_point(grid: &Grid, sky: usize) -> Part {
+    Part {
+        sky,
+        coarse: 0..grid.coarse_count(),
+        fines: 0..grid.fine_count(),
+        bins: 0..grid.fine_frequencies,
+    }
+}
+
+/// The templates that are left, told without tiles or devices, so that any machine can take them up.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Remainder {
+    /// Sky points that have not been begun.
+    fresh: Range<usize>,
+    /// The rest of the others; the next is last.
+    loose: Vec<Part>,
+}
+
+/// Hands out the templates that are left. Each device finishes its own focus before it takes another.
 pub struct Schedule<'a> {
-    cells: Box<dyn Iterator<Item = Part> + 'a>,
-    /// What remains of begun cells; the next is last.
-    begun: Vec<Part>,
+    grid: &'a Grid,
+    /// What belongs to no device.
+    open: Remainder,
+    /// By device, the rest of its focus; the next is last.
+    claimed: Vec<Vec<Part>>,
+    /// Handed out, and neither finished nor put back.
+    running: Vec<Part>,
+    left: u64,
 }
 
 impl<'a> Schedule<'a> {
-    pub fn new(stage: &'a Stage<'a>, tile: usize) -> Self {
+    pub fn new(grid: &'a Grid) -> Self {
+        Self::of_sky_points(grid, 0..grid.sky.len())
+    }
+
+    pub fn of_sky_points(grid: &'a Grid, fresh: Range<usize>) -> Self {
         Self {
-            cells: Box::new(cells(stage, stage.grid.fine_frequencies, tile)),
-            begun: Vec::new(),
+            grid,
+            left: fresh.len() as u64 * whole_sky_point(grid, 0).templates(),
+            open: Remainder {
+                fresh,
+                loose: Vec::new(),
+            },
+            claimed: Vec::new(),
+            running: Vec::new(),
         }
     }
 
-    /// The next part: of at most `size` templates, unless one block of bins at one fine point holds more.
-    pub fn take(&mut self, size: u64, limits: Limits) -> Option<Part> {
-        let mut part = self.begun.pop().or_else(|| self.cells.next())?;
+    /// `None` unless `remainder` lies in the grid.
+    pub fn resumed(grid: &'a Grid, Remainder { fresh, loose }: Remainder) -> Option<Self> {
+        if fresh.end > grid.sky.len() || !loose.iter().all(|part| part.lies_in(grid)) {
+            return None;
+        }
+        let mut schedule = Self::of_sky_points(grid, fresh);
+        schedule.left += loose.iter().map(Part::templates).sum::<u64>();
+        schedule.open.loose = loose;
+        (schedule.left <= grid.template_count()).then_some(schedule)
+    }
+
+    /// All that is not finished.
+    pub fn remainder(&self) -> Remainder {
+        Remainder {
+            fresh: self.open.fresh.clone(),
+            loose: self.begun().cloned().collect(),
+        }
+    }
+
+    fn begun(&self) -> impl Iterator<Item = &Part> {
+        (self.open.loose.iter())
+            .chain(self.claimed.iter().flatten())
+            .chain(self.running.iter().rev())
+    }
+
+    /// Takes back what devices hold, after they have gone.
+    #[expect(dead_code)]
+    pub fn recall(&mut self) {
+        self.open = self.remainder();
+        self.claimed.clear();
+        self.running.clear();
+    }
+
+    /// Templates that are not finished.
+    pub fn left(&self) -> u64 {
+        self.left
+    }
+
+    /// The next part for a device: of at most `size` templates, unless one block of bins at one fine point holds more.
+    pub fn take(
+        &mut self,
+        stage: &Stage,
+        device: usize,
+        size: u64,
+        limits: Limits,
+    ) -> Option<Part> {
+        if self.claimed.len() <= device {
+            self.claimed.resize(device + 1, Vec::new());
+        }
+        let own = self.claimed[device].pop();
+        let mut part = own.or_else(|| self.claim(stage, limits.tile))?;
+        let rest = &mut self.claimed[device];
         let fitting = |others: u64| usize::try_from(size / others).unwrap_or(usize::MAX).max(1);
         let fewest_bins = FEWEST_BINS.min(part.bins.len()) as u64;
-        self.narrow(&mut part, limits.fines.min(fitting(fewest_bins)), |part| {
-            &mut part.fines
-        });
+        rest.extend(part.narrow(FINES, limits.fines.min(fitting(fewest_bins))));
         let fines = part.fines.len() as u64;
         let entries = fitting(fines * part.bins.len() as u64).min(limits.entries);
-        self.narrow(&mut part, entries, |part| &mut part.coarse);
-        self.narrow(&mut part, fitting(fines).max(FEWEST_BINS), |part| {
-            &mut part.bins
-        });
+        rest.extend(part.narrow(COARSE, entries));
+        rest.extend(part.narrow(BINS, fitting(fines).max(FEWEST_BINS)));
+        self.running.push(part.clone());
         Some(part)
     }
 
-    /// Returns a part that must be searched again.
-    pub fn put_back(&mut self, part: Part) {
-        self.begun.push(part);
+    /// A part within one focus: one that no device has, or else a share of another's.
+    fn claim(&mut self, stage: &Stage, tile: usize) -> Option<Part> {
+        let Remainder { fresh, loose } = &mut self.open;
+        let whole = || Some(whole_sky_point(self.grid, fresh.next()?));
+        let mut part = loose.pop().or_else(whole).or_else(|| self.share())?;
+        let (block, _) = stage.blocks.around(self.grid, part.coarse.start);
+        self.open.loose.extend(part.cut(COARSE, block.end));
+        let tile = part.tile(self.grid, tile);
+        self.open.loose.extend(part.cut(BINS, tile.end));
+        Some(part)
     }
 
-    /// Leaves an even share of at most `widest` along one axis, and keeps the rest for later.
-    fn narrow(
-        &mut self,
-        part: &mut Part,
-        widest: usize,
-        axis: impl Fn(&mut Part) -> &mut Range<usize>,
-    ) {
-        let whole = axis(part).clone();
-        if whole.len() > widest {
-            let border = whole.start + whole.len().div_ceil(whole.len().div_ceil(widest));
-            let mut rest = part.clone();
-            axis(&mut rest).start = border;
-            axis(part).end = border;
-            self.begun.push(rest);
-        }
+    /// Half of the largest part that waits for another device.
+    fn share(&mut self) -> Option<Part> {
+        let largest = |parts: &[Part]| (0..parts.len()).max_by_key(|&at| parts[at].templates());
+        let (parts, at) = (self.claimed.iter_mut())
+            .filter_map(|parts| largest(parts).map(|at| (parts, at)))
+            .max_by_key(|(parts, at)| parts[*at].templates())?;
+        let half = parts[at].coarse.len().div_ceil(2);
+        parts[at]
+            .narrow(COARSE, half)
+            .or_else(|| Some(parts.remove(at)))
+    }
+
+    pub fn finish(&mut self, part: &Part) {
+        self.running.retain(|other| other != part);
+        self.left -= part.templates();
+    }
+
+    /// Returns a part that a device must search again.
+    pub fn put_back(&mut self, device: usize, part: Part) {
+        self.running.retain(|other| *other != part);
+        self.claimed[device].push(part);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use crate::astro::Spin;
 use crate::engine::scoring::{Floor, Key, Record};
 use crate::plan::Grid;
 use crate::stats::{Ranking, Statistic};
@@ -14,6 +15,37 @@ pub struct Template {
     pub fine: usize,
     pub bin: usize,
 }
+
+impl Template {
+    /// The template of a record, from a batch whose entries count from `first_coarse`.
+    pub fn of(record: &Record, sky: usize, first_coarse: usize) -> Self {
+        Self {
+            sky,
+            coarse: first_coarse + record.entry as usize,
+            fine: record.fine as usize,
+            bin: record.bin as usize,
+        }
+    }
+
+    pub fn indices(self) -> [usize; 4] {
+        [self.sky, self.coarse, self.fine, self.bin]
+    }
+
+    /// At the mid-time.
+    pub fn spin(self, grid: &Grid) -> Spin {
+        grid.template_spin(self.coarse, self.fine, self.bin)
+    }
+
+    pub fn lies_in(self, grid: &Grid) -> bool {
+        self.sky < grid.sky.len()
+            && self.coarse < grid.coarse_count()
+            && self.fine < grid.fine_count()
+            && self.bin < grid.fine_frequencies
+    }
+}
+
+/// Each statistic's list, best first, with all sub-bands together.
+pub type Lists = Vec<(Statistic, Vec<(Template, Record)>)>;
 
 /// A template on a list. Its record is kept apart, so that selecting moves little.
 #[derive(Clone, Copy)]
@@ -64,30 +96,16 @@ impl<'a> Toplists<'a> {
         &self.floors
     }
 
-    /// Takes a batch's records, whose entries count from `first_coarse`.
-    pub fn add(&mut self, sky: usize, first_coarse: usize, records: &[Record]) {
+    /// Takes templates that no list has seen.
+    pub fn add(&mut self, found: impl IntoIterator<Item = (Template, Record)>) {
         let (statistics, length) = (&self.ranking.statistics, self.ranking.length);
-        for record in records {
-            let (coarse, fine, bin) = (
-                first_coarse + record.entry as usize,
-                record.fine as usize,
-                record.bin as usize,
-            );
-            let band = Floor::band_of(&self.floors, bin);
+        for (template, record) in found {
+            let band = Floor::band_of(&self.floors, template.bin);
             for (index, &statistic) in statistics.iter().enumerate() {
                 let key = record.key(statistic);
                 if key >= self.floors[band].keys[index] {
                     let list = &mut self.lists[band * statistics.len() + index];
-                    list.push(
-                        key,
-                        Template {
-                            sky,
-                            coarse,
-                            fine,
-                            bin,
-                        },
-                        *record,
-                    );
+                    list.push(key, template, record);
                     if list.entries.len() > 2 * length {
                         raise(
                             &mut self.floors[band].keys[index],
@@ -97,14 +115,38 @@ impl<'a> Toplists<'a> {
                 }
             }
         }
+        // Selecting costs a pass over the list, which a few new entries do not repay.
+        self.prune_lists_of(length + length / 16 + 1);
+    }
+
+    /// Cuts each list that has at least `entries` to its length, and raises its floor.
+    fn prune_lists_of(&mut self, entries: usize) {
+        let lists = self.ranking.statistics.len();
         for (slot, list) in self.lists.iter_mut().enumerate() {
-            // Selecting costs a pass over the list, which a few new entries do not repay.
-            if list.entries.len() > length + length / 16 {
+            if list.entries.len() >= entries.max(1) {
                 raise(
-                    &mut self.floors[slot / statistics.len()].keys[slot % statistics.len()],
-                    list.prune(length, self.grid),
+                    &mut self.floors[slot / lists].keys[slot % lists],
+                    list.prune(self.ranking.length, self.grid),
                 );
             }
+        }
+    }
+
+    /// Each template that is on any list, once.
+    pub fn kept(&self) -> Vec<(Template, Record)> {
+        let mut kept: Vec<_> = self.lists.iter().flat_map(List::iter).collect();
+        kept.sort_unstable_by_key(|(template, _)| *template);
+        kept.dedup_by_key(|(template, _)| *template);
+        kept.into_iter().copied().collect()
+    }
+
+    /// Starts again from what was [`kept`](Self::kept). The floors forget what overflows taught them,
+    /// which another device might not bear out to the last bit.
+    pub fn restore(&mut self, kept: &[(Template, Record)]) {
+        *self = Self::new(self.grid, self.ranking);
+        if self.ranking.length > 0 {
+            self.add(kept.iter().copied());
+            self.prune_lists_of(self.ranking.length);
         }
     }
 
@@ -136,31 +178,39 @@ impl<'a> Toplists<'a> {
         }
     }
 
-    /// Each statistic's list, best first, with all sub-bands together.
-    pub fn finish(mut self) -> Vec<(Statistic, Vec<(Template, Record)>)> {
+    pub fn finish(&mut self) -> Lists {
+        self.prune_lists_of(self.ranking.length + 1);
+        let statistics = self.ranking.statistics.iter().enumerate();
+        statistics
+            .map(|(index, &statistic)| (statistic, self.best(index, usize::MAX)))
+            .collect()
+    }
+
+    /// Up to `most` of the best by the `index`-th statistic, best first. Until the lists are finished
+    /// they may hold more than their length.
+    pub fn best(&self, index: usize, most: usize) -> Vec<(Template, Record)> {
         let statistics = &self.ranking.statistics;
-        let mut merged = vec![Vec::new(); statistics.len()];
-        for (slot, list) in self.lists.iter_mut().enumerate() {
-            if list.entries.len() > self.ranking.length {
-                list.prune(self.ranking.length, self.grid);
-            }
-            merged[slot % statistics.len()].extend(
-                list.entries
-                    .iter()
-                    .map(|entry| list.kept[entry.slot as usize]),
-            );
+        let lists = self.lists.iter().skip(index).step_by(statistics.len());
+        let mut all: Vec<_> = (lists.flat_map(List::iter))
+            .map(|kept| (kept.1.key(statistics[index]), kept))
+            .collect();
+        let order = |a: &(Key, &(Template, Record)), b: &(Key, &(Template, Record))| {
+            by_key(a.0, b.0).then_with(|| by_place(self.grid, a.1.0, b.1.0))
+        };
+        if all.len() > most {
+            all.select_nth_unstable_by(most, order);
+            all.truncate(most);
         }
-        for (&statistic, list) in statistics.iter().zip(&mut merged) {
-            list.sort_unstable_by(|a, b| {
-                by_key(a.1.key(statistic), b.1.key(statistic))
-                    .then_with(|| by_place(self.grid, a.0, b.0))
-            });
-        }
-        statistics.iter().copied().zip(merged).collect()
+        all.sort_unstable_by(order);
+        all.into_iter().map(|(_, kept)| *kept).collect()
     }
 }
 
 impl List {
+    fn iter(&self) -> impl Iterator<Item = &(Template, Record)> {
+        (self.entries.iter()).map(|entry| &self.kept[entry.slot as usize])
+    }
+
     fn push(&mut self, key: Key, template: Template, record: Record) {
         let slot = self.free_slots.pop().unwrap_or(self.kept.len() as u32);
         match self.kept.get_mut(slot as usize) {

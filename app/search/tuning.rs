@@ -5,7 +5,7 @@ use std::sync::Arc;
 use web_time::Instant;
 
 use super::Event;
-use super::schedule::cells;
+use super::schedule::Schedule;
 use crate::engine::batch::{Batch, Sieve, Task};
 use crate::engine::scoring::{Floor, UNREACHABLE};
 use crate::engine::stage::Stage;
@@ -130,14 +130,14 @@ fn trial_search() -> Result<Prepared> {
 async fn trial(device: &Device, stage: &Stage<'_>, gpu_memory: Option<u64>) -> Result<f64> {
     let mut engine = Engine::new(device, stage, gpu_memory).await?;
     let (grid, limits) = (stage.grid, engine.limits());
-    let Some(cell) = cells(stage, grid.fine_frequencies, limits.tile).next() else {
+    let Some(cell) = Schedule::new(grid).take(stage, 0, u64::MAX, limits) else {
         return Ok(0.0);
     };
     let shifts = Arc::new(Shifts::new(grid, stage.data, 0, 0..limits.fines)?);
     let mut floors = [0, cell.bins.len() / BINS_PER_PASSING_BIN].map(Floor::open);
     (floors[0].keys[0][0], floors[1].keys[0][0]) = (LOOSE_FLOOR, UNREACHABLE.sqrt());
     let batch_of = |entries: usize| Batch {
-        focus: cell.focus.clone(),
+        focus: cell.focus(stage, limits.tile),
         spins: cell
             .coarse
             .clone()

@@ -1,5 +1,6 @@
 //! A search's progress: a bar on a terminal, and a plain line every few seconds elsewhere.
 
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use chirpless::{Event, Progress};
@@ -16,15 +17,17 @@ pub struct Reporter {
     /// Present on a terminal, once the search has started.
     bar: Option<ProgressBar>,
     last_line: Option<Instant>,
+    reads_rows: bool,
 }
 
 impl Reporter {
     pub fn show(&mut self, event: &Event) {
         match event {
-            Event::Warning(text) => match &self.bar {
-                Some(bar) => bar.suspend(|| warn(text)),
-                None => warn(text),
-            },
+            Event::Warning(text) => self.warn(text),
+            Event::Resumed(progress) => note(format_args!(
+                "Resuming from the checkpoint, at {:.1}%",
+                100.0 * progress.done as f64 / progress.total as f64
+            )),
             Event::Tuning(device) => note(format_args!("Tuning the kernels for {device}, once")),
             Event::Started(setup) => {
                 note(format_args!("Device: {}", setup.device));
@@ -53,7 +56,8 @@ impl Reporter {
                     self.advance(done as u64, candidates as u64, format!("{done} candidates"));
                 }
             }
-            &Event::CoarseRows { done: 1, points } => {
+            &Event::CoarseRows { points, .. } if !self.reads_rows => {
+                self.reads_rows = true;
                 self.bar = None;
                 note(format_args!(
                     "Reading the rows of {}",
@@ -65,6 +69,13 @@ impl Reporter {
                 self.advance(done, points, format!("{done} coarse points"))
             }
             _ => {}
+        }
+    }
+
+    pub fn warn(&self, text: impl Display) {
+        match &self.bar {
+            Some(bar) => bar.suspend(|| warn(text)),
+            None => warn(text),
         }
     }
 

@@ -1,16 +1,20 @@
 //! `chirpless search`.
 
+use std::io;
 use std::ops::ControlFlow;
+use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use chirpless::formats::Files;
 use chirpless::plan::{Resources, SEARCH_FLAGS};
-use chirpless::{Config, Event, Outcome, Search};
+use chirpless::{Config, Control, Error, Event, Outcome, Search, Session};
 
 use super::progress::Reporter;
-use super::{Command, say, summary};
+use super::{Command, note, say, summary, warn};
+use crate::checkpoint::CheckpointFile;
 use crate::files::{Disk, Inputs, PendingFile, Spool};
+use crate::signals::stop_on_signal;
 
 pub(super) const COMMAND: Command = Command {
     name: "search",
@@ -24,40 +28,155 @@ pub(super) const COMMAND: Command = Command {
     failure: 1,
 };
 
+/// What a shell gives for a command that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
 fn run(args: &[String]) -> Result<ExitCode> {
     let config = Config::from_args(args, &Disk)?;
-    let names = config.output_names();
-    // Tried and dropped again, so that an interrupted search leaves no temporary files.
-    for name in &names {
-        PendingFile::create(name)?;
-    }
-    let inputs = Inputs::apart_from(&names);
+    let inputs = Inputs::apart_from(&written_names(&config));
     for config_file in args.iter().filter_map(|arg| arg.strip_prefix('@')) {
         inputs
             .check(config_file)
             .with_context(|| format!("cannot read {config_file}"))?;
     }
-    let mut dump: Option<Spool> = None;
-    let outcome = search(&config, &inputs, |name, text| {
-        let spool = match &mut dump {
-            Some(spool) => spool,
-            None => dump.insert(Spool::create(name)?),
-        };
-        spool.append(text.as_bytes())
-    })?;
-
-    let mut pending = Vec::new();
-    for (name, text) in &outcome.files {
-        let mut file = PendingFile::create(name)?;
-        file.append(text.as_bytes())?;
-        pending.push(file);
+    let (control, checkpoint) = (Control::default(), &config.resources.checkpoint_file);
+    if checkpoint.is_some() {
+        stop_on_signal(control.clone(), INTERRUPTED)?;
     }
-    pending.extend(dump.map(Spool::into_pending).transpose()?);
-    let written = names[..pending.len()].join(", ");
-    PendingFile::finish_all(pending)?;
+    let outcome = match run_search(&config, &inputs, &control, |_| {}) {
+        Err(error) if error.downcast_ref() == Some(&Error::Cancelled) => {
+            note("Stopped. The same command goes on from the checkpoint.");
+            return Ok(ExitCode::from(INTERRUPTED));
+        }
+        outcome => outcome?,
+    };
     say(summary::text(&outcome));
-    say(format_args!("Wrote {written}"));
+    say(format_args!("Wrote {}", config.output_names().join(", ")));
     Ok(ExitCode::SUCCESS)
+}
+
+fn written_names(config: &Config) -> Vec<String> {
+    let checkpoint = config.resources.checkpoint_file.as_deref();
+    let mut names = config.output_names();
+    names.extend(checkpoint.into_iter().flat_map(CheckpointFile::names));
+    names
+}
+
+/// Runs a search from its checkpoint, if there is one, to its result files.
+///
+/// `on_event` hears of a checkpoint once it is on disk. A stop gives [`Error::Cancelled`].
+pub(crate) fn run_search(
+    config: &Config,
+    files: &dyn Files,
+    control: &Control,
+    mut on_event: impl FnMut(&Event),
+) -> Result<Outcome> {
+    let mut outputs = Outputs::new(config)?;
+    let mut session = Session::default();
+    session.control = control.clone();
+    if let Some(file) = &outputs.checkpoint {
+        session.resume = file.read()?;
+        session.checkpoint_period = config.resources.checkpoint_period;
+    }
+    let outcome = search_in(&session, config, files, |event, reporter| {
+        if outputs.store(event, reporter)? {
+            on_event(event);
+        }
+        Ok(())
+    });
+    match (outcome, outputs.unsaved.take()) {
+        (Ok(outcome), _) => outputs.finish(&outcome).map(|()| outcome),
+        (Err(error), Some(unsaved)) if error.downcast_ref() == Some(&Error::Cancelled) => {
+            Err(unsaved)
+        }
+        (Err(error), _) => Err(error),
+    }
+}
+
+/// What a search writes to disk.
+struct Outputs {
+    checkpoint: Option<CheckpointFile>,
+    /// Why the last checkpoint was not written.
+    unsaved: Option<anyhow::Error>,
+    dump: Option<Spool>,
+}
+
+impl Outputs {
+    /// Fails if any of it could not be written.
+    fn new(config: &Config) -> Result<Self> {
+        let mut places = Vec::new();
+        for name in written_names(config) {
+            PendingFile::try_out(&name)?;
+            let place = place_of(&name)?;
+            ensure!(
+                !places.contains(&place),
+                "{name} would be written twice; choose another --fnameChkPoint"
+            );
+            places.push(place);
+        }
+        let checkpoint = config.resources.checkpoint_file.as_deref();
+        Ok(Self {
+            checkpoint: checkpoint.map(CheckpointFile::new).transpose()?,
+            unsaved: None,
+            dump: None,
+        })
+    }
+
+    /// Writes what an event brings. Gives false for a checkpoint that was not written.
+    fn store(&mut self, event: &Event, reporter: &Reporter) -> Result<bool> {
+        match (event, &self.checkpoint) {
+            (Event::Append { file, text }, _) => {
+                let spool = match &mut self.dump {
+                    Some(spool) => spool,
+                    None => self.dump.insert(Spool::create(file)?),
+                };
+                spool.append(text.as_bytes())?;
+            }
+            (Event::CheckpointRefused(reason), Some(file)) => {
+                let (name, aside) = (&file.name, file.set_aside()?);
+                reporter.warn(format_args!(
+                    "the checkpoint {name} is not used: {reason}. It is now {aside}, and the search starts afresh"
+                ));
+            }
+            (Event::Checkpoint(_), None) => return Ok(false),
+            // The work is still in memory, and the disk may have room again by the end.
+            (Event::Checkpoint(bytes), Some(file)) => {
+                let failure = file.write(bytes).err();
+                if let (Some(error), None) = (&failure, &self.unsaved) {
+                    reporter.warn(format_args!(
+                        "{error:#}. The search goes on, and keeps trying"
+                    ));
+                }
+                self.unsaved = failure;
+                return Ok(self.unsaved.is_none());
+            }
+            _ => {}
+        }
+        Ok(true)
+    }
+
+    /// The checkpoint goes last, so that results which cannot be written are not lost.
+    fn finish(self, outcome: &Outcome) -> Result<()> {
+        let mut pending = Vec::new();
+        for (name, text) in &outcome.files {
+            let mut file = PendingFile::create(name)?;
+            file.append(text.as_bytes())?;
+            pending.push(file);
+        }
+        pending.extend(self.dump.map(Spool::into_pending).transpose()?);
+        PendingFile::finish_all(pending)?;
+        if let Some(Err(error)) = self.checkpoint.map(|file| file.remove()) {
+            warn(format_args!("{error:#}"));
+        }
+        Ok(())
+    }
+}
+
+/// The same for every way to spell a name in a folder that exists.
+fn place_of(name: &str) -> io::Result<PathBuf> {
+    let path = path::absolute(name)?;
+    let folder = path.parent().unwrap_or(&path).canonicalize()?;
+    Ok(folder.join(path.file_name().unwrap_or_default()))
 }
 
 /// Applies `--threads`, which a process can do once.
@@ -76,20 +195,30 @@ pub(super) fn search(
     files: &dyn Files,
     mut append: impl FnMut(&str, &str) -> Result<()>,
 ) -> Result<Outcome> {
+    search_in(&Session::default(), config, files, |event, _| match event {
+        Event::Append { file, text } => append(file, text),
+        _ => Ok(()),
+    })
+}
+
+/// An error from `on_event` ends the search.
+fn search_in(
+    session: &Session,
+    config: &Config,
+    files: &dyn Files,
+    mut on_event: impl FnMut(&Event, &Reporter) -> Result<()>,
+) -> Result<Outcome> {
     start_threads(&config.resources)?;
-    let mut reporter = Reporter::default();
-    let mut appended = Ok(());
-    let outcome = pollster::block_on(Search::run(config, files, |event| {
-        match event {
-            Event::Append { file, text } => appended = append(&file, &text),
-            event => reporter.show(&event),
-        }
-        if appended.is_ok() {
+    let (mut reporter, mut handled) = (Reporter::default(), Ok(()));
+    let outcome = pollster::block_on(Search::run_in(session, config, files, |event| {
+        reporter.show(&event);
+        handled = on_event(&event, &reporter);
+        if handled.is_ok() {
             ControlFlow::Continue(())
         } else {
             ControlFlow::Break(())
         }
     }));
-    appended?;
+    handled?;
     Ok(outcome?)
 }

@@ -11,7 +11,7 @@ fn bad_flags_are_refused() {
         ("--Freq=fast", "--Freq"),
         ("--dFreq=nan", "--dFreq"),
         ("--frequency=50", "--frequency"),
-        ("--fnameChkPoint=state", "--fnameChkPoint is not built"),
+        ("--fnameChkPoint=absent/state", "cannot write absent/state"),
         ("--outputTiming=times", "--outputTiming is not built"),
         ("--computeBSGL --oLGX=1", "H1, L1"),
         (

@@ -41,8 +41,18 @@ pub struct Stage<'a> {
 impl<'a> Stage<'a> {
     /// `bands` is the number of sub-bands with toplists of their own.
     pub fn search(plan: &'a Plan, data: &'a Data, bands: usize) -> Result<Self> {
+        Self::search_by(plan.coherent, plan, data, bands)
+    }
+
+    /// The search, with rows by another method than the plan's.
+    pub fn search_by(
+        coherent: Coherent,
+        plan: &'a Plan,
+        data: &'a Data,
+        bands: usize,
+    ) -> Result<Self> {
         let grid = &plan.grid;
-        let mut stage = Self::new(plan, data, plan.coherent)?;
+        let mut stage = Self::new(plan, data, coherent)?;
         if let Some(resampling) = &mut stage.resampling {
             stage.blocks = Blocks::cheapest(grid, &resampling.transforms);
             resampling.neighbourhood = stage.blocks.neighbourhood(grid);

@@ -13,7 +13,7 @@ use crate::engine::scoring::Floor;
 use crate::engine::stage::shifts::Shifts;
 use crate::engine::{Change, Engine, Variant};
 use crate::formats::Store;
-use crate::plan::{Resources, Tuning};
+use crate::plan::Tuning;
 use crate::search::schedule::Schedule;
 use crate::search::tuning::tune;
 
@@ -23,10 +23,10 @@ const ROBUST: &str = "--computeBSGL --getMaxFperSeg --oLGX=0.001,0.01";
 fn full_sum(device: &Device, Prepared { plan, data, .. }: &Prepared) -> Vec<(Template, Record)> {
     let stage = Stage::search(plan, data, 1).unwrap();
     let mut engine = block_on(Engine::new(device, &stage, None)).unwrap();
-    let mut schedule = Schedule::new(&stage, engine.limits().tile);
+    let mut schedule = Schedule::new(&plan.grid);
     let mut all = Vec::new();
-    while let Some(part) = schedule.take(MOST_RECORDS as u64, engine.limits()) {
-        let sky = part.focus.sky;
+    while let Some(part) = schedule.take(&stage, 0, MOST_RECORDS as u64, engine.limits()) {
+        let (sky, focus) = (part.sky, part.focus(&stage, engine.limits().tile));
         let shifts = Arc::new(Shifts::new(&plan.grid, data, sky, part.fines).unwrap());
         let sieve = Sieve {
             bins: part.bins,
@@ -41,7 +41,7 @@ fn full_sum(device: &Device, Prepared { plan, data, .. }: &Prepared) -> Vec<(Tem
             .collect();
         engine.submit(
             &Batch {
-                focus: part.focus,
+                focus,
                 spins,
                 task: Task::Search(sieve),
                 submission_share: 1.0,

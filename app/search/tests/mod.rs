@@ -7,19 +7,17 @@ use std::cell::Cell;
 
 use pollster::block_on;
 
-use super::toplists::{Template, Toplists};
-use super::{Event, Run, sweep};
+use super::toplists::{Lists, Template};
+use super::{Event, Run, Session, sweep};
 use crate::engine::Device;
 use crate::engine::scoring::Record;
 use crate::engine::stage::Stage;
 use crate::formats::MemoryFiles;
 use crate::plan::options::words;
-use crate::plan::{Config, DeviceChoice, Prepared, Simulation, prepare};
+use crate::plan::{Config, DeviceChoice, Prepared, Resources, Simulation, prepare};
 use crate::stats::Statistic;
 
 const START: u32 = 1_370_000_000;
-
-type Lists = Vec<(Statistic, Vec<(Template, Record)>)>;
 
 /// `count` handles on the best GPU, or none after saying that the test skips it.
 fn gpus(count: usize) -> Vec<Device> {
@@ -75,27 +73,21 @@ fn source(frequency: f64, strain: f64) -> String {
 }
 
 /// The toplists of a sweep, and how many of its batches overflowed.
-fn swept(devices: &[Device], Prepared { plan, data, .. }: &Prepared) -> (Lists, usize) {
-    let mut toplists = Toplists::new(&plan.grid, &plan.ranking);
-    let stage = Stage::search(plan, data, toplists.floors().len()).unwrap();
+fn swept(devices: &[Device], prepared: &Prepared) -> (Lists, usize) {
     let (done, overflows) = (Cell::new(0), Cell::new(0));
-    let mut report = |event| {
+    let report = |event| {
         if let Event::Progress(progress) = event {
             overflows
                 .set(overflows.get() + usize::from(done.replace(progress.done) == progress.done));
         }
         Ok(())
     };
-    block_on(sweep::sweep(
-        &mut Run {
-            devices,
-            gpu_memory: None,
-            report: &mut report,
-        },
-        &stage,
-        &mut toplists,
-    ))
-    .unwrap();
-    assert_eq!(done.get(), plan.grid.template_count());
-    (toplists.finish(), overflows.get())
+    let (session, resources) = (Session::default(), Resources::default());
+    let run = Run::new(&session, &resources, prepared, &report);
+    let bands = run.ledger.borrow().toplists.floors().len();
+    let stage = Stage::search(&prepared.plan, &prepared.data, bands).unwrap();
+    block_on(sweep::sweep(&run, devices, &stage)).unwrap();
+    assert_eq!(done.get(), prepared.plan.grid.template_count());
+    let lists = run.ledger.borrow_mut().toplists.finish();
+    (lists, overflows.get())
 }

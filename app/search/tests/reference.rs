@@ -7,7 +7,8 @@ use rustfft::num_complex::Complex64;
 use super::*;
 use crate::astro::{SkyFrame, Spin};
 use crate::data::{Data, Segment, Stream};
-use crate::search::coarse_rows::visit_rows;
+use crate::search::coarse_rows::rows_at;
+use crate::search::lane::Lane;
 
 const TERMS: i64 = 8;
 
@@ -181,15 +182,23 @@ fn rows_agree_with_plain_sums() {
     ];
     for device in both_engines() {
         for (case, flags) in &cases {
-            let Prepared { plan, data, .. } = planned(
+            let prepared @ Prepared { plan, data, .. } = &planned(
                 48,
                 1,
                 ["", ""],
                 &format!("--tStack=86400 --nStacksMax=2 --FreqBand=0.04 {flags}"),
             );
-            let stage = Stage::search(&plan, &data, 1).unwrap();
+            let stage = Stage::search(plan, data, 1).unwrap();
+            let (session, resources) = (Session::default(), Resources::default());
+            let run = Run::new(&session, &resources, prepared, &|_| Ok(()));
+            let mut lane = block_on(Lane::new(&run, &device, &stage)).unwrap();
             let mut errors = Vec::new();
-            let visit = |_: &mut Run, sky: usize, coarse: usize, rows: &[Vec<f32>]| {
+            for point in 0..plan.grid.sky.len() * plan.grid.coarse_count() {
+                let (sky, coarse) = (
+                    point / plan.grid.coarse_count(),
+                    point % plan.grid.coarse_count(),
+                );
+                let rows = block_on(rows_at(&mut lane, &stage, sky, coarse)).unwrap();
                 let segment = (sky + coarse) % 2;
                 for bin in (0..rows[0].len())
                     .step_by(rows[0].len() / 7)
@@ -201,14 +210,7 @@ fn rows_agree_with_plain_sums() {
                         (f64::from(rows[segment][bin]) - two_f(&stage, sky, segment, spin)).abs(),
                     );
                 }
-                Ok(())
-            };
-            let mut run = Run {
-                devices: std::slice::from_ref(&device),
-                gpu_memory: None,
-                report: &mut |_| Ok(()),
-            };
-            block_on(visit_rows(&mut run, &stage, visit)).unwrap();
+            }
             let worst = errors.iter().copied().fold(0.0, f64::max);
             eprintln!(
                 "{}, {case}: worst error {worst:.1e} of {}",

@@ -1,0 +1,106 @@
+//! All that a search has worked out so far. Between batches it is whole, and can be saved or carried to another device.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::schedule::Schedule;
+use super::toplists::{Lists, Template, Toplists};
+use crate::engine::scoring::Record;
+use crate::engine::{Device, DeviceKind};
+use crate::plan::{Grid, Prepared};
+use crate::stats::{Candidate, Toplist};
+
+/// A record in the ledger has no batch any more, and its `entry` is an index into `authors`.
+pub struct Ledger<'a> {
+    pub grid: &'a Grid,
+    pub schedule: Schedule<'a>,
+    pub toplists: Toplists<'a>,
+    pub recalculated: HashMap<Template, Record>,
+    pub notes: Notes,
+}
+
+/// The small parts of a ledger.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Notes {
+    /// Every device that has had a hand in the results.
+    pub authors: Vec<Author>,
+    pub search_time: Duration,
+    /// Coarse points, over the whole sky, whose rows have been read.
+    pub rows_read: u64,
+    /// The largest 2F of each segment in those rows.
+    pub segment_maxima: Vec<f32>,
+    /// The loudest value at each sky point, of a search that is being watched.
+    pub sky_maxima: Vec<Option<f32>>,
+    /// Its histogram of mean 2F.
+    pub sample: Vec<u32>,
+}
+
+impl Notes {
+    /// Takes in the next coarse point's rows.
+    pub fn take_rows(&mut self, rows: &[Vec<f32>]) {
+        for (largest, row) in self.segment_maxima.iter_mut().zip(rows) {
+            *largest = row.iter().copied().fold(*largest, f32::max);
+        }
+        self.rows_read += 1;
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Author {
+    pub name: String,
+    pub is_gpu: bool,
+}
+
+impl Author {
+    pub fn of(device: &Device) -> Self {
+        let info = device.info();
+        Self {
+            name: info.to_string(),
+            is_gpu: info.kind != DeviceKind::Cpu,
+        }
+    }
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(Prepared { plan, data, .. }: &'a Prepared) -> Self {
+        Self {
+            grid: &plan.grid,
+            schedule: Schedule::new(&plan.grid),
+            toplists: Toplists::new(&plan.grid, &plan.ranking),
+            recalculated: HashMap::new(),
+            notes: Notes {
+                segment_maxima: vec![0.0; data.segments.len()],
+                ..Notes::default()
+            },
+        }
+    }
+
+    /// Notes that `device` is about to add results, and gives its number among the authors.
+    pub fn sign(&mut self, device: &Device) -> u32 {
+        let (author, authors) = (Author::of(device), &mut self.notes.authors);
+        let number = authors.iter().take_while(|known| **known != author).count();
+        if number == authors.len() {
+            authors.push(author);
+        }
+        number as u32
+    }
+
+    pub fn candidate(&self, (template, record): &(Template, Record)) -> Candidate {
+        Candidate {
+            sky: self.grid.sky[template.sky],
+            spin: self.grid.at_reference_time(template.spin(self.grid)),
+            score: record.score(),
+            recalculated: self.recalculated.get(template).map(Record::recalculated),
+        }
+    }
+
+    pub fn results(&self, lists: &Lists) -> Vec<Toplist> {
+        let toplist = |(statistic, list): &(_, Vec<_>)| Toplist {
+            statistic: *statistic,
+            candidates: list.iter().map(|kept| self.candidate(kept)).collect(),
+        };
+        lists.iter().map(toplist).collect()
+    }
+}
