@@ -6,6 +6,7 @@ mod cli;
 mod double_click;
 mod files;
 mod signals;
+mod staging;
 mod store;
 
 fn main() -> std::process::ExitCode {

@@ -1,5 +1,6 @@
 //! Which SFTs there are, and where their bins are stored.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -7,7 +8,7 @@ use rustfft::num_complex::Complex32;
 
 use super::{BinRange, describe_band};
 use crate::astro::{Detector, GpsTime};
-use crate::formats::{Files, Input, SftBlock, SftFile, expand_pattern};
+use crate::formats::{Files, Input, SftBlock, SftFile, Window, expand_pattern};
 use crate::{Error, Result};
 
 /// More files than this are recorded under their pattern, with one checksum.
@@ -58,7 +59,9 @@ impl Catalogue {
         files: &dyn Files,
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
-        let names = expand_pattern(pattern, files)?;
+        let mut names = expand_pattern(pattern, files)?;
+        let mut seen = HashSet::new();
+        names.retain(|name| seen.insert(name.clone()));
         let listings: Vec<_> = names
             .par_iter()
             .map(|name| SftFile::open(name, files)?.blocks())
@@ -75,6 +78,8 @@ impl Catalogue {
             pieces.extend(blocks.into_iter().map(|block| Piece { file, block }));
         }
         pieces.sort_by_key(|piece| (piece.sft(), piece.block.header.first_bin));
+        // The headers hold the checksums, so these are copies, or one file under two names.
+        pieces.dedup_by_key(|piece| piece.block.header);
         let pieces = starting_within(pieces, &start_times)?;
         let mut entries: Vec<Entry> = Vec::new();
         for group in pieces.chunk_by(|a, b| a.sft() == b.sft()) {
@@ -130,8 +135,42 @@ impl Catalogue {
         ))
     }
 
+    /// The length of every SFT in seconds.
+    pub(crate) fn sft_duration(&self) -> f64 {
+        self.sft_duration
+    }
+
+    /// The files, as the pattern names them.
+    pub(crate) fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// Each SFT's entry, detector and start, in order of time.
+    pub(crate) fn sfts(&self) -> impl Iterator<Item = (usize, Detector, GpsTime)> {
+        (self.entries.iter().enumerate()).map(|(index, entry)| (index, entry.detector, entry.start))
+    }
+
+    /// The entry of an SFT.
+    pub(crate) fn entry(&self, detector: Detector, start: GpsTime) -> Option<usize> {
+        let key = |entry: &Entry| (entry.start, entry.detector);
+        self.entries
+            .binary_search_by_key(&(start, detector), key)
+            .ok()
+    }
+
+    /// From an SFT's lowest bin to its highest.
+    pub(crate) fn held(&self, entry: usize) -> Range<i64> {
+        let pieces = self.pieces_of(entry);
+        pieces[0].block.header.bins().start..pieces[pieces.len() - 1].block.header.bins().end
+    }
+
+    /// An SFT's window, if its header names it.
+    pub(crate) fn window(&self, entry: usize) -> Option<Window> {
+        self.pieces_of(entry)[0].block.header.window()
+    }
+
     /// An SFT's name in messages.
-    pub(super) fn describe(&self, entry: usize) -> String {
+    pub(crate) fn describe(&self, entry: usize) -> String {
         let Entry {
             detector,
             start,
@@ -154,7 +193,7 @@ impl Catalogue {
     }
 
     /// Checks that an SFT's pieces hold each bin of `band` exactly once.
-    pub(super) fn check_band(&self, entry: usize, band: BinRange) -> Result<()> {
+    pub(crate) fn check_band(&self, entry: usize, band: BinRange) -> Result<()> {
         let band = band.indices();
         let mut previous: Option<&Piece> = None;
         let mut covered = 0;
@@ -166,8 +205,8 @@ impl Catalogue {
             if let Some(previous) = previous.filter(|p| p.block.header.bins().end > bins.start) {
                 let (start, detector) = piece.sft();
                 return Err(Error::input(format!(
-                    "{} and {} both hold the same frequencies of the {detector} SFT at GPS {}; \
-                     name each SFT only once",
+                    "{} and {} hold different copies of some frequencies of the {detector} SFT at GPS {}; \
+                     name only one of them",
                     self.names[previous.file],
                     self.names[piece.file],
                     start.as_secs_f64(),
@@ -201,7 +240,7 @@ impl Catalogue {
     }
 
     /// Verifies the SFTs, which are in order of time, and returns `band` of one after another.
-    pub(super) fn read_band(
+    pub(crate) fn read_band(
         &self,
         entries: &[usize],
         band: BinRange,

@@ -5,6 +5,7 @@ mod load;
 mod median;
 mod noise;
 mod signal;
+mod silence;
 mod timeline;
 mod whiten;
 
@@ -17,7 +18,8 @@ use rustfft::num_complex::Complex32;
 
 pub use catalogue::Catalogue;
 pub use noise::Noise;
-pub use signal::{Sampling, SftLayout, Signals};
+pub use signal::{Sampling, SftLayout, Signals, SpectralLine};
+pub(crate) use silence::check_silence;
 pub use timeline::{Segmentation, Timeline};
 
 use crate::astro::{Detector, DetectorState, GpsTime, SsbPrecision};

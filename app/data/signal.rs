@@ -1,4 +1,4 @@
-//! The waves of isolated sources, as they appear in SFTs.
+//! The waves of sources, and detectors' own lines, as they appear in SFTs.
 //!
 //! The strain is h = A₊ F₊ cos Φ + A× F× sin Φ (Jaranowski, Królak and Schutz 1998, PRD 58,
 //! 063001). As in LALSuite, it is shifted down by the band's lowest frequency, sampled as one real
@@ -6,19 +6,25 @@
 //! the band's edges, and they do so in the same way in both programs.
 
 use std::f64::consts::TAU;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustfft::num_complex::{Complex32, Complex64};
 use rustfft::{Fft, FftPlanner};
 
 use super::{BinRange, describe_band};
-use crate::astro::{Detector, DetectorState, Ephemeris, GpsTime, SkyFrame, SsbPrecision};
-use crate::formats::Injection;
+use crate::astro::{Detector, DetectorState, Ephemeris, GpsTime, SkyFrame, SsbPrecision, Timing};
+use crate::formats::{Injection, Window};
 use crate::{Error, Result};
 
 /// The most seconds between exact evaluations. Between them a cubic follows the delay to 1e-11 s,
 /// and a straight line follows the antenna patterns to 1e-4.
 const KNOT_SPACING: f64 = 225.0;
+
+/// The most cycles by which that cubic may miss an orbit's phase.
+const ORBIT_TOLERANCE: f64 = 1e-4;
+
+/// The most exact evaluations in one SFT.
+const MOST_KNOTS: f64 = 1e5;
 
 /// The seconds between the rows of LALSuite's table of delays. The data begin halfway between two.
 const DELAY_TABLE_STEP: f64 = 800.0;
@@ -39,7 +45,34 @@ pub struct SftLayout<'a> {
     pub band: BinRange,
 }
 
-/// Whether to repeat two inaccuracies of LALSuite's signals.
+/// A steady sinusoid that a detector makes itself.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct SpectralLine {
+    /// In Hz.
+    pub frequency: f64,
+    /// The strain at its crest.
+    pub amplitude: f64,
+    /// In radians, at GPS 0.
+    pub phase: f64,
+}
+
+impl SpectralLine {
+    /// The line at `start` and `duration` seconds later.
+    fn knots(&self, start: GpsTime, duration: f64) -> Vec<Knot> {
+        let at_start = self.phase / TAU
+            + (self.frequency * start.seconds() as f64).fract()
+            + self.frequency * f64::from(start.subsec_nanos()) * 1e-9;
+        let knot = |seconds: f64| Knot {
+            cycles: at_start + self.frequency * seconds,
+            frequency: self.frequency,
+            doppler_shift: 0.0,
+            amplitude: self.amplitude.into(),
+        };
+        vec![knot(0.0), knot(duration)]
+    }
+}
+
+/// Whether to repeat the inaccuracies of LALSuite's signals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sampling {
     /// No: samples begin at each SFT's start, and follow the true delay.
@@ -49,10 +82,28 @@ pub enum Sampling {
     /// Samples begin at the nearest one of a single series. Its rate is raised to fit each gap in
     /// turn, which can spoil the fit of an earlier gap and shift phases by tenths of a radian.
     /// And the delay runs straight between table rows, which costs 0.05 radians at 2 kHz.
+    /// Transients are [moved](SftLayout::as_in_lalsuite).
     AsLalSuite,
 }
 
 impl SftLayout<'_> {
+    /// The source as LALSuite injects it. A transient begins on the nearest sample, and gains the
+    /// phase that the band's lowest frequency has run through by then.
+    pub fn as_in_lalsuite(&self, source: &Injection) -> Injection {
+        let mut source = source.clone();
+        if let (Some(transient), Some(count)) =
+            (&mut source.transient, self.lalsuite_sample_count())
+            && transient.start > self.starts[0]
+        {
+            let step = self.duration / count as f64;
+            let wait = (transient.start.since(self.starts[0]) / step).round() * step;
+            source.phase += TAU * (self.band.first as f64 * wait / self.duration).fract();
+            // A little early, so that rounding cannot leave that sample out.
+            transient.start = self.starts[0].after(wait - 1e-3 * step);
+        }
+        source
+    }
+
     /// LALSuite's number of samples per SFT. It has none unless SFTs are whole seconds apart.
     fn lalsuite_sample_count(&self) -> Option<usize> {
         let whole = |seconds: f64| (seconds.fract() == 0.0).then_some(seconds as usize);
@@ -71,13 +122,16 @@ impl SftLayout<'_> {
 
 /// Adds the sources' signals to one detector's SFTs.
 pub struct Signals<'a> {
-    injections: &'a [Injection],
+    injections: Vec<Injection>,
     layout: SftLayout<'a>,
     ephemeris: &'a Ephemeris,
     /// The seconds between LALSuite's samples, if its signals are to be matched.
     sample_step: Option<f64>,
-    /// Absent without sources.
-    transform: Option<Arc<dyn Fft<f64>>>,
+    lines: &'a [SpectralLine],
+    window: Window,
+    /// Planned when it is first needed.
+    transform: OnceLock<Arc<dyn Fft<f64>>>,
+    sample_count: usize,
 }
 
 /// A signal at one instant, after the shift in frequency.
@@ -94,7 +148,7 @@ struct Knot {
 impl<'a> Signals<'a> {
     /// Plans the work that all SFTs of the layout share.
     pub fn new(
-        injections: &'a [Injection],
+        injections: &[Injection],
         layout: SftLayout<'a>,
         sampling: Sampling,
         ephemeris: &'a Ephemeris,
@@ -103,62 +157,123 @@ impl<'a> Signals<'a> {
         let sample_step = count
             .filter(|_| sampling == Sampling::AsLalSuite)
             .map(|count| layout.duration / count as f64);
-        let transform = (!injections.is_empty())
-            .then(|| FftPlanner::new().plan_fft_forward(count.unwrap_or(2 * layout.band.count)));
+        let injections = injections.iter().map(|source| match sampling {
+            Sampling::Exact => source.clone(),
+            Sampling::AsLalSuite => layout.as_in_lalsuite(source),
+        });
         Self {
-            injections,
+            injections: injections.collect(),
             layout,
             ephemeris,
             sample_step,
-            transform,
+            lines: &[],
+            window: Window::RECTANGULAR,
+            transform: OnceLock::new(),
+            sample_count: count.unwrap_or(2 * layout.band.count),
         }
+    }
+
+    /// The same with lines, which must lie in the band.
+    #[must_use]
+    pub fn with_lines(self, lines: &'a [SpectralLine]) -> Self {
+        Self { lines, ..self }
+    }
+
+    /// The same for SFTs that are made with `window`.
+    #[must_use]
+    pub fn windowed(self, window: Window) -> Self {
+        Self { window, ..self }
     }
 
     /// Adds to the bins of the SFT that begins at `start`. Every source must lie in the band.
     pub fn add(&self, start: GpsTime, bins: &mut [Complex32]) -> Result<()> {
-        let Some(transform) = &self.transform else {
+        if self.injections.is_empty() && self.lines.is_empty() {
             return Ok(());
-        };
-        let SftLayout {
-            detector,
-            starts,
-            duration,
-            band,
-        } = self.layout;
-        let first_sample = self.sample_step.map_or(start, |step| {
-            starts[0].after((start.since(starts[0]) / step).round() * step)
-        });
-        let pieces = (duration / KNOT_SPACING).ceil() as usize;
-        let spacing = duration / pieces as f64;
-        let times = (0..=pieces).map(|knot| first_sample.after(knot as f64 * spacing));
-        let states: Vec<DetectorState> = times
-            .map(|t| DetectorState::new(detector, t, SsbPrecision::Relativistic, self.ephemeris))
-            .collect::<Result<_>>()?;
-
-        let shift_cycles =
-            |time: GpsTime| (band.first as f64 * time.since(starts[0]) / duration).fract();
-        let table_row = self
-            .sample_step
-            .map(|_| first_sample.since(starts[0]) / DELAY_TABLE_STEP + 0.5);
-        let mut series = vec![Complex64::ZERO; transform.len()];
-        for injection in self.injections {
-            let mut knots = knots(injection, first_sample, spacing, &states);
-            for (index, knot) in knots.iter_mut().enumerate() {
-                self.check_band(injection, knot.frequency, start)?;
-                knot.cycles -=
-                    shift_cycles(first_sample) + band.first as f64 * index as f64 / pieces as f64;
-                knot.frequency -= band.first as f64 / duration;
-            }
-            add_wave(&knots, spacing, table_row, &mut series);
         }
-        transform.process(&mut series);
-        let scale =
-            Complex64::from_polar(duration / series.len() as f64, TAU * shift_cycles(start));
+        let (origin, duration) = (self.layout.starts[0], self.layout.duration);
+        let first_sample = self.sample_step.map_or(start, |step| {
+            origin.after((start.since(origin) / step).round() * step)
+        });
+        let mut series = vec![Complex64::ZERO; self.sample_count];
+        self.add_sources(start, first_sample, &mut series)?;
+        for line in self.lines {
+            let knots = self.shifted_down(line.knots(first_sample, duration), first_sample);
+            add_wave(&knots, duration, None, |_| 1.0, &mut series);
+        }
+        if self.window != Window::RECTANGULAR {
+            let weights = self.window.weights(series.len());
+            series.iter_mut().zip(weights).for_each(|(x, w)| *x *= w);
+        }
+        let plan = || FftPlanner::new().plan_fft_forward(self.sample_count);
+        self.transform.get_or_init(plan).process(&mut series);
+        let turn = TAU * self.shift_cycles(start);
+        let scale = Complex64::from_polar(duration / series.len() as f64, turn);
         for (bin, value) in bins.iter_mut().zip(series) {
             let value = value * scale;
+            if !value.is_finite() {
+                return Err(Error::input(
+                    "an injection's phase is too large to compute; check its angles and spin-downs",
+                ));
+            }
             *bin += Complex32::new(value.re as f32, value.im as f32);
         }
         Ok(())
+    }
+
+    fn add_sources(
+        &self,
+        start: GpsTime,
+        first_sample: GpsTime,
+        series: &mut [Complex64],
+    ) -> Result<()> {
+        let (detector, duration) = (self.layout.detector, self.layout.duration);
+        let mut states: Vec<DetectorState> = Vec::new();
+        for injection in &self.injections {
+            let transient = injection
+                .transient
+                .map(|t| (t, first_sample.since(t.start)));
+            if transient.is_some_and(|(t, age)| age + duration <= 0.0 || age > t.duration) {
+                continue;
+            }
+            let pieces = (duration / knot_spacing(injection)).min(MOST_KNOTS).ceil() as usize;
+            let spacing = duration / pieces as f64;
+            if states.len() != pieces + 1 {
+                let times = (0..=pieces).map(|knot| first_sample.after(knot as f64 * spacing));
+                let precision = SsbPrecision::Relativistic;
+                states = times
+                    .map(|time| DetectorState::new(detector, time, precision, self.ephemeris))
+                    .collect::<Result<_>>()?;
+            }
+            let knots = knots(injection, first_sample, spacing, &states);
+            for knot in &knots {
+                self.check_band(injection, knot.frequency, start)?;
+            }
+            let knots = self.shifted_down(knots, first_sample);
+            let origin = self.layout.starts[0];
+            let origin = transient.map_or(origin, |(t, _)| t.start.max(origin));
+            let table_row = (self.sample_step)
+                .map(|_| (first_sample.since(origin) / DELAY_TABLE_STEP + 0.5).rem_euclid(1.0));
+            let envelope = |seconds| transient.map_or(1.0, |(t, age)| t.factor(age + seconds));
+            add_wave(&knots, spacing, table_row, envelope, series);
+        }
+        Ok(())
+    }
+
+    /// The phase of the band's lowest frequency, in cycles.
+    fn shift_cycles(&self, time: GpsTime) -> f64 {
+        let layout = &self.layout;
+        (layout.band.first as f64 * time.since(layout.starts[0]) / layout.duration).fract()
+    }
+
+    /// Takes the band's lowest frequency off `knots`, which span an SFT from `first_sample`.
+    fn shifted_down(&self, mut knots: Vec<Knot>, first_sample: GpsTime) -> Vec<Knot> {
+        let (first, pieces) = (self.layout.band.first as f64, (knots.len() - 1) as f64);
+        let at_start = self.shift_cycles(first_sample);
+        for (index, knot) in knots.iter_mut().enumerate() {
+            knot.cycles -= at_start + first * index as f64 / pieces;
+            knot.frequency -= first / self.layout.duration;
+        }
+        knots
     }
 
     fn check_band(&self, injection: &Injection, frequency: f64, start: GpsTime) -> Result<()> {
@@ -176,6 +291,19 @@ impl<'a> Signals<'a> {
             describe_band(&bins, duration, false),
         )))
     }
+}
+
+/// A cubic errs by the fourth derivative times the fourth power of its span, over 384.
+fn knot_spacing(source: &Injection) -> f64 {
+    source.orbit.map_or(KNOT_SPACING, |orbit| {
+        let rate = orbit.top_angular_speed();
+        // Four times a circle's leaves room for an ellipse's harmonics.
+        let derivative = 4.0 * source.spins[0] * orbit.top_speed() * rate.powi(3);
+        (384.0 * ORBIT_TOLERANCE / derivative)
+            .sqrt()
+            .sqrt()
+            .min(KNOT_SPACING)
+    })
 }
 
 /// `f64::fract` without its library call.
@@ -206,9 +334,12 @@ fn knots(source: &Injection, start: GpsTime, spacing: f64, states: &[DetectorSta
     let knot = |(index, state): (usize, &DetectorState)| {
         let (timing, [a, b]) = (state.timing(&sky), state.antenna(&sky));
         let arrival = index as f64 * spacing + timing.delay;
-        let emitted = taylor(&phase[1..], arrival);
+        let orbit =
+            (source.orbit).map_or(Timing::default(), |orbit| orbit.emission(start, arrival));
+        let emission = arrival + orbit.delay;
+        let emitted = taylor(&phase[1..], emission) * (1.0 + orbit.doppler);
         Knot {
-            cycles: taylor(&phase, arrival),
+            cycles: taylor(&phase, emission),
             frequency: emitted * (1.0 + timing.doppler),
             doppler_shift: emitted * timing.doppler,
             amplitude: Complex64::new(plus * (a * cos + b * sin), -cross * (b * cos - a * sin)),
@@ -219,7 +350,14 @@ fn knots(source: &Injection, start: GpsTime, spacing: f64, states: &[DetectorSta
 
 /// Adds to the real parts of `series`, whose samples run from the first knot up to the last.
 /// `table_row` is the first knot's place in a table of delays, if they are to be read from one.
-fn add_wave(knots: &[Knot], spacing: f64, table_row: Option<f64>, series: &mut [Complex64]) {
+/// `envelope` scales the wave by the seconds since the first knot.
+fn add_wave(
+    knots: &[Knot],
+    spacing: f64,
+    table_row: Option<f64>,
+    envelope: impl Fn(f64) -> f64,
+    series: &mut [Complex64],
+) {
     let samples_per_piece = series.len() as f64 / (knots.len() - 1) as f64;
     for (piece, pair) in knots.windows(2).enumerate() {
         let (from, to) = (pair[0], pair[1]);
@@ -243,7 +381,8 @@ fn add_wave(knots: &[Knot], spacing: f64, table_row: Option<f64>, series: &mut [
                 + table_row.map_or(0.0, |row| chord_error(x, row));
             let (sin, cos) = libm::sincosf((TAU * fraction(cycles)) as f32);
             let amplitude = from.amplitude + (to.amplitude - from.amplitude) * x;
-            sample.re += amplitude.re * f64::from(cos) - amplitude.im * f64::from(sin);
+            let wave = amplitude.re * f64::from(cos) - amplitude.im * f64::from(sin);
+            sample.re += wave * envelope((piece as f64 + x) * spacing);
         }
     }
 }

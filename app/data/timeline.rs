@@ -91,6 +91,15 @@ impl Timeline {
             members,
         })
     }
+
+    /// For each segment, the detector and start of each of its SFTs.
+    pub(crate) fn sfts(&self, catalogue: &Catalogue) -> Vec<Vec<(Detector, GpsTime)>> {
+        let sfts = |members: &Range<usize>| {
+            let entries = catalogue.entries[members.clone()].iter();
+            entries.map(|entry| (entry.detector, entry.start)).collect()
+        };
+        self.members.iter().map(sfts).collect()
+    }
 }
 
 fn span(catalogue: &Catalogue, members: &Range<usize>) -> Range<GpsTime> {

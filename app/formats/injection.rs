@@ -4,9 +4,9 @@ use std::f64::consts::{FRAC_PI_2, TAU};
 
 use super::{
     Files, Line, expand_pattern, finite, parse_declination, parse_epoch, parse_right_ascension,
-    read_lines, unquoted,
+    read_short_lines, unquoted,
 };
-use crate::astro::{GpsTime, SkyPosition};
+use crate::astro::{GpsTime, Orbit, SkyPosition};
 use crate::{Error, Result};
 
 const SPIN_KEYS: [&str; 7] = ["Freq", "f1dot", "f2dot", "f3dot", "f4dot", "f5dot", "f6dot"];
@@ -14,11 +14,29 @@ const OTHER_KEYS: [&str; 9] = [
     "Alpha", "Delta", "refTime", "h0", "cosi", "aPlus", "aCross", "psi", "phi0",
 ];
 
+const ORBIT_KEYS: [&str; 5] = [
+    "orbitasini",
+    "orbitPeriod",
+    "orbitTp",
+    "orbitEcc",
+    "orbitArgp",
+];
+const TRANSIENT_KEYS: [&str; 4] = [
+    "transientWindowType",
+    "transientStartTime",
+    "transientTau",
+    "transientTauDays",
+];
+
+/// Over c. The orbits are Newtonian.
+const GREATEST_ORBITAL_SPEED: f64 = 0.1;
+/// An exponential transient is cut off after so many of its time constants, as in LALSuite.
+const DECAYS_FOLLOWED: f64 = 3.0;
 /// More could overflow the single-precision bins of an SFT.
 const GREATEST_AMPLITUDE: f64 = 1e30;
 
-/// An isolated source of continuous waves.
-#[derive(Debug, Clone, PartialEq)]
+/// A source of continuous waves.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Injection {
     /// Where it is.
     pub sky: SkyPosition,
@@ -32,6 +50,31 @@ pub struct Injection {
     pub polarisation: f64,
     /// The wave's phase φ₀ in radians.
     pub phase: f64,
+    /// Its orbit, if it is in a binary.
+    pub orbit: Option<Orbit>,
+    /// When it shines, if not always.
+    pub transient: Option<Transient>,
+}
+
+/// The amplitude of a source that shines only for a while, in the detectors' time.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Transient {
+    /// When it begins.
+    pub start: GpsTime,
+    /// The seconds until it ends.
+    pub duration: f64,
+    /// The rate of its exponential decay, per second; 0 keeps it steady.
+    pub decay: f64,
+}
+
+impl Transient {
+    /// The factor on the amplitude, `seconds` after the start.
+    pub fn factor(&self, seconds: f64) -> f64 {
+        match (0.0..self.duration).contains(&seconds) {
+            true => libm::exp(-self.decay * seconds),
+            false => 0.0,
+        }
+    }
 }
 
 /// Reads items of the form `{key=value; ...}`, or patterns of files with one source a `[section]`.
@@ -49,89 +92,92 @@ pub fn read_injections(items: &[String], files: &dyn Files) -> Result<Vec<Inject
             (false, _) => expand_pattern(item, files)?,
         };
         for name in names {
-            let refuse =
-                |fault: String| Error::input(format!("--injectionSources {name}: {fault}"));
-            let lines = read_lines(&name, files)?;
+            let lines = read_short_lines(&name, files)?;
             let sections = lines.split(|line| line.text.starts_with('['));
             let sections: Vec<&[Line]> = sections.filter(|lines| !lines.is_empty()).collect();
             if sections.is_empty() {
-                return Err(refuse("it describes no source".into()));
+                return Err(Error::input(format!(
+                    "--injectionSources {name} describes no source"
+                )));
             }
             for section in sections {
-                injections.push(
-                    Keys::new(section)
-                        .and_then(|keys| keys.source())
-                        .map_err(refuse)?,
-                );
+                let source = Keys::new(&name, section)?.source();
+                injections.push(source?);
             }
         }
     }
     Ok(injections)
 }
 
-struct Keys<'a>(Vec<(&'a str, &'a str)>);
+/// The lines of one source, of which there is at least one, and the name of their file.
+struct Keys<'a> {
+    file: &'a str,
+    lines: &'a [Line],
+}
 
 impl<'a> Keys<'a> {
-    fn new(lines: &'a [Line]) -> Result<Self, String> {
-        let mut keys = Self(Vec::new());
-        for line in lines {
-            let (key, value) = line.setting();
-            let value = unquoted(value);
-            if (key, value) == ("transientWindowType", "none") {
-                continue;
+    fn new(file: &'a str, lines: &'a [Line]) -> Result<Self> {
+        let known = [&SPIN_KEYS[..], &OTHER_KEYS, &ORBIT_KEYS, &TRANSIENT_KEYS].concat();
+        for (index, line) in lines.iter().enumerate() {
+            let (key, _) = line.setting();
+            if !known.contains(&key) {
+                let known = known.join(", ");
+                return Err(line.error(file, format!("'{key}' is none of the keys {known}")));
             }
-            if key.starts_with("orbit") || key.starts_with("transient") {
-                return Err(format!(
-                    "{key} is not supported: sources are isolated and always on"
-                ));
+            if lines[..index].iter().any(|old| old.setting().0 == key) {
+                let mend = "begin each source with a [section] line";
+                return Err(line.error(file, format!("{key} is set twice; {mend}")));
             }
-            if !SPIN_KEYS.contains(&key) && !OTHER_KEYS.contains(&key) {
-                let known = [SPIN_KEYS.join(", "), OTHER_KEYS.join(", ")].join(", ");
-                return Err(format!("'{key}' is none of the keys {known}"));
-            }
-            if keys.text(key).is_some() {
-                return Err(format!(
-                    "{key} is set twice; begin each source with a [section] line"
-                ));
-            }
-            keys.0.push((key, value));
         }
-        Ok(keys)
+        Ok(Self { file, lines })
+    }
+
+    fn line(&self, key: &str) -> Option<&'a Line> {
+        self.lines.iter().find(|line| line.setting().0 == key)
     }
 
     fn text(&self, key: &str) -> Option<&'a str> {
-        self.0
-            .iter()
-            .find(|(name, _)| *name == key)
-            .map(|&(_, value)| value)
+        self.line(key).map(|line| unquoted(line.setting().1))
     }
 
-    fn required<T>(
-        &self,
-        key: &str,
-        wanted: &str,
-        parse: impl Fn(&str) -> Option<T>,
-    ) -> Result<T, String> {
-        let text = self.text(key).ok_or_else(|| format!("{key} is missing"))?;
-        parse(text).ok_or_else(|| format!("{key} must be {wanted}, not '{text}'"))
+    /// An error at the line of `key`, or else at the source's first.
+    fn error(&self, key: &str, problem: impl std::fmt::Display) -> Error {
+        self.line(key)
+            .unwrap_or(&self.lines[0])
+            .error(self.file, problem)
     }
 
-    fn optional(&self, key: &str) -> Result<Option<f64>, String> {
+    fn required<T>(&self, key: &str, wanted: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
+        let text = self
+            .text(key)
+            .ok_or_else(|| self.error(key, format!("the source's {key} is missing")))?;
+        parse(text).ok_or_else(|| self.error(key, format!("{key} must be {wanted}, not '{text}'")))
+    }
+
+    fn positive(&self, key: &str) -> Result<f64> {
+        self.required(key, "more than 0", |text| {
+            finite(text).filter(|&value| value > 0.0)
+        })
+    }
+
+    fn time(&self, key: &str) -> Result<GpsTime> {
+        self.required(key, "a GPS or UTC time", parse_epoch)
+    }
+
+    fn optional(&self, key: &str) -> Result<Option<f64>> {
         self.text(key)
             .map(|_| self.required(key, "a finite number", finite))
             .transpose()
     }
 
-    fn source(&self) -> Result<Injection, String> {
+    fn source(&self) -> Result<Injection> {
         let alpha = self.required("Alpha", "at least 0 and less than 2π", |text| {
             parse_right_ascension(text).filter(|alpha| (0.0..TAU).contains(alpha))
         })?;
         let delta = self.required("Delta", "from -π/2 to π/2", |text| {
             parse_declination(text).filter(|delta| delta.abs() <= FRAC_PI_2)
         })?;
-        self.required("Freq", "more than 0", |text| {
-            finite(text).filter(|&hertz| hertz > 0.0)
-        })?;
+        self.positive("Freq")?;
         let mut spins = [0.0; 7];
         for (spin, key) in spins.iter_mut().zip(SPIN_KEYS) {
             *spin = self.optional(key)?.unwrap_or(0.0);
@@ -141,21 +187,74 @@ impl<'a> Keys<'a> {
             .iter()
             .any(|amplitude| amplitude.abs() > GREATEST_AMPLITUDE)
         {
-            return Err(format!(
-                "the amplitude must be at most {GREATEST_AMPLITUDE:e}"
-            ));
+            let problem = format!("the amplitude must be at most {GREATEST_AMPLITUDE:e}");
+            return Err(self.error("h0", problem));
         }
         Ok(Injection {
             sky: SkyPosition { alpha, delta },
-            reference_time: self.required("refTime", "a GPS time", parse_epoch)?,
+            reference_time: self.time("refTime")?,
             spins,
             amplitudes,
             polarisation: self.optional("psi")?.unwrap_or(0.0),
             phase: self.optional("phi0")?.unwrap_or(0.0),
+            orbit: self.orbit()?,
+            transient: self.transient()?,
         })
     }
 
-    fn amplitudes(&self) -> Result<[f64; 2], String> {
+    fn orbit(&self) -> Result<Option<Orbit>> {
+        if self.optional("orbitasini")?.unwrap_or(0.0) == 0.0 {
+            // LALSuite's own files give an isolated source these keys, set to 0.
+            let forgotten = self.text("orbitasini").is_none()
+                && self
+                    .optional("orbitPeriod")?
+                    .is_some_and(|period| period != 0.0);
+            return match forgotten {
+                true => Err(self.error("orbitPeriod", "an orbit needs orbitasini")),
+                false => Ok(None),
+            };
+        }
+        let orbit = Orbit {
+            radius: self.positive("orbitasini")?,
+            period: self.positive("orbitPeriod")?,
+            eccentricity: self.optional("orbitEcc")?.unwrap_or(0.0),
+            argument: self.optional("orbitArgp")?.unwrap_or(0.0),
+            periapsis: self.time("orbitTp")?,
+        };
+        if !(0.0..1.0).contains(&orbit.eccentricity) {
+            return Err(self.error("orbitEcc", "orbitEcc must be at least 0 and less than 1"));
+        }
+        if !(0.0..=GREATEST_ORBITAL_SPEED).contains(&orbit.top_speed()) {
+            let problem = format!(
+                "the orbit is faster than {GREATEST_ORBITAL_SPEED} c; \
+                 orbitasini is in light-seconds and orbitPeriod in seconds"
+            );
+            return Err(self.error("orbitasini", problem));
+        }
+        Ok(Some(orbit))
+    }
+
+    fn transient(&self) -> Result<Option<Transient>> {
+        let [shape, start, tau, days] = TRANSIENT_KEYS;
+        let decays = match self.text(shape).map(str::to_lowercase).as_deref() {
+            Some("none") => return Ok(None),
+            None if [start, tau, days].map(|key| self.text(key)) == [None; 3] => return Ok(None),
+            Some("rect") => false,
+            Some("exp") => true,
+            _ => return Err(self.error(shape, format!("{shape} must be rect, exp or none"))),
+        };
+        let tau = match self.text(days).is_some() && self.text(tau).is_none() {
+            true => self.positive(days)? * 86400.0,
+            false => self.positive(tau)?,
+        };
+        Ok(Some(Transient {
+            start: self.time(start)?,
+            duration: if decays { DECAYS_FOLLOWED * tau } else { tau },
+            decay: if decays { tau.recip() } else { 0.0 },
+        }))
+    }
+
+    fn amplitudes(&self) -> Result<[f64; 2]> {
         let [h0, cosi, plus, cross] = ["h0", "cosi", "aPlus", "aCross"].map(|k| self.optional(k));
         match (h0?, cosi?, plus?, cross?) {
             (None, None, None, None) => Ok([0.0; 2]),
@@ -163,10 +262,10 @@ impl<'a> Keys<'a> {
                 Ok([0.5 * h0 * (1.0 + cosi * cosi), h0 * cosi])
             }
             (Some(_), Some(_), None, None) => {
-                Err("h0 must be at least 0, and cosi from -1 to 1".into())
+                Err(self.error("h0", "h0 must be at least 0, and cosi from -1 to 1"))
             }
             (None, None, Some(plus), Some(cross)) => Ok([plus, cross]),
-            _ => Err("give either h0 with cosi, or aPlus with aCross".into()),
+            _ => Err(self.error("h0", "give either h0 with cosi, or aPlus with aCross")),
         }
     }
 }
@@ -218,8 +317,18 @@ mod tests {
             ("Freq=1;h0=1;cosi=2}", "-1 to 1"),
             ("Freq=1;psi=nan}", "psi must be"),
             ("Freq=1;Psi=1}", "'Psi'"),
-            ("Freq=1;orbitasini=2}", "orbitasini is not supported"),
-            ("Freq=1;transientTau=2}", "transientTau is not supported"),
+            ("Freq=1;orbitasini=2}", "orbitPeriod is missing"),
+            ("Freq=1;orbitPeriod=2}", "needs orbitasini"),
+            ("Freq=1;orbitasini=2;orbitPeriod=1;orbitTp=1}", "faster"),
+            (
+                "Freq=1;orbitasini=2;orbitPeriod=1e5;orbitTp=1;orbitEcc=1}",
+                "orbitEcc must",
+            ),
+            ("Freq=1;transientTau=2}", "rect, exp or none"),
+            (
+                "Freq=1;transientWindowType=exp;transientTau=2}",
+                "transientStartTime is missing",
+            ),
         ] {
             let error = read(&format!("{{Alpha=1;Delta=0;refTime=1e9;{keys}")).unwrap_err();
             assert!(error.to_string().contains(fault), "{error}");

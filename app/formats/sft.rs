@@ -7,11 +7,13 @@ use std::ops::Range;
 use crc::{Algorithm, Crc, Table};
 use rustfft::num_complex::Complex32;
 
+use super::Window;
 use crate::astro::{Detector, GpsTime};
 
 const CHECKSUM_FIELD: Range<usize> = 32..40;
 const BIN_BYTES: usize = 8;
-const RECTANGULAR_WINDOW: u16 = 1;
+/// The largest block, which is read whole.
+const MOST_BLOCK_BYTES: u64 = 1 << 30;
 
 static CHECKSUM: Crc<u64, Table<16>> = Crc::<u64, Table<16>>::new(&Algorithm {
     xorout: 0,
@@ -87,10 +89,18 @@ impl SftHeader {
         if !header.comment_bytes.is_multiple_of(8) {
             return Err("its comment length is not a multiple of 8".into());
         }
-        if !matches!(header.window, 0..=2 | 5001..=10001) {
+        if header.window != 0 && header.window().is_none() {
             return Err(format!("its window code {} is unknown", header.window));
         }
+        if header.block_bytes() > MOST_BLOCK_BYTES {
+            return Err("it is longer than the limit of 1 GiB".into());
+        }
         Ok(header)
+    }
+
+    /// The window, if the header names it.
+    pub fn window(&self) -> Option<Window> {
+        Window::from_code(self.window)
     }
 
     /// The indices of the bins held.
@@ -181,7 +191,7 @@ fn checksum(block: &[u8]) -> u64 {
     digest.finalize()
 }
 
-/// Makes version 3 blocks of unwindowed data. Times and bin indices must fit in an `i32`.
+/// Makes version 3 blocks. Times and bin indices must fit in an `i32`.
 #[derive(Debug, Clone, Copy)]
 pub struct SftWriter<'a> {
     /// The detector that took the data.
@@ -195,8 +205,13 @@ pub struct SftWriter<'a> {
 }
 
 impl SftWriter<'_> {
-    /// The block of the SFT that begins at `start`.
+    /// The block of the unwindowed SFT that begins at `start`.
     pub fn block(&self, start: GpsTime, bins: &[Complex32]) -> Vec<u8> {
+        self.windowed_block(start, bins, Window::RECTANGULAR)
+    }
+
+    /// The block of an SFT that was made with `window`.
+    pub fn windowed_block(&self, start: GpsTime, bins: &[Complex32], window: Window) -> Vec<u8> {
         let comment_bytes = (self.comment.len() + 1).next_multiple_of(8);
         let mut block = Vec::with_capacity(SftHeader::BYTES + comment_bytes + size_of_val(bins));
         block.extend(3.0_f64.to_le_bytes());
@@ -207,7 +222,7 @@ impl SftWriter<'_> {
         block.extend((bins.len() as u32).to_le_bytes());
         block.extend([0; 8]);
         block.extend(self.detector.name().bytes());
-        block.extend(RECTANGULAR_WINDOW.to_le_bytes());
+        block.extend(window.code().to_le_bytes());
         block.extend((comment_bytes as u32).to_le_bytes());
         block.extend(self.comment.bytes());
         block.resize(SftHeader::BYTES + comment_bytes, 0);

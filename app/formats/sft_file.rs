@@ -12,6 +12,9 @@ const READ_BYTES: u64 = 1 << 20;
 /// Reading through this many unwanted bytes costs about as much as one more read.
 const SKIP_BYTES: u64 = 1 << 17;
 
+/// The most SFTs in one file.
+const MOST_BLOCKS: u64 = 10_000_000;
+
 /// An SFT's header and its place in a file.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct SftBlock {
@@ -49,6 +52,11 @@ impl<'a> SftFile<'a> {
         }
         self.source.rewind().map_err(failed)?;
         let mut last = next_block(name, &mut self.source, None, length)?;
+        if length / last.header.block_bytes() > MOST_BLOCKS {
+            return Err(Error::input(format!(
+                "{name} has room for more than the limit of {MOST_BLOCKS} SFTs; split it"
+            )));
+        }
         let mut blocks = vec![last];
         let capacity = match last.header.block_bytes() {
             ..SKIP_BYTES => READ_BYTES.min(length - last.end()),

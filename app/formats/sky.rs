@@ -2,36 +2,81 @@
 
 use std::f64::consts::{FRAC_PI_2, TAU};
 
-use super::{Files, Line, parse_declination, parse_right_ascension, read_table};
+use super::{Files, Line, finite, parse_declination, parse_right_ascension, read_table};
 use crate::astro::SkyPosition;
 use crate::{Error, Result};
 
-/// Reads the first two numbers of each row as right ascension and declination in radians.
+/// Reads right ascension and declination from each row: from the first two cells and in radians,
+/// unless the headings or the cells say otherwise.
 pub fn read_sky_points(name: &str, files: &dyn Files) -> Result<Vec<SkyPosition>> {
     let (headings, rows) = read_table(name, files)?;
-    if let Some(headings) = headings.filter(has_declination_first) {
-        return Err(headings.error(name, "right ascension must come before declination"));
-    }
-    if rows.is_empty() {
+    let Some(first) = rows.first() else {
         return Err(Error::input(format!("the sky grid {name} has no points")));
-    }
+    };
+    let columns = match headings {
+        Some(headings) => {
+            columns(&headings, first).map_err(|problem| headings.error(name, problem))?
+        }
+        None => FIRST_TWO,
+    };
     rows.iter()
-        .map(|row| sky_point(row).map_err(|problem| row.error(name, problem)))
+        .map(|row| sky_point(row, columns).map_err(|problem| row.error(name, problem)))
         .collect()
 }
 
-fn has_declination_first(headings: &Line) -> bool {
-    let first = headings.fields()[0].to_lowercase();
-    first.starts_with("dec") || first.starts_with("delta")
+/// For right ascension and declination, the index of the cell and the radians in its unit.
+type Columns = [(usize, f64); 2];
+
+const FIRST_TWO: Columns = [(0, 1.0), (1, 1.0)];
+
+fn columns(headings: &Line, row: &Line) -> Result<Columns, &'static str> {
+    let cells = headings.fields();
+    // A unit in brackets belongs to the heading before it, also across a blank.
+    let headings: Vec<String> = (cells.chunk_by(|_, next| next.starts_with(['(', '['])))
+        .map(|parts| parts.concat().to_lowercase())
+        .collect();
+    let has = |heading: &str, words: &[&str]| {
+        (heading.split(|mark: char| !mark.is_alphabetic())).any(|word| words.contains(&word))
+    };
+    let find = |words: &[&str]| headings.iter().position(|heading| has(heading, words));
+    let places = match (
+        find(&["alpha", "ra", "raj", "ascension"]),
+        find(&["delta", "dec", "decj", "declination"]),
+    ) {
+        (Some(alpha), Some(delta)) => [alpha, delta],
+        (_, Some(0)) => [1, 0],
+        _ => [0, 1],
+    };
+    let units = places.map(|place| match headings.get(place) {
+        Some(text) if has(text, &["deg", "degree", "degrees"]) || text.contains('°') => {
+            TAU / 360.0
+        }
+        Some(text) if has(text, &["h", "hr", "hour", "hours"]) => TAU / 24.0,
+        _ => 1.0,
+    });
+    if headings.len() == row.fields().len() {
+        Ok([0, 1].map(|k| (places[k], units[k])))
+    } else if places[0] < places[1] && units == [1.0; 2] {
+        Ok(FIRST_TWO)
+    } else {
+        Err(
+            "the headings do not match the columns; write them as 'alpha delta' or 'ra_deg dec_deg'",
+        )
+    }
 }
 
-fn sky_point(row: &Line) -> Result<SkyPosition, String> {
+fn sky_point(row: &Line, columns: Columns) -> Result<SkyPosition, String> {
     let fields = row.fields();
-    let mut numbers = fields.iter().map(|field| field.parse());
-    match (numbers.next(), numbers.next()) {
-        (Some(Ok(alpha)), Some(Ok(delta))) => on_the_sky(alpha, delta),
-        _ => Err(format!(
-            "expected 'alpha delta' in radians, parted by blanks or a comma, but found '{}'",
+    let angle = |(place, unit): (usize, f64), parse: fn(&str) -> Option<f64>| {
+        let field = fields.get(place)?;
+        finite(field)
+            .map(|value| value * unit)
+            .or_else(|| parse(field))
+    };
+    match angle(columns[0], parse_right_ascension).zip(angle(columns[1], parse_declination)) {
+        Some((alpha, delta)) => on_the_sky(alpha, delta),
+        None => Err(format!(
+            "expected 'alpha delta' with decimal points, parted by blanks or a comma, but found '{}'",
             row.text
         )),
     }
@@ -42,7 +87,7 @@ fn on_the_sky(alpha: f64, delta: f64) -> Result<SkyPosition, String> {
         Ok(SkyPosition { alpha, delta })
     } else {
         Err(format!(
-            "({alpha}, {delta}) is not on the sky: in radians, |alpha| is at most 2 pi and |delta| at most pi/2"
+            "({alpha}, {delta}) is not on the sky: in radians, |alpha| is at most 2 pi and |delta| at most pi/2; write degrees as 180deg"
         ))
     }
 }
@@ -86,7 +131,20 @@ mod tests {
         let clean = read("{1.2 0.4; 2 -0.3}").unwrap();
         assert_eq!((clean[1].alpha, clean[1].delta), (2.0, -0.3));
         assert_eq!(read("{ra,dec,name; 1.2,0.4,A; 2, -0.3, B}").unwrap(), clean);
-        for bad in ["{dec ra; 1 1}", "{1.2}", "{1,2 0,4}", "{180 45}", "{nan 0}"] {
+        assert_eq!(read("{,dec,ra; 0,0.4,1.2; 1,-0.3,2}").unwrap(), clean);
+        for text in ["{RA (h) Dec (deg); 6 -45}", "{90deg -45:00:00}"] {
+            let point = read(text).unwrap()[0];
+            assert!(
+                (point.alpha - FRAC_PI_2).abs() + (2.0 * point.delta + FRAC_PI_2).abs() < 1e-15
+            );
+        }
+        for bad in [
+            "{dec ra; 1 1 1}",
+            "{1.2}",
+            "{1,2 0,4}",
+            "{180 45}",
+            "{nan 0}",
+        ] {
             assert!(
                 read(bad).unwrap_err().to_string().contains("line 1"),
                 "{bad}"

@@ -67,24 +67,23 @@ pub fn read_timestamps(name: &str, files: &dyn Files) -> Result<Vec<GpsTime>> {
             },
             _ => None,
         };
-        times.push(time.ok_or_else(|| {
+        let time = time.ok_or_else(|| {
             row.error(
                 name,
-                "expected a GPS time, as 'seconds' or 'seconds nanoseconds'",
+                "expected GPS 'seconds' or 'seconds nanoseconds', or UTC such as 2023-05-24T15:00:00",
             )
-        })?);
+        })?;
+        times.push((time, row));
     }
-    times.sort();
-    if let Some(pair) = times.windows(2).find(|pair| pair[0] == pair[1]) {
-        let time = pair[0].as_secs_f64();
-        return Err(Error::input(format!(
-            "{name} lists GPS {time} twice; keep only one"
-        )));
+    times.sort_by_key(|(time, _)| *time);
+    if let Some(pair) = times.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+        let problem = format!("line {} has this time too; keep only one", pair[0].1.number);
+        return Err(pair[1].1.error(name, problem));
     }
     if times.is_empty() {
         return Err(Error::input(format!("{name} holds no timestamps")));
     }
-    Ok(times)
+    Ok(times.into_iter().map(|(time, _)| time).collect())
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use super::limits::{MAX_MEDIAN_WINDOW, MAX_SEGMENTS, MAX_TERMS};
 use super::options::Options;
+use super::output::TIMING_FLAGS;
 use super::ranking::requested_ranking;
 use super::spins::SpinRequest;
 use super::{Coherent, Method, Resources, SEARCH_FLAGS};
@@ -10,7 +11,6 @@ use crate::formats::{Files, Input, Recorder};
 use crate::stats::Ranking;
 use crate::{Error, Result};
 
-const NOT_BUILT: [&str; 2] = ["outputTiming", "outputTimingDetails"];
 const DEFAULT_TERMS: usize = 8;
 
 /// LALSuite's method names. Its variants compute the same, but count as different methods when it
@@ -88,15 +88,12 @@ impl Config {
         inputs: Vec<Input>,
         mut warnings: Vec<String>,
     ) -> Result<Self> {
-        if let Some(name) = NOT_BUILT.into_iter().find(|name| options.given(name)) {
-            return Err(Error::input(format!(
-                "--{name} is not built yet; run without it"
-            )));
-        }
         let (coherent, recalculation) = methods(&options, &mut warnings)?;
+        let mut resources = Resources::of_search(&options)?;
+        resources.profile = TIMING_FLAGS.iter().any(|flag| options.given(flag));
         let no_data = || Error::input("--DataFiles1 is needed: it names the SFT files");
         Ok(Self {
-            resources: Resources::of_search(&options)?,
+            resources,
             spins: SpinRequest::from_options(&options, &mut warnings)?,
             ranking: requested_ranking(&options, &mut warnings)?,
             median_window: options
@@ -211,10 +208,6 @@ mod tests {
             ("-T9 --nStacksMax=65536", "--nStacksMax"),
             ("-T9 --checkpointPeriod=-1", "--checkpointPeriod"),
             ("-T9 --gpuLoad=0", "--gpuLoad"),
-            (
-                "-T9 --outputTimingDetails=a",
-                "--outputTimingDetails is not built",
-            ),
             ("-T9 --FstatMethod=fast", "ResampBest"),
             ("-T9 --Dterms=65", "--Dterms must be from 1 to 64"),
             ("-T9 --blocksRngMed=2", "--blocksRngMed"),

@@ -3,6 +3,8 @@
 mod band;
 mod config;
 mod flags;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod fuzz;
 mod grid;
 mod limits;
 pub mod options;
@@ -11,7 +13,6 @@ mod prepare;
 mod ranking;
 mod resources;
 mod simulation;
-mod simulation_flags;
 mod sky;
 mod spins;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::astro::GpsTime;
 use crate::formats::{
-    ANGLE_FORMS, Files, finite, parse_declination, parse_epoch, parse_right_ascension, read_lines,
-    unquoted,
+    ANGLE_FORMS, Files, finite, parse_declination, parse_epoch, parse_right_ascension,
+    read_short_lines, unquoted,
 };
 use crate::{Error, Result};
 
@@ -234,7 +234,7 @@ impl Options {
         warnings: &mut Vec<String>,
     ) -> Result<()> {
         let mut seen = Vec::new();
-        for line in read_lines(file, files)? {
+        for line in read_short_lines(file, files)? {
             let mut warn = |text: String| warnings.push(line.error(file, text).to_string());
             if line.text.starts_with('[') {
                 warn(format!("everything from {} on is ignored", line.text));

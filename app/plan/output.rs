@@ -4,18 +4,19 @@ use super::{Config, Plan};
 use crate::astro::Spin;
 use crate::data::Data;
 use crate::formats::{
-    Layout, Provenance, SETTING_PREFIX, general, on_one_line, statistic_name, toplist_text,
+    Layout, Provenance, ResultTable, SETTING_PREFIX, general, on_one_line, statistic_name,
+    toplist_text,
 };
 use crate::stats::Toplist;
 
-const VERSION: &str = concat!("chirpless: ", env!("CARGO_PKG_VERSION"));
+pub(super) const TIMING_FLAGS: [&str; 2] = ["outputTiming", "outputTimingDetails"];
 const MAXIMA_SUFFIX: &str = "_loudestTwoFPerSeg";
 const LOG_SUFFIX: &str = ".log";
 
 impl Config {
     /// The name of every file that this search writes, the first toplist's first.
     pub fn output_names(&self) -> Vec<String> {
-        let mut names: Vec<String> = self.toplist_names().collect();
+        let mut names: Vec<String> = self.toplist_names().chain(self.csv_names()).collect();
         let optional = [
             ("loudestTwoFPerSeg", self.output_name(MAXIMA_SUFFIX)),
             ("log", self.output_name(LOG_SUFFIX)),
@@ -26,7 +27,16 @@ impl Config {
                 .into_iter()
                 .filter_map(|(flag, name)| self.options.is_on(flag).then_some(name)),
         );
+        names.extend(self.appended_names().map(str::to_owned));
         names
+    }
+
+    /// Those of the outputs whose rows belong at the end of any file of that name.
+    #[doc(hidden)]
+    pub fn appended_names(&self) -> impl Iterator<Item = &str> {
+        TIMING_FLAGS
+            .iter()
+            .filter_map(|flag| self.options.text(flag))
     }
 
     fn output_name(&self, suffix: &str) -> String {
@@ -36,12 +46,24 @@ impl Config {
         )
     }
 
-    fn toplist_names(&self) -> impl Iterator<Item = String> {
+    fn toplist_suffixes(&self) -> impl Iterator<Item = String> {
         let further = self.ranking.statistics[1..].iter();
         let suffixes = further.map(|statistic| format!("-{}", statistic_name(*statistic)));
-        std::iter::once(String::new())
-            .chain(suffixes)
+        std::iter::once(String::new()).chain(suffixes)
+    }
+
+    fn toplist_names(&self) -> impl Iterator<Item = String> {
+        self.toplist_suffixes()
             .map(|suffix| self.output_name(&suffix))
+    }
+
+    /// One for each toplist, or none.
+    fn csv_names(&self) -> impl Iterator<Item = String> {
+        self.options.text("outputCSV").into_iter().flat_map(|name| {
+            let (stem, extension) = name.split_at(name.strip_suffix(".csv").unwrap_or(name).len());
+            self.toplist_suffixes()
+                .map(move |suffix| format!("{stem}{suffix}{extension}"))
+        })
     }
 
     fn layout(&self) -> Layout {
@@ -74,15 +96,16 @@ impl Config {
     }
 
     /// The given flags, as a config file.
-    fn log(&self) -> String {
+    fn log(&self, plan: &Plan) -> String {
         let lines = self
             .options
             .settings()
             .map(|(name, value)| format!("{name} = {};\n", on_one_line(&value)));
-        format!(
-            "# The flags of this search\n{}\n# {VERSION}\n",
-            lines.collect::<String>()
-        )
+        let record = self.provenance(plan).lines().into_iter();
+        record
+            .map(|line| format!("# {line}\n"))
+            .chain(lines)
+            .collect()
     }
 }
 
@@ -105,6 +128,13 @@ pub fn result_files(
         .iter()
         .map(|toplist| toplist_text(&header, config.layout(), &detectors, toplist));
     let mut files: Vec<_> = config.toplist_names().zip(texts).collect();
+    let tables: Vec<_> = (config.csv_names().zip(&files))
+        .map(|(name, (_, text))| {
+            let table = ResultTable::parse(text).expect("a toplist file reads back");
+            (name, table.to_csv())
+        })
+        .collect();
+    files.extend(tables);
     if let Some(maxima) = segment_maxima {
         let lines = maxima
             .iter()
@@ -112,7 +142,7 @@ pub fn result_files(
         files.push((config.output_name(MAXIMA_SUFFIX), lines.collect()));
     }
     if config.options.is_on("log") {
-        files.push((config.output_name(LOG_SUFFIX), config.log()));
+        files.push((config.output_name(LOG_SUFFIX), config.log(plan)));
     }
     files
 }

@@ -4,12 +4,12 @@ use super::band::kept_bins;
 use super::config::SegmentRequest;
 use super::limits::{MAX_SEGMENTS, at_most};
 use super::ranking::{one_per_detector, settled_ranking};
-use super::sky::sky_points;
+use super::sky::{SkyMetric, sky_points};
 use super::spins::Span;
 use super::{Coherent, Config, Plan};
 use crate::Result;
 use crate::astro::Ephemeris;
-use crate::data::{BinRange, Catalogue, Conditioning, Data, Segmentation, Timeline};
+use crate::data::{BinRange, Catalogue, Conditioning, Data, Segmentation, Timeline, check_silence};
 use crate::formats::{Files, Recorder, read_ephemeris, read_injections, read_segments};
 
 /// A search that is ready to run.
@@ -70,7 +70,10 @@ impl Outline {
 
 /// Lays out the grids and loads the band that they need. The config's own warnings come first.
 pub fn prepare(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -> Result<Prepared> {
-    outline(config, files, warnings)?.load(files)
+    let outline = outline(config, files, warnings)?;
+    let prepared = outline.load(files)?;
+    check_silence(&prepared.data, &outline.catalogue, warnings)?;
+    Ok(prepared)
 }
 
 /// Lays out the grids, reading no bins. The config's own warnings come first.
@@ -78,7 +81,6 @@ pub fn outline(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -
     let texts = Recorder::new(files);
     let options = &config.options;
     warnings.extend_from_slice(&config.warnings);
-    let sky = sky_points(options, &texts, warnings)?;
     let segmentation = segmentation(config, &texts, warnings)?;
     let injections = read_injections(options.list("injectionSources").unwrap_or_default(), &texts)?;
 
@@ -93,10 +95,15 @@ pub fn outline(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -
         .collect();
     let span = Span::of(&timeline);
 
+    let ephemeris = read_ephemeris(options.text("ephemEarth"), options.text("ephemSun"), &texts)?;
+    let metric = || {
+        let (sfts, frequency) = (timeline.sfts(&catalogue), config.spins.highest_frequency());
+        SkyMetric::new(&sfts, timeline.sft_duration, frequency, &ephemeris)
+    };
+    let sky = sky_points(options, metric, &texts, warnings)?;
     let grid = config.spins.grid(sky, &span)?;
     let ranking = settled_ranking(&config.ranking, &detectors, &grid)?;
     let assumed_noise = assumed_noise(config, &detectors)?;
-    let ephemeris = read_ephemeris(options.text("ephemEarth"), options.text("ephemSun"), &texts)?;
     let band = |coherent: Coherent| kept_bins(&grid, &span, timeline.sft_duration, coherent);
     let conditioning = Conditioning {
         kept: band(config.coherent)?,

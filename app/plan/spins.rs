@@ -102,6 +102,11 @@ pub(super) struct SpinRequest {
 }
 
 impl SpinRequest {
+    /// The top of the band at the reference time.
+    pub(super) fn highest_frequency(&self) -> f64 {
+        self.ranges.corner[0] + self.ranges.widths[0].max(0.0)
+    }
+
     pub fn from_options(options: &Options, warnings: &mut Vec<String>) -> Result<Self> {
         let mut request = Self {
             ranges: SpinBox::default(),

@@ -15,7 +15,7 @@ use super::schedule::{Remainder, Schedule};
 use super::toplists::Template;
 use crate::data::{Data, Stream};
 use crate::engine::scoring::Record;
-use crate::plan::Prepared;
+use crate::plan::{Plan, Prepared};
 
 const KIND: &[u8] = b"chirpless checkpoint ";
 const FORMAT: &[u8] = b"1\n";
@@ -79,6 +79,14 @@ impl Write for Hasher {
     }
 }
 
+/// A search stays the same when its files are moved, or their comments change.
+fn without_inputs(plan: &Plan) -> Plan {
+    Plan {
+        inputs: Vec::new(),
+        ..plan.clone()
+    }
+}
+
 fn digest(value: impl fmt::Debug) -> [u8; 32] {
     let mut hasher = Hasher::default();
     write!(hasher, "{value:?}").expect("hashing cannot fail");
@@ -106,7 +114,7 @@ pub fn fingerprint(prepared: &Prepared) -> Fingerprint {
     let again = prepared.recalculation_data.as_ref();
     Fingerprint {
         release: RELEASE.to_owned(),
-        plan: digest((&prepared.plan, size_of::<Entry>())),
+        plan: digest((without_inputs(&prepared.plan), size_of::<Entry>())),
         data: digest((data_digest(&prepared.data), again.map(data_digest))),
     }
 }

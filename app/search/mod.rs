@@ -14,6 +14,7 @@ mod session;
 mod sweep;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
+mod timing;
 mod toplists;
 pub mod tuning;
 
@@ -21,10 +22,13 @@ use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
+use web_time::Instant;
+
 pub use self::events::{Event, Outcome, Progress, Setup, Snapshot};
 use self::run::{Report, Run};
 use self::session::ControlledFiles;
 pub use self::session::{Control, Session};
+use self::timing::Timing;
 use self::toplists::Lists;
 use crate::engine::profile::{Meter, Step};
 use crate::engine::stage::Stage;
@@ -78,6 +82,7 @@ async fn search(
     files: &dyn Files,
     report: Report<'_>,
 ) -> Result<Outcome> {
+    let started = Instant::now();
     let (resources, control) = (&config.resources, &session.control);
     let (devices, prepared) = load(config, files, control, report).await?;
     let Prepared { plan, data, .. } = &prepared;
@@ -105,12 +110,26 @@ async fn search(
     let ledger = run.ledger.into_inner();
     let toplists = ledger.results(&lists);
     let maxima = (plan.segment_maxima).then_some(&ledger.notes.segment_maxima[..]);
+    let mut files = plan::result_files(config, plan, data, &toplists, maxima);
+    let profile = profile
+        .as_ref()
+        .and_then(|kept| Some(kept.lock().ok()?.clone()));
+    if let Some(profile) = &profile {
+        let timing = Timing {
+            prepared: &prepared,
+            profile,
+            candidates: toplists.iter().map(|list| list.candidates.len()).sum(),
+            sweep: ledger.notes.search_time,
+            whole: started.elapsed(),
+        };
+        files.extend(timing.files(config));
+    }
     Ok(Outcome {
         setup,
-        files: plan::result_files(config, plan, data, &toplists, maxima),
+        files,
         toplists,
         search_time: ledger.notes.search_time,
-        profile: profile.and_then(|profile| profile.into_inner().ok()),
+        profile,
     })
 }
 

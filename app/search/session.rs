@@ -77,7 +77,8 @@ impl Control {
         wishes.paused_since.is_some() && !wishes.stop
     }
 
-    pub(super) fn is_stopped(&self) -> bool {
+    /// Whether [`stop`](Self::stop) has been called.
+    pub fn is_stopped(&self) -> bool {
         self.wishes().stop
     }
 

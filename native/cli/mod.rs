@@ -12,6 +12,7 @@ mod progress;
 mod search;
 mod simulate;
 mod summary;
+mod validate;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -42,6 +43,7 @@ const COMMANDS: &[Command] = &[
     search::COMMAND,
     simulate::COMMAND,
     demo::COMMAND,
+    validate::COMMAND,
     compare::COMMAND,
     bench::COMMAND,
     devices::COMMAND,

@@ -79,12 +79,12 @@ impl Reporter {
         }
     }
 
-    fn begin(&mut self, total: u64) {
+    pub fn begin(&mut self, total: u64) {
         self.bar = Some(new_bar(total)).filter(|bar| !bar.is_hidden());
         self.last_line = Some(Instant::now());
     }
 
-    fn advance(&mut self, done: u64, total: u64, message: String) {
+    pub fn advance(&mut self, done: u64, total: u64, message: String) {
         if let Some(bar) = &self.bar {
             bar.set_message(message);
             bar.set_position(done);

@@ -1,6 +1,7 @@
 //! `chirpless search`.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::{self, PathBuf};
 use std::process::ExitCode;
@@ -29,7 +30,7 @@ pub(super) const COMMAND: Command = Command {
 };
 
 /// What a shell gives for a command that Ctrl-C ended.
-const INTERRUPTED: u8 = 130;
+pub(super) const INTERRUPTED: u8 = 130;
 
 fn run(args: &[String]) -> Result<ExitCode> {
     let config = Config::from_args(args, &Disk)?;
@@ -85,7 +86,7 @@ pub(crate) fn run_search(
         Ok(())
     });
     match (outcome, outputs.unsaved.take()) {
-        (Ok(outcome), _) => outputs.finish(&outcome).map(|()| outcome),
+        (Ok(outcome), _) => outputs.finish(config, &outcome).map(|()| outcome),
         (Err(error), Some(unsaved)) if error.downcast_ref() == Some(&Error::Cancelled) => {
             Err(unsaved)
         }
@@ -110,7 +111,7 @@ impl Outputs {
             let place = place_of(&name)?;
             ensure!(
                 !places.contains(&place),
-                "{name} would be written twice; choose another --fnameChkPoint"
+                "{name} would be written twice; give --fnameout, --fnameChkPoint and other outputs names of their own"
             );
             places.push(place);
         }
@@ -156,9 +157,11 @@ impl Outputs {
     }
 
     /// The checkpoint goes last, so that results which cannot be written are not lost.
-    fn finish(self, outcome: &Outcome) -> Result<()> {
+    fn finish(self, config: &Config, outcome: &Outcome) -> Result<()> {
+        let (tables, whole): (Vec<_>, Vec<_>) = (outcome.files.iter())
+            .partition(|(name, _)| config.appended_names().any(|table| table == name));
         let mut pending = Vec::new();
-        for (name, text) in &outcome.files {
+        for (name, text) in whole {
             let mut file = PendingFile::create(name)?;
             file.append(text.as_bytes())?;
             pending.push(file);
@@ -168,8 +171,21 @@ impl Outputs {
         if let Some(Err(error)) = self.checkpoint.map(|file| file.remove()) {
             warn(format_args!("{error:#}"));
         }
-        Ok(())
+        tables.into_iter().try_for_each(|(name, text)| {
+            append_rows(name, text).with_context(|| format!("cannot write {name}"))
+        })
     }
+}
+
+/// One write, so that searches may share the file. Only an empty one gets the comment lines.
+fn append_rows(name: &str, table: &str) -> io::Result<()> {
+    let mut file = File::options().append(true).create(true).open(name)?;
+    let is_new = file.metadata()?.len() == 0;
+    let lines = table.split_inclusive('\n');
+    let text: String = lines
+        .filter(|line| is_new || !line.starts_with('%'))
+        .collect();
+    file.write_all(text.as_bytes())
 }
 
 /// The same for every way to spell a name in a folder that exists.

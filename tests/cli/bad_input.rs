@@ -12,7 +12,7 @@ fn bad_flags_are_refused() {
         ("--dFreq=nan", "--dFreq"),
         ("--frequency=50", "--frequency"),
         ("--fnameChkPoint=absent/state", "cannot write absent/state"),
-        ("--outputTiming=times", "--outputTiming is not built"),
+        ("--outputTiming=absent/times", "cannot write absent/times"),
         ("--computeBSGL --oLGX=1", "H1, L1"),
         (
             "--computeBSGL --DataFiles1=H-*.sft",
@@ -72,8 +72,8 @@ fn the_band_named_for_short_sfts_is_enough() {
 }
 
 #[test]
-fn an_ignored_sky_file_warns_and_the_error_names_the_mend() {
-    let said = Scene::new("").refused("--gridType1=2", "add --gridType1=3");
+fn an_ignored_sky_file_warns() {
+    let said = Scene::new("").refused("--gridType1=2 --mismatch1=0", "--mismatch1");
     assert!(said.contains("warning: --skyGridFile is ignored"), "{said}");
 }
 

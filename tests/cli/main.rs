@@ -5,6 +5,7 @@ mod bad_input;
 mod bench;
 #[path = "../common/mod.rs"]
 mod common;
+mod inputs;
 mod oddities;
 mod resources;
 mod scene;

@@ -29,10 +29,13 @@ pub fn words(line: &str) -> Vec<String> {
     line.split_whitespace().map(str::to_owned).collect()
 }
 
+/// Without the comments, which differ with the command line.
 pub fn table(path: &Path) -> ResultTable {
     let mut files = MemoryFiles::new();
     files.insert("result", std::fs::read(path).unwrap());
-    ResultTable::read("result", &files).unwrap()
+    let mut table = ResultTable::read("result", &files).unwrap();
+    table.comments.clear();
+    table
 }
 
 pub fn values(table: &ResultTable, heading: &str) -> Vec<f64> {

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 use std::fs;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -10,7 +11,8 @@ use chirpless::astro::{
 };
 use chirpless::data::{BinRange, Sampling, SftLayout, Signals};
 use chirpless::formats::{MemoryFiles, SftFile, SftHeader, read_injections};
-use chirpless::plan::Simulation;
+use chirpless::plan::{SEARCH_FLAGS, Simulation};
+use chirpless::{Config, Search};
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -194,6 +196,116 @@ fn signals_and_file_names_are_those_of_makefakedata() {
             // Observed: 7e-3 at most, from the coarser interpolation of LALSuite's delays.
             assert!(error < 0.01, "{name}: {error}");
         }
+    }
+}
+
+/// The normalised inner product of two files' bins.
+fn overlap(ours: Vec<u8>, theirs: Vec<u8>) -> f32 {
+    let [ours, theirs] = [ours, theirs].map(|bytes| {
+        let sfts = read_sfts(bytes).unwrap().into_iter();
+        sfts.flat_map(|(_, bins)| bins).collect::<Vec<_>>()
+    });
+    assert_eq!(ours.len(), theirs.len());
+    let product = |a: &[Complex32], b: &[Complex32]| -> f64 {
+        (a.iter().zip(b).map(|(a, b)| f64::from((a * b.conj()).re))).sum()
+    };
+    (product(&ours, &theirs) / (product(&ours, &ours) * product(&theirs, &theirs)).sqrt()) as f32
+}
+
+#[test]
+fn binaries_transients_and_windows_overlap_those_of_makefakedata() {
+    let Some(oracle) = Oracle::new() else { return };
+    let data = "--IFOs=H1 --fmin=299.6 --Band=0.8 --startTime=1238166018 --duration=86400";
+    let source = "--injectionSources=\
+        {Alpha=4.3;Delta=-0.3;Freq=300;f1dot=-1e-9;refTime=1237000000;h0=1;cosi=0.3;psi=1;phi0=2;";
+    let transient = "transientStartTime=1238180000;transientTau=15000";
+    for rest in [
+        "orbitasini=1.44;orbitPeriod=68023.7;orbitTp=1000000000.5}".to_owned(),
+        "orbitasini=0.06;orbitPeriod=2400;orbitTp=1238166000;orbitEcc=0.3;orbitArgp=2}".to_owned(),
+        "orbitasini=3;orbitPeriod=200000;orbitTp=1238200000;orbitEcc=0.8;orbitArgp=5}".to_owned(),
+        format!("transientWindowType=rect;{transient}}}"),
+        format!(
+            "transientWindowType=exp;{transient};orbitasini=1;orbitPeriod=5e4;orbitTp=1000000000}}"
+        ),
+        "} --SFTWindowType=hann".to_owned(),
+        "} --SFTWindowType=tukey --SFTWindowParam=0.3".to_owned(),
+    ] {
+        let line = format!("{data} {source}{rest}");
+        oracle.run(&words(&format!("Makefakedata_v5 --outSFTdir=. {line}")));
+        let simulation = Simulation::from_args(&words(&line), &MemoryFiles::new(), &mut Vec::new());
+        let (name, ours) = simulation.unwrap().sft_files().unwrap().remove(0);
+        let theirs = fs::read(oracle.path(&name)).unwrap();
+        let power = |bytes: &Vec<u8>| -> f32 {
+            let sfts = read_sfts(bytes.clone()).unwrap().into_iter();
+            sfts.flat_map(|(_, bins)| bins)
+                .map(|bin| bin.norm_sqr())
+                .sum()
+        };
+        let (ratio, overlap) = (power(&ours) / power(&theirs), overlap(ours, theirs));
+        println!("{rest}: overlap {overlap}, ratio of powers {ratio}");
+        assert!(overlap > 0.995 && (ratio - 1.0).abs() < 0.01, "{rest}");
+    }
+}
+
+/// Runs searches that must succeed, and returns the names of their flags.
+fn search_with_every_flag() -> Vec<String> {
+    let mut files = MemoryFiles::new();
+    let data = words("-IH1,L1 --sqrtSX=1 --fmin=49.9 --Band=0.2 -G1e9 --duration=14400");
+    let simulation = Simulation::from_args(&data, &files, &mut Vec::new()).unwrap();
+    for (name, bytes) in simulation.sft_files().unwrap() {
+        files.insert(name, bytes);
+    }
+    let shared =
+        "--DataFiles1=*.sft --Freq=50 --FreqBand=1e-4 --dFreq=1e-5 --computeBSGL --device=cpu";
+    let mut names = Vec::new();
+    for line in [
+        "--log --semiCohToplist --skyRegion=allsky --numSkyPartitions=2 --partitionIndex=1 --skyPointIndex=0 \
+         --mismatch1=0.3 --gridType1=2 --metricType1=1 --f1dot=0 --df1dot=1e-9 --f1dotBand=1e-9 --f2dot=0 \
+         --df2dot=1e-14 --f2dotBand=1e-14 --f3dot=0 --df3dot=1e-20 --f3dotBand=1e-20 --gammaRefine=1 \
+         --gamma2Refine=1 --tStack=7200 --nStacksMax=2 --BSGLlogcorr --outputTiming=a --outputTimingDetails=b \
+         --injectionSources={Alpha=1;Delta=0;Freq=50;refTime=1e9;h0=1;cosi=0;orbitasini=0.01;orbitPeriod=1e5;\
+         orbitTp=1e9;transientWindowType=exp;transientStartTime=1000000900;transientTau=3000}",
+        "--gridType1=3 --skyGridFile={1,0} --dAlpha=1 --dDelta=1 --peakThrF=3 --fnameout=a --fnameChkPoint=b \
+         --nCand1=3 --printCand1 --refTime=1e9 --ephemEarth=earth00-40-DE405.dat.gz --ephemSun=sun00-40-DE405.dat.gz \
+         --minStartTime1=0 --maxStartTime1=2e9 --printFstat1 --assumeSqrtSX=1,1 --segmentList={1e9,1000014400} \
+         --recalcToplistStats --loudestSegOutput --Fstar0sc=9 --oLGX=1,1 --getMaxFperSeg --SortToplist=6 \
+         --FstatMethod=ResampBest --FstatMethodRecalc=DemodOptC --blocksRngMed=51 --SSBprecision=newtonian \
+         --Dterms=6 --DtermsRecalc=4 --loudestTwoFPerSeg",
+    ] {
+        let config = Config::from_args(&words(&format!("{shared} {line}")), &files).unwrap();
+        let search = Search::run(&config, &files, |_| ControlFlow::Continue(()));
+        assert!(
+            !pollster::block_on(search).unwrap().toplists[0]
+                .candidates
+                .is_empty()
+        );
+        names.extend(config.options().pairs().map(|(name, _)| name.to_owned()));
+    }
+    names
+}
+
+#[test]
+fn lalsuite_offers_no_flag_that_the_search_or_its_manual_lacks() {
+    let Some(oracle) = Oracle::new() else { return };
+    let mut command = Command::new(&oracle.program);
+    let help = command.args(["HierarchSearchGCT", "--help"]).output();
+    let help = String::from_utf8(help.unwrap().stdout).unwrap();
+    let offered: Vec<(Option<char>, &str)> = (help.lines())
+        .filter_map(|line| line.strip_prefix("       -"))
+        .map(|line| match line.split_once(", --") {
+            Some((letter, rest)) => (letter.chars().next(), rest),
+            None => (None, &line[1..]),
+        })
+        .map(|(letter, rest)| (letter, rest.split(['=', '[']).next().unwrap()))
+        .collect();
+    assert!(offered.len() >= 60, "{help}");
+    let ours = SEARCH_FLAGS.iter().map(|flag| (flag.short, flag.name));
+    assert_eq!(offered, ours.take(offered.len()).collect::<Vec<_>>());
+    let given = search_with_every_flag();
+    for (_, name) in offered {
+        assert!(given.iter().any(|given| given == name), "{name}");
+        let row = format!("\n| `--{name}`");
+        assert!(include_str!("../../docs/flags.md").contains(&row), "{name}");
     }
 }
 

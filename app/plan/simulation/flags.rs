@@ -1,6 +1,6 @@
 //! The flags of `chirpless simulate`, in Makefakedata_v5's order so that abbreviations agree.
 
-use super::options::{Flag, Kind};
+use crate::plan::options::{Flag, Kind};
 
 /// The help text of a flag that is refused.
 pub const UNSUPPORTED: &str = "Not supported";
@@ -22,21 +22,24 @@ pub const FLAGS: &[Flag] = &[
     Flag::new("sqrtSX", Kind::List, "Noise amplitude in 1/sqrt(Hz), for all detectors or for each [0]"),
     Flag::new("ephemEarth", Kind::Text, "A table of the Earth's orbit [DE405, built in]"),
     Flag::new("ephemSun", Kind::Text, "A table of the Sun's orbit [DE405, built in]"),
-    Flag::new("startTime", Kind::Text, "When the first SFT begins, in GPS seconds or as days followed by MJD").short('G'),
+    Flag::new("startTime", Kind::Time, "When the first SFT begins: GPS seconds, UTC such as 2023-05-24T15:00, or days followed by MJD").short('G'),
     Flag::new("duration", Kind::Integer, "Seconds to cover with SFTs, from --startTime"),
     Flag::new("timestampsFiles", Kind::List, "For each detector a file of SFT start times, in place of --startTime and --duration"),
     Flag::new("fmin", Kind::Real, "The lowest frequency in Hz"),
     Flag::new("Band", Kind::Real, "The bandwidth in Hz"),
     Flag::new("Tsft", Kind::Real, "The length of an SFT in whole seconds [1800]"),
     unsupported("SFToverlap"),
-    unsupported("SFTWindowType"),
-    unsupported("SFTWindowParam"),
+    Flag::new("SFTWindowType", Kind::Text, "rectangular, hann or tukey [that of --noiseSFTs, or rectangular]"),
+    Flag::new("SFTWindowParam", Kind::Real, "The share of an SFT that a Tukey window tapers"),
     Flag::new("injectionSources", Kind::List, "Signals, as files or as '{Alpha=1; Delta=0.5; Freq=100; refTime=1368975618; h0=1e-24; cosi=0}'"),
-    unsupported("sourceDeltaT"),
-    unsupported("noiseSFTs").short('D'),
+    Flag::new("sourceDeltaT", Kind::Real, "No effect: each orbit is sampled as finely as it needs"),
+    Flag::new("noiseSFTs", Kind::Text, "Add to copies of these SFTs, which give the detectors, times and band").short('D'),
     Flag::new("randSeed", Kind::Integer, "The seed of the noise [0: a new one for each run]"),
     unsupported("outFrameDir").short('F'),
     unsupported("inFrames").short('C'),
     unsupported("inFrChannels").short('N'),
     unsupported("outFrChannels"),
+    Flag::new("noiseCurves", Kind::List, "In place of --sqrtSX: a file of 'Hz amplitude' rows, for all detectors or for each"),
+    Flag::new("lines", Kind::List, "Steady sinusoids, each as [DETECTOR:]HZ:STRAIN[:PHASE]"),
+    Flag::new("json", Kind::Bool, "Print what was written as JSON"),
 ];

@@ -1,7 +1,11 @@
 //! Which sky points are searched.
 
+mod mesh;
+mod metric;
+
 use std::iter::successors;
 
+pub(super) use self::metric::SkyMetric;
 use super::limits::{MAX_SKY_POINTS, MAX_VERTICES, at_most};
 use super::options::Options;
 use crate::astro::SkyPosition;
@@ -10,13 +14,14 @@ use crate::{Error, Result};
 
 const MAX_INDEX: usize = i32::MAX as usize;
 
-/// The sky points that the flags select, in the order searched.
+/// The sky points that the flags select, in the order searched. Only the metric grid calls `metric`.
 pub(super) fn sky_points(
     options: &Options,
+    metric: impl FnOnce() -> Result<SkyMetric>,
     files: &dyn Files,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<SkyPosition>> {
-    let whole = whole_grid(options, files, warnings)?;
+    let whole = whole_grid(options, metric, files, warnings)?;
     let points = partition(&whole, options, warnings)?;
     let Some(index) = options.count("skyPointIndex", 0..=MAX_INDEX)? else {
         return Ok(points.to_vec());
@@ -32,6 +37,7 @@ pub(super) fn sky_points(
 
 fn whole_grid(
     options: &Options,
+    metric: impl FnOnce() -> Result<SkyMetric>,
     files: &dyn Files,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<SkyPosition>> {
@@ -49,16 +55,21 @@ fn whole_grid(
     if file.is_some() {
         warnings.push("--skyGridFile is ignored without --gridType1=3".to_owned());
     }
+    at_most(
+        region.len() as f64,
+        MAX_VERTICES as f64,
+        "vertices in --skyRegion",
+        "list the points in a --skyGridFile",
+    )?;
     match (region.len(), grid_type) {
         (1, _) => Ok(region),
-        (_, 2) => Err(Error::input(format!(
-            "the metric sky grid (--gridType1=2, the default, with --mismatch1 and --metricType1) is not built; {}",
-            match file {
-                Some(_) => "add --gridType1=3 to search the points of --skyGridFile",
-                None =>
-                    "use --gridType1=3 with --skyGridFile, --gridType1=0 or 1 with --dAlpha and --dDelta, or one point as --skyRegion='(alpha,delta)'",
+        (_, 2) => {
+            options.count("metricType1", 1..=3)?;
+            match options.real("mismatch1").unwrap_or(0.3) {
+                mismatch if mismatch > 0.0 => mesh::metric_grid(&region, metric()?, mismatch),
+                _ => Err(Error::input("--mismatch1 must be above 0")),
             }
-        ))),
+        }
         _ => stepped_grid(
             &region,
             grid_type == 1,
@@ -77,27 +88,29 @@ fn step(options: &Options, name: &str) -> Result<f64> {
     }
 }
 
+/// The least right ascension and declination, then the greatest.
+fn extent(polygon: &[SkyPosition]) -> [f64; 4] {
+    let nothing = [f64::MAX, f64::MAX, f64::MIN, f64::MIN];
+    polygon.iter().fold(
+        nothing,
+        |[west, south, east, north], &SkyPosition { alpha, delta }| {
+            [
+                west.min(alpha),
+                south.min(delta),
+                east.max(alpha),
+                north.max(delta),
+            ]
+        },
+    )
+}
+
 /// Steps are added one by one, as in LALSuite, because that decides the points on the edges.
 fn stepped_grid(
     polygon: &[SkyPosition],
     isotropic: bool,
     [d_alpha, d_delta]: [f64; 2],
 ) -> Result<Vec<SkyPosition>> {
-    let extent = |angle: fn(&SkyPosition) -> f64| {
-        let angles = || polygon.iter().map(angle);
-        (
-            angles().fold(f64::MAX, f64::min),
-            angles().fold(f64::MIN, f64::max),
-        )
-    };
-    let (west, east) = extent(|vertex| vertex.alpha);
-    let (south, north) = extent(|vertex| vertex.delta);
-    at_most(
-        polygon.len() as f64,
-        MAX_VERTICES as f64,
-        "vertices in --skyRegion",
-        "list the points in a --skyGridFile",
-    )?;
+    let [west, south, east, north] = extent(polygon);
     let tried = ((east - west) / d_alpha + 2.0) * ((north - south) / d_delta + 1.0);
     at_most(
         tried,
@@ -179,7 +192,11 @@ mod tests {
         let args: Vec<_> = line.split(' ').map(str::to_owned).collect();
         let (files, mut warnings) = (MemoryFiles::new(), Vec::new());
         let options = Options::parse(SEARCH_FLAGS, &args, &files, &mut warnings)?;
-        let points = sky_points(&options, &files, &mut warnings)?;
+        let metric = SkyMetric {
+            axes: [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]],
+            scales: [3.0, 2.0, 1.0],
+        };
+        let points = sky_points(&options, || Ok(metric), &files, &mut warnings)?;
         Ok(points
             .iter()
             .map(|point| (point.alpha, point.delta))
@@ -226,8 +243,9 @@ mod tests {
     #[test]
     fn impossible_grids_are_refused() {
         for (line, message) in [
-            ("--mismatch1=0.1", "not built"),
-            ("--skyGridFile=a", "add --gridType1=3"),
+            ("--mismatch1=0", "above 0"),
+            ("--mismatch1=1e-9", "the limit is"),
+            ("--metricType1=0", "--metricType1"),
             ("--gridType1=3", "needs --skyGridFile"),
             ("--gridType1=0 --dAlpha=0", "--dAlpha"),
             ("--gridType1=1 --dDelta=1e-9", "the limit is"),

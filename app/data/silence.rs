@@ -1,0 +1,32 @@
+//! SFTs of zeros, which pass the whitening when the noise is assumed.
+
+use super::{Catalogue, Data};
+use crate::{Error, Result};
+
+/// Refuses a detector whose data are all zero, and warns of one with some SFTs of zeros: a
+/// transient signal without noise has those.
+pub fn check_silence(data: &Data, catalogue: &Catalogue, warnings: &mut Vec<String>) -> Result<()> {
+    for (index, &detector) in data.detectors.iter().enumerate() {
+        let streams = data.segments.iter().flat_map(|segment| &segment.streams);
+        let sfts = streams
+            .filter(|stream| stream.detector == index)
+            .flat_map(|stream| stream.sfts.iter().zip(stream.bins.chunks(data.kept.count)));
+        let mut silent =
+            (sfts.clone()).filter(|(_, bins)| bins.iter().all(|bin| bin.l1_norm() == 0.0));
+        let first = silent.next();
+        let Some(entry) = first.and_then(|(sft, _)| catalogue.entry(detector, sft.start)) else {
+            continue;
+        };
+        let (first, others) = (catalogue.describe(entry), silent.count());
+        if others + 1 == sfts.count() {
+            return Err(Error::input(format!(
+                "{first} is all zero in the band, like every other of that detector; \
+                 leave them out, or add --injectionSources"
+            )));
+        }
+        warnings.push(format!(
+            "{first} is all zero in the band, as are {others} more of that detector; they lower 2F"
+        ));
+    }
+    Ok(())
+}

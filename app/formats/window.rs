@@ -1,0 +1,63 @@
+//! The windows that SFTs are made with.
+
+use std::f64::consts::PI;
+
+const RECTANGULAR_CODE: u16 = 1;
+const HANN_CODE: u16 = 2;
+const FIRST_TUKEY_CODE: u16 = 5001;
+const TUKEY_STEPS: f64 = 5000.0;
+
+/// A rectangular, Hann or Tukey window.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Window {
+    code: u16,
+}
+
+impl Window {
+    /// No window.
+    pub const RECTANGULAR: Self = Self {
+        code: RECTANGULAR_CODE,
+    };
+    /// A raised cosine.
+    pub const HANN: Self = Self { code: HANN_CODE };
+
+    /// The window that tapers this share of an SFT, from 0 to 1, to the nearest that a header holds.
+    pub fn tukey(share: f64) -> Self {
+        let steps = (share.clamp(0.0, 1.0) * TUKEY_STEPS).round() as u16;
+        Self {
+            code: FIRST_TUKEY_CODE + steps,
+        }
+    }
+
+    /// `None` for 0, which stands for an unknown window, and for codes that mean nothing.
+    pub(super) fn from_code(code: u16) -> Option<Self> {
+        matches!(
+            code,
+            RECTANGULAR_CODE | HANN_CODE | FIRST_TUKEY_CODE..=10001
+        )
+        .then_some(Self { code })
+    }
+
+    pub(super) fn code(self) -> u16 {
+        self.code
+    }
+
+    /// The weights of `count` samples, with a mean square of 1 so that noise keeps its level.
+    pub fn weights(self, count: usize) -> Vec<f64> {
+        let tapered = match self.code {
+            RECTANGULAR_CODE => 0.0,
+            HANN_CODE => 1.0,
+            code => f64::from(code - FIRST_TUKEY_CODE) / TUKEY_STEPS,
+        };
+        let weight = |index: usize| {
+            let from_end = (index.min(count - 1 - index) as f64 + 0.5) / count as f64;
+            match from_end < 0.5 * tapered {
+                true => libm::sin(PI * from_end / tapered).powi(2),
+                false => 1.0,
+            }
+        };
+        let weights: Vec<f64> = (0..count).map(weight).collect();
+        let rms = (weights.iter().map(|w| w * w).sum::<f64>() / count as f64).sqrt();
+        weights.into_iter().map(|weight| weight / rms).collect()
+    }
+}

@@ -1,0 +1,175 @@
+//! Making the SFTs of a [`Simulation`].
+
+use rayon::prelude::*;
+use rustfft::FftPlanner;
+use rustfft::num_complex::Complex32;
+
+use super::{Observation, Simulation};
+use crate::astro::GpsTime;
+use crate::data::{Noise, Sampling, SftLayout, Signals};
+use crate::formats::{Files, MemoryFiles, SftWriter, Window};
+use crate::{Error, Result};
+
+/// About how many bins are made, in parallel, between writes.
+const BATCH_BINS: usize = 1 << 20;
+
+impl Simulation {
+    /// Every file's name, without a folder, and its contents.
+    ///
+    /// With `--noiseSFTs`, use [`sft_files_from`](Self::sft_files_from).
+    pub fn sft_files(&self) -> Result<Vec<(String, Vec<u8>)>> {
+        self.sft_files_from(&MemoryFiles::new())
+    }
+
+    /// Like [`sft_files`](Self::sft_files), and reads the bins of `--noiseSFTs` from `inputs`.
+    pub fn sft_files_from(&self, inputs: &dyn Files) -> Result<Vec<(String, Vec<u8>)>> {
+        let mut files: Vec<(String, Vec<u8>)> = Vec::new();
+        self.for_each_sft(inputs, |name, block| {
+            match files.last_mut().filter(|(last, _)| last == name) {
+                Some((_, contents)) => contents.extend_from_slice(block),
+                None => files.push((name.to_owned(), block.to_vec())),
+            }
+            Ok::<(), Error>(())
+        })?;
+        Ok(files)
+    }
+
+    /// The name of each file, without a folder.
+    #[doc(hidden)]
+    pub fn file_names(&self) -> impl Iterator<Item = String> {
+        self.observations.iter().flat_map(move |observation| {
+            let writer = self.writer(observation, "");
+            (self.files_of(observation)).map(move |starts| writer.file_name(starts, &self.label))
+        })
+    }
+
+    fn files_of<'a>(&self, observation: &'a Observation) -> std::slice::Chunks<'a, GpsTime> {
+        let starts = &observation.starts;
+        starts.chunks(if self.merged { starts.len() } else { 1 })
+    }
+
+    fn writer<'a>(&self, observation: &Observation, comment: &'a str) -> SftWriter<'a> {
+        SftWriter {
+            detector: observation.detector,
+            duration: self.duration,
+            first_bin: self.band.first as u32,
+            comment,
+        }
+    }
+
+    /// Passes on each SFT's bytes with the name of the file to append them to, file after file.
+    /// The first SFT of a file carries the provenance.
+    #[doc(hidden)]
+    pub fn for_each_sft<E: From<Error>>(
+        &self,
+        inputs: &dyn Files,
+        mut append: impl FnMut(&str, &[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let record = self.provenance.lines().join("\n");
+        let mut names = self.file_names();
+        for observation in &self.observations {
+            let maker = Maker::new(self, observation);
+            let opens_file = |start: GpsTime| !self.merged || start == observation.starts[0];
+            let mut name = String::new();
+            let batch_length = (BATCH_BINS / self.band.count).clamp(1, 1024);
+            for batch in observation.starts.chunks(batch_length) {
+                let mut rows = maker.background(batch, inputs)?;
+                let blocks: Vec<Result<Vec<u8>>> = (batch.par_iter())
+                    .zip(rows.par_chunks_mut(self.band.count))
+                    .map(|(&start, bins)| {
+                        maker.add(start, bins)?;
+                        let comment = if opens_file(start) { &record } else { "" };
+                        let writer = self.writer(observation, comment);
+                        Ok(writer.windowed_block(start, bins, observation.window))
+                    })
+                    .collect();
+                for (&start, block) in batch.iter().zip(blocks) {
+                    if opens_file(start) {
+                        name = names.next().unwrap_or_default();
+                    }
+                    append(&name, &block?)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Makes one detector's bins.
+struct Maker<'a> {
+    simulation: &'a Simulation,
+    observation: &'a Observation,
+    layout: SftLayout<'a>,
+    signals: Signals<'a>,
+    /// The noise curve at each bin.
+    colour: Option<Vec<f32>>,
+}
+
+impl<'a> Maker<'a> {
+    fn new(simulation: &'a Simulation, observation: &'a Observation) -> Self {
+        let Simulation { duration, band, .. } = *simulation;
+        let layout_of = |observation: &'a Observation| SftLayout {
+            detector: observation.detector,
+            starts: &observation.starts,
+            duration,
+            band,
+        };
+        // One detector decides for all, so that a transient stays coherent between them.
+        let first = layout_of(&simulation.observations[0]);
+        let sources = simulation.injections.iter();
+        let sources: Vec<_> = sources.map(|source| first.as_in_lalsuite(source)).collect();
+        let layout = layout_of(observation);
+        let colour = observation.noise_curve.as_ref().map(|curve| {
+            let bins = band.indices();
+            bins.map(|bin| curve.at(bin as f64 / duration) as f32)
+                .collect()
+        });
+        Self {
+            simulation,
+            observation,
+            layout,
+            signals: Signals::new(&sources, layout, Sampling::Exact, &simulation.ephemeris)
+                .with_lines(&observation.lines)
+                .windowed(observation.window),
+            colour,
+        }
+    }
+
+    /// The bins of `--noiseSFTs`, or zeros, for one SFT after another.
+    fn background(&self, starts: &[GpsTime], inputs: &dyn Files) -> Result<Vec<Complex32>> {
+        let (detector, band) = (self.layout.detector, self.layout.band);
+        match &self.simulation.background {
+            Some(background) => background.read(detector, starts, band, inputs),
+            None => Ok(vec![Complex32::ZERO; starts.len() * band.count]),
+        }
+    }
+
+    fn add(&self, start: GpsTime, bins: &mut [Complex32]) -> Result<()> {
+        let noise = Noise {
+            amplitude: self.observation.noise_amplitude,
+            seed: self.simulation.seed as u64,
+        };
+        if noise.amplitude > 0.0 {
+            let mut noise = noise.bins(&self.layout, start);
+            apply_window(self.observation.window, &mut noise);
+            for (bin, level) in noise.iter_mut().zip(self.colour.iter().flatten()) {
+                *bin *= level;
+            }
+            bins.iter_mut().zip(noise).for_each(|(bin, n)| *bin += n);
+        }
+        self.signals.add(start, bins)
+    }
+}
+
+/// Gives white noise the correlation between bins that a window causes.
+fn apply_window(window: Window, bins: &mut [Complex32]) {
+    if window == Window::RECTANGULAR {
+        return;
+    }
+    let (mut planner, count) = (FftPlanner::new(), bins.len());
+    planner.plan_fft_inverse(count).process(bins);
+    for (sample, weight) in bins.iter_mut().zip(window.weights(count)) {
+        *sample *= (weight / count as f64) as f32;
+    }
+    planner.plan_fft_forward(count).process(bins);
+}
