@@ -108,6 +108,12 @@ impl Catalogue {
         Ok(catalogue)
     }
 
+    /// The bytes that loading any band reads and verifies.
+    pub fn stored_bytes(&self) -> u64 {
+        let headers = self.pieces.iter().map(|piece| &piece.block.header);
+        headers.map(|header| header.block_bytes()).sum()
+    }
+
     /// The files' checksums.
     pub fn inputs(&self) -> &[Input] {
         &self.inputs

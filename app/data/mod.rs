@@ -6,6 +6,7 @@ mod median;
 mod noise;
 mod signal;
 mod silence;
+mod sketch;
 mod timeline;
 mod whiten;
 

@@ -68,6 +68,15 @@ pub struct Limits {
     pub row_bins: usize,
 }
 
+/// What an engine would take of its device, known before it is made.
+#[derive(Debug, Clone, Copy)]
+pub struct Demands {
+    /// Template bins in a focus.
+    pub tile: usize,
+    /// About how much memory.
+    pub bytes: u64,
+}
+
 /// Cuts `range` into the fewest even parts of at most `widest`, which start at multiples of `grain` from its start.
 pub fn even_parts(
     range: Range<usize>,

@@ -12,7 +12,7 @@ pub mod stage;
 use std::collections::VecDeque;
 
 pub use self::batch::Focus;
-use self::batch::{Batch, Harvest, Limits};
+use self::batch::{Batch, Demands, Harvest, Limits};
 use self::cpu::CpuEngine;
 pub use self::cpu::turns::{sin_pi, turn};
 pub use self::device::{Device, DeviceInfo, DeviceKind};
@@ -22,6 +22,14 @@ pub use self::gpu::variant::{Change, Variant};
 use self::gpu::{GpuEngine, Ticket};
 use self::stage::Stage;
 use crate::Result;
+
+/// What an engine would take of `device`. It reads no bins of the stage's data.
+pub fn demands(device: &Device, stage: &Stage, gpu_memory: Option<u64>) -> Result<Demands> {
+    match device {
+        Device::Gpu(gpu) => gpu::demands(stage, gpu_memory, gpu),
+        _ => cpu::demands(stage),
+    }
+}
 
 /// An engine and the batches that it has taken, oldest first, each with a note of the caller's.
 pub enum Engine<'a, Note> {

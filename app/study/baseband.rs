@@ -31,6 +31,10 @@ pub struct Entry<'a> {
 /// All SFTs of a search in order of time, whatever their detector.
 pub struct Recording<'a> {
     pub data: &'a Data,
+    /// When spins hold.
+    pub epoch: GpsTime,
+    /// The amplitude of a wave that gives an atom of 1, in an SFT of weight 1.
+    pub unit_strain: f64,
     pub entries: Vec<Entry<'a>>,
     /// The entries of each of the search's segments.
     pub segments: Vec<Range<usize>>,
@@ -39,6 +43,9 @@ pub struct Recording<'a> {
 /// A template at one SFT's centre.
 #[derive(Debug, Clone, Copy)]
 pub struct Passage {
+    /// Barycentric seconds from the epoch, and their rate less one.
+    pub time: f64,
+    pub doppler: f64,
     /// The noise-weighted antenna patterns a and b.
     pub antenna: [f32; 2],
     /// The kept bin below the wave's frequency, and the way from there to the next.
@@ -66,7 +73,9 @@ impl<'a> Recording<'a> {
         for segment in &data.segments {
             let first = entries.len();
             for stream in &segment.streams {
-                let rows = stream.bins.chunks_exact(data.kept.count);
+                // A sketch of the data has no bins.
+                let rows =
+                    (stream.bins.chunks_exact(data.kept.count)).chain(std::iter::repeat(&[][..]));
                 entries.extend(stream.sfts.iter().zip(rows).map(|(sft, bins)| Entry {
                     sft,
                     bins,
@@ -80,9 +89,16 @@ impl<'a> Recording<'a> {
         }
         Self {
             data,
+            epoch,
+            unit_strain: 2.0 * noise.sqrt() / data.sft_duration,
             entries,
             segments,
         }
+    }
+
+    /// The harmonic mean of the noise's one-sided amplitude spectral density, in 1/√Hz.
+    pub fn noise(&self) -> f64 {
+        self.unit_strain * (0.5 * self.data.sft_duration).sqrt()
     }
 
     /// How a source with `spin` at the epoch meets each SFT.
@@ -97,6 +113,8 @@ impl<'a> Recording<'a> {
             let cycles = 0.5 * below as f64 - spin.cycles(time);
             let antenna = entry.sft.state.antenna(&frame);
             Passage {
+                time,
+                doppler: timing.doppler,
                 antenna: antenna.map(|pattern| pattern as f32 * entry.weight),
                 bin: below.saturating_sub(self.data.kept.first),
                 offset: ((position - below as f64) as f32).clamp(LEAST_OFFSET, 1.0 - LEAST_OFFSET),
@@ -133,6 +151,11 @@ impl<'a> Recording<'a> {
         }
         sums
     }
+}
+
+/// The mean share of a wave's power, or of noise, that a kernel of half-width `terms` gathers.
+pub fn captured(terms: usize) -> f64 {
+    1.0 - (std::f64::consts::PI.powi(2) * terms as f64).recip()
 }
 
 impl Passage {

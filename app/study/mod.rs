@@ -1,13 +1,27 @@
 //! The steps around a search: preparing data before it, and vetting candidates after it.
 
+mod algebra;
 mod baseband;
 pub mod charts;
+mod follow_up;
+mod in_turns;
 pub mod lines;
+mod metric;
+mod planner;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod scene;
+mod sensitivity;
+mod sky_grid;
 pub mod statistics;
 mod survey;
 mod trace;
 
+pub use follow_up::{
+    FollowUp, FollowUpRequest, FollowUpStage, Followed, Measured, Parameters, Verdict, follow_up,
+};
+pub use planner::{Estimate, PlanRequest, Proposal, Target, estimate, propose};
+pub use sensitivity::{
+    Efficiency, Sensitivity, SensitivityRequest, SkyChoice, Threshold, Trial, sensitivity,
+};
 pub use survey::{DetectorSurvey, FileVerdict, Survey, survey};
 pub use trace::{SegmentTrace, Trace, trace};

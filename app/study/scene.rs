@@ -1,9 +1,10 @@
 //! Small simulated searches for the tests.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
+use super::Trial;
 use crate::plan::options::words;
-use crate::{Config, MemoryFiles, Outcome, Search, Simulation, SkyPosition, Spin};
+use crate::{Config, Files, MemoryFiles, Outcome, Search, Simulation, SkyPosition, Spin};
 
 pub const SKY: SkyPosition = SkyPosition {
     alpha: 1.013,
@@ -27,6 +28,15 @@ impl Scene {
             SKY.alpha, SKY.delta, SPIN.0[0], SPIN.0[1],
         ))
         .unwrap();
+        Self::of(files, flags)
+    }
+
+    /// The same data, with these flags added to the search's.
+    pub fn with_flags(&self, flags: &str) -> Self {
+        Self::of(self.files.clone(), flags)
+    }
+
+    fn of(files: MemoryFiles, flags: &str) -> Self {
         let args = words(&format!(
             "--DataFiles1=*.sft --tStack=172800 --nStacksMax=12 --refTime=1371000000 --gridType1=0 \
              --skyRegion=(0.94,-0.56),(1.07,-0.56),(1.07,-0.43),(0.94,-0.43) --dAlpha=0.03 --dDelta=0.03 \
@@ -35,6 +45,42 @@ impl Scene {
         ));
         let config = Config::from_args(&args, &files).unwrap();
         Self { config, files }
+    }
+
+    /// The flag that adds a trial's signal to a search.
+    pub fn injection(trial: &Trial) -> String {
+        let Trial {
+            source,
+            h0,
+            cosi,
+            psi,
+            phi0,
+            ..
+        } = trial;
+        format!(
+            "--injectionSources={{Alpha={};Delta={};Freq={};f1dot={:e};refTime=1371000000;\
+             h0={h0:e};cosi={cosi};psi={psi};phi0={phi0}}}",
+            source.alpha, source.delta, source.frequency, source.f1dot
+        )
+    }
+
+    /// The name and the bytes of a detector's SFTs.
+    pub fn file_of(files: &MemoryFiles, detector: &str) -> (String, Vec<u8>) {
+        let mut names = files.list("").unwrap().into_iter();
+        let (name, mut bytes) = (
+            names.find(|name| name.contains(detector)).unwrap(),
+            Vec::new(),
+        );
+        files.open(&name).unwrap().read_to_end(&mut bytes).unwrap();
+        (name, bytes)
+    }
+
+    /// Replaces some thirds of a detector's SFTs with those of `other`.
+    pub fn take_sfts(&mut self, other: &Self, detector: &str, thirds: Range<usize>) {
+        let (name, mut bytes) = Self::file_of(&self.files, detector);
+        let part = thirds.start * bytes.len() / 3..thirds.end * bytes.len() / 3;
+        bytes[part.clone()].copy_from_slice(&Self::file_of(&other.files, detector).1[part]);
+        self.files.insert(name, bytes);
     }
 
     pub fn search(&self) -> Outcome {

@@ -49,13 +49,16 @@ pub async fn trace(
     let recording = Recording::new(data.unwrap_or(&prepared.data), grid.mid_time);
     let passages = recording.passages(sky, spin.moved(grid.mid_time.since(grid.reference_time)));
     if !recording.holds(&passages) {
-        return Err(Error::input(format!(
-            "a source at {} Hz leaves the band that this search reads; check its parameters and --refTime",
-            spin.frequency()
-        )));
+        return Err(outside_band(spin.frequency()));
     }
     let atoms = recording.atoms(&passages, kernel_terms(&prepared.plan));
     Ok(Trace::new(&recording, &atoms))
+}
+
+pub(super) fn outside_band(frequency: f64) -> Error {
+    Error::input(format!(
+        "a source at {frequency:?} Hz leaves the band that this search reads; check its parameters and --refTime"
+    ))
 }
 
 /// The half-width of the kernel with which this search demodulates.

@@ -7,10 +7,14 @@ mod completions;
 mod demo;
 mod devices;
 mod doctor;
+mod follow_up;
 mod man;
+mod plan;
 mod progress;
 mod search;
+mod sensitivity;
 mod simulate;
+mod study;
 mod summary;
 mod validate;
 
@@ -42,6 +46,9 @@ struct Command {
 const COMMANDS: &[Command] = &[
     search::COMMAND,
     simulate::COMMAND,
+    plan::COMMAND,
+    follow_up::COMMAND,
+    sensitivity::COMMAND,
     demo::COMMAND,
     validate::COMMAND,
     compare::COMMAND,

@@ -21,6 +21,20 @@ pub struct Reporter {
 }
 
 impl Reporter {
+    /// Shows the share that is done of a task with `count` of `what`, or of a task called `what`.
+    pub fn of_shares(count: usize, what: &str) -> impl FnMut(f64) {
+        const STEPS: u64 = 1000;
+        let mut reporter = Self::default();
+        reporter.begin(STEPS);
+        move |share| {
+            let message = match count {
+                0 => what.to_owned(),
+                _ => format!("{:.0} of {count} {what}", share * count as f64),
+            };
+            reporter.advance((share * STEPS as f64).round() as u64, STEPS, message);
+        }
+    }
+
     pub fn show(&mut self, event: &Event) {
         match event {
             Event::Warning(text) => self.warn(text),

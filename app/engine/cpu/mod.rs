@@ -21,7 +21,7 @@ use self::rows::{BLOCK, Rows};
 use self::score::{Tally, locate_peaks};
 use self::screen::Item;
 use self::subband::{RowRequest, Subbands};
-use super::batch::{Batch, Focus, Harvest, Limits, Sieve, Task, even_parts};
+use super::batch::{Batch, Demands, Focus, Harvest, Limits, Sieve, Task, even_parts};
 use super::profile::{Step, Work, work};
 use super::scoring::{Floor, Record, STRETCH};
 use super::stage::Stage;
@@ -50,12 +50,25 @@ pub struct CpuEngine<'a> {
     rows: Rows,
 }
 
+/// What an engine for `stage` would take.
+pub fn demands(stage: &Stage) -> Result<Demands> {
+    let series = (16 * stage.data.sft_count()).saturating_mul(stage.data.kept.count);
+    let piece = 16 * PIECE * stage.channels;
+    let tile = stage.widest_tile(PIECE_MEMORY.max(series) / piece).ok_or_else(|| {
+        Error::input("the spin-down steps drift over more bins than fit in memory: make --df1dot and --df2dot smaller")
+    })?;
+    let rows = (stage.segments() * (tile + stage.reach)).saturating_mul(stage.grid.coarse_count());
+    let resampled = series as u64 * 2 / 3 + (stage.pieces_for(tile) * piece) as u64;
+    Ok(Demands {
+        tile,
+        bytes: (4 * stage.channels * rows.min(ROW_VALUES)) as u64
+            + stage.resampling.as_ref().map_or(0, |_| resampled),
+    })
+}
+
 impl<'a> CpuEngine<'a> {
     pub fn new(stage: &'a Stage<'a>) -> Result<Self> {
-        let memory = PIECE_MEMORY.max(16 * stage.data.sft_count() * stage.data.kept.count);
-        let tile = stage.widest_tile(memory / (16 * PIECE * stage.channels)).ok_or_else(|| {
-            Error::input("the spin-down steps drift over more bins than fit in memory: make --df1dot and --df2dot smaller")
-        })?;
+        let tile = demands(stage)?.tile;
         Ok(Self {
             stage,
             limits: Limits {

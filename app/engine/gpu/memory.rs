@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::device::Gpu;
-use crate::engine::batch::{Limits, MOST_RECORDS};
+use crate::engine::batch::{Demands, Limits, MOST_RECORDS};
 use crate::engine::scoring::{Record, STRETCH};
 use crate::engine::stage::subbands::PIECE;
 use crate::engine::stage::{Stage, narrower_band};
@@ -251,6 +251,17 @@ impl Memory {
             .min()
             .unwrap_or(1)
     }
+}
+
+/// What an engine for `stage` would take.
+pub fn demands(stage: &Stage, budget: Option<u64>, gpu: &Gpu) -> Result<Demands> {
+    let memory = Memory::new(stage, budget, gpu)?;
+    let pieces = memory.pieces as u64 * (8 * PIECE * stage.channels) as u64;
+    let rows = memory.chunk.bytes(memory.spectra) as u64;
+    Ok(Demands {
+        tile: memory.limits.tile,
+        bytes: fixed_bytes_and_default_budget(stage).0 + pieces + rows,
+    })
 }
 
 fn fixed_bytes_and_default_budget(stage: &Stage) -> (u64, u64) {

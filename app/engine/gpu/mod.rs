@@ -23,6 +23,7 @@ use wgpu::Buffer;
 use self::commands::Commands;
 use self::demodulated::Demodulated;
 use self::device::{Gpu, Submission};
+pub use self::memory::demands;
 use self::memory::{CHUNK_GRAIN, Chunk, Memory};
 use self::profile::Stamps;
 use self::resampled::Resampled;

@@ -1,0 +1,112 @@
+//! Candidates from a table, and their outcomes as one.
+
+use super::types::{FollowUp, Followed, Parameters};
+use crate::astro::{SkyPosition, Spin};
+use crate::formats::{Files, finite, parse_declination, parse_right_ascension, read_table};
+use crate::{Error, Result};
+
+const COLUMNS: &str = "freq alpha delta f1dot [f2dot [f3dot]]";
+
+impl Parameters {
+    /// Reads rows of `freq alpha delta f1dot [f2dot [f3dot]]`.
+    pub fn read_table(name: &str, files: &dyn Files) -> Result<Vec<Self>> {
+        let parse = |fields: &[&str]| {
+            let [frequency, alpha, delta, spin_downs @ ..] = fields else {
+                return None;
+            };
+            let mut spin = [finite(frequency)?, 0.0, 0.0, 0.0];
+            for (order, field) in (1..).zip(spin_downs) {
+                *spin.get_mut(order)? = finite(field)?;
+            }
+            let sky = SkyPosition {
+                alpha: parse_right_ascension(alpha)?,
+                delta: parse_declination(delta)?,
+            };
+            (!spin_downs.is_empty()).then(|| Self::new(sky, Spin(spin)))
+        };
+        let (_, rows) = read_table(name, files)?;
+        if rows.is_empty() {
+            return Err(Error::input(format!("{name} has no rows of {COLUMNS}")));
+        }
+        let rows = rows.iter().map(|row| {
+            parse(&row.fields())
+                .ok_or_else(|| row.error(name, format!("expected {COLUMNS}, found '{}'", row.text)))
+        });
+        rows.collect()
+    }
+
+    /// Each value with the heading that it has in a result file.
+    pub fn named(&self) -> [(&'static str, f64); 6] {
+        [
+            ("freq", self.frequency),
+            ("alpha", self.alpha),
+            ("delta", self.delta),
+            ("f1dot", self.f1dot),
+            ("f2dot", self.f2dot),
+            ("f3dot", self.f3dot),
+        ]
+    }
+}
+
+impl FollowUp {
+    /// A row of headings, then the candidates. The provenance fills the first cell of a last column.
+    pub fn to_csv(&self) -> String {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        let mut record = self.provenance.lines().join("; ");
+        for (index, followed) in self.candidates.iter().enumerate() {
+            let mut cells = self.cells(followed);
+            cells.push(("provenance".to_owned(), std::mem::take(&mut record)));
+            let (headings, values): (Vec<_>, Vec<_>) = cells.into_iter().unzip();
+            for row in (index == 0).then_some(headings).into_iter().chain([values]) {
+                writer.write_record(row).expect("rows are of one length");
+            }
+        }
+        String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+    }
+
+    fn cells(&self, followed: &Followed) -> Vec<(String, String)> {
+        let mut cells = vec![("verdict".to_owned(), followed.verdict.name().to_owned())];
+        let mut add = |name: String, value: Option<f64>| {
+            cells.push((
+                name,
+                value.map(|value| format!("{value:?}")).unwrap_or_default(),
+            ));
+        };
+        for (name, value) in [
+            ("2F", followed.two_f),
+            ("threshold", followed.threshold),
+            ("kept", followed.kept),
+        ] {
+            add(name.to_owned(), Some(value));
+        }
+        for (detector, two_f) in self.detectors.iter().zip(&followed.detector_two_f) {
+            add(format!("2F_{detector}"), *two_f);
+        }
+        let phase = followed
+            .best
+            .named()
+            .into_iter()
+            .zip(followed.errors.named());
+        let amplitude = [
+            ("h0", followed.h0),
+            ("cosi", followed.cosi),
+            ("psi", followed.psi),
+        ];
+        let measured = (phase.map(|((name, value), (_, error))| (name, value, error)))
+            .chain(amplitude.map(|(name, own)| (name, own.value, own.error)));
+        for (name, value, error) in measured {
+            add(name.to_owned(), Some(value));
+            add(format!("{name}_error"), Some(error));
+        }
+        add("refTime".to_owned(), Some(self.reference_time));
+        for (name, value) in followed
+            .start
+            .named()
+            .into_iter()
+            .chain([("<2F>", followed.start_two_f)])
+        {
+            add(format!("start_{name}"), Some(value));
+        }
+        cells
+    }
+}

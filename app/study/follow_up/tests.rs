@@ -1,0 +1,128 @@
+//! Small versions of what `tools/measure-study` measures in full.
+
+use super::super::scene::{SKY, SPIN, Scene};
+use super::*;
+use crate::study::{SensitivityRequest, SkyChoice, sensitivity};
+
+fn follow(scene: &Scene, candidates: Vec<Parameters>) -> Vec<Followed> {
+    let request = FollowUpRequest {
+        candidates,
+        ..Default::default()
+    };
+    let outcome = pollster::block_on(follow_up(
+        &scene.config,
+        &scene.files,
+        &request,
+        &mut |_| (),
+    ));
+    outcome.unwrap().candidates
+}
+
+fn toplist(scene: &Scene) -> Vec<Parameters> {
+    let candidates = scene.search().toplists.remove(0).candidates;
+    (candidates
+        .iter()
+        .map(|own| Parameters::new(own.sky, own.spin)))
+    .collect()
+}
+
+#[test]
+fn a_signal_is_confirmed_with_its_parameters() {
+    let scene = Scene::new(1.5e-25, "");
+    let followed = follow(&scene, toplist(&scene)[..1].to_vec()).remove(0);
+    assert_eq!(followed.verdict, Verdict::Confirmed, "{followed:?}");
+    let segments: Vec<usize> = followed.stages.iter().map(|stage| stage.segments).collect();
+    assert_eq!(segments, [12, 6, 3, 2, 1]);
+    let truth = Parameters::new(SKY, SPIN).named();
+    for (at, (name, value)) in followed.best.named().into_iter().enumerate() {
+        let error = followed.errors.named()[at].1;
+        assert!(
+            (value - truth[at].1).abs() <= 3.5 * error,
+            "{name}: {followed:?}"
+        );
+    }
+    for (measured, truth) in [
+        (followed.h0, 1.5e-25),
+        (followed.cosi, 0.4),
+        (followed.psi, 0.3),
+    ] {
+        assert!(
+            (measured.value - truth).abs() < 3.0 * measured.error,
+            "{measured:?}"
+        );
+        assert!(measured.error < 0.25 * truth, "{measured:?}");
+    }
+}
+
+#[test]
+fn the_loudest_of_noise_is_not_confirmed() {
+    let scene = Scene::new(0.0, "");
+    let followed = follow(&scene, toplist(&scene));
+    assert_eq!(followed.len(), 100);
+    assert!(followed.iter().all(|own| own.verdict != Verdict::Confirmed));
+}
+
+#[test]
+fn random_signals_are_confirmed_and_their_errors_are_of_the_right_size() {
+    let quiet = Scene::new(0.0, "");
+    let request = SensitivityRequest {
+        injections: 24,
+        templates: 0,
+        sky: SkyChoice::All,
+        strains: vec![1.8e-25],
+        ..Default::default()
+    };
+    let campaign = pollster::block_on(sensitivity(
+        &quiet.config,
+        &quiet.files,
+        &request,
+        &mut |_| (),
+    ));
+    let mut squares = Vec::new();
+    for trial in campaign
+        .unwrap()
+        .trials
+        .iter()
+        .filter(|trial| trial.two_f > 16.0)
+    {
+        let scene = quiet.with_flags(&Scene::injection(trial));
+        let followed = follow(&scene, vec![trial.loudest]).remove(0);
+        assert_eq!(
+            followed.verdict,
+            Verdict::Confirmed,
+            "{trial:?} {followed:?}"
+        );
+        let [best, errors, truth] =
+            [followed.best, followed.errors, trial.source].map(|own| own.named());
+        squares.extend((0..4).map(|at| ((best[at].1 - truth[at].1) / errors[at].1).powi(2)));
+    }
+    squares.sort_by(f64::total_cmp);
+    // The median of a squared normal deviate is 0.45.
+    assert!(
+        squares.len() > 60 && (0.2..0.9).contains(&squares[squares.len() / 2]),
+        "{squares:?}"
+    );
+}
+
+#[test]
+fn a_signal_in_a_third_of_the_data_or_one_detector_is_rejected() {
+    let (loud, quiet) = (Scene::new(5e-25, ""), Scene::new(0.0, ""));
+    let verdict = |parts: [(&Scene, &str, std::ops::Range<usize>); 2]| {
+        let mut scene = quiet.with_flags("");
+        for (source, detector, thirds) in parts {
+            scene.take_sfts(source, detector, thirds);
+        }
+        follow(&scene, vec![Parameters::new(SKY, SPIN)]).remove(0)
+    };
+    let one_detector = verdict([(&loud, "H1", 0..3), (&quiet, "L1", 0..3)]);
+    assert!(
+        one_detector.reason.starts_with("H1 alone"),
+        "{one_detector:?}"
+    );
+    let transient = verdict([(&loud, "H1", 0..1), (&loud, "L1", 0..1)]);
+    assert!(transient.reason.contains("would grow"), "{transient:?}");
+    assert_eq!(
+        [one_detector.verdict, transient.verdict],
+        [Verdict::Rejected; 2]
+    );
+}

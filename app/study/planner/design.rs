@@ -1,0 +1,250 @@
+//! Chooses segments and spacings for the most depth in a given time, by rough models of both.
+//!
+//! The models only rank set-ups. What is reported of the chosen one is measured.
+
+use std::f64::consts::{PI, TAU};
+
+use super::segments::Stacks;
+use crate::astro::SkyPosition;
+use crate::engine::stage::subbands::PIECE;
+use crate::study::baseband::Recording;
+use crate::study::metric::{Cutting, Offset, tangents};
+use crate::study::statistics::{loudest_in_noise, noncentral_chi2_tail, solve};
+
+/// Seconds on an H100 for a resampled sample, a bin of a row, and a term of a sum. The CPU engine's
+/// stand in much the same ratios.
+const SAMPLE_SECONDS: f64 = 7e-11;
+const BIN_SECONDS: f64 = 1.4e-11;
+const TERM_SECONDS: f64 = 1.6e-13;
+/// The host's seconds for each SFT and sky point, on any device, and a GPU's least for a sky point.
+const SFT_SECONDS: f64 = 8e-8;
+const FOCUS_SECONDS: f64 = 3e-4;
+/// The widest step in frequency, in bins of a segment. A wider one would need longer transforms.
+const WIDEST_STEP: f64 = 0.85;
+/// Steps by the metric. Finer ones gain nothing, and past the widest the models mean nothing.
+const STEPS: [f64; 2] = [0.25, 8.0];
+/// The templates for which the threshold is reckoned; it hardly depends on them.
+const TEMPLATES: f64 = 1e10;
+/// Directions over which the sky's metric is averaged.
+const DIRECTIONS: u32 = 32;
+
+/// The ranges to search, at the middle of the data.
+#[derive(Debug, Clone, Copy)]
+pub struct Ranges {
+    /// `None` for the whole sky.
+    pub sky: Option<SkyPosition>,
+    /// Of the frequency and two spin-downs: the lowest value and the width.
+    pub spins: [[f64; 2]; 3],
+}
+
+/// A grid's steps. Each is 0 if its range is not searched.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Spacings {
+    /// In frequency and the two coarse spin-downs.
+    pub coarse: [f64; 3],
+    /// Fine points per coarse step in the spin-downs.
+    pub refinement: [f64; 2],
+    /// In radians.
+    pub sky: f64,
+}
+
+/// One way to cut the data, with what the models need of it.
+pub struct Layout {
+    pub stacks: Stacks,
+    ranges: Ranges,
+    sfts: f64,
+    streams: f64,
+    span: f64,
+    /// The longest segment.
+    length: f64,
+    /// The length by the metric of a unit of: frequency, the two coarse spin-downs, the two fine ones, the sky.
+    lengths: [f64; 6],
+    /// The squared signal-to-noise ratio that is found, per SFT.
+    needed: f64,
+}
+
+/// A set-up, as the models see it.
+#[derive(Clone, Copy)]
+pub struct Design<'a> {
+    pub layout: &'a Layout,
+    pub spacings: Spacings,
+    pub seconds: f64,
+    /// The logarithm of the depth, up to a constant.
+    merit: f64,
+}
+
+impl Layout {
+    pub fn new(recording: &Recording, stacks: Stacks, ranges: Ranges) -> Self {
+        let Cutting {
+            metric,
+            residual,
+            length,
+            segments,
+            ..
+        } = Cutting::new(recording, stacks.entries.clone());
+        let searched = (0..3).filter(|&order| ranges.spins[order][1] > 0.0);
+        let spins = metric.orthonormal(searched.map(Offset::unit));
+        let on_sky = (0..DIRECTIONS).flat_map(|at| {
+            tangents(SkyPosition {
+                alpha: TAU * 0.618_034 * f64::from(at),
+                delta: (f64::from(2 * at + 1) / f64::from(DIRECTIONS) - 1.0).asin(),
+            })
+        });
+        let squares = on_sky.map(|to| {
+            metric
+                .length(metric.apart(Offset::on_sky(to), &spins))
+                .powi(2)
+        });
+        let sky = (squares.sum::<f64>() / f64::from(DIRECTIONS)).sqrt() * ranges.highest();
+        let fine = metric.heights(&[0, 1, 2].map(Offset::unit));
+        let coarse = residual.heights(&[1, 2].map(Offset::unit));
+        let (count, sfts) = (
+            segments.len(),
+            segments.iter().map(ExactSizeIterator::len).sum::<usize>(),
+        );
+        let threshold = loudest_in_noise(TEMPLATES, count) * count as f64;
+        let is_found = |power| noncentral_chi2_tail(threshold, 4.0 * count as f64, power) > 0.7;
+        Self {
+            stacks,
+            ranges,
+            sfts: sfts as f64,
+            streams: (count * recording.data.detectors.len()) as f64,
+            span: recording.entries[recording.entries.len() - 1].time - recording.entries[0].time,
+            length,
+            lengths: [fine[0], coarse[0], coarse[1], fine[1], fine[2], sky]
+                .map(|length| length.max(1e-30)),
+            needed: solve(0.0, threshold, is_found) / sfts as f64,
+        }
+    }
+
+    /// The best set-up that takes at most `seconds`, or else the quickest, on a device that is
+    /// `slowness` times as slow as the models'.
+    pub fn within(&self, seconds: f64, slowness: Slowness) -> Design<'_> {
+        let at_price = |log: f64| self.best_at(log.exp(), slowness);
+        at_price(solve(-9.0, 2.0, |log| at_price(log).seconds <= seconds) + 1e-9)
+    }
+
+    /// The set-up with the most merit, less `price` times the logarithm of its time.
+    fn best_at(&self, price: f64, slowness: Slowness) -> Design<'_> {
+        let worth = |steps: [f64; 6]| {
+            let design = self.design(steps, slowness);
+            design.merit - price * design.seconds.ln()
+        };
+        let (mut steps, mut best) = ([1f64; 6], worth([1.0; 6]));
+        for stride in [2.0, 1.4, 1.15, 1.05, 1.02] {
+            for axis in (0..6).cycle().take(18) {
+                for factor in [stride, 1.0 / stride] {
+                    let mut tried = steps;
+                    tried[axis] = (steps[axis] * factor).clamp(STEPS[0], STEPS[1]);
+                    let value = worth(tried);
+                    if value > best {
+                        (steps, best) = (tried, value);
+                    }
+                }
+            }
+        }
+        self.design(steps, slowness)
+    }
+
+    /// The set-up with these steps by the metric, in the order of `lengths`.
+    fn design(&self, steps: [f64; 6], slowness: Slowness) -> Design<'_> {
+        let [frequency, f1, f2, fine_f1, fine_f2, sky] =
+            std::array::from_fn(|at| steps[at] / self.lengths[at]);
+        let [_, width_1, width_2] = self.ranges.spins.map(|[_, width]| width);
+        let coarse = [
+            frequency.min(WIDEST_STEP / self.length),
+            f1.min(width_1),
+            f2.min(width_2),
+        ];
+        let spacings = Spacings {
+            coarse,
+            refinement: [coarse[1] / fine_f1, coarse[2] / fine_f2].map(|ratio| ratio.max(1.0)),
+            sky: if self.ranges.sky.is_some() {
+                0.0
+            } else {
+                sky.min(1.0)
+            },
+        };
+        let loss = |step: f64, at: usize| (step * self.lengths[at]).powi(2) / 12.0;
+        let [gamma_1, gamma_2] = spacings.refinement;
+        // Each segment's shift is rounded to a bin, which loses as much again as the step in frequency.
+        let rounding = if gamma_1 * gamma_2 > 1.0 { 2.0 } else { 1.0 };
+        let coherent = rounding * loss(coarse[0], 0) + loss(coarse[1], 1) + loss(coarse[2], 2);
+        let summed =
+            loss(coarse[1] / gamma_1, 3) + loss(coarse[2] / gamma_2, 4) + loss(spacings.sky, 5);
+        // A template that is far off still matches in some of the segments.
+        let kept =
+            (1.0 + coherent + 0.3 * coherent * coherent).recip() / (1.0 + 2.4 * summed).sqrt();
+        Design {
+            layout: self,
+            spacings,
+            seconds: self.seconds(&spacings, slowness),
+            merit: 0.5 * (kept / self.needed).ln(),
+        }
+    }
+
+    /// The time of the sweep.
+    pub fn seconds(&self, spacings: &Spacings, slowness: Slowness) -> f64 {
+        let Spacings {
+            coarse: [step, f1, f2],
+            refinement: [gamma_1, gamma_2],
+            sky,
+        } = *spacings;
+        let [band, width_1, width_2] = self.ranges.spins.map(|[_, width]| width);
+        let count = |width: f64, step: f64| if step > 0.0 { 1.0 + width / step } else { 1.0 };
+        let sky_points = if sky > 0.0 {
+            4.0 * PI / (sky * sky)
+        } else {
+            1.0
+        };
+        let (segments, coarse) = (
+            self.stacks.entries.len() as f64,
+            count(width_1, f1) * count(width_2, f2),
+        );
+        let extra = 0.5 * self.span * (f1 + self.span * f2) / step;
+        let rows = segments * (1.1 * (band / step + extra) + 0.7 * PIECE as f64);
+        let terms = segments * count(band, step) * gamma_1 * gamma_2;
+        let drift =
+            self.span * (self.ranges.spins[1][0].abs().max(width_1) + self.span * width_2 / 8.0);
+        let samples = self.streams
+            * (1.8 * (band + drift + 2.2e-4 * self.ranges.highest() + 0.01) / step)
+                .max(PIECE as f64);
+        let foci = 1.0 + (width_1 + 0.5 * self.span * width_2) * self.length / step / PIECE as f64;
+        let device =
+            foci * samples * SAMPLE_SECONDS + coarse * (rows * BIN_SECONDS + terms * TERM_SECONDS);
+        let host = foci * (self.sfts * SFT_SECONDS + FOCUS_SECONDS);
+        sky_points * slowness.correction * (slowness.device * device).hypot(host)
+    }
+}
+
+/// How a device compares with the models.
+#[derive(Debug, Clone, Copy)]
+pub struct Slowness {
+    /// What is to be expected of its kind.
+    pub device: f64,
+    /// Measured over expected time.
+    pub correction: f64,
+}
+
+impl Ranges {
+    pub fn highest(&self) -> f64 {
+        self.spins[0][0] + self.spins[0][1]
+    }
+}
+
+/// The deepest of the designs that fit in `seconds`, or else the quickest.
+pub fn best(layouts: &[Layout], seconds: f64, slowness: Slowness) -> Option<Design<'_>> {
+    let rank = |design: &Design| match design.seconds <= seconds {
+        true => (1, design.merit),
+        false => (0, -design.seconds),
+    };
+    let designs = layouts
+        .iter()
+        .map(|layout| layout.within(seconds, slowness));
+    designs.max_by(|a, b| {
+        rank(a)
+            .0
+            .cmp(&rank(b).0)
+            .then(rank(a).1.total_cmp(&rank(b).1))
+    })
+}

@@ -1,0 +1,341 @@
+//! Times a search's own batches on noise of its own shape, cut down to what is quickly made.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use rayon::prelude::*;
+use rustfft::num_complex::Complex32;
+use web_time::Instant;
+
+use crate::Result;
+use crate::data::{BinRange, Data, Segment};
+use crate::engine::batch::{Batch, MOST_RECORDS, Sieve, Task};
+use crate::engine::scoring::Floor;
+use crate::engine::stage::Stage;
+use crate::engine::stage::shifts::Shifts;
+use crate::engine::{Device, DeviceKind, Engine, Focus};
+use crate::plan::Plan;
+use crate::study::sensitivity::noise_record;
+
+/// The SFT bins of a probe for each thread of the host: on a GPU, and elsewhere.
+const BINS_PER_THREAD: [usize; 2] = [6_000_000, 1_200_000];
+const MOST_BINS: usize = 24_000_000;
+/// Fewer segments would make the sums cheaper than they are in proportion.
+const FEWEST_SEGMENTS: usize = 8;
+/// A batch that takes this long is mostly work.
+const BATCH_SECONDS: f64 = 0.03;
+/// When in the search its speed is taken. The toplists' floors rise, and less passes the screen.
+const MOMENTS: [f64; 3] = [1.0 / 6.0, 0.5, 5.0 / 6.0];
+/// A probe's batch could overflow with more than this share of its templates reported.
+const HIGHEST_CHANCE: f64 = 1e-3;
+const NOISE_TABLE: usize = 1 << 16;
+const FIRST_BINS: usize = 512;
+
+/// Seconds of the whole search.
+pub struct Times {
+    /// To make the engine.
+    pub setup: f64,
+    pub work: f64,
+}
+
+/// Some of a search's segments and some of its band, with two sky points to alternate between.
+pub struct Probe<'a> {
+    whole: &'a Plan,
+    whole_data: &'a Data,
+    plan: Plan,
+    data: Data,
+    /// Batches that are timed together, so that the host works while a GPU does.
+    together: usize,
+}
+
+impl<'a> Probe<'a> {
+    /// `sketch` needs no bins, and `whole` has a sky point.
+    pub fn new(whole: &'a Plan, sketch: &'a Data, kind: DeviceKind) -> Self {
+        let (threads, all) = (rayon::current_num_threads(), sketch.segments.len());
+        let room = (threads * BINS_PER_THREAD[usize::from(kind != DeviceKind::Gpu)]).min(MOST_BINS);
+        let per_segment = sketch.sft_count().div_ceil(all);
+        let count = (room / per_segment / sketch.kept.count)
+            .max(FEWEST_SEGMENTS.max(threads))
+            .min(all);
+        let mut grid = whole.grid.clone();
+        let bins_per_step = grid.steps[0] * sketch.sft_duration;
+        let surplus = sketch
+            .kept
+            .count
+            .saturating_sub(room / (count * per_segment));
+        let fewer = ((surplus as f64 / bins_per_step) as usize)
+            .min(grid.fine_frequencies.saturating_sub(16 * FIRST_BINS));
+        grid.counts[0] -= fewer;
+        grid.fine_frequencies -= fewer;
+        grid.sky = vec![grid.sky[grid.sky.len() / 2]; 2];
+        let kept = BinRange {
+            count: sketch.kept.count - (fewer as f64 * bins_per_step) as usize,
+            ..sketch.kept
+        };
+        let mut ranking = whole.ranking.clone();
+        if let Some(lines) = &mut ranking.lines {
+            // As many standard deviations from a detector's mean sum as in the whole search.
+            let (share, mean) = (count as f64 / all as f64, 2.0 * all as f64);
+            lines.transition_scale = mean * share + (lines.transition_scale - mean) * share.sqrt();
+        }
+        let chosen = (0..count).map(|at| &sketch.segments[(2 * at + 1) * all / (2 * count)]);
+        Self {
+            whole,
+            whole_data: sketch,
+            plan: Plan {
+                grid,
+                ranking,
+                ..whole.clone()
+            },
+            data: Data {
+                detectors: sketch.detectors.clone(),
+                sft_duration: sketch.sft_duration,
+                kept,
+                segments: with_noise(chosen.cloned().collect(), kept.count),
+            },
+            together: if kind == DeviceKind::Gpu { 4 } else { 1 },
+        }
+    }
+
+    /// How many times the probe's data the search has.
+    fn scale(&self) -> f64 {
+        let size = |data: &Data| data.sft_count() as f64 * data.kept.count as f64;
+        size(self.whole_data) / size(&self.data)
+    }
+
+    /// The sweep of the `whole` stage, in tiles of `tile` bins.
+    pub async fn sweep(
+        &self,
+        device: &Device,
+        budget: Option<u64>,
+        whole: &Stage<'_>,
+        tile: usize,
+    ) -> Result<Times> {
+        let mut stage = Stage::search(&self.plan, &self.data, 1)?;
+        stage.blocks = whole.blocks;
+        if let Some((own, whole)) = stage.resampling.as_mut().zip(whole.resampling.as_ref()) {
+            own.neighbourhood = whole.neighbourhood;
+        }
+        let started = Instant::now();
+        let mut timer = Timer::new(device, &stage, budget, self.together).await?;
+        let setup = started.elapsed().as_secs_f64() * self.scale();
+
+        let (grid, limits) = (whole.grid, timer.engine.limits());
+        let (coarse, centre) = stage.blocks.around(stage.grid, 0);
+        let tiles = grid.fine_frequencies.div_ceil(tile);
+        let width = grid
+            .fine_frequencies
+            .div_ceil(tiles)
+            .min(limits.tile)
+            .min(stage.grid.fine_frequencies);
+        let fines = grid.fine_count().min(limits.fines);
+        let shifts = Arc::new(Shifts::new(stage.grid, stage.data, 0, 0..fines)?);
+        let batch = |sky: usize, size: usize, floor: Floor| Batch {
+            focus: Focus {
+                sky,
+                centre,
+                bins: 0..width + stage.reach,
+            },
+            spins: (coarse.clone().take(size.div_ceil(width)))
+                .map(|at| stage.grid.coarse_spin(at))
+                .collect(),
+            task: Task::Search(Sieve {
+                bins: 0..size.min(width),
+                shifts: Arc::clone(&shifts),
+                floors: vec![floor],
+                room: MOST_RECORDS / 8,
+            }),
+            submission_share: 1.0,
+        };
+        let floors = MOMENTS.map(|moment| self.floor(moment));
+        let (least, cell) = (
+            FIRST_BINS.min(width),
+            coarse.len().min(limits.entries).saturating_mul(width),
+        );
+        let (size, _) = timer
+            .grow(least..cell, width, |size| batch(0, size, floors[2]))
+            .await?;
+        let mut batch_time = 0.0;
+        for floor in floors {
+            batch_time += timer.each(|_| batch(0, size, floor)).await? / floors.len() as f64;
+        }
+        // What a new focus adds to a batch. A GPU hides the host's part behind the batch before.
+        let with_focus = timer
+            .each(|turn| batch(1 - turn % 2, size, floors[1]))
+            .await?;
+        let focus_time = (with_focus - batch_time).max(0.0) * transform_ratio(whole, &stage);
+
+        let foci =
+            (grid.sky.len() * tiles) as f64 * grid.coarse_count().div_ceil(coarse.len()) as f64;
+        let longer = match stage.resampling {
+            Some(_) => whole.segments() as f64 / stage.segments() as f64,
+            None => whole.data.sft_count() as f64 / stage.data.sft_count() as f64,
+        };
+        let batches = grid.template_count() as f64 / (size as f64 * fines as f64);
+        Ok(Times {
+            setup,
+            work: foci * focus_time + batches * batch_time * longer,
+        })
+    }
+
+    /// The toplists' floors when this share of a search of noise is done.
+    fn floor(&self, moment: f64) -> Floor {
+        let (ranking, grid) = (&self.whole.ranking, &self.whole.grid);
+        let band = grid.fine_frequencies as f64 * grid.steps[0];
+        let bands = ranking
+            .band_width
+            .map_or(1.0, |width| (band / width).ceil());
+        let chance = ranking.length as f64 * bands / (moment * grid.template_count() as f64);
+        let record = noise_record(&self.plan, &self.data, chance.min(HIGHEST_CHANCE));
+        let mut floor = Floor::open(0);
+        for (key, &statistic) in floor.keys.iter_mut().zip(&ranking.statistics) {
+            *key = record.key(statistic);
+        }
+        floor
+    }
+
+    /// The seconds to score `candidates` again, if the search does.
+    pub async fn recalculation(
+        &self,
+        device: &Device,
+        budget: Option<u64>,
+        candidates: u64,
+    ) -> Result<f64> {
+        let Some(coherent) = self.plan.recalculation else {
+            return Ok(0.0);
+        };
+        let stage = Stage::recalculation(&self.plan, &self.data, coherent)?;
+        let started = Instant::now();
+        let mut timer = Timer::new(device, &stage, budget, self.together).await?;
+        let setup = started.elapsed().as_secs_f64() * self.scale();
+        let (grid, limits) = (stage.grid, timer.engine.limits());
+        let batch = |sky: usize, size: usize| {
+            let bins = limits.tile.min(grid.fine_frequencies);
+            let spin = |at: usize| {
+                let mut spin = grid.origin;
+                spin.0[0] += (at * bins / size) as f64 * grid.steps[0];
+                spin
+            };
+            Batch {
+                focus: Focus {
+                    sky,
+                    centre: grid.origin,
+                    bins: 0..limits.tile,
+                },
+                spins: (0..size).map(spin).collect(),
+                task: Task::Rescore,
+                submission_share: 0.0,
+            }
+        };
+        let foci = candidates.min(self.whole.grid.sky.len() as u64);
+        let most = (limits.entries as u64).min(candidates.div_ceil(foci)) as usize;
+        let (size, batch_time) = timer
+            .grow(most.min(16)..most, 1, |size| batch(0, size))
+            .await?;
+        let with_focus = timer.each(|turn| batch(1 - turn % 2, size)).await?;
+        let work = foci as f64 * (with_focus - batch_time).max(0.0)
+            + candidates as f64 / size as f64 * batch_time;
+        Ok(setup + work * self.whole_data.sft_count() as f64 / self.data.sft_count() as f64)
+    }
+}
+
+/// How many times the probe's work a focus of the whole search is.
+fn transform_ratio(whole: &Stage, probe: &Stage) -> f64 {
+    let samples = |stage: &Stage| match &stage.resampling {
+        None => stage.data.sft_count() as f64,
+        Some(resampling) => (resampling.transforms.iter())
+            .map(|transform| transform.length as f64 * transform.layouts.len() as f64)
+            .sum(),
+    };
+    samples(whole) / samples(probe)
+}
+
+/// Each SFT gets a stretch of one table of noise, from a random place.
+fn with_noise(mut segments: Vec<Segment>, bins: usize) -> Vec<Segment> {
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let mut draw = || std::f32::consts::FRAC_1_SQRT_2 * random.sample::<f32, _>(StandardNormal);
+    let table: Vec<Complex32> = (0..NOISE_TABLE + bins)
+        .map(|_| Complex32::new(draw(), draw()))
+        .collect();
+    segments
+        .par_iter_mut()
+        .enumerate()
+        .for_each(|(index, segment)| {
+            let mut random = ChaCha8Rng::seed_from_u64(1 + index as u64);
+            for stream in &mut segment.streams {
+                stream.bins.reserve_exact(stream.sfts.len() * bins);
+                for _ in &stream.sfts {
+                    let first = random.random_range(0..NOISE_TABLE as u32) as usize;
+                    stream.bins.extend_from_slice(&table[first..][..bins]);
+                }
+            }
+        });
+    segments
+}
+
+struct Timer<'a> {
+    engine: Engine<'a, ()>,
+    together: usize,
+}
+
+impl<'a> Timer<'a> {
+    async fn new(
+        device: &'a Device,
+        stage: &'a Stage<'a>,
+        budget: Option<u64>,
+        together: usize,
+    ) -> Result<Self> {
+        Ok(Self {
+            engine: Engine::new(device, stage, budget).await?,
+            together,
+        })
+    }
+
+    /// The seconds per batch, when the engine is kept as busy as a search keeps it.
+    async fn each(&mut self, batch: impl Fn(usize) -> Batch) -> Result<f64> {
+        let started = Instant::now();
+        for turn in 0..self.together {
+            if !self.engine.has_room() {
+                self.engine.collect().await?;
+            }
+            self.engine.submit(&batch(turn), ());
+        }
+        while self.engine.collect().await?.is_some() {}
+        Ok(started.elapsed().as_secs_f64() / self.together as f64)
+    }
+
+    /// The first size up to `sizes.end` whose batch takes long enough to time, and its seconds. Past
+    /// `grain`, sizes are multiples of it.
+    async fn grow(
+        &mut self,
+        sizes: Range<usize>,
+        grain: usize,
+        batch: impl Fn(usize) -> Batch,
+    ) -> Result<(usize, f64)> {
+        let mut size = sizes.start;
+        // The first batch also prepares the focus.
+        self.each(|_| batch(size)).await?;
+        loop {
+            let seconds = self.each(|_| batch(size)).await?;
+            // Narrow rows waste their transforms, so a whole row is worth some more time.
+            let enough = if size < grain {
+                3.0 * BATCH_SECONDS
+            } else {
+                BATCH_SECONDS / self.together as f64 * 2.0
+            };
+            if seconds >= enough || size >= sizes.end {
+                return Ok((size, seconds));
+            }
+            let wanted = size.saturating_mul(((1.5 * enough / seconds) as usize).clamp(2, 16));
+            size = if wanted > grain {
+                wanted / grain * grain
+            } else {
+                wanted
+            }
+            .min(sizes.end);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Plans for small data. Their times are checked by `tools/measure-study`, not here.
+
+use std::ops::ControlFlow;
+
+use super::super::scene::Scene;
+use super::*;
+use crate::plan::options::words;
+use crate::study::{SensitivityRequest, sensitivity};
+use crate::{MemoryFiles, Search, Simulation};
+
+fn request(target: Option<Target>) -> PlanRequest {
+    PlanRequest {
+        data_files: "*.sft".to_owned(),
+        target,
+        band: [99.995, 100.005],
+        spin_downs: target.is_none().then_some([-2e-10, 0.0]),
+        seconds: 20.0,
+        args: words("--device=cpu"),
+    }
+}
+
+fn plan(request: &PlanRequest, files: &MemoryFiles) -> Result<Proposal> {
+    pollster::block_on(propose(request, files, &mut |_| ()))
+}
+
+#[test]
+fn injections_measure_the_mismatch_and_the_depth_that_were_foretold() {
+    let files = Scene::new(0.0, "").files;
+    let target = Target {
+        alpha: 1.0,
+        delta: 0.5,
+        age: Some(300.0),
+    };
+    for target in [None, Some(target)] {
+        let proposal = plan(&request(target), &files).unwrap();
+        assert_eq!(proposal.sky_points > 1, target.is_none());
+        assert!(proposal.estimate.warnings.is_empty(), "{proposal:?}");
+        let config = Config::from_args(&proposal.args(), &files).unwrap();
+        let campaign = SensitivityRequest {
+            injections: 150,
+            templates: 0,
+            ..Default::default()
+        };
+        let measured =
+            pollster::block_on(sensitivity(&config, &files, &campaign, &mut |_| ())).unwrap();
+        let ratios = [
+            proposal.mismatch.value / measured.mismatch.value,
+            proposal.depth * measured.analytic_limit.unwrap() / measured.noise,
+        ];
+        assert!(
+            ratios.iter().all(|ratio| (ratio - 1.0).abs() < 0.2),
+            "{ratios:?} {proposal:?}"
+        );
+    }
+}
+
+#[test]
+fn an_estimate_has_the_size_of_the_search_and_its_faults() {
+    let scene = Scene::new(0.0, "");
+    let estimated = |scene: &Scene| pollster::block_on(estimate(&scene.config, &scene.files));
+    let Estimate {
+        templates,
+        band,
+        gpu_bytes,
+        ..
+    } = estimated(&scene).unwrap();
+    assert_eq!((templates, gpu_bytes), (scene.search().setup.templates, 0));
+    assert!(
+        99.94 < band[0] && band[0] < 99.96 && 100.04 < band[1] && band[1] < 100.06,
+        "{band:?}"
+    );
+    let error = estimated(&scene.with_flags("--blocksRngMed=301")).unwrap_err();
+    assert!(error.to_string().contains("needs the band"));
+}
+
+#[test]
+fn every_segment_list_suits_a_search_of_ragged_data() {
+    let mut files = MemoryFiles::new();
+    for (name, step) in [("H1", 14), ("L1", 1)] {
+        let starts = (0..400).filter(|at| at * at % 17 < step);
+        let starts =
+            Vec::from_iter(starts.map(|at| (1_370_000_000 + 1800 * at + step).to_string()));
+        let made = Simulation::in_memory(&format!(
+            "--IFOs={name} --sqrtSX=1 --fmin=99.9 --Band=0.2 --Tsft=1800 --randSeed=1 --timestampsFiles={{{}}}",
+            starts.join(";")
+        ));
+        files.insert(
+            format!("{name}.sft"),
+            Scene::file_of(&made.unwrap(), name).1,
+        );
+    }
+    let own = Options::parse(SEARCH_FLAGS, &[], &files, &mut Vec::new()).unwrap();
+    let data = whole_sketch(&request(None), &own, &files).unwrap();
+    let recording = Recording::new(&data, data.segments[0].centre);
+    let lists = Stacks::all(&recording);
+    assert!(lists.len() > 10);
+    for stacks in lists {
+        files.insert("list", stacks.text(&recording));
+        let args = words(
+            "--DataFiles1=*.sft --segmentList=list --skyRegion=(1,1) --Freq=100 --device=cpu",
+        );
+        let config = Config::from_args(&args, &files).unwrap();
+        let search = Search::run(&config, &files, |_| ControlFlow::Continue(()));
+        let sfts: usize = stacks.entries.iter().map(ExactSizeIterator::len).sum();
+        assert_eq!(pollster::block_on(search).unwrap().setup.sfts, sfts);
+    }
+}
+
+#[test]
+fn a_hopeless_budget_is_refused() {
+    let hopeless = PlanRequest {
+        seconds: 1e-4,
+        ..request(None)
+    };
+    let error = plan(&hopeless, &Scene::new(0.0, "").files).unwrap_err();
+    assert!(error.to_string().contains("raise --budget"), "{error}");
+}

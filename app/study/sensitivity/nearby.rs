@@ -1,0 +1,227 @@
+//! The part of a search's own grid that lies around one source, searched on heterodyned data.
+//!
+//! The templates, their shifts along the rows and their statistics are the engines'. Only the rows
+//! are made more cheaply, from the few millihertz that follow the source.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+
+use super::population::Source;
+use super::rows::{RowMaker, Rows, Series};
+use crate::Result;
+use crate::astro::{SkyPosition, Spin};
+use crate::engine::scoring::{Record, Scorer};
+use crate::engine::stage::shifts::Shifts;
+use crate::plan::Grid;
+use crate::stats::{MAX_DETECTORS, Statistic};
+use crate::study::algebra::{Metric, Vector};
+use crate::study::baseband::Recording;
+use crate::study::metric::{Cutting, Offset, position_of};
+
+/// Sky points and values of each coarse spin-down: the usual numbers, and the most.
+const SKY_POINTS: [usize; 2] = [12, 48];
+const COARSE_POINTS: [usize; 2] = [3, 15];
+/// Frequencies, likewise.
+const BINS: [usize; 2] = [128, 4096];
+/// Samples per SFT beyond which sky points and spin-downs are cheaper templates than frequencies.
+const MOST_SAMPLES: f64 = 8.0;
+/// Fine points whose shifts are worked out together.
+const FINES_TOGETHER: usize = 4096;
+
+/// The best template, with its spin at the mid-time.
+#[derive(Debug, Clone, Copy)]
+pub struct Loudest {
+    pub sky: SkyPosition,
+    pub spin: Spin,
+    pub record: Record,
+}
+
+/// What templates are ranked by.
+#[derive(Clone, Copy)]
+pub struct Judge {
+    pub scorer: Scorer,
+    pub statistic: Statistic,
+}
+
+pub struct Nearby<'a> {
+    pub recording: &'a Recording<'a>,
+    pub rows: RowMaker,
+    /// The search's, without its sky points.
+    grid: Grid,
+    metric: Metric<7>,
+    sky_points: usize,
+    /// Frequencies, and values of each coarse spin-down.
+    widths: [usize; 4],
+}
+
+impl<'a> Nearby<'a> {
+    /// Takes at least `templates` around each source, if the grid has as many nearby.
+    pub fn new(recording: &'a Recording<'a>, search: &Grid, templates: u64) -> Self {
+        let grid = Grid {
+            sky: Vec::new(),
+            ..search.clone()
+        };
+        let affordable = MOST_SAMPLES / (recording.data.sft_duration * grid.steps[0]);
+        let most_bins = (affordable as usize).clamp(BINS[0], BINS[1]);
+        let (mut sky_points, mut coarse) = (SKY_POINTS[0], COARSE_POINTS[0]);
+        let widths = loop {
+            let [_, f1, f2, f3] = grid.counts.map(|count| count.min(coarse));
+            let others =
+                (sky_points.min(search.sky.len()) * f1 * f2 * f3) as u64 * grid.fine_count() as u64;
+            let wanted = templates.div_ceil(others).min(u32::MAX.into()) as usize;
+            let bins = wanted.clamp(BINS[0], most_bins).min(grid.fine_frequencies);
+            if bins >= wanted || coarse >= COARSE_POINTS[1] {
+                break [bins, f1, f2, f3];
+            }
+            (sky_points, coarse) = ((sky_points + 6).min(SKY_POINTS[1]), coarse + 2);
+        };
+        Self {
+            recording,
+            rows: RowMaker::new(recording, &grid, widths),
+            metric: Cutting::new(recording, recording.segments.clone()).metric,
+            sky_points: sky_points.min(search.sky.len()),
+            widths,
+            grid,
+        }
+    }
+
+    /// The templates that are searched around a source.
+    pub fn templates(&self) -> u64 {
+        let counts = self
+            .widths
+            .into_iter()
+            .chain([self.sky_points, self.grid.fine_count()]);
+        counts.map(|count| count as u64).product()
+    }
+
+    /// The sky points that suit `source` best, each with the spin that suits it there.
+    fn patches(&self, source: &Source) -> Vec<(SkyPosition, Spin)> {
+        let searched = (0..4).filter(|&order| self.grid.counts[order] > 1);
+        let spins = self.metric.orthonormal(searched.map(Offset::unit));
+        let step = |point: Vector<3>| {
+            let away = (point - Vector(source.sky.unit_vector())) * source.spin.frequency();
+            self.metric.apart(Offset::on_sky(away), &spins)
+        };
+        let mut steps: Vec<_> = source.neighbours.iter().map(|&at| (at, step(at))).collect();
+        steps.sort_by(|a, b| self.metric.length(a.1).total_cmp(&self.metric.length(b.1)));
+        (steps.into_iter().take(self.sky_points))
+            .map(|(point, step)| (position_of(point), step.added_to(source.spin)))
+            .collect()
+    }
+
+    /// The grid's indices around `spin`, in frequency and each coarse spin-down.
+    fn indices(&self, spin: Spin) -> [Range<usize>; 4] {
+        let grid = &self.grid;
+        std::array::from_fn(|order| {
+            let count = [grid.fine_frequencies, grid.counts[order]][order.min(1)];
+            let place = (spin.0[order] - grid.origin.0[order]) / grid.steps[order];
+            let first = (place + 1.0 - 0.5 * self.widths[order] as f64) as usize;
+            let first = first.min(count - self.widths[order]);
+            first..first + self.widths[order]
+        })
+    }
+
+    /// Searches `series`, which was heterodyned with `source`.
+    pub fn loudest(&self, source: &Source, series: &Series, judge: &Judge) -> Result<Loudest> {
+        let [_, _, n2, n3] = self.grid.counts;
+        let (mut best, mut rows) = (None::<Loudest>, Rows::default());
+        for (sky, spin) in self.patches(source) {
+            let grid = Grid {
+                sky: vec![sky],
+                ..self.grid.clone()
+            };
+            let view = self.rows.view(self.recording, series, sky);
+            let [bins, f1s, f2s, f3s] = self.indices(spin);
+            let outer = f1s.flat_map(|f1| f2s.clone().map(move |f2| f1 * n2 + f2));
+            for coarse in outer.flat_map(|outer| f3s.clone().map(move |f3| outer * n3 + f3)) {
+                let mut first = grid.coarse_spin(coarse);
+                first.0[0] += bins.start as f64 * grid.steps[0];
+                self.rows
+                    .fill(self.recording, series, &view, first, &mut rows);
+                for start in (0..grid.fine_count()).step_by(FINES_TOGETHER) {
+                    let fines = start..(start + FINES_TOGETHER).min(grid.fine_count());
+                    let shifts = Shifts::new(&grid, self.recording.data, 0, fines)?;
+                    let floor = best.map(|best| best.record);
+                    let found = dispatch!(Level::new(), _simd => judge.best_of(&rows, &shifts, bins.len(), floor));
+                    if let Some(record) = found {
+                        let bin = bins.start + record.bin as usize;
+                        let spin = grid.template_spin(coarse, record.fine as usize, bin);
+                        best = Some(Loudest { sky, spin, record });
+                    }
+                }
+            }
+        }
+        Ok(best.expect("a grid has a template"))
+    }
+}
+
+impl Judge {
+    /// The statistics of a template, from each channel's sum and largest term.
+    pub fn record(&self, sums: &[f32], peaks: &[f32], number_count: u32) -> Record {
+        let own = |all: &[f32]| -> [f32; MAX_DETECTORS] {
+            std::array::from_fn(|detector| all.get(detector + 1).copied().unwrap_or(0.0))
+        };
+        Record {
+            two_f: sums[0] * self.scorer.segment_share,
+            number_count,
+            bayes_factors: self
+                .scorer
+                .bayes_factors(sums[0], peaks[0], own(sums), own(peaks)),
+            ..Record::default()
+        }
+    }
+
+    /// The best template of these fine points, if it beats `floor`.
+    #[inline(always)]
+    fn best_of(
+        &self,
+        rows: &Rows,
+        shifts: &Shifts,
+        bins: usize,
+        floor: Option<Record>,
+    ) -> Option<Record> {
+        let mut floor = floor.map_or([f32::NEG_INFINITY; 2], |record| record.key(self.statistic));
+        let (mut best, mut joint) = (None, vec![0.0; bins]);
+        for (index, fine) in shifts.fines.clone().enumerate() {
+            joint.fill(0.0);
+            for (row, shift) in rows.channel(0).zip(shifts.of(index)) {
+                (joint.iter_mut().zip(&row[shift..])).for_each(|(sum, two_f)| *sum += two_f);
+            }
+            // No statistic falls with the sum or rises with a detector's own, and no term exceeds the sum.
+            let bound = |sum: f32| self.record(&[sum], &[sum], u32::MAX).key(self.statistic);
+            let highest = joint.iter().fold(0, |most, sum| sum.to_bits().max(most));
+            if bound(f32::from_bits(highest)) <= floor {
+                continue;
+            }
+            for (bin, &sum) in joint.iter().enumerate() {
+                if bound(sum) > floor {
+                    let record = self.score(rows, shifts.of(index).map(|shift| shift + bin));
+                    if record.key(self.statistic) > floor {
+                        floor = record.key(self.statistic);
+                        best = Some(Record {
+                            fine: fine as u32,
+                            bin: bin as u32,
+                            ..record
+                        });
+                    }
+                }
+            }
+        }
+        best
+    }
+
+    #[inline(always)]
+    fn score(&self, rows: &Rows, bins: impl Iterator<Item = usize> + Clone) -> Record {
+        let (mut sums, mut peaks, mut count) =
+            ([0.0; 1 + MAX_DETECTORS], [0f32; 1 + MAX_DETECTORS], 0);
+        for channel in 0..rows.channels {
+            for (row, bin) in rows.channel(channel).zip(bins.clone()) {
+                sums[channel] += row[bin];
+                peaks[channel] = peaks[channel].max(row[bin]);
+                count += u32::from(channel == 0 && row[bin] > self.scorer.count_threshold);
+            }
+        }
+        self.record(&sums, &peaks, count)
+    }
+}

@@ -1,0 +1,118 @@
+//! Random sources within a search's ranges, each with the sky points around it.
+
+use std::f64::consts::{FRAC_PI_4, TAU};
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use rustfft::num_complex::Complex64;
+
+use super::types::SkyChoice;
+use crate::astro::{SkyPosition, Spin};
+use crate::plan::Grid;
+use crate::study::algebra::Vector;
+use crate::study::metric::{position_of, tangents};
+use crate::study::sky_grid::SkyGrid;
+
+/// Sky points among which a source's best are sought. Along a ridge of the metric they can be far.
+const NEIGHBOURS: usize = 60;
+/// A point's cell lies within three quarters of the way to this neighbour.
+const CELL_NEIGHBOUR: usize = 8;
+/// Tries at a place in a cell. Only a cell without area uses them up.
+const MOST_TRIES: usize = 1000;
+
+/// A source of any amplitude.
+#[derive(Debug, Clone)]
+pub struct Source {
+    pub sky: SkyPosition,
+    /// At the mid-time, as is the phase.
+    pub spin: Spin,
+    pub cosi: f64,
+    pub psi: f64,
+    pub phase: f64,
+    /// The sky points around it.
+    pub neighbours: Vec<Vector<3>>,
+}
+
+/// The complex amplitudes in the antenna patterns a and b, for h0 = 1.
+pub fn amplitudes(cosi: f64, psi: f64, phase: f64) -> [Complex64; 2] {
+    let (plus, (sin, cos)) = (0.5 * (1.0 + cosi * cosi), (2.0 * psi).sin_cos());
+    [(plus * cos, cosi * sin), (plus * sin, -cosi * cos)]
+        .map(|(re, im)| Complex64::new(re, im) * Complex64::cis(phase))
+}
+
+pub struct Population<'a> {
+    grid: &'a Grid,
+    sky: SkyGrid,
+    choice: SkyChoice,
+    seed: u64,
+}
+
+impl<'a> Population<'a> {
+    /// `grid` has a sky point.
+    pub fn new(grid: &'a Grid, choice: SkyChoice, seed: u64) -> Self {
+        Self {
+            grid,
+            sky: SkyGrid::new(&grid.sky),
+            choice,
+            seed,
+        }
+    }
+
+    /// The source with this number.
+    pub fn source(&self, number: usize) -> Source {
+        let mut random = ChaCha8Rng::seed_from_u64(self.seed);
+        random.set_stream(number as u64);
+        let point = self.sky.points[random.random_range(0..self.sky.points.len() as u32) as usize];
+        let mut neighbours = self.sky.nearest(point, NEIGHBOURS);
+        let mut direction = match self.choice {
+            SkyChoice::Points => point,
+            _ => in_cell(&neighbours, &mut random),
+        };
+        if self.choice == SkyChoice::All {
+            let sky = SkyPosition {
+                alpha: random.random_range(0.0..TAU),
+                delta: random.random_range(-1.0..1f64).asin(),
+            };
+            let (from, to) = (triad(position_of(direction)), triad(sky));
+            for point in &mut neighbours {
+                *point = Vector::sum((0..3).map(|axis| to[axis] * from[axis].dot(*point)));
+            }
+            direction = to[2];
+        }
+        let Grid { origin, steps, .. } = self.grid;
+        let mut counts = self.grid.counts;
+        counts[0] = self.grid.fine_frequencies;
+        let width = |order: usize| (counts[order] - 1) as f64 * steps[order];
+        Source {
+            sky: position_of(direction),
+            spin: Spin(
+                [0, 1, 2, 3].map(|order| origin.0[order] + width(order) * random.random::<f64>()),
+            ),
+            cosi: random.random_range(-1.0..1.0),
+            psi: random.random_range(-FRAC_PI_4..FRAC_PI_4),
+            phase: random.random_range(0.0..TAU),
+            neighbours,
+        }
+    }
+}
+
+/// East, north and outwards.
+fn triad(sky: SkyPosition) -> [Vector<3>; 3] {
+    let [east, north] = tangents(sky);
+    [east, north, Vector(sky.unit_vector())]
+}
+
+/// A place that is nearer to the first of `points` than to the others, which are in order of distance.
+///
+/// Its mirror image must be so too, which closes the cells at a grid's edge.
+fn in_cell(points: &[Vector<3>], random: &mut ChaCha8Rng) -> Vector<3> {
+    let (centre, [east, north]) = (points[0], tangents(position_of(points[0])));
+    let reach = 0.75 * (points[CELL_NEIGHBOUR.min(points.len() - 1)] - centre).length();
+    let is_inside = |step: &Vector<3>| {
+        let mut ways = points.iter().map(|&point| point - centre);
+        ways.all(|way| 2.0 * step.dot(way).abs() <= way.dot(way))
+    };
+    let mut draw = || reach * random.random_range(-1.0..1.0);
+    let mut steps = (0..MOST_TRIES).map(|_| east * draw() + north * draw());
+    centre + steps.find(is_inside).unwrap_or(Vector::ZERO)
+}

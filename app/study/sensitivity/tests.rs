@@ -1,0 +1,89 @@
+//! The campaign against the search itself, and against theory.
+
+use super::super::scene::Scene;
+use super::*;
+use crate::stats::Statistic;
+
+fn campaign(scene: &Scene, request: SensitivityRequest) -> Result<Sensitivity> {
+    pollster::block_on(sensitivity(
+        &scene.config,
+        &scene.files,
+        &request,
+        &mut |_| (),
+    ))
+}
+
+#[test]
+fn an_injection_gives_what_the_whole_search_gives_with_it() {
+    for (flags, statistic) in [
+        ("", Statistic::TwoF),
+        (
+            "--computeBSGL --SortToplist=2 --Fstar0sc=55 --oLGX=0.01,0.01",
+            Statistic::Bsgl,
+        ),
+    ] {
+        let scene = Scene::new(0.0, flags);
+        let request = SensitivityRequest {
+            injections: 10,
+            strains: vec![3e-25],
+            ..Default::default()
+        };
+        for trial in &campaign(&scene, request).unwrap().trials[..3] {
+            let searched = scene
+                .with_flags(&format!("{flags} {}", Scene::injection(trial)))
+                .search();
+            let best = searched.toplists[0].candidates[0];
+            let ratio = f64::from(best.score.value(statistic)) / trial.value;
+            assert!((ratio - 1.0).abs() < 0.04, "{best:?} {trial:?}");
+        }
+    }
+}
+
+#[test]
+fn the_upper_limit_is_near_the_analytic_one() {
+    let request = SensitivityRequest {
+        injections: 400,
+        templates: 0,
+        sky: SkyChoice::All,
+        ..Default::default()
+    };
+    let outcome = campaign(&Scene::new(0.0, ""), request).unwrap();
+    let (limit, analytic) = (
+        outcome.upper_limit.unwrap(),
+        outcome.analytic_limit.unwrap(),
+    );
+    assert!(
+        (limit.value / analytic - 1.0).abs() < 0.1,
+        "{limit:?} {analytic}"
+    );
+    assert!(
+        (0.01..0.06).contains(&(limit.error / limit.value)),
+        "{limit:?}"
+    );
+    // The harmonic mean of the powers of 4e-24 and 5e-24.
+    assert!(
+        (outcome.noise / 4.417e-24 - 1.0).abs() < 0.02,
+        "{}",
+        outcome.noise
+    );
+    let curve = &outcome.efficiency;
+    assert!(
+        curve[0].share.value < 0.2 && curve[curve.len() - 1].share.value > 0.85,
+        "{curve:?}"
+    );
+}
+
+#[test]
+fn amplitudes_that_miss_the_limit_give_none() {
+    let request = SensitivityRequest {
+        injections: 20,
+        templates: 0,
+        strains: vec![1e-27, 2e-27],
+        ..Default::default()
+    };
+    let outcome = campaign(&Scene::new(0.0, ""), request.clone()).unwrap();
+    assert_eq!((outcome.upper_limit, outcome.depth), (None, None));
+    assert!(outcome.warnings.iter().any(|text| text.contains("--h0")));
+    let error = campaign(&Scene::new(0.0, "--SortToplist=1"), request).unwrap_err();
+    assert!(error.to_string().contains("--threshold"));
+}

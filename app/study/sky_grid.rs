@@ -1,0 +1,48 @@
+//! Neighbours in a list of sky points, which says nothing of its own spacing.
+
+use super::algebra::Vector;
+use crate::astro::SkyPosition;
+
+/// Points whose neighbours are asked for the spacing.
+const SAMPLES: usize = 15;
+/// Nearer points, in radians, are the same.
+const SAME: f64 = 1e-10;
+
+pub struct SkyGrid {
+    /// Unit vectors.
+    pub points: Vec<Vector<3>>,
+}
+
+impl SkyGrid {
+    pub fn new(points: &[SkyPosition]) -> Self {
+        let points = points.iter().map(|point| Vector(point.unit_vector()));
+        Self {
+            points: points.collect(),
+        }
+    }
+
+    /// Up to `count` points, nearest to `direction` first.
+    pub fn nearest(&self, direction: Vector<3>, count: usize) -> Vec<Vector<3>> {
+        let mut nearest: Vec<(f64, Vector<3>)> = Vec::with_capacity(count + 1);
+        for &point in &self.points {
+            let square = (point - direction).dot(point - direction);
+            if nearest.get(count - 1).is_none_or(|last| square < last.0) {
+                let place = nearest.partition_point(|other| other.0 <= square);
+                nearest.insert(place, (square, point));
+                nearest.truncate(count);
+            }
+        }
+        nearest.into_iter().map(|(_, point)| point).collect()
+    }
+
+    /// The typical distance in radians to a point's fourth neighbour; 0 for a single point.
+    pub fn spacing(&self) -> f64 {
+        let sample = (self.points.iter()).step_by(self.points.len().div_ceil(SAMPLES).max(1));
+        let mut spacings: Vec<f64> = sample
+            .filter_map(|&point| Some((*self.nearest(point, 5).last()? - point).length()))
+            .filter(|spacing| *spacing > SAME)
+            .collect();
+        spacings.sort_by(f64::total_cmp);
+        spacings.get(spacings.len() / 2).copied().unwrap_or(0.0)
+    }
+}
