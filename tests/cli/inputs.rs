@@ -194,7 +194,7 @@ fn simulate_makes_lines_and_coloured_noise() {
 #[test]
 fn a_simulation_that_fails_halfway_leaves_no_file() {
     let scene = Scene::new("");
-    let line = format!("simulate @data.cfg -s false -nnew {SOURCE};f1dot=1e-6}}");
+    let line = format!("simulate @data.cfg -s false -nnew {SOURCE};f1dot=-1.3e-6}}");
     let said = stderr(&scene.command(&line).output().unwrap());
     assert!(said.contains("outside the band"), "{said}");
     assert_eq!(fs::read_dir(scene.path("new")).unwrap().count(), 0);
