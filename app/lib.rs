@@ -29,6 +29,8 @@ pub mod data;
 #[doc(hidden)]
 pub mod demo;
 mod engine;
+#[doc(hidden)]
+pub use engine::hand;
 mod error;
 #[doc(hidden)]
 pub mod formats;

@@ -1,5 +1,11 @@
 // Runs a chirpless search in a Web Worker. The files beside this one are loaded when a search starts.
 
+import { perform } from "./jobs.js";
+
+export { Control } from "./jobs.js";
+
+/** @import { Control, Files } from "./jobs.js" */
+
 /**
  * @typedef {object} Device
  * @property {string} name
@@ -14,6 +20,8 @@
  * @property {number} total Templates in all.
  * @property {number} rate Templates per second.
  * @property {number | undefined} secondsLeft Undefined until there is a rate.
+ * @property {number} segments
+ * @property {string[]} detectors
  * @property {string[]} warnings Those given so far.
  */
 
@@ -37,6 +45,20 @@
  */
 
 /** @typedef {Template & Score} Candidate */
+/** @typedef {"2F" | "nc" | "BSGL" | "BSGLtL" | "BtSGLtL"} Statistic */
+
+/**
+ * What a search has found so far.
+ * @typedef {object} Snapshot
+ * @property {Statistic} statistic What `value` is.
+ * @property {number} segments
+ * @property {number} done Templates searched so far.
+ * @property {{ frequency: number, f1dot: number, alpha: number, delta: number, value: number, twoF: number }[]} best
+ *   At most 2,000, best first.
+ * @property {{ alpha: number, delta: number, value: number | undefined }[]} sky The loudest value at each sky point.
+ * @property {number[]} sample A histogram of mean 2F over random templates, from 0.
+ * @property {number} sampleStep The width of its bins.
+ */
 
 /**
  * @typedef {object} SearchResult
@@ -45,7 +67,9 @@
  * @property {string[]} warnings
  * @property {number} templates How many were searched.
  * @property {number} seconds How long that took, without reading the data.
- * @property {"2F" | "nc" | "BSGL" | "BSGLtL" | "BtSGLtL"} statistic What ranks the candidates.
+ * @property {number} segments
+ * @property {string[]} detectors
+ * @property {Statistic} statistic What ranks the candidates.
  * @property {Candidate[]} candidates The best 100 of the first toplist, best first.
  */
 
@@ -54,88 +78,71 @@
 /**
  * @typedef {object} Controls
  * @property {(progress: Progress) => void} [onProgress] Called up to ten times a second, once the data are read.
+ * @property {(snapshot: Snapshot) => void} [onSnapshot] Called about four times a second.
+ * @property {(checkpoint: Uint8Array) => void} [onCheckpoint] Each replaces the earlier ones.
+ * @property {number} [checkpointPeriod] Seconds between checkpoints; 60 by default.
+ * @property {Uint8Array} [resume] A checkpoint of the same search, to go on from.
+ * @property {Control} [control] Pauses, resumes and slows the search.
  * @property {AbortSignal} [signal] Stops the work; the promise then rejects with the signal's reason.
  */
 
-/** @typedef {Blob | Uint8Array} FileContent */
+/**
+ * @typedef {object} Job
+ * @property {string[]} args The command line, with or without a leading "search".
+ * @property {Files} [files] The inputs that it names.
+ */
+
+/**
+ * The seed picks the noise, and whatever is left open of the pulsar.
+ * @typedef {object} Wishes
+ * @property {"demo" | "all-sky" | "directed" | "line"} [preset]
+ * @property {number} [seed]
+ * @property {number} [strength] A multiple of the preset's strain amplitude.
+ * @property {number} [frequency] In Hz.
+ * @property {number} [alpha] Right ascension in radians.
+ * @property {number} [delta] Declination in radians.
+ * @property {number} [seconds] Sizes the search to take about this long here. Without it, the search is the smallest.
+ * @property {"auto" | "gpu" | "cpu"} [device]
+ */
 
 /**
  * Runs `chirpless search`. It rejects with an Error that says what is wrong.
- * @param {{ args: string[], files?: Record<string, FileContent> | Map<string, FileContent> } & Controls} options
- *   `args` is the command line, with or without a leading "search"; `files` holds the inputs that it names.
+ * @param {Job & Controls} options
  * @returns {Promise<SearchResult>}
  */
-export async function search({ args, files = {}, onProgress, signal }) {
+export async function search({ args, ...options }) {
   if (!Array.isArray(args) || args.some((arg) => typeof arg !== "string")) {
     throw new TypeError('args must be an array of strings, such as ["@search.cfg", "--nCand1=100"]');
   }
-  const entries = files instanceof Map ? [...files] : Object.entries(files);
-  const blobs = entries.map(([name, content]) => ({ name, blob: toBlob(name, content) }));
-  return runInWorker({ search: { args, files: blobs } }, { onProgress, signal });
+  if (options.resume && !(options.resume instanceof Uint8Array)) {
+    throw new TypeError("resume must be a Uint8Array, as onCheckpoint gave it");
+  }
+  return perform("search", { args, ...options });
 }
 
 /**
  * Runs `chirpless demo`: hides a faint pulsar in simulated noise, then searches for it blind.
- * @param {{ seed?: number, device?: "auto" | "gpu" | "cpu" } & Controls} [options]
- *   The same seed gives the same pulsar and noise.
+ * @param {Wishes & Controls} [options]
  * @returns {Promise<DemoResult>}
  */
-export async function demo({ seed = 1, device = "auto", onProgress, signal } = {}) {
-  if (!Number.isSafeInteger(seed) || seed < 0) {
-    throw new TypeError("seed must be a whole number, 0 or more");
-  }
-  return runInWorker({ demo: { seed, device } }, { onProgress, signal });
+export async function demo(options = {}) {
+  return perform("demo", withDefaults(options));
 }
 
 /**
- * A blob goes to the worker without another copy, and leaves the caller's bytes as they are.
- * @param {string} name
- * @param {FileContent} content
- * @returns {Blob}
+ * Simulates a demo's data without searching them. Pass the result to `search`.
+ * @param {Wishes & { signal?: AbortSignal }} [options]
+ * @returns {Promise<{ args: string[], files: Record<string, Blob>, injection: Template, strain: number,
+ *   line: number | undefined, templates: number }>}
  */
-function toBlob(name, content) {
-  if (content instanceof Blob) return content;
-  if (ArrayBuffer.isView(content)) return new Blob([/** @type {Uint8Array<ArrayBuffer>} */ (content)]);
-  throw new TypeError(`the file "${name}" must be a Blob or a Uint8Array; for text, pass new Blob([text])`);
+export async function scene(options = {}) {
+  return perform("scene", withDefaults(options));
 }
 
-/**
- * Each job has a worker to itself: ending the worker is the one way to stop it and to free its memory.
- * @template T
- * @param {object} job
- * @param {Controls} controls
- * @returns {Promise<T>}
- */
-async function runInWorker(job, { onProgress, signal }) {
-  signal?.throwIfAborted();
-  const script = new URL("worker-start.js", import.meta.url);
-  // A worker's script must be of the page's origin. A blob is, and may import from anywhere.
-  const relay =
-    script.origin !== self.origin &&
-    URL.createObjectURL(new Blob([`import ${JSON.stringify(script)};`], { type: "text/javascript" }));
-  const worker = new Worker(relay || script, { type: "module", name: "chirpless" });
-  const finished = new AbortController();
-  try {
-    return await new Promise((resolve, reject) => {
-      signal?.addEventListener("abort", () => reject(signal.reason), { signal: finished.signal });
-      worker.onerror = (event) => {
-        event.preventDefault();
-        reject(new Error(event.message ? `the worker stopped: ${event.message}` : `the worker did not load: ${script}`));
-      };
-      worker.onmessage = ({ data }) => {
-        try {
-          if (data.result) resolve(data.result);
-          else if (data.failure) reject(Object.assign(new Error(data.failure.message), data.failure));
-          else onProgress?.(data.progress);
-        } catch (error) {
-          reject(error);
-        }
-      };
-      worker.postMessage(job);
-    });
-  } finally {
-    finished.abort();
-    worker.terminate();
-    if (relay) URL.revokeObjectURL(relay);
+/** @param {Wishes} wishes */
+function withDefaults({ preset = "demo", seed = 1, ...rest }) {
+  if (!Number.isInteger(seed) || seed < 0 || seed >= 2 ** 32) {
+    throw new TypeError("seed must be a whole number from 0 to 4294967295");
   }
+  return { preset, seed, ...rest };
 }

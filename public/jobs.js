@@ -55,6 +55,14 @@ function compile() {
 }
 
 /**
+ * For a worker that starts further ones.
+ * @param {WebAssembly.Module} module
+ */
+export function adopt(module) {
+  compiled = Promise.resolve(module);
+}
+
+/**
  * A blob goes to the worker without another copy, and leaves the caller's bytes as they are.
  * @param {Files} files
  */
@@ -107,7 +115,7 @@ export async function perform(job, { files = {}, signal, control, ...rest }) {
         }
       };
       const begin = (/** @type {WebAssembly.Module} */ module) => {
-        worker.postMessage({ module, request });
+        worker.postMessage({ module, request }, Object.values(options).filter((value) => value instanceof MessagePort));
         steer(undefined);
         for (const type of ["change", "checkpoint"]) control?.addEventListener(type, steer, whileRunning);
       };

@@ -1,6 +1,7 @@
-// The worker's script: it loads the WebAssembly and hands it the one job that chirpless.js sends.
+// The worker's script: it starts the WebAssembly, and hands it the one job that jobs.js sends.
 
-import load, { run } from "./worker.js";
+import { adopt } from "./jobs.js";
+import load, { run, steer } from "./worker.js";
 
 // Only an error that is thrown reaches the worker's owner; a rejected promise would leave it waiting.
 addEventListener("unhandledrejection", (event) => {
@@ -8,7 +9,15 @@ addEventListener("unhandledrejection", (event) => {
   throw event.reason;
 });
 
-addEventListener("message", async (event) => {
-  await load();
-  await run(event.data);
+/** @type {Promise<unknown> | undefined} */
+let loaded;
+
+addEventListener("message", async ({ data }) => {
+  if (data.module) {
+    adopt(data.module);
+    loaded = load({ module_or_path: data.module });
+  }
+  await loaded;
+  if (data.request) await run(data.request);
+  else steer(data.paused, data.load, data.checkpoint);
 });

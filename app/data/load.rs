@@ -36,6 +36,18 @@ impl Data {
         ephemeris: &Ephemeris,
         files: &dyn Files,
     ) -> Result<Self> {
+        Ok(Self::load_nested(catalogue, timeline, conditioning, None, ephemeris, files)?.0)
+    }
+
+    /// Also gives, from the same pass, what loading only the `inner` part of that band would.
+    pub fn load_nested(
+        catalogue: &Catalogue,
+        timeline: &Timeline,
+        conditioning: &Conditioning,
+        inner: Option<BinRange>,
+        ephemeris: &Ephemeris,
+        files: &dyn Files,
+    ) -> Result<(Self, Option<Self>)> {
         if conditioning.median_window < 3 || conditioning.kept.count == 0 {
             return Err(Error::input(
                 "a search needs at least one bin, and --blocksRngMed of at least 3",
@@ -54,11 +66,13 @@ impl Data {
             ephemeris,
             files,
             loaded,
+            inner,
             assumed_powers: assumed_powers(conditioning, timeline)?,
         };
         let segments = timeline.members.par_iter().zip(&timeline.centres);
         let segments =
             in_order(segments.map(|(members, &centre)| loader.segment(members, centre)))?;
+        let (segments, inner_segments): (Vec<_>, Vec<_>) = segments.into_iter().unzip();
 
         // A damaged start time could have moved an SFT out of its segment.
         let unused: Vec<usize> = (0..unused.len()).filter(|&entry| unused[entry]).collect();
@@ -68,12 +82,14 @@ impl Data {
                 .par_chunks(BATCH_SFTS)
                 .map(|e| catalogue.read_band(e, nothing, files)),
         )?;
-        Ok(Self {
+        let data = |kept, segments| Self {
             detectors: timeline.detectors.clone(),
             sft_duration: timeline.sft_duration,
-            kept: conditioning.kept,
+            kept,
             segments,
-        })
+        };
+        let inner = inner.map(|inner| data(inner, inner_segments));
+        Ok((data(conditioning.kept, segments), inner))
     }
 }
 
@@ -115,37 +131,64 @@ struct Loader<'a> {
     ephemeris: &'a Ephemeris,
     files: &'a dyn Files,
     loaded: BinRange,
+    inner: Option<BinRange>,
     assumed_powers: Vec<Option<f64>>,
 }
 
 impl Loader<'_> {
-    fn segment(&self, members: &Range<usize>, centre: GpsTime) -> Result<Segment> {
+    /// In the whole band and in the inner one, which has no streams if there is none.
+    fn segment(&self, members: &Range<usize>, centre: GpsTime) -> Result<(Segment, Segment)> {
         let earth = self.ephemeris.earth(centre)?;
-        let mut streams = Vec::new();
+        let (mut streams, mut inner_streams) = (Vec::new(), Vec::new());
         for (index, &detector) in self.timeline.detectors.iter().enumerate() {
             let own = |&entry: &usize| self.catalogue.entries[entry].detector == detector;
             let entries: Vec<usize> = members.clone().filter(own).collect();
             if !entries.is_empty() {
-                streams.push(self.stream(index, &entries)?);
+                let (stream, inner_noises) = self.stream(index, &entries)?;
+                let inner = self
+                    .inner
+                    .map(|inner| self.narrowed(&stream, inner, &inner_noises));
+                inner_streams.extend(inner);
+                streams.push(stream);
             }
         }
-        let total: f64 = streams
-            .iter()
-            .flat_map(|s| &s.sfts)
-            .map(|sft| sft.weight)
-            .sum();
-        for sft in streams.iter_mut().flat_map(|stream| &mut stream.sfts) {
-            sft.weight *= members.len() as f64 / total;
-        }
-        Ok(Segment {
-            centre,
-            earth_position: earth.position,
-            earth_velocity: earth.velocity,
-            streams,
-        })
+        let segment = |mut streams: Vec<Stream>| {
+            let sfts = streams.iter().flat_map(|stream| &stream.sfts);
+            let total: f64 = sfts.map(|sft| sft.weight).sum();
+            for sft in streams.iter_mut().flat_map(|stream| &mut stream.sfts) {
+                sft.weight *= members.len() as f64 / total;
+            }
+            Segment {
+                centre,
+                earth_position: earth.position,
+                earth_velocity: earth.velocity,
+                streams,
+            }
+        };
+        Ok((segment(streams), segment(inner_streams)))
     }
 
-    fn stream(&self, detector: usize, entries: &[usize]) -> Result<Stream> {
+    fn narrowed(&self, stream: &Stream, inner: BinRange, noises: &[f64]) -> Stream {
+        let kept = self.conditioning.kept;
+        let skipped = (inner.first - kept.first) as usize;
+        let rows = stream.bins.chunks(kept.count);
+        let rows: Vec<_> = rows.map(|row| &row[skipped..][..inner.count]).collect();
+        let sfts = stream.sfts.iter().zip(noises);
+        Stream {
+            detector: stream.detector,
+            sfts: sfts
+                .map(|(sft, &noise)| Sft {
+                    weight: noise.recip(),
+                    noise,
+                    ..*sft
+                })
+                .collect(),
+            bins: rows.concat(),
+        }
+    }
+
+    /// Also gives each SFT's noise in the inner band.
+    fn stream(&self, detector: usize, entries: &[usize]) -> Result<(Stream, Vec<f64>)> {
         let kept = self.conditioning.kept.count;
         let length = entries.len().saturating_mul(kept);
         let mut bins = Vec::new();
@@ -177,21 +220,25 @@ impl Loader<'_> {
             .zip(bins.par_chunks_mut(batch * kept));
         let sfts =
             in_order(batches.map(|(entries, bins)| self.batch(detector, entries, &signals, bins)))?;
-        Ok(Stream {
-            detector,
-            sfts: sfts.concat(),
-            bins,
-        })
+        let (sfts, inner_noises) = sfts.into_iter().flatten().unzip();
+        Ok((
+            Stream {
+                detector,
+                sfts,
+                bins,
+            },
+            inner_noises,
+        ))
     }
 
-    /// Fills `bins`, and returns the SFTs with weights that are not yet normalised.
+    /// Fills `bins`, and returns the SFTs with weights that are not yet normalised, and their noise in the inner band.
     fn batch(
         &self,
         detector: usize,
         entries: &[usize],
         signals: &Signals,
         bins: &mut [Complex32],
-    ) -> Result<Vec<Sft>> {
+    ) -> Result<Vec<(Sft, f64)>> {
         let Conditioning {
             kept,
             median_window: window,
@@ -213,18 +260,20 @@ impl Loader<'_> {
         let powers = raw
             .chunks(LANES * self.loaded.count)
             .zip(bins.chunks_mut(LANES * kept.count))
-            .flat_map(|(raw, white)| whitening.apply(raw, white));
+            .flat_map(|(raw, white)| whitening.apply(raw, white, self.inner.unwrap_or(kept)));
         let mut sfts = Vec::with_capacity(entries.len());
         for (&entry, power) in entries.iter().zip(powers) {
             let refuse =
                 |fault| Error::input(format!("{} {fault}", self.catalogue.describe(entry)));
             let centre = start(entry).after(0.5 * self.timeline.sft_duration);
-            sfts.push(Sft {
+            let [noise, inner_noise] = power.map_err(refuse)?;
+            let sft = Sft {
                 start: start(entry),
-                weight: power.map_err(refuse)?.recip(),
-                noise: power.map_err(refuse)?,
+                weight: noise.recip(),
+                noise,
                 state: DetectorState::new(detector, centre, precision, self.ephemeris)?,
-            });
+            };
+            sfts.push((sft, inner_noise));
         }
         Ok(sfts)
     }

@@ -43,6 +43,11 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    /// The SFTs in all segments.
+    pub fn sft_count(&self) -> usize {
+        self.members.iter().map(Range::len).sum()
+    }
+
     /// Assigns the catalogue's SFTs to segments.
     pub fn new(
         catalogue: &Catalogue,

@@ -39,32 +39,52 @@ pub fn loaded_band(kept: BinRange, window: usize) -> BinRange {
 
 impl Whitening {
     /// Turns the loaded band of up to [`LANES`] SFTs into their whitened kept band, and gives
-    /// each one's noise power.
-    pub fn apply(&self, raw: &[Complex32], white: &mut [Complex32]) -> Vec<Result<f64, Fault>> {
+    /// each one's noise power over that band and over `inner`, a part of it.
+    pub fn apply(
+        &self,
+        raw: &[Complex32],
+        white: &mut [Complex32],
+        inner: BinRange,
+    ) -> Vec<Result<[f64; 2], Fault>> {
         let rows: Vec<&[Complex32]> = raw
             .chunks(loaded_band(self.kept, self.window).count)
             .collect();
-        let means: Vec<f64> = rows.iter().map(|row| mean(row, power)).collect();
+        let scales: Vec<f64> = rows
+            .iter()
+            .map(|row| power_of_four(mean(row, power)))
+            .collect();
         let medians = match self.assumed_power {
-            None => sliding_median(&relative_powers(&rows, &means), self.window),
+            None => sliding_median(&relative_powers(&rows, &scales), self.window),
             Some(_) => Vec::new(),
         };
+        let skipped = (inner.first - self.kept.first) as usize;
         let whiten = |(lane, white): (usize, &mut [Complex32])| {
-            let (kept, mean) = (&rows[lane][self.window / 2 + 1..], means[lane]);
-            if !mean.is_finite() {
+            let (kept, scale) = (&rows[lane][self.window / 2 + 1..], scales[lane]);
+            if !scale.is_finite() {
                 return Err(NOT_FINITE);
             }
             if let Some(power) = self.assumed_power {
-                return divide_by_assumed(kept, mean, power, white);
+                return divide_by_assumed(kept, scale, power, white).map(|()| [power; 2]);
             }
             let medians: Vec<f32> = medians[..=white.len()].iter().map(|m| m[lane]).collect();
-            divide_by_medians(kept, &medians, mean / median_bias(self.window), white)
+            let unit = scale / median_bias(self.window);
+            divide_by_medians(kept, &medians, unit, white)?;
+            let bands = [&medians[..], &medians[skipped..=skipped + inner.count]];
+            Ok(bands.map(|medians| unit * mean(medians, f64::from)))
         };
         white
             .chunks_mut(self.kept.count)
             .enumerate()
             .map(whiten)
             .collect()
+    }
+}
+
+/// One near `value`. Dividing by it or its root is exact, so a bin's value does not depend on the band around it.
+fn power_of_four(value: f64) -> f64 {
+    match value.is_normal() {
+        true => libm::ldexp(1.0, libm::ilogb(value) & !1),
+        false => value,
     }
 }
 
@@ -115,7 +135,7 @@ fn divide_by_assumed(
     mean: f64,
     power: f64,
     white: &mut [Complex32],
-) -> Result<f64, Fault> {
+) -> Result<(), Fault> {
     if mean > power * GREATEST_CONTRAST {
         return Err(TOO_LOUD);
     }
@@ -124,7 +144,7 @@ fn divide_by_assumed(
         .iter_mut()
         .zip(raw)
         .for_each(|(white, &raw)| *white = scaled(raw, factor));
-    Ok(power)
+    Ok(())
 }
 
 /// The noise power of a bin is `unit` times its median. The first median is of the bin before.
@@ -133,7 +153,7 @@ fn divide_by_medians(
     medians: &[f32],
     unit: f64,
     white: &mut [Complex32],
-) -> Result<f64, Fault> {
+) -> Result<(), Fault> {
     if medians
         .iter()
         .any(|&median| median < GREATEST_CONTRAST.recip() as f32)
@@ -144,5 +164,5 @@ fn divide_by_medians(
     for ((white, &raw), median) in white.iter_mut().zip(raw).zip(&medians[1..]) {
         *white = scaled(raw, factor) * median.sqrt().recip();
     }
-    Ok(unit * mean(medians, f64::from))
+    Ok(())
 }

@@ -58,7 +58,7 @@ pub enum Harvest {
 }
 
 /// The largest batches that an engine takes.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub struct Limits {
     /// Template bins in a focus.
     pub tile: usize,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::gpu::adapter::{Adapter, adapters};
 use super::gpu::device::Gpu;
 use super::gpu::variant::Variant;
+use super::hand::Hand;
 use crate::plan::DeviceChoice;
 use crate::{Error, Result};
 
@@ -47,6 +48,8 @@ impl fmt::Display for DeviceInfo {
 pub enum Device {
     Cpu,
     Gpu(Box<Gpu>),
+    /// The CPU engine in another worker.
+    Hand(Hand),
 }
 
 impl Device {
@@ -87,7 +90,10 @@ impl Device {
     pub fn info_of(devices: &[Self]) -> DeviceInfo {
         let names: Vec<_> = devices.iter().map(|device| device.info().name).collect();
         DeviceInfo {
-            name: names.join(" + "),
+            name: match devices {
+                [Self::Hand(_), _, ..] => format!("{} workers", devices.len()),
+                _ => names.join(" + "),
+            },
             ..devices[0].info()
         }
     }
@@ -95,7 +101,7 @@ impl Device {
     pub fn info(&self) -> DeviceInfo {
         match self {
             Self::Gpu(gpu) => gpu.info.clone(),
-            Self::Cpu => {
+            Self::Cpu | Self::Hand(_) => {
                 let name = match rayon::current_num_threads() {
                     1 => "1 thread".to_owned(),
                     threads => format!("{threads} threads"),

@@ -4,6 +4,7 @@ pub mod batch;
 mod cpu;
 mod device;
 mod gpu;
+pub mod hand;
 mod peaks;
 pub mod profile;
 pub mod scoring;
@@ -20,6 +21,7 @@ pub use self::gpu::adapter::{AdapterReport, reports as adapter_reports};
 pub use self::gpu::device::overlap;
 pub use self::gpu::variant::{Change, Variant};
 use self::gpu::{GpuEngine, Ticket};
+use self::hand::{Hand, Reply};
 use self::stage::Stage;
 use crate::Result;
 
@@ -35,6 +37,7 @@ pub fn demands(device: &Device, stage: &Stage, gpu_memory: Option<u64>) -> Resul
 pub enum Engine<'a, Note> {
     Cpu(Box<CpuEngine<'a>>, VecDeque<(Note, Harvest)>),
     Gpu(Box<GpuEngine<'a>>, VecDeque<(Note, Ticket)>),
+    Hand(&'a Hand, Limits, Option<(Note, Reply)>),
 }
 
 impl<'a, Note> Engine<'a, Note> {
@@ -46,6 +49,7 @@ impl<'a, Note> Engine<'a, Note> {
     ) -> Result<Self> {
         Ok(match device {
             Device::Cpu => Self::Cpu(Box::new(CpuEngine::new(stage)?), VecDeque::new()),
+            Device::Hand(hand) => Self::Hand(hand, hand::begin(hand, stage).await?, None),
             Device::Gpu(gpu) => Self::Gpu(
                 Box::new(GpuEngine::new(gpu, stage, gpu_memory).await?),
                 VecDeque::new(),
@@ -57,6 +61,7 @@ impl<'a, Note> Engine<'a, Note> {
         match self {
             Self::Cpu(engine, _) => engine.limits,
             Self::Gpu(engine, _) => engine.limits(),
+            Self::Hand(_, limits, _) => *limits,
         }
     }
 
@@ -65,6 +70,7 @@ impl<'a, Note> Engine<'a, Note> {
         match self {
             Self::Cpu(_, done) => done.is_empty(),
             Self::Gpu(_, running) => running.len() < 2,
+            Self::Hand(.., running) => running.is_none(),
         }
     }
 
@@ -72,6 +78,7 @@ impl<'a, Note> Engine<'a, Note> {
         match self {
             Self::Cpu(engine, done) => done.push_back((note, engine.run(batch))),
             Self::Gpu(engine, running) => running.push_back((note, engine.submit(batch))),
+            Self::Hand(hand, _, running) => *running = Some((note, hand::submit(hand, batch))),
         }
     }
 
@@ -79,6 +86,10 @@ impl<'a, Note> Engine<'a, Note> {
     pub async fn collect(&mut self) -> Result<Option<(Note, Harvest)>> {
         match self {
             Self::Cpu(_, done) => Ok(done.pop_front()),
+            Self::Hand(.., running) => match running.take() {
+                Some((note, reply)) => Ok(Some((note, hand::collect(reply).await?))),
+                None => Ok(None),
+            },
             Self::Gpu(engine, running) => match running.pop_front() {
                 Some((note, ticket)) => Ok(Some((note, engine.collect(ticket).await?))),
                 None => Ok(None),

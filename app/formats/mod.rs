@@ -1,6 +1,7 @@
 //! Bytes to values and back.
 
 mod angle;
+mod crc;
 mod ephemeris;
 mod files;
 mod injection;

@@ -1,53 +1,112 @@
 //! Numbers as C's `printf` writes them.
 
-/// `value` as `%.<digits>g`.
+/// `value` as `%.<digits>g`, for up to 17 digits.
 pub fn general(value: f64, digits: usize) -> String {
-    let scientific = format!("{value:.*e}", digits - 1);
-    let Some((mantissa, Ok(exponent))) = scientific
-        .split_once('e')
-        .map(|(mantissa, exponent)| (mantissa, exponent.parse::<i32>()))
-    else {
-        return scientific.to_lowercase();
-    };
-    if (-4..digits as i32).contains(&exponent) {
-        // The same digits with the point moved, which spares a second rounding.
-        let (sign, figures) = mantissa.split_at(usize::from(value.is_sign_negative()));
-        let mut plain =
-            "0".repeat(exponent.min(0).unsigned_abs() as usize) + &figures.replace('.', "");
-        plain.insert(exponent.max(0) as usize + 1, '.');
-        sign.to_owned() + without_trailing_zeros(&plain)
-    } else {
-        format!("{}e{exponent:+03}", without_trailing_zeros(mantissa))
+    let mut text = String::new();
+    push_general(&mut text, value, digits);
+    text
+}
+
+/// Appends [`general`].
+pub fn push_general(line: &mut String, value: f64, digits: usize) {
+    if !value.is_finite() {
+        return line.push_str(&value.to_string().to_lowercase());
     }
+    if value.is_sign_negative() {
+        line.push('-');
+    }
+    let size = value.abs();
+    let (figures, exponent) =
+        rounded_in_integers(size, digits).unwrap_or_else(|| rounded(size, digits));
+    let mut buffers = [itoa::Buffer::new(); 2];
+    let [figure_buffer, exponent_buffer] = &mut buffers;
+    let figures = figure_buffer.format(figures).trim_end_matches('0');
+    let is_plain = (-4..digits as i32).contains(&exponent);
+    let point = if is_plain { exponent + 1 } else { 1 };
+    let figure = |place: i32| figures.as_bytes().get(usize::try_from(place).ok()?);
+    for place in (point - 1).min(0)..point.max(figures.len() as i32) {
+        if place == point {
+            line.push('.');
+        }
+        line.push(figure(place).map_or('0', |&figure| figure.into()));
+    }
+    if !is_plain {
+        line.push_str(if exponent < 0 { "e-" } else { "e+" });
+        line.extend((exponent.abs() < 10).then_some('0'));
+        line.push_str(exponent_buffer.format(exponent.abs()));
+    }
+}
+
+/// The leading `digits` of `size` as a whole number, and the power of ten of the first.
+fn rounded(size: f64, digits: usize) -> (u64, i32) {
+    let text = format!("{size:.*e}", digits - 1).replace('.', "");
+    let parsed = (text.split_once('e'))
+        .and_then(|(figures, exponent)| Some((figures.parse().ok()?, exponent.parse().ok()?)));
+    parsed.expect("a finite number has figures and an exponent")
+}
+
+/// The same, ten times as fast, for the sizes whose exact product with a power of five fits 128 bits.
+fn rounded_in_integers(size: f64, digits: usize) -> Option<(u64, i32)> {
+    if size == 0.0 {
+        return Some((0, 0));
+    }
+    let mantissa = (size.to_bits() & ((1 << 52) - 1)) | (1 << 52);
+    let twos = (size.to_bits() >> 52) as i32 - 1075;
+    let exponent = size.log10().floor() as i32;
+    let tens = u32::try_from(digits as i32 - 1 - exponent).ok()?;
+    let shift = u32::try_from(-twos - tens as i32).ok()?;
+    if tens > 32 || !(1..128).contains(&shift) {
+        return None;
+    }
+    let scaled = u128::from(mantissa) * 5u128.pow(tens);
+    let (whole, rest) = ((scaled >> shift) as u64, scaled & ((1 << shift) - 1));
+    let figures = whole + u64::from(rest + u128::from(whole & 1) > 1 << (shift - 1));
+    // Next to a power of ten, the logarithm or the rounding may have crossed it.
+    let least = 10u64.pow(digits as u32 - 1);
+    (whole >= least && figures < 10 * least).then_some((figures, exponent))
 }
 
 /// Appends `value` as `%.6f`. Result files hold millions of these, and `format!` takes ten times as long.
 pub fn push_fixed(line: &mut String, value: f32) {
     // Exact: 24 bits times 14 significant ones fit an `f64`.
     let millionths = (f64::from(value.abs()) * 1e6).round_ties_even();
-    if millionths >= 1e18 || millionths.is_nan() {
+    if millionths > f64::from(u32::MAX) || millionths.is_nan() {
         return line.push_str(&format!("{value:.6}"));
     }
     if value.is_sign_negative() {
         line.push('-');
     }
-    let (millionths, mut digits) = (millionths as u64, itoa::Buffer::new());
-    line.push_str(digits.format(millionths / 1_000_000));
-    line.push('.');
-    line.push_str(&digits.format(1_000_000 + millionths % 1_000_000)[1..]);
-}
-
-fn without_trailing_zeros(number: &str) -> &str {
-    if number.contains('.') {
-        number.trim_end_matches('0').trim_end_matches('.')
-    } else {
-        number
+    let millionths = millionths as u32;
+    for power in (0..10).rev() {
+        let above = millionths / 10u32.pow(power);
+        if power == 5 {
+            line.push('.');
+        }
+        if above > 0 || power <= 6 {
+            line.push(char::from(b'0' + (above % 10) as u8));
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{general, push_fixed};
+    use super::*;
+
+    #[test]
+    fn rounding_in_integers_agrees_with_the_standard_library() {
+        let sizes = (1e-22f64.to_bits()..1e17f64.to_bits()).step_by(29_999_999_999_999);
+        let ties = (0..2000).map(|n| f64::from(n) / 64.0);
+        let mut quick = 0;
+        for size in sizes.map(f64::from_bits).chain(ties) {
+            for digits in [2, 6, 13, 16, 17] {
+                if let Some(figures) = rounded_in_integers(size, digits) {
+                    assert_eq!(figures, rounded(size, digits), "{size:e}");
+                    quick += 1;
+                }
+            }
+        }
+        assert!(quick > 50_000, "only {quick} took the quick way");
+    }
 
     #[test]
     fn fixed_point_agrees_with_the_standard_library() {

@@ -2,8 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::general;
-use super::printf::push_fixed;
+use super::printf::{push_fixed, push_general};
 use crate::stats::{Candidate, Recalculated, Statistic, Toplist};
 
 pub(super) const STATISTIC_PREFIX: &str = "%% candidates selected by ";
@@ -149,16 +148,15 @@ pub(crate) fn toplist_text(
 
     let row = |candidate: &Candidate| {
         let [f0, f1, f2, f3] = candidate.spin.0;
-        let others = [candidate.sky.alpha, candidate.sky.delta, f1, f2, f3];
-        let mut cells = vec![general(f0, 16)];
-        cells.extend(
-            others[..parameter_count - 1]
-                .iter()
-                .map(|value| general(*value, 13)),
-        );
-        let as_printed: Vec<f64> = cells.iter().filter_map(|cell| cell.parse().ok()).collect();
+        let parameters = [f0, candidate.sky.alpha, candidate.sky.delta, f1, f2, f3];
         let mut line = String::with_capacity(16 * headings.len());
-        line += &cells.join(" ");
+        let mut as_printed = [0.0; 6];
+        for (column, &value) in parameters[..parameter_count].iter().enumerate() {
+            line.extend((column > 0).then_some(' '));
+            let start = line.len();
+            push_general(&mut line, value, if column == 0 { 16 } else { 13 });
+            as_printed[column] = line[start..].parse().unwrap_or(value);
+        }
         for (_, cell) in &columns {
             line.push(' ');
             cell(candidate, &mut line);
@@ -174,6 +172,7 @@ pub(crate) fn toplist_text(
         statistic_name(toplist.statistic),
         headings.join(" ")
     );
+    text.reserve(rows.iter().map(|(_, row)| row.len()).sum::<usize>() + 2 * LAST_LINE.len());
     text.extend(rows.into_iter().map(|(_, row)| row));
     text + LAST_LINE + "\n"
 }

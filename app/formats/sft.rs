@@ -4,7 +4,6 @@
 
 use std::ops::Range;
 
-use crc::{Algorithm, Crc, Table};
 use rustfft::num_complex::Complex32;
 
 use super::Window;
@@ -14,13 +13,6 @@ const CHECKSUM_FIELD: Range<usize> = 32..40;
 const BIN_BYTES: usize = 8;
 /// The largest block, which is read whole.
 const MOST_BLOCK_BYTES: u64 = 1 << 30;
-
-static CHECKSUM: Crc<u64, Table<16>> = Crc::<u64, Table<16>>::new(&Algorithm {
-    xorout: 0,
-    check: !crc::CRC_64_GO_ISO.check,
-    residue: 0,
-    ..crc::CRC_64_GO_ISO
-});
 
 /// What is wrong with a block, as a clause for the caller's message.
 pub type Fault = String;
@@ -184,11 +176,9 @@ fn detector(name: &[u8]) -> Result<Detector, Fault> {
 }
 
 fn checksum(block: &[u8]) -> u64 {
-    let mut digest = CHECKSUM.digest();
-    digest.update(&block[..CHECKSUM_FIELD.start]);
-    digest.update(&[0; 8]);
-    digest.update(&block[CHECKSUM_FIELD.end..]);
-    digest.finalize()
+    let mut head = [0; CHECKSUM_FIELD.end];
+    head[..CHECKSUM_FIELD.start].copy_from_slice(&block[..CHECKSUM_FIELD.start]);
+    super::crc::crc64(&head, &block[CHECKSUM_FIELD.end..])
 }
 
 /// Makes version 3 blocks. Times and bin indices must fit in an `i32`.

@@ -52,7 +52,7 @@ pub struct Config {
     pub(super) segments: SegmentRequest,
     pub(super) spins: SpinRequest,
     pub(super) ranking: Ranking,
-    pub(super) coherent: Coherent,
+    pub(crate) coherent: Coherent,
     pub(super) recalculation: Option<Coherent>,
     pub(super) median_window: usize,
     pub(super) assumed_noise: Option<Vec<f64>>,

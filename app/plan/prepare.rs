@@ -46,20 +46,29 @@ pub struct Outline {
 impl Outline {
     /// Reads and whitens the bands.
     pub fn load(&self, files: &dyn Files) -> Result<Prepared> {
-        let bands = (self.conditioning.kept, self.recalculation_band);
-        let (data, recalculation_data) = load_bands(bands, |kept| {
-            let conditioning = Conditioning {
-                kept,
-                ..self.conditioning.clone()
-            };
-            let Self {
-                catalogue,
-                timeline,
-                ephemeris,
-                ..
-            } = self;
-            Data::load(catalogue, timeline, &conditioning, ephemeris, files)
-        })?;
+        let search = self.conditioning.kept;
+        // The two differ only in their margins, so one holds the other.
+        let (kept, inner) = match self.recalculation_band.filter(|other| *other != search) {
+            Some(wider) if wider.count > search.count => (wider, Some(search)),
+            narrower => (search, narrower),
+        };
+        let conditioning = Conditioning {
+            kept,
+            ..self.conditioning.clone()
+        };
+        let (catalogue, timeline) = (&self.catalogue, &self.timeline);
+        let loaded = Data::load_nested(
+            catalogue,
+            timeline,
+            &conditioning,
+            inner,
+            &self.ephemeris,
+            files,
+        )?;
+        let (data, recalculation_data) = match loaded {
+            (wider, Some(data)) if kept != search => (data, Some(wider)),
+            loaded => loaded,
+        };
         Ok(Prepared {
             plan: self.plan.clone(),
             data,
@@ -71,6 +80,12 @@ impl Outline {
 /// Lays out the grids and loads the band that they need. The config's own warnings come first.
 pub fn prepare(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -> Result<Prepared> {
     let outline = outline(config, files, warnings)?;
+    if let Some(available) = super::host_memory() {
+        outline.check_memory(
+            config.resources.device == super::DeviceChoice::Cpu,
+            available,
+        )?;
+    }
     let prepared = outline.load(files)?;
     check_silence(&prepared.data, &outline.catalogue, warnings)?;
     Ok(prepared)
@@ -130,20 +145,6 @@ pub fn outline(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -
         conditioning,
         recalculation_band,
     })
-}
-
-/// The wider band is loaded first, so that an error names all that the SFTs must cover.
-fn load_bands(
-    (search, recalculation): (BinRange, Option<BinRange>),
-    load: impl Fn(BinRange) -> Result<Data>,
-) -> Result<(Data, Option<Data>)> {
-    match recalculation.filter(|other| *other != search) {
-        Some(wider) if wider.count > search.count => {
-            let wider = load(wider)?;
-            Ok((load(search)?, Some(wider)))
-        }
-        other => Ok((load(search)?, other.map(load).transpose()?)),
-    }
 }
 
 fn segmentation(

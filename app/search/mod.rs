@@ -103,7 +103,14 @@ async fn search(
     for device in &mut devices {
         tuning::tune(device, resources, files.store(), report).await?;
     }
-    let setup = Setup::new(Device::info_of(&devices), plan, data);
+    let setup = {
+        let hands = session.crew.in_place_of(&devices, config, &prepared);
+        Setup::new(
+            Device::info_of(hands.as_ref().unwrap_or(&devices)),
+            plan,
+            data,
+        )
+    };
     report(Event::Started(setup.clone()))?;
     let lists = stages.finish(&run, &devices, config).await?;
 
@@ -184,6 +191,8 @@ impl<'a> Stages<'a> {
     /// Does all that the ledger lacks. The first device does what follows the sweep.
     async fn finish(&self, run: &Run<'_>, devices: &[Device], config: &Config) -> Result<Lists> {
         let plan = &run.prepared.plan;
+        let hands = run.session.crew.in_place_of(devices, config, run.prepared);
+        let devices = hands.as_deref().unwrap_or(devices);
         if plan.ranking.length > 0 && run.ledger.borrow().schedule.left() > 0 {
             sweep::sweep(run, devices, &self.search).await?;
         }

@@ -24,6 +24,8 @@ pub struct Session {
     pub checkpoint_period: Option<Duration>,
     /// Whether to send about four [`Snapshot`](crate::Snapshot)s a second.
     pub watch: bool,
+    #[doc(hidden)]
+    pub crew: crate::hand::Crew,
 }
 
 /// A handle on a running search, for any thread. The search obeys between batches.

@@ -93,12 +93,12 @@ pub struct SceneRequest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Hidden {
     pub injection: Template,
-    /// How far from it a candidate may lie and still be it, in each parameter.
-    pub tolerance: Template,
     pub strain: f64,
     /// The frequency of a detector's line.
     pub line: Option<f64>,
     pub templates: f64,
+    /// The measured templates per second that it was sized for.
+    pub rate: Option<f64>,
 }
 
 /// The time of one benchmark unit.

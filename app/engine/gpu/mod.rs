@@ -95,6 +95,7 @@ impl<'a> GpuEngine<'a> {
             packed: commands.storage::<[u32; 4]>(memory.chunk.packed.max(memory.spectra / 2)),
             marks: commands.storage::<u32>(memory.chunk.marks),
         };
+        let sums = Sums::new(&mut commands, stage, &memory, &shared);
         let method = match &stage.resampling {
             Some(resampling) => Method::Resampled(Box::new(
                 Resampled::new(&mut commands, stage, resampling, &memory, &shared).await?,
@@ -103,7 +104,6 @@ impl<'a> GpuEngine<'a> {
                 Method::Demodulated(Demodulated::new(&mut commands, stage, &memory, &shared).await?)
             }
         };
-        let sums = Sums::new(&mut commands, stage, &memory, &shared);
         gpu.settle().await?;
         Ok(Self {
             stage,

@@ -26,7 +26,7 @@ const RESAMPLED_PER_WORKGROUP: usize = 1024;
 const LISTED_PER_WORKGROUP: usize = 256;
 /// Enough workgroups for each detector's wanted pieces to fill a large GPU.
 const DETECTOR_WORKGROUPS: usize = 1024;
-/// Streams whose series are made in parallel before they go up.
+/// Streams whose series go up before the staging memory is freed.
 const UPLOAD_STREAMS: usize = 16;
 
 /// The parameters of one dispatch over a group.
@@ -87,8 +87,12 @@ impl<'a> Resampled<'a> {
             .iter()
             .map(|group| commands.storage::<Complex32>(group.samples))
             .collect();
-        let layout = upload(commands, stage, resampling, &memory.groups, &series).await?;
-        let tracks = commands.storage::<Track>(layout.len());
+        let streams = stage
+            .data
+            .segments
+            .iter()
+            .map(|segment| segment.streams.len());
+        let tracks = commands.storage::<Track>(streams.sum());
         let knots = commands.storage::<Knot>(stage.data.sft_count());
         let windows = commands.storage::<Window>(stage.segments());
         let chirps = commands.storage::<Chirp>(stage.segments() * memory.limits.entries);
@@ -173,9 +177,10 @@ impl<'a> Resampled<'a> {
             detector_rows,
             run: commands.gpu.variant.run,
             focused: Vec::new(),
+            // Last, because a browser compiles the kernels in another process meanwhile.
+            layout: upload(commands, stage, resampling, &memory.groups, &series).await?,
             stage,
             resampling,
-            layout,
             tracks,
             knots,
             windows,
@@ -379,16 +384,18 @@ async fn upload(
         }
     }
     for streams in streams.chunks(UPLOAD_STREAMS) {
-        let inputs: Vec<_> = streams
-            .iter()
-            .map(|&(stream, layout, ..)| (stream, layout))
-            .collect();
-        let made: Vec<_> = inputs
-            .par_iter()
-            .map(|(stream, layout)| resampling.sampling.synthesise(stream, layout))
-            .collect();
-        for ((_, _, buffer, track), samples) in streams.iter().zip(made) {
-            commands.write(buffer, track.first_sample as usize, &samples);
+        for streams in streams.chunks(rayon::current_num_threads()) {
+            let inputs: Vec<_> = streams
+                .iter()
+                .map(|&(stream, layout, ..)| (stream, layout))
+                .collect();
+            let made: Vec<_> = inputs
+                .par_iter()
+                .map(|(stream, layout)| resampling.sampling.synthesise(stream, layout))
+                .collect();
+            for ((_, _, buffer, track), samples) in streams.iter().zip(made) {
+                commands.write(buffer, track.first_sample as usize, &samples);
+            }
         }
         commands.gpu.settle().await?;
     }

@@ -139,16 +139,7 @@ impl<'a> Stage<'a> {
     }
 }
 
-/// Advice that names a band whose data, as a share of the present data, `fits`. The margins for
-/// Doppler shifts and spin-downs do not shrink with the band.
+/// Advice that names a band whose data, as a share of the present data, `fits`.
 pub fn narrower_band(data: &Data, grid: &Grid, fits: impl Fn(f64) -> bool) -> Option<String> {
-    let loaded = data.kept.count as f64 / data.sft_duration;
-    let present = grid.counts[0] as f64 * grid.steps[0];
-    // Bands of one digit, widest first; 2% to spare covers the rounding to whole bins.
-    (-6..4)
-        .flat_map(|power| (1..10).map(move |digit| format!("{digit}e{power}")))
-        .rev()
-        .filter_map(|band| band.parse::<f64>().ok())
-        .find(|&band| band < present && fits(1.02 * (1.0 - (present - band) / loaded)))
-        .map(|band| format!("search at most --FreqBand={band} at a time"))
+    crate::plan::narrower_band(data.kept.count as f64 / data.sft_duration, grid, fits)
 }

@@ -1,5 +1,8 @@
 //! The worker's jobs, with Rust's types. The page computes nothing itself.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use js_sys::{Function, Map, Object, Promise, Reflect, Uint8Array};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -141,8 +144,16 @@ pub struct Scene {
     pub hidden: Hidden,
 }
 
+thread_local! {
+    /// Templates per second by preset and device, so that each is measured once in a visit.
+    static RATES: RefCell<BTreeMap<(String, Option<String>), f64>> = RefCell::default();
+}
+
 pub async fn scene(request: &SceneRequest) -> Result<Scene, Failure> {
-    let scene = call_raw("scene", Options(plain(request).unchecked_into())).await?;
+    let kind = (request.preset.clone(), request.device.clone());
+    let rate = RATES.with_borrow(|rates| rates.get(&kind).copied());
+    let options = Options(plain(request).unchecked_into()).with("rate", rate);
+    let scene = call_raw("scene", options).await?;
     let field = |name: &str| Reflect::get(&scene, &name.into()).unwrap_or_default();
     let file = |entry: JsValue| {
         let entry: js_sys::Array = entry.unchecked_into();
@@ -153,7 +164,8 @@ pub async fn scene(request: &SceneRequest) -> Result<Scene, Failure> {
         args: parse(field("args"))?,
         files: files.iter().filter_map(file).collect(),
     };
-    let hidden = parse(scene)?;
+    let hidden: Hidden = parse(scene)?;
+    RATES.with_borrow_mut(|rates| rates.extend(hidden.rate.map(|rate| (kind, rate))));
     Ok(Scene { job, hidden })
 }
 

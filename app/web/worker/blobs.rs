@@ -17,14 +17,15 @@ const MOST_HELD_BYTES: f64 = (256 << 20) as f64;
 
 #[derive(Deserialize)]
 pub struct NamedBlob {
-    name: String,
+    pub name: String,
     #[serde(with = "serde_wasm_bindgen::preserve")]
-    blob: Blob,
+    pub blob: Blob,
 }
 
 pub struct BlobFiles {
     /// Holds each blob's index under its name, so that names and folders mean what they do in memory.
     directory: MemoryFiles,
+    names: Vec<String>,
     /// Each with its bytes, once those are held.
     blobs: Vec<(Blob, OnceLock<Uint8Array>)>,
     holds_bytes: bool,
@@ -38,15 +39,35 @@ impl BlobFiles {
             directory.insert(&file.name, index.to_ne_bytes());
         }
         let holds_bytes = files.iter().map(|file| file.blob.size()).sum::<f64>() <= MOST_HELD_BYTES;
-        let blobs = files
+        let (names, blobs) = files
             .into_iter()
-            .map(|file| (file.blob, OnceLock::new()))
-            .collect();
+            .map(|file| (file.name, (file.blob, OnceLock::new())))
+            .unzip();
         Self {
             directory,
+            names,
             blobs,
             holds_bytes,
             store,
+        }
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    pub fn named_blobs(&self) -> Vec<NamedBlob> {
+        let named = |(name, (blob, _)): (&String, &(Blob, _))| NamedBlob {
+            name: name.clone(),
+            blob: blob.clone(),
+        };
+        self.names.iter().zip(&self.blobs).map(named).collect()
+    }
+
+    /// Waits for the store's last write, which ending the worker would lose.
+    pub async fn settle_store(&self) {
+        if let Some(store) = &self.store {
+            store.settle().await;
         }
     }
 }

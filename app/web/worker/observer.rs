@@ -5,43 +5,91 @@ use std::time::Duration;
 
 use chirpless::astro::{SkyPosition, Spin};
 use chirpless::stats::Statistic;
-use chirpless::{DeviceInfo, DeviceKind, Event, Outcome};
+use chirpless::{Event, Outcome};
+use js_sys::Uint8Array;
 
-use crate::report::{self, Candidate, Device, Failure, Progress, Results, Stage, Template};
+use crate::report::{
+    Candidate, Failure, Progress, Results, SkyPoint, Snapshot, Spot, Stage, Template,
+};
+use crate::request::{Request, plain};
 
 /// The result files hold the whole toplists; this many candidates also come as objects.
 const LISTED_CANDIDATES: usize = 100;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
-#[derive(Default)]
-pub struct Observer {
-    adapter: Option<Device>,
+pub struct Observer<'a> {
+    request: &'a Request,
+    /// Templates that a checkpoint held.
+    resumed: f64,
     warnings: Vec<String>,
     appended_files: BTreeMap<String, String>,
     progress: Option<Progress>,
     next_report: Duration,
 }
 
-impl Observer {
-    pub fn new(adapter: Option<Device>) -> Self {
+impl<'a> Observer<'a> {
+    pub fn new(request: &'a Request) -> Self {
         Self {
-            adapter,
-            ..Self::default()
+            request,
+            resumed: 0.0,
+            warnings: Vec::new(),
+            appended_files: BTreeMap::new(),
+            progress: None,
+            next_report: Duration::ZERO,
         }
     }
 
-    pub fn adapter_name(&self) -> &str {
-        self.adapter.as_ref().map_or("", |adapter| &adapter.name)
+    /// Passes an event on to the listener that it concerns.
+    pub fn note(&mut self, event: Event) {
+        let (listener, news) = match event {
+            Event::Checkpoint(bytes) => ("onCheckpoint", Uint8Array::from(&bytes[..]).into()),
+            Event::Snapshot(snapshot) => ("onSnapshot", plain(&self.snapshot(snapshot))),
+            event => match self.progress(event) {
+                Some(progress) => ("onProgress", plain(&progress)),
+                None => return,
+            },
+        };
+        self.request.tell(listener, news);
+    }
+
+    fn snapshot(&self, snapshot: chirpless::Snapshot) -> Snapshot {
+        let spot = |candidate: &chirpless::Candidate| Spot {
+            frequency: candidate.spin.0[0],
+            f1dot: candidate.spin.0[1],
+            alpha: candidate.sky.alpha,
+            delta: candidate.sky.delta,
+            value: candidate.score.value(snapshot.statistic),
+            two_f: candidate.score.two_f,
+        };
+        let point = |&(SkyPosition { alpha, delta }, value)| SkyPoint {
+            alpha,
+            delta,
+            value,
+        };
+        let progress = self.progress.as_ref();
+        Snapshot {
+            statistic: statistic_name(snapshot.statistic).into(),
+            segments: progress.map_or(0, |progress| progress.segments),
+            done: progress.map_or(0.0, |progress| progress.done),
+            best: snapshot.best.iter().map(spot).collect(),
+            sky: snapshot.sky.iter().map(point).collect(),
+            sample: snapshot.sample,
+            sample_step: snapshot.sample_step,
+        }
     }
 
     /// Takes in an event, and gives the progress when it is time to report it.
-    pub fn note(&mut self, event: Event) -> Option<Progress> {
+    fn progress(&mut self, event: Event) -> Option<Progress> {
         match event {
+            Event::Resumed(progress) => self.resumed = progress.done as f64,
+            Event::CheckpointRefused(why) => self
+                .warnings
+                .push(format!("the checkpoint was not used: {why}")),
             Event::Started(setup) => {
                 self.progress = Some(Progress {
                     stage: Stage::Searching,
-                    device: self.device(setup.device),
-                    done: 0.0,
+                    device: self.request.device(&setup.device),
+                    done: self.resumed,
                     total: setup.templates as f64,
                     rate: 0.0,
                     seconds_left: None,
@@ -50,12 +98,15 @@ impl Observer {
                     warnings: Vec::new(),
                 });
             }
-            Event::Progress(now) if now.elapsed >= self.next_report || now.done == now.total => {
-                self.next_report = now.elapsed + PROGRESS_INTERVAL;
+            Event::Progress(now) => {
                 let progress = self.progress.as_mut()?;
                 progress.done = now.done as f64;
                 progress.rate = now.rate();
                 progress.seconds_left = now.time_left().map(|left| left.as_secs_f64());
+                if now.elapsed < self.next_report && now.done < now.total {
+                    return None;
+                }
+                self.next_report = now.elapsed + PROGRESS_INTERVAL;
             }
             Event::Recalculating { .. } if self.progress.as_ref()?.stage == Stage::Searching => {
                 self.progress.as_mut()?.stage = Stage::Recalculating;
@@ -73,7 +124,8 @@ impl Observer {
         })
     }
 
-    pub fn results(&mut self, outcome: Outcome) -> Results {
+    /// Takes the result files out of `outcome`.
+    pub fn results(mut self, outcome: &mut Outcome) -> Results {
         let toplist = outcome.toplists.first();
         let statistic = toplist.map_or(Statistic::TwoF, |toplist| toplist.statistic);
         let candidates = toplist
@@ -89,15 +141,15 @@ impl Observer {
             })
             .collect();
         let mut files = std::mem::take(&mut self.appended_files);
-        files.extend(outcome.files);
+        files.extend(outcome.files.drain(..));
         Results {
             files,
-            device: self.device(outcome.setup.device),
-            warnings: self.warnings.clone(),
+            device: self.request.device(&outcome.setup.device),
+            warnings: self.warnings,
             templates: outcome.setup.templates as f64,
             seconds: outcome.search_time.as_secs_f64(),
             segments: outcome.setup.segments,
-            detectors: outcome.setup.detectors,
+            detectors: outcome.setup.detectors.clone(),
             statistic: statistic_name(statistic).into(),
             candidates,
             injection: None,
@@ -109,16 +161,6 @@ impl Observer {
         Failure {
             message: error.to_string(),
             warnings: self.warnings,
-        }
-    }
-
-    fn device(&self, device: DeviceInfo) -> Device {
-        match (device.kind, &self.adapter) {
-            (DeviceKind::Cpu, _) | (_, None) => Device {
-                name: device.name,
-                kind: report::DeviceKind::Cpu,
-            },
-            (_, Some(adapter)) => adapter.clone(),
         }
     }
 }

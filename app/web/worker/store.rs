@@ -1,7 +1,7 @@
 //! Keeps the GPU's tuning in the origin's cache storage.
 
 use std::io;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use chirpless::Store;
 use wasm_bindgen::prelude::*;
@@ -9,13 +9,14 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{Cache, Response, WorkerGlobalScope};
 
 /// The library asks for one key per search and cannot wait, so that entry is read beforehand.
+#[derive(Clone)]
 pub struct BrowserStore {
     cache: Cache,
     /// Names the adapter, which the library cannot. It is never fetched.
     address: String,
     /// The key on one line, then its text.
-    entry: String,
-    last_write: Mutex<Option<js_sys::Promise>>,
+    entry: Arc<Mutex<String>>,
+    last_write: Arc<Mutex<Option<js_sys::Promise>>>,
 }
 
 impl BrowserStore {
@@ -39,35 +40,37 @@ impl BrowserStore {
         Ok(Self {
             cache,
             address,
-            entry: entry.unwrap_or_default(),
-            last_write: Mutex::default(),
+            entry: Arc::new(entry.unwrap_or_default().into()),
+            last_write: Arc::default(),
         })
     }
 
-    /// Waits for the last write, which ending the worker would lose.
-    pub async fn close(self) -> Result<(), JsValue> {
-        match self.last_write.into_inner() {
-            Ok(Some(write)) => JsFuture::from(write).await.map(drop),
-            _ => Ok(()),
+    /// A write that fails costs only another tuning.
+    pub async fn settle(&self) {
+        let write = self.last_write.lock().ok().and_then(|mut last| last.take());
+        if let Some(write) = write {
+            drop(JsFuture::from(write).await);
         }
     }
 }
 
 impl Store for BrowserStore {
     fn recall(&self, key: &str) -> Option<String> {
-        Some(self.entry.strip_prefix(key)?.strip_prefix('\n')?.to_owned())
+        let entry = self.entry.lock().ok()?;
+        Some(entry.strip_prefix(key)?.strip_prefix('\n')?.to_owned())
     }
 
     fn remember(&self, key: &str, text: &str) -> io::Result<()> {
-        let response = Response::new_with_opt_str(Some(&format!("{key}\n{text}")));
+        let new_entry = format!("{key}\n{text}");
+        let response = Response::new_with_opt_str(Some(&new_entry));
         let response = response.map_err(|_| io::Error::other("the browser refused it"))?;
         let write = self.cache.put_with_str(&self.address, &response);
-        // The caller hears of a failed write from `close`; unhandled until then, it would end the worker.
+        // Unhandled until `settle`, a failed write would end the worker.
         let handled = Closure::<dyn FnMut(JsValue)>::new(drop);
         let _ = write.catch(&handled);
         handled.forget();
-        if let Ok(mut last_write) = self.last_write.lock() {
-            *last_write = Some(write);
+        if let (Ok(mut entry), Ok(mut last_write)) = (self.entry.lock(), self.last_write.lock()) {
+            (*entry, *last_write) = (new_entry, Some(write));
         }
         Ok(())
     }

@@ -1,0 +1,254 @@
+//! CPU engines that share no memory with the search: in a browser, each lives in a worker of its own.
+//!
+//! A hand reads the same files and lays out the same plan, so only batches and their harvests travel.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use futures_channel::oneshot;
+use futures_util::{Stream, StreamExt};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Device;
+use super::batch::{Batch, Focus, Harvest, Limits, Sieve, Task};
+use super::cpu::CpuEngine;
+use super::stage::Stage;
+use super::stage::shifts::Shifts;
+use crate::astro::Spin;
+use crate::formats::Files;
+use crate::plan::{self, Config, Method, Prepared};
+use crate::{Error, Result};
+
+/// The answer to a message. Its sender is dropped if the hand dies.
+pub type Reply = oneshot::Receiver<Vec<u8>>;
+
+/// Passes a message to a [`serve`] of the same search.
+pub type Hand = Arc<dyn Fn(Vec<u8>) -> Reply + Send + Sync>;
+
+/// Each hand holds the data again, and all together may hold this many bytes.
+const CREW_MEMORY: f64 = 4e9;
+/// What a hand holds besides about five times the data.
+const HAND_MEMORY: f64 = 50e6;
+/// Templates that repay starting a hand, by resampling. Demodulation takes fifty times as long.
+const TEMPLATES_PER_HAND: u64 = 4_000_000;
+
+/// The hands that a search may use in place of its own CPU engine.
+#[derive(Default)]
+pub struct Crew(pub Vec<Hand>);
+
+impl fmt::Debug for Crew {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Crew of {}", self.0.len())
+    }
+}
+
+impl Crew {
+    /// The hands that a search has work and memory for, if each holds `bytes`. One is no use.
+    pub fn size(&self, config: &Config, templates: u64, bytes: f64) -> Option<usize> {
+        let effort = match config.coherent.method {
+            Method::Resamp => 1,
+            Method::Demod => 50,
+        };
+        let by_work = templates.saturating_mul(effort) / TEMPLATES_PER_HAND;
+        let fitting = by_work.min((CREW_MEMORY / bytes) as u64) as usize;
+        let size = config
+            .resources
+            .threads
+            .unwrap_or(fitting)
+            .min(self.0.len());
+        (size > 1).then_some(size)
+    }
+
+    /// The hands that take over, if `devices` is the search's own CPU engine.
+    pub(crate) fn in_place_of(
+        &self,
+        devices: &[Device],
+        config: &Config,
+        prepared: &Prepared,
+    ) -> Option<Vec<Device>> {
+        let Prepared { plan, data, .. } = prepared;
+        let bytes = HAND_MEMORY + 5.0 * 8.0 * data.sft_count() as f64 * data.kept.count as f64;
+        let size = self.size(config, plan.grid.template_count(), bytes)?;
+        let hands = self.0[..size].iter().cloned().map(Device::Hand);
+        matches!(devices, [Device::Cpu]).then(|| hands.collect())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum Order {
+    /// Make an engine for the batches that follow.
+    Begin {
+        is_recalculation: bool,
+        bands: u32,
+    },
+    Run(Parcel),
+}
+
+/// A [`Batch`], without what the hand can work out.
+#[derive(Serialize, Deserialize)]
+struct Parcel {
+    sky: usize,
+    centre: [f64; 4],
+    focus_bins: Range<usize>,
+    spins: Vec<[f64; 4]>,
+    task: Errand,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Errand {
+    Search {
+        bins: Range<usize>,
+        fines: Range<usize>,
+        floors: Vec<u32>,
+        room: usize,
+    },
+    Rescore,
+    Rows(Range<usize>),
+}
+
+#[derive(Serialize, Deserialize)]
+enum Yield {
+    Records(Vec<u32>),
+    Overflow(Vec<u32>),
+    Rows(Vec<Vec<f32>>),
+}
+
+fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_allocvec(value).expect("plain data can be encoded")
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    postcard::from_bytes(bytes)
+        .map_err(|_| Error::Device("a worker's message makes no sense; reload the page".into()))
+}
+
+async fn answer<T: DeserializeOwned>(reply: Reply) -> Result<T> {
+    let stopped = "a worker of the CPU engine stopped, perhaps for lack of memory; lower --threads";
+    let bytes = reply.await.map_err(|_| Error::Device(stopped.into()))?;
+    decode::<Result<T, String>>(&bytes)?.map_err(Error::Input)
+}
+
+pub(super) async fn begin(hand: &Hand, stage: &Stage<'_>) -> Result<Limits> {
+    let order = Order::Begin {
+        is_recalculation: stage.is_recalculation,
+        bands: stage.scorer.bands,
+    };
+    answer(hand(encode(&order))).await
+}
+
+pub(super) fn submit(hand: &Hand, batch: &Batch) -> Reply {
+    let task = match &batch.task {
+        Task::Search(sieve) => Errand::Search {
+            bins: sieve.bins.clone(),
+            fines: sieve.shifts.fines.clone(),
+            floors: bytemuck::pod_collect_to_vec(&sieve.floors),
+            room: sieve.room,
+        },
+        Task::Rescore => Errand::Rescore,
+        Task::Rows(bins) => Errand::Rows(bins.clone()),
+    };
+    hand(encode(&Order::Run(Parcel {
+        sky: batch.focus.sky,
+        centre: batch.focus.centre.0,
+        focus_bins: batch.focus.bins.clone(),
+        spins: batch.spins.iter().map(|spin| spin.0).collect(),
+        task,
+    })))
+}
+
+pub(super) async fn collect(reply: Reply) -> Result<Harvest> {
+    Ok(match answer(reply).await? {
+        Yield::Records(words) => Harvest::Records(bytemuck::pod_collect_to_vec(&words)),
+        Yield::Overflow(words) => Harvest::Overflow(bytemuck::pod_collect_to_vec(&words)),
+        Yield::Rows(rows) => Harvest::Rows(rows),
+    })
+}
+
+/// Is a hand: gives each message one reply, until there are no more.
+pub async fn serve(
+    config: &Config,
+    files: &dyn Files,
+    mut messages: impl Stream<Item = Vec<u8>> + Unpin,
+    reply: impl Fn(Vec<u8>),
+) {
+    let served = async {
+        let mut order = next_order(&mut messages).await?;
+        let prepared = plan::prepare(config, files, &mut Vec::new())?;
+        while let Some(Order::Begin {
+            is_recalculation,
+            bands,
+        }) = order
+        {
+            let stage = stage(&prepared, is_recalculation, bands)?;
+            let mut engine = CpuEngine::new(&stage)?;
+            reply(encode(&Ok::<_, String>(engine.limits)));
+            order = next_order(&mut messages).await?;
+            while let Some(Order::Run(parcel)) = order {
+                let harvest = engine.run(&parcel.unpack(&stage)?);
+                reply(encode(&Ok::<_, String>(Yield::from(harvest))));
+                order = next_order(&mut messages).await?;
+            }
+        }
+        Ok::<_, Error>(())
+    };
+    if let Err(error) = served.await {
+        reply(encode(&Err::<(), _>(error.to_string())));
+    }
+}
+
+async fn next_order(messages: &mut (impl Stream<Item = Vec<u8>> + Unpin)) -> Result<Option<Order>> {
+    messages.next().await.as_deref().map(decode).transpose()
+}
+
+fn stage(prepared: &Prepared, is_recalculation: bool, bands: u32) -> Result<Stage<'_>> {
+    let Prepared { plan, data, .. } = prepared;
+    match plan.recalculation.filter(|_| is_recalculation) {
+        Some(coherent) => {
+            let data = prepared.recalculation_data.as_ref().unwrap_or(data);
+            Stage::recalculation(plan, data, coherent)
+        }
+        None => Stage::search(plan, data, bands as usize),
+    }
+}
+
+impl Parcel {
+    fn unpack(self, stage: &Stage) -> Result<Batch> {
+        let task = match self.task {
+            Errand::Search {
+                bins,
+                fines,
+                floors,
+                room,
+            } => Task::Search(Sieve {
+                bins,
+                shifts: Arc::new(Shifts::new(stage.grid, stage.data, self.sky, fines)?),
+                floors: bytemuck::pod_collect_to_vec(&floors),
+                room,
+            }),
+            Errand::Rescore => Task::Rescore,
+            Errand::Rows(bins) => Task::Rows(bins),
+        };
+        Ok(Batch {
+            focus: Focus {
+                sky: self.sky,
+                centre: Spin(self.centre),
+                bins: self.focus_bins,
+            },
+            spins: self.spins.into_iter().map(Spin).collect(),
+            task,
+            submission_share: 1.0,
+        })
+    }
+}
+
+impl From<Harvest> for Yield {
+    fn from(harvest: Harvest) -> Self {
+        match harvest {
+            Harvest::Records(records) => Self::Records(bytemuck::pod_collect_to_vec(&records)),
+            Harvest::Overflow(records) => Self::Overflow(bytemuck::pod_collect_to_vec(&records)),
+            Harvest::Rows(rows) => Self::Rows(rows),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Refusing a band that the host cannot hold, and naming one that it can.
+
+use super::{Grid, Outline};
+use crate::{Error, Result};
+
+const BIN_BYTES: f64 = 8.0;
+/// The CPU engine adds time series and pieces of this many times the search's bins.
+const ENGINE_COPIES: f64 = 3.5;
+/// Rows, toplists, result files and the program, at their usual sizes.
+const OVERHEAD: f64 = 600e6;
+const GIBIBYTE: f64 = (1u64 << 30) as f64;
+
+/// Bytes that this process can have at most, where that is known.
+pub fn host_memory() -> Option<f64> {
+    #[cfg(feature = "native")]
+    {
+        let memory = sysinfo::MemoryRefreshKind::everything();
+        let wanted = sysinfo::RefreshKind::nothing().with_memory(memory);
+        let system = sysinfo::System::new_with_specifics(wanted);
+        let total = (system.cgroup_limits()).map_or(system.total_memory(), |own| own.total_memory);
+        (total > 0).then(|| (total + system.total_swap()) as f64)
+    }
+    #[cfg(not(feature = "native"))]
+    cfg!(target_arch = "wasm32").then_some(4.0 * GIBIBYTE)
+}
+
+impl Outline {
+    /// The bytes of the bins that the search keeps, and of those that it keeps again for the recalculation.
+    fn kept_bytes(&self) -> [f64; 2] {
+        let kept = self.conditioning.kept;
+        let other = self.recalculation_band.filter(|other| *other != kept);
+        [kept.count, other.map_or(0, |other| other.count)]
+            .map(|bins| self.timeline.sft_count() as f64 * bins as f64 * BIN_BYTES)
+    }
+
+    /// About the most bytes that the host needs for this search.
+    pub fn host_bytes(&self, on_cpu: bool) -> f64 {
+        let [search, recalculation] = self.kept_bytes();
+        search * (1.0 + ENGINE_COPIES * f64::from(u8::from(on_cpu))) + recalculation
+    }
+
+    /// The band that it names fits on either engine.
+    pub fn check_memory(&self, on_cpu: bool, available: f64) -> Result<()> {
+        let needed = self.host_bytes(on_cpu);
+        if needed <= available {
+            return Ok(());
+        }
+        let loaded = self.conditioning.kept.count as f64 / self.timeline.sft_duration;
+        let fits = |share: f64| share * self.host_bytes(true) + OVERHEAD <= available;
+        Err(Error::input(format!(
+            "this search needs {:.1} GiB of memory, and there are {:.1}: {}",
+            needed / GIBIBYTE,
+            available / GIBIBYTE,
+            narrower_band(loaded, &self.plan.grid, fits)
+                .unwrap_or("search fewer SFTs or a narrower range of spin-downs".into())
+        )))
+    }
+}
+
+/// Advice that names a band whose data, as a share of the `loaded` hertz, `fits`. The margins for
+/// Doppler shifts and spin-downs do not shrink with the band.
+pub fn narrower_band(loaded: f64, grid: &Grid, fits: impl Fn(f64) -> bool) -> Option<String> {
+    let present = grid.counts[0] as f64 * grid.steps[0];
+    // Bands of one digit, widest first; 2% to spare covers the rounding to whole bins.
+    (-6..4)
+        .flat_map(|power| (1..10).map(move |digit| format!("{digit}e{power}")))
+        .rev()
+        .filter_map(|band| band.parse::<f64>().ok())
+        .find(|&band| band < present && fits(1.02 * (1.0 - (present - band) / loaded)))
+        .map(|band| format!("search at most --FreqBand={band} at a time"))
+}

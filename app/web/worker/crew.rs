@@ -1,0 +1,109 @@
+//! The CPU engine on several workers. Threads would need headers that static hosts do not send.
+
+use std::pin::pin;
+use std::sync::{Arc, OnceLock};
+
+use chirpless::Error;
+use chirpless::hand::{self, Crew, Hand, Reply};
+use futures_channel::{mpsc, oneshot};
+use futures_util::StreamExt;
+use futures_util::future::select;
+use js_sys::{Map, Object, Promise, Uint8Array};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::{JsFuture, spawn_local};
+use web_sys::{AbortController, MessageEvent, MessagePort, WorkerGlobalScope};
+
+use crate::blobs::NamedBlob;
+use crate::request::{Request, object};
+
+const MOST_WORKERS: usize = 32;
+
+#[wasm_bindgen(raw_module = "./jobs.js")]
+extern "C" {
+    fn perform(job: &str, options: &Object) -> Promise;
+}
+
+#[wasm_bindgen]
+extern "C" {
+    type MessageChannel;
+    #[wasm_bindgen(constructor)]
+    fn new() -> MessageChannel;
+    #[wasm_bindgen(method, getter)]
+    fn port1(this: &MessageChannel) -> MessagePort;
+    #[wasm_bindgen(method, getter)]
+    fn port2(this: &MessageChannel) -> MessagePort;
+}
+
+/// No worker starts until the search gives it work. One core is left to the page, if there are many.
+pub fn gather(flags: &[String], blobs: &[NamedBlob], threads: Option<usize>) -> Crew {
+    let scope: WorkerGlobalScope = js_sys::global().unchecked_into();
+    let cores = scope.navigator().hardware_concurrency() as usize;
+    let files = Map::new();
+    for NamedBlob { name, blob } in blobs {
+        files.set(&name.into(), blob);
+    }
+    let hand = |_| -> Hand {
+        let (flags, files, started) = (flags.to_vec(), files.clone(), OnceLock::new());
+        Arc::new(move |message| {
+            let (sender, reply): (_, Reply) = oneshot::channel();
+            let orders = started.get_or_init(|| start(&flags, &files));
+            // A worker that has ended drops the sender, which tells the search.
+            drop(orders.unbounded_send((message, sender)));
+            reply
+        })
+    };
+    let workers = threads.unwrap_or(cores - usize::from(cores > 4));
+    Crew((0..workers.min(MOST_WORKERS)).map(hand).collect())
+}
+
+type Order = (Vec<u8>, oneshot::Sender<Vec<u8>>);
+
+fn start(flags: &[String], files: &Map) -> mpsc::UnboundedSender<Order> {
+    let channel = MessageChannel::new();
+    let abort = AbortController::new().expect("browsers with WebAssembly can abort");
+    let options = [
+        ("signal", abort.signal().into()),
+        ("args", flags.to_vec().into()),
+        ("files", files.into()),
+        ("port", channel.port2().into()),
+    ];
+    let ended = JsFuture::from(perform("serve", &object(options)));
+    let (sender, mut orders) = mpsc::unbounded::<Order>();
+    let port = channel.port1();
+    let relay = async move {
+        let mut replies = messages(&port);
+        while let Some((message, reply)) = orders.next().await {
+            send(&port, &message);
+            drop(replies.next().await.map(|bytes| reply.send(bytes)));
+        }
+    };
+    spawn_local(async move {
+        select(pin!(relay), ended).await;
+        // A crew that is dropped frees its workers.
+        abort.abort();
+    });
+    sender
+}
+
+/// Is one of those workers, until its owner ends.
+pub async fn serve(request: &Request) -> Result<JsValue, Error> {
+    let port: MessagePort = request.raw("port").unchecked_into();
+    let reply = |bytes: Vec<u8>| send(&port, &bytes);
+    hand::serve(&request.config()?, &request.files, messages(&port), reply).await;
+    // Ending now could lose the last reply, which says what went wrong.
+    std::future::pending().await
+}
+
+fn messages(port: &MessagePort) -> mpsc::UnboundedReceiver<Vec<u8>> {
+    let (sender, receiver) = mpsc::unbounded();
+    let listener = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
+        drop(sender.unbounded_send(event.data().unchecked_into::<Uint8Array>().to_vec()));
+    });
+    port.set_onmessage(Some(listener.into_js_value().unchecked_ref()));
+    receiver
+}
+
+fn send(port: &MessagePort, bytes: &[u8]) {
+    let posted = port.post_message(&Uint8Array::from(bytes));
+    posted.expect("bytes can be posted");
+}
