@@ -1,10 +1,12 @@
 //! The `chirpless` command.
 
+mod boinc;
 mod checkpoint;
 mod cli;
 #[cfg(windows)]
 mod double_click;
 mod files;
+mod gpu_slots;
 mod signals;
 mod staging;
 mod store;

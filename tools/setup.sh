@@ -89,6 +89,25 @@ need_software_gpu() {
   [[ $(PATH=$PATH:/sbin ldconfig -p) == *libvulkan.so.1* ]] || debian_install libvulkan1
 }
 
+# Debian's package is unpacked and not installed, which would start a service that goes online.
+need_boinc() {
+  [ "$(uname)" = Linux ] || return 0
+  export CHIRPLESS_REQUIRE_BOINC=1
+  have boinc && return
+  local root=$TOOLS/boinc
+  if [ ! -e "$root/bin/boinc" ]; then
+    debian_install libcurl4 libxss1
+    step "Unpacking boinc-client into $root"
+    mkdir -p "$root/bin"
+    (cd "$root" && apt-get download -qq boinc-client libboinc7 && for package in *.deb; do dpkg -x "$package" .; done)
+    for program in boinccmd boinc; do
+      printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' "$root/usr/lib/$(uname -m)-linux-gnu" "$root/usr/bin/$program" |
+        install /dev/stdin "$root/bin/$program"
+    done
+  fi
+  PATH=$PATH:$root/bin
+}
+
 need_node_packages() {
   have npm || fail "install Node.js 20.19 or later, with npm, then try again"
   [ tests/browser/node_modules/.package-lock.json -nt tests/browser/package-lock.json ] ||

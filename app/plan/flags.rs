@@ -72,6 +72,7 @@ pub const SEARCH_FLAGS: &[Flag] = &[
     Flag::new("threads", Integer, "Processor threads [one per core]"),
     Flag::new("gpuMemory", Text, "Most GPU memory to take, such as 512M or 4G"),
     Flag::new("gpuLoad", Text, "Per cent of the time for which the device works, to keep a desktop usable [100]"),
+    Flag::new("gpuSlots", Integer, "Prepare, then wait until fewer than this many other searches use the GPU [no limit]"),
     Flag::new("checkpointPeriod", Real, "Seconds between checkpoints; fractions are allowed [60]").yielding(),
     Flag::new("tuning", Text, "Kernel shapes: saved (tune a GPU on its first use), again or off [saved]"),
 ];

@@ -7,6 +7,7 @@ use super::options::Options;
 use crate::{Error, Result};
 
 const MAX_DEVICES: usize = 64;
+const MAX_GPU_SLOTS: usize = 64;
 const DEFAULT_CHECKPOINT_SECONDS: f64 = 60.0;
 const MEBIBYTE: f64 = 1024.0 * 1024.0;
 
@@ -52,6 +53,8 @@ pub struct Resources {
     pub gpu_memory: Option<u64>,
     /// The share of the time for which the device works, in per cent (`--gpuLoad`); all of it by default.
     pub gpu_load: Option<u32>,
+    /// The most searches that may use one GPU at a time (`--gpuSlots`). The caller sees to it, at [`Event::Prepared`](crate::Event::Prepared).
+    pub gpu_slots: Option<usize>,
     /// Where the caller should keep checkpoints (`--fnameChkPoint`).
     pub checkpoint_file: Option<String>,
     /// The period that it should then give its [`Session`](crate::Session) (`--checkpointPeriod`).
@@ -91,6 +94,7 @@ impl Resources {
             })?;
         Ok(Self {
             gpu_load: options.text("gpuLoad").map(percent).transpose()?,
+            gpu_slots: options.count("gpuSlots", 1..=MAX_GPU_SLOTS)?,
             checkpoint_file: options.text("fnameChkPoint").map(str::to_owned),
             checkpoint_period: Some(period),
             ..Self::from_options(options)?

@@ -74,7 +74,8 @@ impl Control {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn is_paused(&self) -> bool {
+    /// Whether it is paused, and not stopped.
+    pub fn is_paused(&self) -> bool {
         let wishes = self.wishes();
         wishes.paused_since.is_some() && !wishes.stop
     }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod bench_report;
+mod boinc;
 mod compare;
 mod completions;
 mod demo;
@@ -26,7 +27,9 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow, bail};
 use chirpless::plan::options::{self, Flag};
 
-const VERSION: &str = concat!("chirpless ", env!("CARGO_PKG_VERSION"));
+pub(crate) use self::search::run_search;
+
+pub(crate) const VERSION: &str = concat!("chirpless ", env!("CARGO_PKG_VERSION"));
 
 /// One thing that the program can do.
 struct Command {
@@ -53,6 +56,7 @@ const COMMANDS: &[Command] = &[
     validate::COMMAND,
     compare::COMMAND,
     bench::COMMAND,
+    boinc::COMMAND,
     devices::COMMAND,
     doctor::COMMAND,
     completions::COMMAND,
@@ -151,15 +155,15 @@ fn overview() -> String {
 }
 
 /// Prints a line of results. A reader that has gone away is no reason to stop.
-fn say(text: impl Display) {
+pub(crate) fn say(text: impl Display) {
     let _ = writeln!(io::stdout(), "{text}");
 }
 
 /// Prints a line of progress or trouble.
-fn note(text: impl Display) {
+pub(crate) fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 
-fn warn(text: impl Display) {
+pub(crate) fn warn(text: impl Display) {
     note(format_args!("warning: {text}"));
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::{self, PathBuf};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use chirpless::formats::Files;
@@ -13,8 +14,10 @@ use chirpless::{Config, Control, Error, Event, Outcome, Search, Session};
 
 use super::progress::Reporter;
 use super::{Command, note, say, summary, warn};
+use crate::boinc;
 use crate::checkpoint::CheckpointFile;
 use crate::files::{Disk, Inputs, PendingFile, Spool};
+use crate::gpu_slots::GpuSlots;
 use crate::signals::stop_on_signal;
 
 pub(super) const COMMAND: Command = Command {
@@ -33,6 +36,9 @@ pub(super) const COMMAND: Command = Command {
 pub(super) const INTERRUPTED: u8 = 130;
 
 fn run(args: &[String]) -> Result<ExitCode> {
+    if boinc::app::is_in_slot() {
+        return boinc::app::run(args, boinc::einstein::jobs);
+    }
     let config = Config::from_args(args, &Disk)?;
     let inputs = Inputs::apart_from(&written_names(&config));
     for config_file in args.iter().filter_map(|arg| arg.strip_prefix('@')) {
@@ -79,12 +85,17 @@ pub(crate) fn run_search(
         session.resume = file.read()?;
         session.checkpoint_period = config.resources.checkpoint_period;
     }
+    let slots = GpuSlots::open(&config.resources)?;
     let outcome = search_in(&session, config, files, |event, reporter| {
+        if *event == Event::Prepared {
+            slots.take(control)?;
+        }
         if outputs.store(event, reporter)? {
             on_event(event);
         }
         Ok(())
     });
+    drop(slots);
     match (outcome, outputs.unsaved.take()) {
         (Ok(outcome), _) => outputs.finish(config, &outcome).map(|()| outcome),
         (Err(error), Some(unsaved)) if error.downcast_ref() == Some(&Error::Cancelled) => {
@@ -195,9 +206,11 @@ fn place_of(name: &str) -> io::Result<PathBuf> {
     Ok(folder.join(path.file_name().unwrap_or_default()))
 }
 
-/// Applies `--threads`, which a process can do once.
+/// Applies `--threads`, which only a process's first search can do.
 pub(super) fn start_threads(resources: &Resources) -> Result<()> {
-    if let Some(threads) = resources.threads {
+    static IS_STARTED: AtomicBool = AtomicBool::new(false);
+    let is_first = !IS_STARTED.swap(true, Ordering::Relaxed);
+    if let Some(threads) = resources.threads.filter(|_| is_first) {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
         pool.build_global()
             .with_context(|| format!("cannot start --threads={threads}"))?;

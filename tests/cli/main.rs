@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod bench;
+mod boinc;
 #[path = "../common/mod.rs"]
 mod common;
 mod inputs;

@@ -1,0 +1,189 @@
+//! Runs a copy of one of a project's tasks in a slot of our own, which the client knows nothing of.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use chirpless::{Control, Error};
+use serde::{Deserialize, Serialize};
+
+use super::project::{Project, Task, TaskFile};
+use super::record;
+use crate::boinc::app::{SlotFiles, work_through};
+use crate::boinc::einstein;
+use crate::boinc::words::Words;
+use crate::cli::{VERSION, note, say, warn};
+use crate::signals::stop_on_signal;
+
+const RECORD: &str = "chirpless-check.json";
+
+/// The applications whose last check passed.
+#[derive(Serialize, Deserialize)]
+struct Passed {
+    program: String,
+    applications: BTreeSet<String>,
+}
+
+/// Only this release's checks count.
+pub fn passed(project: &Project) -> BTreeSet<String> {
+    match record::load(&project.folder.join(RECORD)) {
+        Ok(Some(Passed {
+            program,
+            applications,
+        })) if program == VERSION => applications,
+        _ => BTreeSet::new(),
+    }
+}
+
+/// Fails unless the task runs to its end and leaves what the project expects.
+pub fn check(project: &Project, task: Option<&str>, device: Option<&str>) -> Result<()> {
+    project.needs_state()?;
+    let task = choose(project, task)?;
+    note(format_args!(
+        "Running a copy of {}, a task of {}",
+        task.name, task.application
+    ));
+    let ran = run_copy(project, &task, device);
+    if ran
+        .as_ref()
+        .is_err_and(|error| error.downcast_ref() == Some(&Error::Cancelled))
+    {
+        bail!("the check was interrupted");
+    }
+    let mut applications = passed(project);
+    let is_news = match ran {
+        Ok(()) => applications.insert(task.application.clone()),
+        Err(_) => applications.remove(&task.application),
+    };
+    let program = VERSION.to_owned();
+    if is_news
+        && let Err(error) = record::save(
+            &project.folder.join(RECORD),
+            &Passed {
+                program,
+                applications,
+            },
+        )
+    {
+        warn(format_args!(
+            "{error:#}. 'chirpless boinc install' will not know of this check"
+        ));
+    }
+    ran.with_context(|| format!("the check of {} failed", task.application))?;
+    say(format_args!(
+        "Passed: chirpless serves every flag of this task of {}, and wrote each file that it asks for.\n\
+         This does not show that the project will accept the results.",
+        task.application
+    ));
+    Ok(())
+}
+
+/// Prefers a search, and among those one of an application that has not passed yet.
+fn choose(project: &Project, name: Option<&str>) -> Result<Task> {
+    let mut tasks = project.tasks()?;
+    ensure!(
+        !tasks.is_empty(),
+        "the client holds no task of this project; let it fetch one, then check again"
+    );
+    if let Some(name) = name {
+        let names: Vec<_> = tasks
+            .iter()
+            .take(10)
+            .map(|task| task.name.clone())
+            .collect();
+        tasks.retain(|task| task.name == name);
+        ensure!(
+            !tasks.is_empty(),
+            "there is no task {name}; the first are {}",
+            names.join(", ")
+        );
+    }
+    let is_search = |task: &Task| {
+        einstein::is_search(&task.application) || task.command_line.contains("--DataFiles1")
+    };
+    if tasks.iter().any(is_search) {
+        tasks.retain(is_search);
+    }
+    let is_here = |file: &TaskFile| {
+        let size = fs::metadata(project.folder.join(&file.name)).map(|file| file.len());
+        size.is_ok_and(|size| size >= file.bytes)
+    };
+    let absent = tasks
+        .iter()
+        .flat_map(|task| &task.inputs)
+        .find(|file| !is_here(file));
+    let absent = absent.map(|file| file.name.clone()).unwrap_or_default();
+    let passed = passed(project);
+    (tasks.into_iter())
+        .filter(|task| task.inputs.iter().all(is_here))
+        .min_by_key(|task| passed.contains(&task.application))
+        .with_context(|| {
+            format!("the client has not downloaded all of {absent}; check again once it has")
+        })
+}
+
+fn run_copy(project: &Project, task: &Task, device: Option<&str>) -> Result<()> {
+    let control = Control::default();
+    stop_on_signal(control.clone(), 1)?;
+    let root = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let (slot, copies) = lay_out(project, task, root.path())?;
+    let mut words = Words::split(&task.command_line);
+    words.take("device");
+    if let Some(device) = device {
+        words.set("device", device);
+    }
+    // The task's paths are relative to its slot.
+    env::set_current_dir(&slot)?;
+    let files = SlotFiles::new(None);
+    let worked = einstein::jobs(words, &files)
+        .and_then(|jobs| work_through(&jobs, &files, &control, &|_| {}));
+    // Windows cannot delete a working folder.
+    env::set_current_dir(&project.folder)?;
+    worked?;
+    (task.outputs.iter()).try_for_each(|output| judge(output, &copies))
+}
+
+/// Makes a slot and a project folder under `root`, placed as the client places them.
+fn lay_out(project: &Project, task: &Task, root: &Path) -> Result<(PathBuf, PathBuf)> {
+    let name = project.folder.file_name().unwrap_or_default();
+    let (slot, copies) = (
+        root.join("slots").join("0"),
+        root.join("projects").join(name),
+    );
+    let make_room = |path: PathBuf| fs::create_dir_all(path.with_file_name("")).map(|()| path);
+    fs::create_dir_all(&slot).and_then(|()| fs::create_dir_all(&copies))?;
+    for file in task.inputs.iter().chain(&task.outputs) {
+        let link = format!(
+            "<soft_link>../../projects/{}/{}</soft_link>\n",
+            name.display(),
+            html_escape::encode_text(&file.name)
+        );
+        fs::write(make_room(slot.join(&file.logical))?, link)?;
+    }
+    for TaskFile { name, .. } in &task.inputs {
+        fs::copy(project.folder.join(name), make_room(copies.join(name))?)
+            .with_context(|| format!("cannot copy {name} to {}", root.display()))?;
+    }
+    Ok((slot, copies))
+}
+
+fn judge(output: &TaskFile, copies: &Path) -> Result<()> {
+    let TaskFile {
+        name,
+        logical,
+        most_bytes,
+        ..
+    } = output;
+    match fs::metadata(copies.join(name)).map(|file| file.len()) {
+        Err(_) if !output.is_optional => {
+            bail!(
+                "the project expects the file {name} ('{logical}'), which chirpless did not write"
+            )
+        }
+        Ok(bytes) if *most_bytes > 0 && bytes > *most_bytes => {
+            bail!("{name} has {bytes} bytes, and the project takes at most {most_bytes}")
+        }
+        _ => Ok(()),
+    }
+}
