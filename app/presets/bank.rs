@@ -40,20 +40,21 @@ impl Bank {
         let grown = |most: f64| libm::pow(most, progress);
 
         let growth = &recipe.growth;
-        let band = two_figures(recipe.band * grown(growth.band));
         let frequency_step = two_figures(recipe.frequency_step / grown(growth.frequency_density));
         let spin_down_step = two_figures(recipe.spin_down_step / grown(growth.spin_down_density));
         let second_spin_downs = grown(growth.second_spin_downs).floor();
-        let frequency_gain = band / recipe.band * recipe.frequency_step / frequency_step;
-        let spin_downs = (recipe.fastest_spin_down / recipe.spin_down_step + 1.0) * per_point(size)
-            / (frequency_gain * second_spin_downs);
+        // Coarse spin-downs times the band's growth. They are few and whole, so the band takes the remainder.
+        let area = (recipe.fastest_spin_down / recipe.spin_down_step + 1.0) * per_point(size)
+            / (second_spin_downs * recipe.frequency_step / frequency_step);
+        let steps = (area / grown(growth.band)).floor() - 1.0;
+        let fastest_spin_down = two_figures(steps * spin_down_step).max(recipe.fastest_spin_down);
+        let spin_downs = (fastest_spin_down / spin_down_step).ceil() + 1.0;
         Self {
             recipe,
             sky_points: sky_points(size).round() as usize,
-            band,
+            band: two_figures(recipe.band * area / spin_downs).max(recipe.band),
             frequency_step,
-            fastest_spin_down: two_figures((spin_downs.round() - 1.0) * spin_down_step)
-                .max(recipe.fastest_spin_down),
+            fastest_spin_down,
             spin_down_step,
             second_spin_downs,
         }

@@ -46,7 +46,7 @@ impl Wishes {
         let spin_down = -recipe.fastest_spin_down * (0.3 + 0.4 * spin_down);
         Ok(Pulsar {
             sky: SkyPosition {
-                alpha: angle("alpha", self.alpha, about.alpha)?.unwrap_or(drawn.alpha),
+                alpha: angle("alpha", self.alpha, about.alpha)?.unwrap_or(drawn.alpha) % TAU,
                 delta: angle("delta", self.delta, about.delta)?.unwrap_or(drawn.delta),
             },
             spin: Spin([frequency, spin_down, 0.0, 0.0]),
