@@ -13,6 +13,10 @@ use crate::{Error, Result};
 /// Lets a range's end be written with a few decimals, as 1.571 for the pole.
 const ANGLE_SLACK: f64 = 0.01;
 
+/// In Hz. The turning Earth gives a signal and a template each two sidebands a day to either side,
+/// and off the pulsar's sky position the best template may sit on one.
+const SIDEBANDS: f64 = 4.0 / 86_164.0;
+
 /// A source of continuous waves.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
@@ -75,19 +79,21 @@ fn within(
 
 impl Preset {
     /// Whether two templates of this preset are one signal: whether the Earth hears them at the
-    /// same frequency throughout the data, to within a segment's resolution.
+    /// same frequency throughout the data.
     ///
-    /// Their own frequencies may differ a hundred times as much. A sky point beside the pulsar's
+    /// Their own frequencies may differ by far more. A sky point beside the pulsar's
     /// has another Doppler shift, for which a template's frequency and spin-down make up.
     pub fn same_signal(self, one: (SkyPosition, Spin), other: (SkyPosition, Spin)) -> bool {
         let recipe = self.recipe();
-        [-0.4, 0.0, 0.4].into_iter().all(|part| {
+        let [early, middle, late] = [-0.4, 0.0, 0.4].map(|part| {
             let [one, other] = [one, other].map(|(sky, spin)| {
                 let seconds = part * recipe.duration();
                 spin.frequency_after(seconds) * (1.0 + doppler(sky, recipe.middle() + seconds))
             });
-            (one - other).abs() * recipe.segment_length < 1.5
-        })
+            one - other
+        });
+        let resolution = recipe.segment_length.recip();
+        middle.abs() < resolution + SIDEBANDS && (late - early).abs() < 2.0 * resolution
     }
 }
 

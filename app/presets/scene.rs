@@ -24,7 +24,7 @@ const NOISE: f64 = 4e-24;
 const MARGIN: f64 = 0.1;
 /// The detector that has the line.
 const HUMMING: &str = "H1";
-/// The line's amplitude, which gives about three times the pulsar's 2F.
+/// The line's amplitude, which gives about four times the pulsar's 2F.
 const LINE_STRAIN: f64 = 3.6e-25;
 /// The most radians between the pulsar and the centre of a searched region, in each coordinate.
 const OFF_CENTRE: f64 = 0.15;
