@@ -15,6 +15,7 @@ use std::collections::VecDeque;
 pub use self::batch::Focus;
 use self::batch::{Batch, Demands, Harvest, Limits};
 use self::cpu::CpuEngine;
+pub use self::cpu::single;
 pub use self::cpu::turns::{sin_pi, turn};
 pub use self::device::{Device, DeviceInfo, DeviceKind};
 pub use self::gpu::adapter::{AdapterReport, reports as adapter_reports};
@@ -37,7 +38,7 @@ pub fn demands(device: &Device, stage: &Stage, gpu_memory: Option<u64>) -> Resul
 pub enum Engine<'a, Note> {
     Cpu(Box<CpuEngine<'a>>, VecDeque<(Note, Harvest)>),
     Gpu(Box<GpuEngine<'a>>, VecDeque<(Note, Ticket)>),
-    Hand(&'a Hand, Limits, Option<(Note, Reply)>),
+    Hand(&'a Hand, Limits, VecDeque<(Note, Reply)>),
 }
 
 impl<'a, Note> Engine<'a, Note> {
@@ -49,7 +50,9 @@ impl<'a, Note> Engine<'a, Note> {
     ) -> Result<Self> {
         Ok(match device {
             Device::Cpu => Self::Cpu(Box::new(CpuEngine::new(stage)?), VecDeque::new()),
-            Device::Hand(hand) => Self::Hand(hand, hand::begin(hand, stage).await?, None),
+            Device::Hand(hand) => {
+                Self::Hand(hand, hand::begin(hand, stage).await?, VecDeque::new())
+            }
             Device::Gpu(gpu) => Self::Gpu(
                 Box::new(GpuEngine::new(gpu, stage, gpu_memory).await?),
                 VecDeque::new(),
@@ -70,7 +73,7 @@ impl<'a, Note> Engine<'a, Note> {
         match self {
             Self::Cpu(_, done) => done.is_empty(),
             Self::Gpu(_, running) => running.len() < 2,
-            Self::Hand(.., running) => running.is_none(),
+            Self::Hand(.., running) => running.is_empty(),
         }
     }
 
@@ -78,7 +81,7 @@ impl<'a, Note> Engine<'a, Note> {
         match self {
             Self::Cpu(engine, done) => done.push_back((note, engine.run(batch))),
             Self::Gpu(engine, running) => running.push_back((note, engine.submit(batch))),
-            Self::Hand(hand, _, running) => *running = Some((note, hand::submit(hand, batch))),
+            Self::Hand(hand, _, running) => running.push_back((note, hand::submit(hand, batch))),
         }
     }
 
@@ -86,7 +89,7 @@ impl<'a, Note> Engine<'a, Note> {
     pub async fn collect(&mut self) -> Result<Option<(Note, Harvest)>> {
         match self {
             Self::Cpu(_, done) => Ok(done.pop_front()),
-            Self::Hand(.., running) => match running.take() {
+            Self::Hand(.., running) => match running.pop_front() {
                 Some((note, reply)) => Ok(Some((note, hand::collect(reply).await?))),
                 None => Ok(None),
             },

@@ -5,7 +5,7 @@ use super::{Event, Run};
 use crate::Result;
 use crate::engine::batch::{Batch, Harvest, Task, even_parts};
 use crate::engine::stage::Stage;
-use crate::engine::{Device, Focus};
+use crate::engine::{Device, DeviceKind, Focus};
 use crate::plan::{self, Config, Prepared};
 
 /// Reads the rows that the ledger lacks, for each segment's largest 2F and for the dump if that is wanted.
@@ -16,10 +16,16 @@ pub async fn read_rows(run: &Run<'_>, device: &Device, config: &Config) -> Resul
     let points = plan.grid.sky.len() as u64 * per_sky;
     let first = run.ledger.borrow().notes.rows_read;
     let mut lane = Lane::new(run, device, &stage).await?;
-    run.ledger.borrow_mut().sign(device);
+    let author = run.ledger.borrow_mut().sign(device);
     for point in first..points {
         let (sky, coarse) = ((point / per_sky) as usize, (point % per_sky) as usize);
         let rows = rows_at(&mut lane, &stage, sky, coarse).await?;
+        if lane.kind != DeviceKind::Cpu
+            && run.audit.take_turn(&stage)
+            && let Some(fault) = run.audit.check_rows(&stage, sky, coarse, &rows)?
+        {
+            return Err(run.convict(author, &fault));
+        }
         let done = point + 1;
         run.ledger.borrow_mut().notes.take_rows(&rows);
         run.report(Event::CoarseRows { done, points })?;

@@ -24,12 +24,14 @@ pub enum Event {
     Prepared,
     /// A GPU is being tuned, which takes a few seconds on its first use.
     Tuning(DeviceInfo),
-    /// The input is read and the device is open.
+    /// The input is read, and the device has passed its test.
     Started(Setup),
     /// Another batch of templates is done.
     Progress(Progress),
     /// The search so far, for [`Session::resume`](crate::Session::resume). It replaces all earlier ones.
     Checkpoint(Vec<u8>),
+    /// A GPU has computed wrongly, so the checkpoints so far must be deleted. A sound one follows.
+    CheckpointsVoid,
     /// What a [watched](crate::Session::watch) search has found so far.
     Snapshot(Snapshot),
     /// The toplists are final, and their candidates are being scored again.

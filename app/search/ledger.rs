@@ -61,6 +61,10 @@ impl Author {
             is_gpu: info.kind != DeviceKind::Cpu,
         }
     }
+
+    pub fn computes_wrongly(&self, fault: &str) -> crate::Error {
+        crate::Error::Device(format!("{} computes wrongly: {fault}", self.name))
+    }
 }
 
 impl<'a> Ledger<'a> {
@@ -85,6 +89,12 @@ impl<'a> Ledger<'a> {
             authors.push(author);
         }
         number as u32
+    }
+
+    /// Makes ready for other devices, after those that held parts of it have gone.
+    pub fn recall(&mut self) {
+        self.schedule.recall();
+        self.toplists.restore(&self.toplists.kept());
     }
 
     pub fn candidate(&self, (template, record): &(Template, Record)) -> Candidate {

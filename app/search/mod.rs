@@ -1,13 +1,16 @@
 //! A whole search: read, sweep the grid, recalculate, format.
 
 mod advice;
+mod audit;
 mod checkpoint;
 mod coarse_rows;
 mod events;
+mod known_answer;
 mod lane;
 mod ledger;
 mod pace;
 mod recalculate;
+mod recovery;
 mod run;
 mod schedule;
 mod session;
@@ -17,14 +20,19 @@ mod tests;
 mod timing;
 mod toplists;
 pub mod tuning;
+mod watch;
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use web_time::Instant;
 
 pub use self::events::{Event, Outcome, Progress, Setup, Snapshot};
+use self::known_answer::KnownAnswer;
+use self::ledger::Author;
+use self::recovery::Fleet;
 use self::run::{Report, Run};
 use self::session::ControlledFiles;
 pub use self::session::{Control, Session};
@@ -32,9 +40,9 @@ use self::timing::Timing;
 use self::toplists::Lists;
 use crate::engine::profile::{Meter, Step};
 use crate::engine::stage::Stage;
-use crate::engine::{Device, overlap};
-use crate::formats::Files;
-use crate::plan::{self, Config, DeviceChoice, Prepared};
+use crate::engine::{Device, DeviceInfo, overlap};
+use crate::formats::{Files, Store};
+use crate::plan::{self, Config, DeviceChoice, Method, Prepared, Resources};
 use crate::{Error, Result};
 
 /// The entry point of the library.
@@ -67,7 +75,21 @@ impl Search {
             let flow = on_event.borrow_mut()(event);
             flow.continue_value().ok_or(Error::Cancelled)
         };
-        search(session, config, files, &report).await
+        search(session, config, files, &Device::open, &report).await
+    }
+
+    /// Runs the known-answer test that precedes every search, for both methods, and names the device that passed.
+    pub async fn self_test(resources: &Resources) -> Result<DeviceInfo> {
+        let devices = Device::open(&resources.device).await?;
+        for method in [Method::Resamp, Method::Demod] {
+            let test = KnownAnswer::of(method).await?;
+            for device in &devices {
+                if let Some(fault) = test.examine(device).await? {
+                    return Err(Author::of(device).computes_wrongly(&fault));
+                }
+            }
+        }
+        Ok(Device::info_of(&devices))
     }
 
     /// The GPUs of this machine, best first and each once, numbered as `--device` numbers them.
@@ -80,39 +102,42 @@ async fn search(
     session: &Session,
     config: &Config,
     files: &dyn Files,
+    open: &(impl AsyncFn(&DeviceChoice) -> Result<Vec<Device>> + Sync),
     report: Report<'_>,
 ) -> Result<Outcome> {
     let started = Instant::now();
     let (resources, control) = (&config.resources, &session.control);
-    let (devices, prepared) = load(config, files, control, report).await?;
+    let (opened, prepared) = load(config, files, control, open, report).await?;
     let Prepared { plan, data, .. } = &prepared;
     let run = Run::new(session, resources, &prepared, report);
     let profile = resources.profile.then(Mutex::default);
     let stages = Stages::new(&run, Meter::new(profile.as_ref()))?;
-    let mut devices = match devices {
-        Err(error) if resources.device == DeviceChoice::Auto => {
-            report(Event::Warning(format!(
-                "{error}. The CPU engine takes over"
-            )))?;
-            vec![Device::Cpu]
-        }
-        devices => devices?,
-    };
+    let mut fleet = Fleet::new(&run, open, opened).await?;
     run.resume()?;
+    let test = KnownAnswer::like(plan, &stages.search).await?;
     report(Event::Prepared)?;
-    for device in &mut devices {
-        tuning::tune(device, resources, files.store(), report).await?;
-    }
-    let setup = {
-        let hands = session.crew.in_place_of(&devices, config, &prepared);
+    let setup = |devices: &[Device]| {
+        let hands = session.crew.in_place_of(devices, config, &prepared);
         Setup::new(
-            Device::info_of(hands.as_ref().unwrap_or(&devices)),
+            Device::info_of(hands.as_deref().unwrap_or(devices)),
             plan,
             data,
         )
     };
-    report(Event::Started(setup.clone()))?;
-    let lists = stages.finish(&run, &devices, config).await?;
+    let mut has_started = false;
+    let lists = loop {
+        let attempt = async {
+            make_ready(&run, &mut fleet.devices, files.store(), &test).await?;
+            if !std::mem::replace(&mut has_started, true) {
+                report(Event::Started(setup(&fleet.devices)))?;
+            }
+            stages.finish(&run, &fleet.devices, config).await
+        };
+        match attempt.await {
+            Ok(lists) => break lists,
+            Err(error) => fleet.recover(&run, error).await?,
+        }
+    };
 
     let ledger = run.ledger.into_inner();
     let toplists = ledger.results(&lists);
@@ -132,7 +157,7 @@ async fn search(
         files.extend(timing.files(config));
     }
     Ok(Outcome {
-        setup,
+        setup: setup(&fleet.devices),
         files,
         toplists,
         search_time: ledger.notes.search_time,
@@ -145,11 +170,12 @@ async fn load(
     config: &Config,
     files: &dyn Files,
     control: &Control,
+    open: &(impl AsyncFn(&DeviceChoice) -> Result<Vec<Device>> + Sync),
     report: Report<'_>,
 ) -> Result<(Result<Vec<Device>>, Prepared)> {
     control.unpaused().await;
     let (files, mut warnings) = (ControlledFiles { files, control }, Vec::new());
-    let open = async || Device::open(&config.resources.device).await;
+    let open = async || open(&config.resources.device).await;
     let (devices, prepared) = overlap(open, || plan::prepare(config, &files, &mut warnings)).await;
     if control.is_stopped() {
         return Err(Error::Cancelled);
@@ -162,6 +188,24 @@ async fn load(
         .map(Event::Warning)
         .try_for_each(report)?;
     Ok((devices, prepared?))
+}
+
+/// Tunes each device, and tests the kernels that it will then run.
+async fn make_ready(
+    run: &Run<'_>,
+    devices: &mut [Device],
+    store: Option<&dyn Store>,
+    test: &KnownAnswer,
+) -> Result<()> {
+    for device in devices {
+        run.wait(|| Duration::ZERO).await?;
+        tuning::tune(device, run.resources, store, |event| run.report(event)).await?;
+        if let Some(fault) = test.examine(device).await? {
+            run.culprit.set(Some(Author::of(device)));
+            return Err(Author::of(device).computes_wrongly(&fault));
+        }
+    }
+    Ok(())
 }
 
 /// Made together, so that a recalculation that cannot be done is refused before the sweep.
@@ -193,14 +237,23 @@ impl<'a> Stages<'a> {
         let plan = &run.prepared.plan;
         let hands = run.session.crew.in_place_of(devices, config, run.prepared);
         let devices = hands.as_deref().unwrap_or(devices);
-        if plan.ranking.length > 0 && run.ledger.borrow().schedule.left() > 0 {
+        if plan.ranking.length > 0 {
             sweep::sweep(run, devices, &self.search).await?;
         }
         let lists = run.ledger.borrow_mut().toplists.finish();
+        let mut best: Vec<_> = lists.iter().filter_map(|(_, list)| list.first()).collect();
+        best.dedup_by_key(|(template, _)| *template);
+        for (template, record) in &best {
+            run.check(&self.search, *template, record)?;
+        }
         if let Some(stage) = &self.recalculation {
             let kept = lists.iter().flat_map(|(_, list)| list);
             let templates = kept.map(|&(template, _)| template).collect();
             recalculate::recalculate(run, &devices[0], stage, templates).await?;
+            for (template, _) in &best {
+                let record = run.ledger.borrow().recalculated[template];
+                run.check(stage, *template, &record)?;
+            }
         }
         if plan.dump_rows || plan.segment_maxima {
             coarse_rows::read_rows(run, &devices[0], config).await?;

@@ -6,10 +6,14 @@ use std::time::Duration;
 use futures_timer::Delay;
 use web_time::Instant;
 
+use super::audit::Audit;
 use super::checkpoint::{self, Fingerprint};
-use super::ledger::Ledger;
+use super::ledger::{Author, Ledger};
 use super::session::GLANCE;
+use super::toplists::Template;
 use super::{Event, Progress, Session};
+use crate::engine::scoring::Record;
+use crate::engine::stage::Stage;
 use crate::plan::{Prepared, Resources};
 use crate::{Error, Result};
 
@@ -20,6 +24,10 @@ pub struct Run<'a> {
     pub resources: &'a Resources,
     pub prepared: &'a Prepared,
     pub ledger: RefCell<Ledger<'a>>,
+    pub audit: Audit<'a>,
+    /// The GPU that has just been found to compute wrongly.
+    pub culprit: Cell<Option<Author>>,
+    disowned: RefCell<Vec<Author>>,
     report: Report<'a>,
     /// It takes a pass over the data, which a search without checkpoints is spared.
     fingerprint: OnceCell<Fingerprint>,
@@ -38,6 +46,9 @@ impl<'a> Run<'a> {
             resources,
             prepared,
             ledger: RefCell::new(Ledger::new(prepared)),
+            audit: Audit::new(&prepared.plan, &session.control),
+            culprit: Cell::new(None),
+            disowned: RefCell::default(),
             report,
             fingerprint: OnceCell::new(),
             last_checkpoint: Cell::new(Instant::now()),
@@ -83,6 +94,43 @@ impl<'a> Run<'a> {
         // Counted from now, so that a slow disk cannot take all the time.
         self.last_checkpoint.set(Instant::now());
         Ok(())
+    }
+
+    /// Checks a record of the ledger on the CPU, if a GPU made it.
+    pub fn check(&self, stage: &Stage, template: Template, record: &Record) -> Result<()> {
+        if !self.ledger.borrow().notes.authors[record.entry as usize].is_gpu {
+            return Ok(());
+        }
+        let fault = self.audit.check(stage, template, record)?;
+        fault.map_or(Ok(()), |fault| Err(self.convict(record.entry, &fault)))
+    }
+
+    /// The error for one of the ledger's authors that computes wrongly.
+    pub fn convict(&self, author: u32, fault: &str) -> Error {
+        let author = self.ledger.borrow().notes.authors[author as usize].clone();
+        let error = author.computes_wrongly(fault);
+        self.culprit.set(Some(author));
+        error
+    }
+
+    /// Goes back to the session's checkpoint if `culprit` had no hand in that, or else to the start.
+    /// Picking its records out would not do: they have pushed others off the lists.
+    pub fn drop_results_of(&self, culprit: &Author) -> Result<()> {
+        if !self.ledger.borrow().notes.authors.contains(culprit) {
+            return Ok(());
+        }
+        let mut disowned = self.disowned.borrow_mut();
+        disowned.push(culprit.clone());
+        let resumed = self.resumed_ledger().and_then(Result::ok);
+        let clean = resumed.filter(|ledger| {
+            !disowned
+                .iter()
+                .any(|bad| ledger.notes.authors.contains(bad))
+        });
+        self.ledger
+            .replace(clean.unwrap_or_else(|| Ledger::new(self.prepared)));
+        self.report(Event::CheckpointsVoid)?;
+        self.checkpoint()
     }
 
     /// Makes a checkpoint if one is due, and ends the search if it has been stopped.

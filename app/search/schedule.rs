@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::Focus;
 use crate::engine::batch::{Limits, even_parts};
+use crate::engine::scoring::Record;
 use crate::engine::stage::Stage;
 use crate::plan::Grid;
 
@@ -22,6 +23,23 @@ pub struct Part {
 }
 
 impl Part {
+    /// All templates at one sky point.
+    pub fn whole(grid: &Grid, sky: usize) -> Self {
+        Self {
+            sky,
+            coarse: 0..grid.coarse_count(),
+            fines: 0..grid.fine_count(),
+            bins: 0..grid.fine_frequencies,
+        }
+    }
+
+    /// Whether a record can have come from this part's batch.
+    pub fn holds(&self, record: &Record) -> bool {
+        (record.entry as usize) < self.coarse.len()
+            && self.fines.contains(&(record.fine as usize))
+            && self.bins.contains(&(record.bin as usize))
+    }
+
     pub fn templates(&self) -> u64 {
         self.coarse.len() as u64 * self.fines.len() as u64 * self.bins.len() as u64
     }
@@ -74,16 +92,6 @@ const COARSE: Axis = |part| &mut part.coarse;
 const FINES: Axis = |part| &mut part.fines;
 const BINS: Axis = |part| &mut part.bins;
 
-/// All templates at one sky point.
-fn whole_sky_point(grid: &Grid, sky: usize) -> Part {
-    Part {
-        sky,
-        coarse: 0..grid.coarse_count(),
-        fines: 0..grid.fine_count(),
-        bins: 0..grid.fine_frequencies,
-    }
-}
-
 /// The templates that are left, told without tiles or devices, so that any machine can take them up.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Remainder {
@@ -113,7 +121,7 @@ impl<'a> Schedule<'a> {
     pub fn of_sky_points(grid: &'a Grid, fresh: Range<usize>) -> Self {
         Self {
             grid,
-            left: fresh.len() as u64 * whole_sky_point(grid, 0).templates(),
+            left: fresh.len() as u64 * Part::whole(grid, 0).templates(),
             open: Remainder {
                 fresh,
                 loose: Vec::new(),
@@ -148,8 +156,15 @@ impl<'a> Schedule<'a> {
             .chain(self.running.iter().rev())
     }
 
+    pub fn sky_points_begun(&self) -> usize {
+        self.open.fresh.start.min(self.grid.sky.len())
+    }
+
+    pub fn has_begun_parts_at(&self, sky: usize) -> bool {
+        self.begun().any(|part| part.sky == sky)
+    }
+
     /// Takes back what devices hold, after they have gone.
-    #[expect(dead_code)]
     pub fn recall(&mut self) {
         self.open = self.remainder();
         self.claimed.clear();
@@ -189,7 +204,7 @@ impl<'a> Schedule<'a> {
     /// A part within one focus: one that no device has, or else a share of another's.
     fn claim(&mut self, stage: &Stage, tile: usize) -> Option<Part> {
         let Remainder { fresh, loose } = &mut self.open;
-        let whole = || Some(whole_sky_point(self.grid, fresh.next()?));
+        let whole = || Some(Part::whole(self.grid, fresh.next()?));
         let mut part = loose.pop().or_else(whole).or_else(|| self.share())?;
         let (block, _) = stage.blocks.around(self.grid, part.coarse.start);
         self.open.loose.extend(part.cut(COARSE, block.end));

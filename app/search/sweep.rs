@@ -1,43 +1,67 @@
 //! The main loop: every template of the grid passes through an engine, batch by batch.
 
+use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
 
 use super::lane::Lane;
 use super::pace::Pace;
-use super::schedule::Part;
+use super::schedule::{FEWEST_BINS, Part};
 use super::session::Stopwatch;
 use super::toplists::Template;
+use super::watch::Watch;
 use super::{Event, Progress, Run};
 use crate::Result;
-use crate::engine::Device;
 use crate::engine::batch::{Batch, Harvest, MOST_RECORDS, Sieve, Task};
 use crate::engine::scoring::{Floor, Record};
 use crate::engine::stage::Stage;
 use crate::engine::stage::shifts::Shifts;
+use crate::engine::{Device, DeviceKind};
 use crate::plan::Grid;
 
 /// Frequency bins in the first batch, which is sized before anything is known of the device.
 const FIRST_BINS: usize = 512;
-
 /// The templates done, over the most that the next batch may take.
 const DONE_PER_BATCH: u64 = 3;
+/// A watched search takes a probe after this many seconds' worth of templates, and no fewer than these.
+const SECONDS_PER_PROBE: f64 = 0.1;
+const LEAST_PER_PROBE: u64 = 50 * FEWEST_BINS as u64;
 
 /// A submitted part.
 struct Note {
     part: Part,
+    purpose: Purpose,
     /// The records that it had room for.
     room: usize,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Toplists,
+    /// The sky map alone.
+    Revisit,
+    /// All records of a few templates that were picked at random.
+    Probe {
+        is_counted: bool,
+        is_audited: bool,
+    },
+}
+
 /// Searches what is left of the grid into the ledger. Each device takes parts as fast as it finishes them.
 pub async fn sweep(run: &Run<'_>, devices: &[Device], stage: &Stage<'_>) -> Result<()> {
+    let statistic = run.prepared.plan.ranking.statistics[0];
+    let watch = || RefCell::new(Watch::new(stage, statistic, &mut run.ledger.borrow_mut()));
+    let start = Progress::at_start(&run.ledger.borrow());
     let sweep = Sweep {
         run,
         stage,
-        start: Progress::at_start(&run.ledger.borrow()),
+        start,
         clock: Stopwatch::start(&run.session.control),
+        watch: run.session.watch.then(watch),
     };
     let feed = async |(number, device): (usize, &Device)| {
         let lane = Lane::new(run, device, stage).await?;
@@ -48,12 +72,16 @@ pub async fn sweep(run: &Run<'_>, devices: &[Device], stage: &Stage<'_>) -> Resu
             pace: Pace::new(lane.kind, run.session.watch, first_size(stage.grid)),
             lane,
             shifts: None,
+            random: ChaCha8Rng::seed_from_u64(start.done + number as u64),
+            until_probe: 0,
+            last_found: None,
         };
         feeder.feed().await
     };
-    try_join_all(devices.iter().enumerate().map(&feed))
-        .await
-        .map(drop)
+    if start.done < start.total {
+        try_join_all(devices.iter().enumerate().map(&feed)).await?;
+    }
+    sweep.show(true)
 }
 
 fn first_size(grid: &Grid) -> u64 {
@@ -66,6 +94,7 @@ struct Sweep<'a, 'run> {
     stage: &'a Stage<'a>,
     start: Progress,
     clock: Stopwatch<'a>,
+    watch: Option<RefCell<Watch<'a>>>,
 }
 
 impl Sweep<'_, '_> {
@@ -73,11 +102,21 @@ impl Sweep<'_, '_> {
         let left = self.run.ledger.borrow().schedule.left();
         self.start.after(self.clock.elapsed(), left)
     }
+
+    fn show(&self, is_last: bool) -> Result<()> {
+        match self.watch.as_ref().map(RefCell::borrow_mut) {
+            Some(mut watch) if is_last || watch.is_due() => {
+                let snapshot = watch.snapshot(&self.run.ledger.borrow());
+                self.run.report(Event::Snapshot(snapshot))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// Keeps one device at work.
-struct Feeder<'a, 'run> {
-    sweep: &'a Sweep<'a, 'run>,
+struct Feeder<'a, 'sweep, 'run> {
+    sweep: &'a Sweep<'sweep, 'run>,
     /// Among the sweep's devices.
     number: usize,
     /// Among the ledger's authors.
@@ -86,11 +125,15 @@ struct Feeder<'a, 'run> {
     pace: Pace,
     /// The last part's, which the next one mostly shares.
     shifts: Option<Arc<Shifts>>,
+    random: ChaCha8Rng,
+    /// Templates before the histogram's next probe.
+    until_probe: u64,
+    /// A result that the next audit takes.
+    last_found: Option<(Template, Record)>,
 }
 
-impl Feeder<'_, '_> {
+impl Feeder<'_, '_, '_> {
     async fn feed(mut self) -> Result<()> {
-        let run = self.sweep.run;
         loop {
             let rest = self.lane.between_batches().await?;
             self.pace.rested(rest);
@@ -98,36 +141,100 @@ impl Feeder<'_, '_> {
             let Some((note, harvest)) = self.lane.collect().await? else {
                 return Ok(());
             };
-            self.take_in(note, harvest);
-            let progress = self.sweep.progress();
-            run.ledger.borrow_mut().notes.search_time = progress.elapsed;
-            run.report(Event::Progress(progress))?;
+            self.take_in(note, harvest)?;
         }
     }
 
     /// Says whether there was anything left.
     fn submit_next(&mut self) -> Result<bool> {
-        let Sweep { run, stage, .. } = self.sweep;
-        // Floors are fixed during a batch, so a large one early on would let many templates through.
-        let most = first_size(stage.grid).max(self.sweep.progress().done / DONE_PER_BATCH);
-        let (size, limits) = (self.pace.size().min(most), self.lane.limits());
-        let mut ledger = run.ledger.borrow_mut();
-        let Some(part) = ledger.schedule.take(stage, self.number, size, limits) else {
+        let Some((part, purpose, floors)) = self.next_part() else {
             return Ok(false);
         };
-        let room = self.pace.room();
-        let batch = self.batch(&part, ledger.toplists.floors().to_vec(), room)?;
-        self.lane.submit(&batch, Note { part, room });
+        let (share, room) = (
+            self.pace.submission_share(part.templates()),
+            self.pace.room(),
+        );
+        if purpose == Purpose::Toplists {
+            // The probe goes first: behind the batch, it would be all that the device has while the host is busy.
+            self.probe(&part, &floors, share * part.coarse.len() as f64)?;
+        }
+        self.submit(
+            Note {
+                part,
+                purpose,
+                room,
+            },
+            floors,
+            share,
+        )?;
         Ok(true)
     }
 
-    fn batch(&mut self, part: &Part, floors: Vec<Floor>, room: usize) -> Result<Batch> {
-        let stage @ Stage { grid, data, .. } = self.sweep.stage;
+    fn next_part(&self) -> Option<(Part, Purpose, Vec<Floor>)> {
+        let Sweep { run, stage, .. } = self.sweep;
+        let (first, size, limits) = (first_size(stage.grid), self.pace.size(), self.lane.limits());
+        // Floors are fixed during a batch, so a large one early on would let many templates through.
+        let done = self.sweep.progress().done - self.sweep.start.done;
+        let mut ledger = run.ledger.borrow_mut();
+        let mut watch = self.sweep.watch.as_ref().map(RefCell::borrow_mut);
+        if let Some(watch) = &mut watch
+            && let Some(part) = watch.revisit(self.number, [first, size], limits)
+        {
+            let floors = watch.floors(part.sky, true, &ledger);
+            return Some((part, Purpose::Revisit, floors));
+        }
+        let size = size.min(first.max(done / DONE_PER_BATCH));
+        let part = ledger.schedule.take(stage, self.number, size, limits)?;
+        let floors = match &mut watch {
+            Some(watch) => watch.floors(part.sky, false, &ledger),
+            None => ledger.toplists.floors().to_vec(),
+        };
+        Some((part, Purpose::Toplists, floors))
+    }
+
+    /// Submits a probe of `part`, if the histogram or the audit is due for one.
+    fn probe(&mut self, part: &Part, floors: &[Floor], share: f64) -> Result<()> {
+        let Sweep { run, stage, .. } = self.sweep;
+        self.until_probe = self.until_probe.saturating_sub(part.templates());
+        let is_counted = self.sweep.watch.is_some() && self.until_probe == 0;
+        let is_audited = self.lane.kind != DeviceKind::Cpu && run.audit.take_turn(stage);
+        if is_counted {
+            let timely = SECONDS_PER_PROBE * self.sweep.progress().rate();
+            self.until_probe = LEAST_PER_PROBE.max(timely as u64);
+        } else if !is_audited {
+            return Ok(());
+        }
+        let mut pick = |range: &Range<usize>, most: usize| {
+            let count = most.min(range.len());
+            let first = self.random.random_range(range.start..=range.end - count);
+            first..first + count
+        };
+        let note = Note {
+            part: Part {
+                sky: part.sky,
+                coarse: pick(&part.coarse, 1),
+                fines: pick(&part.fines, 1),
+                bins: pick(&part.bins, FEWEST_BINS),
+            },
+            purpose: Purpose::Probe {
+                is_counted,
+                is_audited,
+            },
+            room: self.pace.room().max(FEWEST_BINS),
+        };
+        let open = floors
+            .iter()
+            .map(|floor| Floor::open(floor.first_bin as usize));
+        self.submit(note, open.collect(), share)
+    }
+
+    fn submit(&mut self, note: Note, floors: Vec<Floor>, submission_share: f64) -> Result<()> {
+        let (stage @ Stage { grid, data, .. }, part) = (self.sweep.stage, &note.part);
         let shifts = match self.shifts.take() {
             Some(shifts) if shifts.sky == part.sky && shifts.fines == part.fines => shifts,
             _ => Arc::new(Shifts::new(grid, data, part.sky, part.fines.clone())?),
         };
-        Ok(Batch {
+        let batch = Batch {
             focus: part.focus(stage, self.lane.limits().tile),
             spins: (part.coarse.clone())
                 .map(|coarse| grid.coarse_spin(coarse))
@@ -136,30 +243,102 @@ impl Feeder<'_, '_> {
                 bins: part.bins.clone(),
                 shifts: Arc::clone(self.shifts.insert(shifts)),
                 floors,
-                room,
+                room: note.room,
             }),
-            submission_share: self.pace.submission_share(part.templates()),
-        })
+            submission_share,
+        };
+        self.lane.submit(&batch, note);
+        Ok(())
     }
 
-    fn take_in(&mut self, Note { part, room }: Note, harvest: Harvest) {
-        let mut ledger = self.sweep.run.ledger.borrow_mut();
-        match harvest {
-            Harvest::Records(records) => {
-                self.pace.finished(part.templates(), records.len());
-                ledger.toplists.add(records.iter().map(|record| {
-                    let template = Template::of(record, part.sky, part.coarse.start);
-                    let entry = self.author;
-                    (template, Record { entry, ..*record })
-                }));
-                ledger.schedule.finish(&part);
-            }
-            Harvest::Overflow(records) => {
-                self.pace.overflowed(part.templates(), room);
-                ledger.toplists.raise_floors(&records);
-                ledger.schedule.put_back(self.number, part);
-            }
+    fn take_in(
+        &mut self,
+        Note {
+            part,
+            purpose,
+            room,
+        }: Note,
+        harvest: Harvest,
+    ) -> Result<()> {
+        let (run, watch) = (self.sweep.run, self.sweep.watch.as_ref());
+        let (records, is_whole) = match harvest {
+            Harvest::Records(records) => (records, true),
+            Harvest::Overflow(records) => (records, false),
             Harvest::Rows(_) => unreachable!("a sweep asks for no rows"),
+        };
+        let could_overflow = part.templates() > room as u64;
+        if !(is_whole || could_overflow) || !records.iter().all(|record| part.holds(record)) {
+            return Err(run.convict(self.author, "it reported templates that it was not given"));
         }
+        if let Purpose::Probe {
+            is_counted,
+            is_audited,
+        } = purpose
+        {
+            if let Some(watch) = watch.filter(|_| is_counted) {
+                watch.borrow().count(&records, &mut run.ledger.borrow_mut());
+            }
+            return if is_audited {
+                self.audit(&part, &records)
+            } else {
+                Ok(())
+            };
+        }
+        if is_whole {
+            self.pace.finished(part.templates(), records.len());
+        } else {
+            self.pace.overflowed(part.templates(), room);
+        }
+        if let Some(watch) = watch {
+            (watch.borrow_mut()).see(part.sky, &records, &mut run.ledger.borrow_mut());
+        }
+        match watch.filter(|_| purpose == Purpose::Revisit) {
+            Some(watch) => watch.borrow_mut().revisited(self.number, part, is_whole),
+            None => self.enter(part, &records, is_whole)?,
+        }
+        self.sweep.show(false)
+    }
+
+    /// Puts a batch into the ledger.
+    fn enter(&mut self, part: Part, records: &[Record], is_whole: bool) -> Result<()> {
+        let (run, entry) = (self.sweep.run, self.author);
+        let mut ledger = run.ledger.borrow_mut();
+        if is_whole {
+            let found = records.iter().map(|record| {
+                let template = Template::of(record, part.sky, part.coarse.start);
+                (template, Record { entry, ..*record })
+            });
+            self.last_found = found.clone().next().or(self.last_found);
+            ledger.toplists.add(found);
+            ledger.schedule.finish(&part);
+            if let Some(watch) = &self.sweep.watch
+                && !ledger.schedule.has_begun_parts_at(part.sky)
+            {
+                watch.borrow_mut().close(part.sky);
+            }
+        } else {
+            ledger.toplists.raise_floors(records);
+            ledger.schedule.put_back(self.number, part);
+        }
+        drop(ledger);
+        let progress = self.sweep.progress();
+        run.ledger.borrow_mut().notes.search_time = progress.elapsed;
+        run.report(Event::Progress(progress))
+    }
+
+    /// A probe shows up a GPU that finds too little, and a real result one that finds too much.
+    fn audit(&mut self, part: &Part, records: &[Record]) -> Result<()> {
+        let Sweep { run, stage, .. } = self.sweep;
+        if records.len() as u64 != part.templates() {
+            return Err(run.convict(self.author, "it lost templates"));
+        }
+        let (probed, entry) = (
+            records[self.random.random_range(0..records.len())],
+            self.author,
+        );
+        let template = Template::of(&probed, part.sky, part.coarse.start);
+        let mut sample =
+            std::iter::once((template, Record { entry, ..probed })).chain(self.last_found.take());
+        sample.try_for_each(|(template, record)| run.check(stage, template, &record))
     }
 }

@@ -186,9 +186,12 @@ impl<'a> Toplists<'a> {
             .collect()
     }
 
-    /// Up to `most` of the best by the `index`-th statistic, best first. Until the lists are finished
-    /// they may hold more than their length.
-    pub fn best(&self, index: usize, most: usize) -> Vec<(Template, Record)> {
+    /// The top of the first statistic's list.
+    pub fn best_so_far(&self, most: usize) -> Vec<(Template, Record)> {
+        self.best(0, most.min(self.ranking.length * self.floors.len()))
+    }
+
+    fn best(&self, index: usize, most: usize) -> Vec<(Template, Record)> {
         let statistics = &self.ranking.statistics;
         let lists = self.lists.iter().skip(index).step_by(statistics.len());
         let mut all: Vec<_> = (lists.flat_map(List::iter))
@@ -240,7 +243,7 @@ fn raise(floor: &mut Key, key: Key) {
 }
 
 /// Better first.
-fn by_key(a: Key, b: Key) -> Ordering {
+pub fn by_key(a: Key, b: Key) -> Ordering {
     b[0].total_cmp(&a[0]).then(b[1].total_cmp(&a[1]))
 }
 

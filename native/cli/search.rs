@@ -150,6 +150,7 @@ impl Outputs {
                     "the checkpoint {name} is not used: {reason}. It is now {aside}, and the search starts afresh"
                 ));
             }
+            (Event::CheckpointsVoid, Some(file)) => file.remove()?,
             (Event::Checkpoint(_), None) => return Ok(false),
             // The work is still in memory, and the disk may have room again by the end.
             (Event::Checkpoint(bytes), Some(file)) => {

@@ -8,6 +8,7 @@ mod boinc;
 mod common;
 mod inputs;
 mod oddities;
+mod resilience;
 mod resources;
 mod scene;
 mod setup;

@@ -8,6 +8,7 @@ mod resample;
 mod rows;
 mod score;
 mod screen;
+pub mod single;
 mod subband;
 pub mod turns;
 

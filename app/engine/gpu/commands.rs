@@ -81,6 +81,27 @@ impl<'a> Commands<'a> {
         constants: &[(&str, f64)],
         buffers: &[Access],
     ) -> Kernel {
+        #[cfg(test)]
+        let source = &self.gpu.patched(source);
+        let key = format!("{name} {constants:?} {source}");
+        let mut pipelines = self.gpu.pipelines.lock().expect("no holder panics");
+        let (pipeline, layout) = (pipelines.entry(key))
+            .or_insert_with(|| self.pipeline(source, name, constants, buffers))
+            .clone();
+        Kernel {
+            pipeline,
+            bindings: self.bind(&layout, buffers),
+            layout,
+        }
+    }
+
+    fn pipeline(
+        &self,
+        source: &str,
+        name: &'static str,
+        constants: &[(&str, f64)],
+        buffers: &[Access],
+    ) -> (wgpu::ComputePipeline, wgpu::BindGroupLayout) {
         let device = &self.gpu.device;
         let kinds = buffers
             .iter()
@@ -123,11 +144,7 @@ impl<'a> Commands<'a> {
             },
             cache: None,
         });
-        Kernel {
-            pipeline,
-            bindings: self.bind(&layout, buffers),
-            layout,
-        }
+        (pipeline, layout)
     }
 
     /// The same kernel on other buffers.
@@ -216,14 +233,18 @@ impl<'a> Commands<'a> {
     }
 }
 
+#[cfg_attr(not(test), expect(clippy::let_and_return))]
 pub fn buffer(gpu: &Gpu, bytes: usize, usage: BufferUsages) -> Buffer {
     let usage = usage | BufferUsages::COPY_DST;
-    gpu.device.create_buffer(&wgpu::BufferDescriptor {
+    let buffer = gpu.device.create_buffer(&wgpu::BufferDescriptor {
         label: None,
         size: bytes as u64,
         usage,
         mapped_at_creation: false,
-    })
+    });
+    #[cfg(test)]
+    gpu.ration(&buffer);
+    buffer
 }
 
 /// Keeps the bounds checks, but not the counter that wgpu adds to every loop: that one stops unrolling.

@@ -1,6 +1,7 @@
 //! Opening and waiting for GPUs: all that differs between a browser and a native program.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use futures_channel::oneshot;
 
@@ -28,8 +29,19 @@ pub struct Gpu {
     pub is_small: bool,
     /// Bytes that one binding may hold.
     pub largest_buffer: u64,
+    /// How often an engine halves its share of the memory, because the device has run out before.
+    pub memory_halvings: u32,
+    /// Compiled kernels, by all that went into them.
+    pub(super) pipelines: Mutex<HashMap<String, (wgpu::ComputePipeline, wgpu::BindGroupLayout)>>,
     /// The first thing that went wrong on the device.
-    failure: Arc<OnceLock<String>>,
+    pub(super) failure: Arc<OnceLock<Failure>>,
+    #[cfg(test)]
+    pub sabotage: Arc<super::sabotage::Sabotage>,
+}
+
+pub(super) enum Failure {
+    OutOfMemory,
+    Other(String),
 }
 
 impl Gpu {
@@ -74,14 +86,17 @@ impl Gpu {
         let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
         device.on_uncaptured_error(Arc::new(move |error| {
             on_error.get_or_init(|| match error {
-                wgpu::Error::OutOfMemory { .. } => {
-                    "it ran out of memory; set --gpuMemory to what it has free".to_owned()
-                }
-                other => other.to_string(),
+                wgpu::Error::OutOfMemory { .. } => Failure::OutOfMemory,
+                other => Failure::Other(other.to_string()),
             });
         }));
         device.set_device_lost_callback(move |_, message| {
-            on_loss.get_or_init(|| format!("it was lost ({message})"));
+            on_loss.get_or_init(|| match message.trim() {
+                "" => Failure::Other("it was lost".to_owned()),
+                // wgpu gives the device up when one of its own allocations fails.
+                message if message.eq_ignore_ascii_case("out of memory") => Failure::OutOfMemory,
+                message => Failure::Other(format!("it was lost ({message})")),
+            });
         });
         Ok(Self {
             device,
@@ -94,7 +109,11 @@ impl Gpu {
                 wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu
             ),
             largest_buffer,
+            memory_halvings: 0,
+            pipelines: Mutex::default(),
             failure,
+            #[cfg(test)]
+            sabotage: Arc::default(),
         })
     }
 
@@ -104,17 +123,18 @@ impl Gpu {
 
     /// An error that names the device, and its first failure in place of `symptom` if there was one.
     pub fn failed(&self, symptom: &str) -> Error {
-        let cause = self.failure.get().map_or(symptom, String::as_str);
-        Error::Device(format!(
-            "{} failed: {cause}. Run again, or choose another --device",
-            self.info
-        ))
+        let info = &self.info;
+        match self.failure.get() {
+            Some(Failure::OutOfMemory) => {
+                Error::OutOfDeviceMemory(format!("{info} ran out of memory"))
+            }
+            Some(Failure::Other(cause)) => Error::Device(format!("{info} failed: {cause}")),
+            None => Error::Device(format!("{info} failed: {symptom}")),
+        }
     }
 
     pub fn check(&self) -> Result<()> {
-        self.failure
-            .get()
-            .map_or(Ok(()), |cause| Err(self.failed(cause)))
+        self.failure.get().map_or(Ok(()), |_| Err(self.failed("")))
     }
 
     /// The first `count` values of a mappable buffer that `submission` fills.
@@ -169,6 +189,8 @@ mod platform {
     use super::Submission;
 
     pub const SUBGROUPS: wgpu::Features = wgpu::Features::SUBGROUP;
+    /// Submissions take milliseconds, so a GPU that is silent for this long has hung.
+    const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_secs(300);
 
     /// Runs `work` on this thread while another drives `background`.
     pub async fn overlap<T: Send, U>(
@@ -194,7 +216,7 @@ mod platform {
         let wait = move || {
             drop(sender.send(device.poll(wgpu::PollType::Wait {
                 submission_index,
-                timeout: None,
+                timeout: Some(LONGEST_WAIT),
             })))
         };
         std::thread::Builder::new()

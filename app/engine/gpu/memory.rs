@@ -165,7 +165,7 @@ impl Memory {
         };
         let groups = groups(
             stage,
-            (free / SCRATCH_SHARE).min(group_bytes),
+            ((free >> gpu.memory_halvings) / SCRATCH_SHARE).min(group_bytes),
             largest_buffer,
         )?;
         let spectra = groups.iter().map(|group| group.spectra).max().unwrap_or(0);
@@ -196,6 +196,7 @@ impl Memory {
                 "this search needs --gpuMemory={needed}M or more: raise it{or_narrower}"
             ))
         };
+        let free = (free >> gpu.memory_halvings).max((least_rows + least_pieces).min(free));
         // Each further tile repeats the long transforms, so the pieces are served first.
         let for_pieces = (free / 3 * 2)
             .max(least_pieces)

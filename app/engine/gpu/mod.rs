@@ -10,6 +10,8 @@ mod memory;
 pub mod peaks;
 mod profile;
 mod resampled;
+#[cfg(test)]
+mod sabotage;
 mod shaders;
 mod sums;
 #[cfg(all(test, not(target_arch = "wasm32")))]

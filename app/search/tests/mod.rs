@@ -1,14 +1,17 @@
 //! Tests that need the engines' insides. In these, a batch has room for few records, so overflows are common.
 
 mod exactness;
+mod faults;
 mod reference;
+mod sessions;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use pollster::block_on;
 
 use super::toplists::{Lists, Template};
-use super::{Event, Run, Session, sweep};
+use super::{Event, Outcome, Run, Session, sweep};
+use crate::Result;
 use crate::engine::Device;
 use crate::engine::scoring::Record;
 use crate::engine::stage::Stage;
@@ -37,6 +40,15 @@ fn both_engines() -> Vec<Device> {
 
 /// Simulates `hours` of H1 and L1 around 60 Hz, with `sources` in each, and plans `flags` on them.
 fn planned(hours: usize, seed: u64, sources: [&str; 2], flags: &str) -> Prepared {
+    let files = simulated(hours, seed, sources);
+    let args = words(&format!(
+        "--DataFiles1=*.sft --gridType1=3 --skyGridFile={{4,-1;1,0.5}} --Freq=60 {flags}"
+    ));
+    let config = Config::from_args(&args, &files).unwrap();
+    prepare(&config, &files, &mut Vec::new()).unwrap()
+}
+
+fn simulated(hours: usize, seed: u64, sources: [&str; 2]) -> MemoryFiles {
     let mut files = MemoryFiles::new();
     for (index, (detector, sources)) in ["H1", "L1"].into_iter().zip(sources).enumerate() {
         let injection = if sources.is_empty() {
@@ -57,15 +69,7 @@ fn planned(hours: usize, seed: u64, sources: [&str; 2], flags: &str) -> Prepared
             files.insert(name, bytes);
         }
     }
-    let args = words(&format!(
-        "--DataFiles1=*.sft --gridType1=3 --skyGridFile={{4,-1;1,0.5}} --Freq=60 {flags}"
-    ));
-    prepare(
-        &Config::from_args(&args, &files).unwrap(),
-        &files,
-        &mut Vec::new(),
-    )
-    .unwrap()
+    files
 }
 
 fn source(frequency: f64, strain: f64) -> String {
@@ -90,4 +94,72 @@ fn swept(devices: &[Device], prepared: &Prepared) -> (Lists, usize) {
     assert_eq!(done.get(), prepared.plan.grid.template_count());
     let lists = run.ledger.borrow_mut().toplists.finish();
     (lists, overflows.get())
+}
+
+/// A small search with three toplists and a recalculation, at six sky points.
+const WHOLE: &str = "--DataFiles1=*.sft --gridType1=3 --skyGridFile={1,0.5;1.05,0.5;4,-1;2,0;3,1;5,-0.3} --Freq=60 \
+    --FreqBand=0.03 --dFreq=1.5e-5 --tStack=43200 --nStacksMax=4 --f1dot=-1e-9 --f1dotBand=1e-9 --df1dot=4e-10 \
+    --gammaRefine=3 --computeBSGL --getMaxFperSeg --Fstar0sc=20 --SortToplist=7 --recalcToplistStats --tuning=off";
+
+/// Runs [`WHOLE`] with further `flags`, on the devices that `open` gives. `watch` sees each event as it comes.
+fn searched(
+    session: &Session,
+    (flags, files): (&str, &MemoryFiles),
+    open: impl Fn(&DeviceChoice) -> Result<Vec<Device>> + Sync,
+    watch: impl FnMut(&Event),
+) -> (Result<Outcome>, Vec<Event>) {
+    let config = Config::from_args(&words(&format!("{WHOLE} {flags}")), files).unwrap();
+    let (events, watch) = (RefCell::new(Vec::new()), RefCell::new(watch));
+    let report = |event| {
+        watch.borrow_mut()(&event);
+        events.borrow_mut().push(event);
+        Ok(())
+    };
+    let open = async |choice: &DeviceChoice| open(choice);
+    let outcome = block_on(super::search(session, &config, files, &open, &report));
+    (outcome, events.into_inner())
+}
+
+fn real(choice: &DeviceChoice) -> Result<Vec<Device>> {
+    block_on(Device::open(choice))
+}
+
+fn unbroken(search: (&str, &MemoryFiles)) -> Outcome {
+    let (outcome, events) = searched(&Session::default(), search, real, |_| {});
+    assert_eq!(warnings(&events), [""; 0]);
+    outcome.unwrap()
+}
+
+fn warnings(events: &[Event]) -> Vec<&str> {
+    let texts = events.iter().filter_map(|event| match event {
+        Event::Warning(text) | Event::CheckpointRefused(text) => Some(&text[..]),
+        _ => None,
+    });
+    texts.collect()
+}
+
+fn last_checkpoint(events: &[Event]) -> Option<Vec<u8>> {
+    events.iter().rev().find_map(|event| match event {
+        Event::Checkpoint(bytes) => Some(bytes.clone()),
+        _ => None,
+    })
+}
+
+fn resuming(events: &[Event]) -> Session {
+    Session {
+        resume: last_checkpoint(events),
+        ..Session::default()
+    }
+}
+
+/// The templates that the checkpoint had done, if one was taken up.
+fn resumed_at(events: &[Event]) -> Option<u64> {
+    events.iter().find_map(|event| match event {
+        Event::Resumed(progress) => Some(progress.done),
+        _ => None,
+    })
+}
+
+fn is_past(event: &Event, share: f64) -> bool {
+    matches!(event, Event::Progress(now) if now.done as f64 > share * now.total as f64)
 }

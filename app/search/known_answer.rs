@@ -1,0 +1,249 @@
+//! A tiny search whose answer is known: a hidden signal, and the CPU engine's value for every template.
+//!
+//! It takes the methods, statistics and number of detectors of the search that follows, so that
+//! both run the very same kernels and those are compiled once.
+
+use std::sync::Arc;
+
+use super::audit::{Verdict, agree, has_own_bayes_factors};
+use super::schedule::Part;
+use crate::Result;
+use crate::engine::batch::{Batch, Harvest, Sieve, Task};
+use crate::engine::scoring::{Floor, Record};
+use crate::engine::stage::Stage;
+use crate::engine::stage::shifts::Shifts;
+use crate::engine::{Device, Engine, Focus};
+use crate::plan::options::words;
+use crate::plan::{self, Coherent, Config, Method, Plan, Prepared, Simulation};
+use crate::stats::{LinePrior, MAX_DETECTORS, Ranking, Statistic};
+
+const DETECTORS: [&str; MAX_DETECTORS] = ["H1", "L1", "V1", "K1"];
+const DATA: &str = "--fmin=49.9 --Band=0.22 --Tsft=1800 --startTime=1370000000 --duration=43200 --randSeed=1 \
+    --injectionSources={Alpha=1;Delta=0.5;Freq=50.006;refTime=1370021600;h0=0.15;cosi=1}";
+const SEARCH: &str = "--DataFiles1=*.sft --tStack=14400 --nStacksMax=3 --skyRegion=(1,0.5) --Freq=50 --FreqBand=0.015 \
+    --f1dot=-2e-9 --f1dotBand=2e-9 --df1dot=2e-9 --gammaRefine=3 --assumeSqrtSX=1 --blocksRngMed=3";
+const SIGNAL_FREQUENCY: f64 = 50.006;
+/// The screen is tried with floors at this rank, and must pass the better half.
+const FLOOR_RANK: usize = 64;
+const RESCORED: usize = 8;
+
+pub struct KnownAnswer {
+    prepared: Prepared,
+    /// The CPU engine's.
+    expected: Answer,
+}
+
+struct Answer {
+    /// Every template, in the grid's order.
+    all: Vec<Record>,
+    /// Those that passed the screen.
+    screened: Vec<Record>,
+    rescored: Vec<Record>,
+}
+
+impl KnownAnswer {
+    /// The test for the kernels of a search.
+    pub async fn like(plan: &Plan, stage: &Stage<'_>) -> Result<Self> {
+        let mut transforms = stage
+            .resampling
+            .iter()
+            .flat_map(|resampling| &resampling.transforms);
+        let is_decimated = transforms.any(|transform| transform.decimation > 1);
+        let methods = (plan.coherent, plan.recalculation);
+        Self::new(
+            methods,
+            &plan.ranking,
+            stage.data.detectors.len(),
+            is_decimated,
+        )
+        .await
+    }
+
+    /// A test for the usual kernels of `method`.
+    pub async fn of(method: Method) -> Result<Self> {
+        let coherent = Coherent { method, terms: 8 };
+        let ranking = Ranking {
+            statistics: vec![Statistic::Bsgl, Statistic::BsglTl, Statistic::BtsglTl],
+            length: FLOOR_RANK,
+            band_width: None,
+            count_threshold: Some(5.2),
+            lines: Some(LinePrior {
+                transition_scale: 0.0,
+                odds: vec![0.01; 2],
+                exact_sum: false,
+            }),
+        };
+        Self::new((coherent, Some(coherent)), &ranking, 2, false).await
+    }
+
+    async fn new(
+        (coherent, recalculation): (Coherent, Option<Coherent>),
+        ranking: &Ranking,
+        detectors: usize,
+        is_decimated: bool,
+    ) -> Result<Self> {
+        let (names, noise) = (
+            DETECTORS[..detectors].join(","),
+            vec!["1"; detectors].join(","),
+        );
+        let files = Simulation::in_memory(&format!("{DATA} --IFOs={names} --sqrtSX={noise}"))?;
+        let step = if is_decimated { 1e-4 } else { 3e-5 };
+        // Planned as a demodulation, the band has room for either method's kernel.
+        let terms = recalculation
+            .map_or(0, |again| again.terms)
+            .max(coherent.terms)
+            .max(8);
+        let flags = words(&format!("{SEARCH} --dFreq={step} --Dterms={terms}"));
+        let mut prepared =
+            plan::prepare(&Config::from_args(&flags, &files)?, &files, &mut Vec::new())?;
+        let plan = &mut prepared.plan;
+        (plan.coherent, plan.recalculation, plan.ranking) =
+            (coherent, recalculation, ranking.clone());
+        if let Some(lines) = &mut plan.ranking.lines {
+            // Near the sums of noise, so that each hypothesis leads for some templates.
+            lines.transition_scale = 5.0;
+        }
+        let expected = answer(&Device::Cpu, &prepared).await?;
+        Ok(Self { prepared, expected })
+    }
+
+    /// Only a GPU computes an answer of its own.
+    pub async fn examine(&self, device: &Device) -> Verdict {
+        let fault = match device {
+            Device::Gpu(_) => self.fault_in(&answer(device, &self.prepared).await?)?,
+            _ => self.fault_in(&self.expected)?,
+        };
+        Ok(fault.map(|fault| format!("in a test with a known answer {fault}")))
+    }
+
+    fn fault_in(&self, found: &Answer) -> Verdict {
+        let (Prepared { plan, data, .. }, expected) = (&self.prepared, &self.expected);
+        let scorer = Stage::search(plan, data, 1)?.scorer;
+        let counts = |answer: &Answer| (answer.all.len(), answer.rescored.len());
+        let is_sound = |(found, expected): (&Record, &Record)| {
+            same(found, expected)
+                && (plan.ranking.lines.is_none() || has_own_bayes_factors(&scorer, found))
+        };
+        let pairs = || {
+            (found.all.iter().zip(&expected.all))
+                .chain(found.rescored.iter().zip(&expected.rescored))
+        };
+        let wrong = pairs().filter(|&pair| !is_sound(pair)).count();
+        // A value on the threshold may fall either way.
+        let miscounted = pairs()
+            .filter(|(a, b)| a.number_count != b.number_count)
+            .count();
+        let clearly_passing = floor_at(&found.all, &plan.ranking, FLOOR_RANK / 2);
+        let is_lost = |record: &Record| {
+            scorer.reaches(record, &clearly_passing)
+                && !found.screened.iter().any(|other| same(other, record))
+        };
+        let loudest = found.all.iter().max_by(|a, b| a.two_f.total_cmp(&b.two_f));
+        let bins_off = |record: &Record| {
+            f64::from(record.bin)
+                - (SIGNAL_FREQUENCY - plan.grid.origin.frequency()) / plan.grid.steps[0]
+        };
+        Ok(if counts(found) != counts(expected) {
+            Some("it lost or invented templates".to_owned())
+        } else if wrong > 0 || miscounted > pairs().count() / 100 {
+            Some(format!(
+                "{} of {} templates were off",
+                wrong.max(miscounted),
+                pairs().count()
+            ))
+        } else if found.all.iter().any(is_lost) {
+            Some("it screened out some of the best templates".to_owned())
+        } else if loudest.is_none_or(|record| bins_off(record).abs() > 2.5) {
+            Some("it missed the signal".to_owned())
+        } else {
+            None
+        })
+    }
+}
+
+fn place(record: &Record) -> [u32; 3] {
+    [record.entry, record.fine, record.bin]
+}
+
+fn same(found: &Record, expected: &Record) -> bool {
+    let values = |record: &Record| {
+        let joint = [record.two_f, record.peak].into_iter();
+        joint
+            .chain(record.detector_two_f)
+            .chain(record.detector_peaks)
+    };
+    place(found) == place(expected)
+        && (values(found).zip(values(expected)))
+            .all(|(found, expected)| agree(found, expected, 0.0))
+}
+
+fn floor_at(records: &[Record], ranking: &Ranking, rank: usize) -> Floor {
+    let mut floor = Floor::open(0);
+    for (key, &statistic) in floor.keys.iter_mut().zip(&ranking.statistics) {
+        let mut keys: Vec<_> = records.iter().map(|record| record.key(statistic)).collect();
+        keys.sort_unstable_by(|a, b| super::toplists::by_key(*a, *b));
+        *key = keys.get(rank).copied().unwrap_or(*key);
+    }
+    floor
+}
+
+async fn answer(device: &Device, Prepared { plan, data, .. }: &Prepared) -> Result<Answer> {
+    let (grid, stage) = (&plan.grid, Stage::search(plan, data, 1)?);
+    let mut engine = Engine::new(device, &stage, None).await?;
+    let part = Part {
+        coarse: stage.blocks.around(grid, 0).0,
+        ..Part::whole(grid, 0)
+    };
+    let shifts = Arc::new(Shifts::new(grid, data, 0, part.fines.clone())?);
+    let batch = |floor| Batch {
+        focus: part.focus(&stage, grid.fine_frequencies),
+        spins: (part.coarse.clone())
+            .map(|coarse| grid.coarse_spin(coarse))
+            .collect(),
+        task: Task::Search(Sieve {
+            bins: part.bins.clone(),
+            shifts: Arc::clone(&shifts),
+            floors: vec![floor],
+            room: part.templates() as usize,
+        }),
+        submission_share: 1.0,
+    };
+    let all = records(&mut engine, &batch(Floor::open(0))).await?;
+    let screened = records(
+        &mut engine,
+        &batch(floor_at(&all, &plan.ranking, FLOOR_RANK)),
+    )
+    .await?;
+    drop(engine);
+
+    let mut rescored = Vec::new();
+    if let Some(coherent) = plan.recalculation {
+        let stage = Stage::recalculation(plan, data, coherent)?;
+        let spin = |index| grid.template_spin(0, 0, index * grid.counts[0] / RESCORED);
+        let batch = Batch {
+            focus: Focus {
+                sky: 0,
+                centre: spin(0),
+                bins: 0..grid.counts[0],
+            },
+            spins: (0..RESCORED).map(spin).collect(),
+            task: Task::Rescore,
+            submission_share: 1.0,
+        };
+        rescored = records(&mut Engine::new(device, &stage, None).await?, &batch).await?;
+    }
+    Ok(Answer {
+        all,
+        screened,
+        rescored,
+    })
+}
+
+async fn records(engine: &mut Engine<'_, ()>, batch: &Batch) -> Result<Vec<Record>> {
+    engine.submit(batch, ());
+    let Some(((), Harvest::Records(mut records))) = engine.collect().await? else {
+        return Ok(Vec::new());
+    };
+    records.sort_unstable_by_key(place);
+    Ok(records)
+}

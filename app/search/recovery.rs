@@ -1,0 +1,175 @@
+//! What follows when a device fails: it is opened again, given less memory, or replaced.
+
+use std::time::Duration;
+
+use web_time::Instant;
+
+use super::ledger::Author;
+use super::{Event, Run};
+use crate::engine::{Device, DeviceKind};
+use crate::plan::DeviceChoice;
+use crate::{Error, Result};
+
+/// The wait before each new try; a driver's reset takes seconds. One more failure is too many.
+const WAITS: [Duration; 3] = [
+    Duration::from_millis(100),
+    Duration::from_millis(if cfg!(test) { 0 } else { 2000 }),
+    Duration::from_millis(if cfg!(test) { 0 } else { 10_000 }),
+];
+/// Failures this far apart are not counted together.
+const FORGIVEN_AFTER: Duration = Duration::from_secs(600);
+/// The default budget is then down to the data and a few megabytes.
+const MOST_HALVINGS: u32 = 7;
+
+/// The devices of a search, and their record.
+pub struct Fleet<'a, Open> {
+    /// At least one, unless they are being recovered.
+    pub devices: Vec<Device>,
+    open: &'a Open,
+    /// Whether they were chosen for us, and so are never swapped.
+    is_assigned: bool,
+    /// What opens them again.
+    choice: DeviceChoice,
+    /// The same number may come to mean another GPU after a reset.
+    authors: Vec<Author>,
+    failures: Vec<Instant>,
+    halvings: u32,
+}
+
+impl<'a, Open: AsyncFn(&DeviceChoice) -> Result<Vec<Device>>> Fleet<'a, Open> {
+    /// `opened` is what `open` gave for the search's choice.
+    pub async fn new(run: &Run<'_>, open: &'a Open, opened: Result<Vec<Device>>) -> Result<Self> {
+        let choice = run.resources.device.clone();
+        let mut fleet = Self {
+            devices: Vec::new(),
+            open,
+            is_assigned: choice != DeviceChoice::Auto,
+            choice,
+            authors: Vec::new(),
+            failures: Vec::new(),
+            halvings: 0,
+        };
+        match opened {
+            Ok(devices) => fleet.take_on(devices),
+            Err(error) if fleet.is_assigned => return Err(error),
+            Err(error) => fleet.replace(run, &error).await?,
+        }
+        Ok(fleet)
+    }
+
+    fn take_on(&mut self, devices: Vec<Device>) {
+        self.authors = devices.iter().map(Author::of).collect();
+        (self.devices, self.halvings) = (devices, 0);
+        self.failures.clear();
+    }
+
+    /// Leaves devices with which the search can go on after `error`, or gives the error that ends it.
+    pub async fn recover(&mut self, run: &Run<'_>, mut error: Error) -> Result<()> {
+        if !matches!(error, Error::Device(_) | Error::OutOfDeviceMemory(_)) {
+            return Err(error);
+        }
+        if let Some(culprit) = run.culprit.take() {
+            return self.disown(run, &culprit, error).await;
+        }
+        run.ledger.borrow_mut().recall();
+        run.checkpoint()?;
+        self.devices.clear();
+        while let Some((remedy, wait)) = self.remedy(&error) {
+            run.report(Event::Warning(format!("{error}. {remedy}")))?;
+            let since = Instant::now();
+            run.wait(|| wait.saturating_sub(since.elapsed())).await?;
+            match self.reopen().await {
+                Ok(()) => return Ok(()),
+                Err(next) => error = next,
+            }
+        }
+        self.give_up(run, error).await
+    }
+
+    /// Drops all that a GPU had a hand in. It may be another one's, from a checkpoint.
+    async fn disown(&mut self, run: &Run<'_>, culprit: &Author, error: Error) -> Result<()> {
+        let has_dumped = run.prepared.plan.dump_rows && run.ledger.borrow().notes.rows_read > 0;
+        run.drop_results_of(culprit)?;
+        let error = Error::Device(format!("{error}. All its results are dropped"));
+        if has_dumped {
+            // What has been sent of the dump cannot be taken back.
+            Err(with_mend(error))
+        } else if self.authors.contains(culprit) {
+            self.give_up(run, error).await
+        } else {
+            run.report(Event::Warning(error.to_string()))
+        }
+    }
+
+    /// What to try next with the same devices, and after what wait.
+    fn remedy(&mut self, error: &Error) -> Option<(&'static str, Duration)> {
+        if let Error::OutOfDeviceMemory(_) = error {
+            self.halvings += 1;
+            let remedy = "Trying again with smaller batches";
+            return (self.halvings <= MOST_HALVINGS).then_some((remedy, Duration::ZERO));
+        }
+        self.failures
+            .retain(|failure| failure.elapsed() < FORGIVEN_AFTER);
+        let wait = *WAITS.get(self.failures.len())?;
+        self.failures.push(Instant::now());
+        Some(("Opening it again, to repeat the unfinished batches", wait))
+    }
+
+    async fn reopen(&mut self) -> Result<()> {
+        let mut devices = (self.open)(&self.choice).await?;
+        if !devices
+            .iter()
+            .map(Author::of)
+            .eq(self.authors.iter().cloned())
+        {
+            let names: Vec<_> = self.authors.iter().map(|author| &author.name[..]).collect();
+            return Err(Error::Device(format!("{} is gone", names.join(" or "))));
+        }
+        for device in &mut devices {
+            if let Device::Gpu(gpu) = device {
+                gpu.memory_halvings = self.halvings;
+            }
+        }
+        self.devices = devices;
+        Ok(())
+    }
+
+    async fn give_up(&mut self, run: &Run<'_>, error: Error) -> Result<()> {
+        if self.is_assigned || !self.authors.iter().any(|author| author.is_gpu) {
+            return Err(with_mend(error));
+        }
+        self.replace(run, &error).await
+    }
+
+    /// Moves to the next real GPU, or else to the CPU engine.
+    async fn replace(&mut self, run: &Run<'_>, error: &Error) -> Result<()> {
+        self.devices.clear();
+        self.choice = DeviceChoice::Numbers(match &self.choice {
+            DeviceChoice::Numbers(numbers) => vec![numbers[0] + 1],
+            _ => vec![1],
+        });
+        let devices = match (self.open)(&self.choice).await {
+            Ok(devices) if devices[0].info().kind == DeviceKind::Gpu => devices,
+            _ => {
+                self.choice = DeviceChoice::Cpu;
+                (self.open)(&self.choice).await?
+            }
+        };
+        self.take_on(devices);
+        let successor = Device::info_of(&self.devices);
+        run.report(Event::Warning(format!(
+            "{error}. The {successor} takes over"
+        )))
+    }
+}
+
+fn with_mend(error: Error) -> Error {
+    match error {
+        Error::OutOfDeviceMemory(text) => Error::OutOfDeviceMemory(format!(
+            "{text}, even with the smallest batches. Close other programs on it, search a narrower band, or choose another --device"
+        )),
+        error => Error::Device(format!(
+            "{error}. Update its driver, undo any overclocking, or choose another --device"
+        )),
+    }
+}

@@ -1,0 +1,248 @@
+//! Stopping, resuming, pausing and watching change no result.
+
+use std::time::Duration;
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+use super::*;
+use crate::search::checkpoint;
+use crate::search::schedule::Schedule;
+use crate::{Error, Snapshot};
+
+const FLAGS: &str = "--FstatMethod=ResampBest --nCand1=100";
+
+fn noise() -> MemoryFiles {
+    simulated(48, 1, ["", ""])
+}
+
+/// The events of a search that is stopped once `enough` holds.
+fn stopped(search: (&str, &MemoryFiles), enough: impl Fn(&Event) -> bool) -> Vec<Event> {
+    let session = Session::default();
+    let (outcome, events) = searched(&session, search, real, |event| {
+        if enough(event) {
+            session.control.stop();
+        }
+    });
+    assert_eq!(outcome.err(), Some(Error::Cancelled));
+    events
+}
+
+#[test]
+fn a_search_resumes_in_each_phase_with_other_tiles_and_more_gpus() {
+    if gpus(1).is_empty() {
+        return;
+    }
+    let files = noise();
+    let flags = format!("{FLAGS} --loudestTwoFPerSeg --device=0");
+    let expected = unbroken((&flags, &files));
+    let stops: [fn(&Event) -> bool; 5] = [
+        |event| is_past(event, 0.2),
+        |event| is_past(event, 0.55),
+        |event| matches!(event, Event::Recalculating { done: 1.., .. }),
+        |event| matches!(event, Event::CoarseRows { done: 5, .. }),
+        |_| false,
+    ];
+    let mut session = Session::default();
+    for (leg, stop) in stops.into_iter().enumerate() {
+        let open = |_: &DeviceChoice| {
+            let mut devices = gpus(1 + leg % 2);
+            if let Some(Device::Gpu(gpu)) = devices.last_mut().filter(|_| leg % 3 != 0) {
+                gpu.memory_halvings = 20;
+            }
+            Ok(devices)
+        };
+        let (outcome, events) = searched(&session, (&flags, &files), open, |event| {
+            if stop(event) {
+                session.control.stop();
+            }
+        });
+        assert_eq!(resumed_at(&events).is_some_and(|done| done > 0), leg > 0);
+        if leg < 4 {
+            assert_eq!(outcome.err(), Some(Error::Cancelled));
+        } else {
+            assert!(events.iter().all(|event| !matches!(
+                event,
+                Event::Progress(_)
+                    | Event::Recalculating { .. }
+                    | Event::CoarseRows { done: ..=5, .. }
+            )));
+            assert_eq!(outcome.unwrap().files, expected.files);
+        }
+        session = resuming(&events);
+    }
+}
+
+#[test]
+fn what_is_left_is_handed_out_once_whatever_the_tiles_and_devices() {
+    let flags = "--tStack=86400 --FreqBand=0.02 --dFreq=1e-5 --f1dotBand=1e-9 --df1dot=2e-10 --gammaRefine=3";
+    let Prepared { plan, data, .. } = planned(24, 1, ["", ""], flags);
+    let (grid, stage) = (&plan.grid, Stage::search(&plan, &data, 1).unwrap());
+    let (mut random, mut schedule) = (ChaCha8Rng::seed_from_u64(1), Schedule::new(grid));
+    let mut seen = std::collections::HashSet::new();
+    while schedule.left() > 0 {
+        let tiles = [(); 3].map(|()| random.random_range(300..2500));
+        for _ in 0..6 {
+            let device = random.random_range(0..3);
+            let limits = crate::engine::batch::Limits {
+                tile: tiles[device],
+                entries: 4,
+                fines: 2,
+                row_bins: 1,
+            };
+            let size = random.random_range(1..9000);
+            let Some(part) = schedule.take(&stage, device, size, limits) else {
+                continue;
+            };
+            let focus = part.focus(&stage, limits.tile).bins;
+            assert!(focus.start <= part.bins.start && part.bins.end + stage.reach <= focus.end);
+            match random.random_range(0..5) {
+                0 => schedule.put_back(device, part),
+                1 => {}
+                _ => {
+                    schedule.finish(&part);
+                    for (coarse, fine) in part
+                        .coarse
+                        .flat_map(|c| part.fines.clone().map(move |f| (c, f)))
+                    {
+                        assert!(
+                            part.bins
+                                .clone()
+                                .all(|bin| seen.insert([part.sky, coarse, fine, bin]))
+                        );
+                    }
+                }
+            }
+        }
+        schedule = Schedule::resumed(grid, schedule.remainder()).unwrap();
+    }
+    assert_eq!(seen.len() as u64, grid.template_count());
+}
+
+#[test]
+fn a_checkpoint_of_another_search_is_refused() {
+    let (files, flags) = (noise(), format!("{FLAGS} --device=cpu"));
+    let session = resuming(&stopped((&flags, &files), |event| is_past(event, 0.3)));
+    for (more, files, reason) in [
+        ("--oLGX=0.1,0.1", &files, "another search"),
+        ("--blocksRngMed=51", &files, "other data"),
+        ("", &simulated(48, 2, ["", ""]), "other data"),
+    ] {
+        let search = (&format!("{flags} {more}")[..], files);
+        let (outcome, events) = searched(&session, search, real, |_| {});
+        assert!(matches!(warnings(&events)[..], [only] if only.contains(reason)));
+        assert_eq!(outcome.unwrap().toplists, unbroken(search).toplists);
+    }
+    let elsewhere = format!("{flags} --gpuMemory=1G --fnameout=other --checkpointPeriod=3");
+    let (_, events) = searched(&session, (&elsewhere, &files), real, |_| {});
+    assert!(resumed_at(&events) > Some(0));
+}
+
+#[test]
+fn damage_to_a_checkpoint_is_always_seen_and_never_panics() {
+    let files = noise();
+    let flags = "--FstatMethod=ResampBest --nCand1=2 --device=cpu";
+    let bytes = last_checkpoint(&stopped((flags, &files), |event| is_past(event, 0.3))).unwrap();
+    let config = Config::from_args(&words(&format!("{WHOLE} {flags}")), &files).unwrap();
+    let prepared = prepare(&config, &files, &mut Vec::new()).unwrap();
+    let fingerprint = checkpoint::fingerprint(&prepared);
+    let read = |bytes: &[u8]| checkpoint::read(bytes, &fingerprint, &prepared);
+    assert!(read(&bytes).is_ok());
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    for place in (0..bytes.len()).cycle().take(8 * bytes.len()) {
+        let mut changed = bytes.clone();
+        changed[place] ^= random.random_range(1..=255u8);
+        assert!(read(&changed).is_err() && read(&bytes[..place]).is_err());
+        // With a fitting checksum it may pass, but then holds nothing outside the search.
+        changed.truncate(bytes.len() - 4);
+        if let Ok(mut ledger) = read(&checkpoint::sealed(changed)) {
+            let lists = ledger.toplists.finish();
+            assert_eq!(ledger.results(&lists).len(), 3);
+        }
+    }
+    let newer = [b"chirpless checkpoint 2", &bytes[22..bytes.len() - 4]].concat();
+    assert!(
+        read(&checkpoint::sealed(newer))
+            .err()
+            .unwrap()
+            .contains("another release")
+    );
+}
+
+#[test]
+fn a_paused_search_does_nothing_but_checkpoint_and_a_slowed_one_ends_alike() {
+    let (files, flags) = (noise(), format!("{FLAGS} --device=cpu"));
+    let (session, mut phase) = (Session::default(), 0);
+    let control = &session.control;
+    let (outcome, _) = searched(&session, (&flags, &files), real, |event| match phase {
+        0 if is_past(event, 0.5) => {
+            control.pause();
+            let control = control.clone();
+            std::thread::spawn(move || {
+                std::thread::sleep(Duration::from_millis(200));
+                control.checkpoint();
+            });
+            phase = 1;
+        }
+        1 => {
+            assert!(matches!(event, Event::Checkpoint(_)), "{event:?}");
+            control.set_load(30);
+            control.resume();
+            phase = 2;
+        }
+        _ => {}
+    });
+    assert_eq!(phase, 2);
+    assert_eq!(outcome.unwrap().files, unbroken((&flags, &files)).files);
+}
+
+#[test]
+fn watching_maps_the_whole_sky_though_a_signal_fills_the_toplist() {
+    let signal = source(60.01, 1.0);
+    let files = simulated(48, 1, [&signal, &signal]);
+    let devices = if gpus(1).is_empty() {
+        &["cpu"][..]
+    } else {
+        &["cpu", "0,0"]
+    };
+    for device in devices {
+        let flags = format!("--FstatMethod=ResampBest --nCand1=5 --device={device}");
+        let session = Session {
+            watch: true,
+            ..Session::default()
+        };
+        let (outcome, events) = searched(&session, (&flags, &files), real, |_| {});
+        let outcome = outcome.unwrap();
+        assert_eq!(outcome.files, unbroken((&flags, &files)).files);
+        let mut snapshots = events.iter().filter_map(|event| match event {
+            Event::Snapshot(snapshot) => Some(snapshot),
+            _ => None,
+        });
+        let Snapshot {
+            best,
+            sky,
+            sample,
+            sample_step,
+            ..
+        } = snapshots.next_back().unwrap();
+        let top = &outcome.toplists[0].candidates;
+        assert!(
+            best.iter()
+                .map(|found| found.score)
+                .eq(top.iter().map(|found| found.score))
+        );
+        assert!(top.iter().all(|found| found.sky.alpha < 1.1));
+        assert_eq!(sky.len(), 6);
+        for (index, &(position, value)) in sky.iter().enumerate() {
+            let alone = unbroken((&format!("{flags} --skyPointIndex={index}"), &files));
+            let loudest = alone.toplists[0].candidates[0];
+            assert_eq!((position, value), (loudest.sky, Some(loudest.score.two_f)));
+        }
+        let total: u32 = sample.iter().sum();
+        let below = |two_f: f32| sample[..(two_f / sample_step) as usize].iter().sum::<u32>();
+        assert!(
+            total >= 200 && below(3.0) < total / 2 && below(6.0) > total / 2,
+            "{sample:?}"
+        );
+    }
+}
