@@ -233,7 +233,6 @@ impl<'a> Commands<'a> {
     }
 }
 
-#[cfg_attr(not(test), expect(clippy::let_and_return))]
 pub fn buffer(gpu: &Gpu, bytes: usize, usage: BufferUsages) -> Buffer {
     let usage = usage | BufferUsages::COPY_DST;
     let buffer = gpu.device.create_buffer(&wgpu::BufferDescriptor {

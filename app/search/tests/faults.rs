@@ -23,10 +23,12 @@ struct Rig {
     /// What corrupts GPU 0 from the start.
     patch: Option<Patch>,
     /// What harms the GPU that was opened last.
-    harm: Mutex<Option<Box<dyn Fn(Harm) + Send>>>,
+    harm: Mutex<Option<Harmer>>,
     /// Lasts over reopenings.
     memory: Mutex<Option<u64>>,
 }
+
+type Harmer = Box<dyn Fn(Harm) + Send>;
 
 enum Harm {
     Destroy,
