@@ -69,3 +69,28 @@ pub fn narrower_band(loaded: f64, grid: &Grid, fits: impl Fn(f64) -> bool) -> Op
         .find(|&band| band < present && fits(1.02 * (1.0 - (present - band) / loaded)))
         .map(|band| format!("search at most --FreqBand={band} at a time"))
 }
+
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests {
+    use super::*;
+    use crate::plan::{Config, outline};
+    use crate::presets::{Scene, Wishes};
+
+    #[test]
+    fn a_band_that_does_not_fit_is_refused_naming_one_that_does() {
+        let scene = Scene::new(&Wishes::default()).unwrap();
+        let check = |band: &str| {
+            let mut args = scene.args.clone();
+            args.retain(|arg| !arg.starts_with("--FreqBand"));
+            args.push(format!("--FreqBand={band}"));
+            let config = Config::from_args(&args, &scene.files).unwrap();
+            let outline = outline(&config, &scene.files, &mut Vec::new()).unwrap();
+            outline.check_memory(true, GIBIBYTE)
+        };
+        let refusal = check("40").unwrap_err().to_string();
+        let (_, advice) = refusal.split_once("--FreqBand=").expect(&refusal);
+        let band = advice.split(' ').next().unwrap();
+        assert_eq!(check(band), Ok(()));
+        assert!(band.parse::<f64>().unwrap() >= 4.0, "{refusal}");
+    }
+}

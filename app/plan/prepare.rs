@@ -176,3 +176,29 @@ fn assumed_noise(config: &Config, detectors: &[&str]) -> Result<Option<Vec<f64>>
         }
     }
 }
+
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests {
+    use super::*;
+    use crate::presets::{Scene, Wishes};
+
+    #[test]
+    fn two_bands_from_one_pass_equal_each_alone() {
+        let scene = Scene::new(&Wishes::default()).unwrap();
+        let config = Config::from_args(&scene.args, &scene.files).unwrap();
+        let mut outline = outline(&config, &scene.files, &mut Vec::new()).unwrap();
+        let wide = outline.conditioning.kept;
+        let narrow = BinRange {
+            first: wide.first + 5,
+            count: wide.count - 10,
+        };
+        let mut load = |kept, other| {
+            (outline.conditioning.kept, outline.recalculation_band) = (kept, other);
+            let prepared = outline.load(&scene.files).unwrap();
+            [Some(prepared.data), prepared.recalculation_data].map(|data| format!("{data:?}"))
+        };
+        let ([wide_alone, _], [narrow_alone, _]) = (load(wide, None), load(narrow, None));
+        assert!(load(wide, Some(narrow)) == [&*wide_alone, &narrow_alone]);
+        assert!(load(narrow, Some(wide)) == [narrow_alone, wide_alone]);
+    }
+}

@@ -117,6 +117,72 @@ for (const device of ["cpu", "gpu"]) {
   });
 }
 
+test("several workers give the files of one", async (t) => {
+  const page = await openModule(t, browser, site, sample);
+  const [one, three] = await page.evaluate(async () => {
+    const args = ["@search.cfg", "--recalcToplistStats", "--loudestTwoFPerSeg"];
+    const run = (/** @type {number} */ n) => chirpless.search({ args: [...args, `--threads=${n}`], files: inputs });
+    return [await run(1), await run(3)];
+  });
+  assert.deepEqual([one.device.name, three.device.name], ["1 thread", "3 workers"]);
+  assert.deepEqual(resultRows(three.files["out.txt"]), resultRows(one.files["out.txt"]));
+  assert.equal(three.files["out.txt_loudestTwoFPerSeg"], one.files["out.txt_loudestTwoFPerSeg"]);
+});
+
+test("a paused search stands still, and its checkpoint resumes to the same rows", async (t) => {
+  const page = await openModule(t, browser, site, sample);
+  const { whole, resumed, damaged, paused, firstDone, snapshots } = await page.evaluate(async () => {
+    const job = { args: ["@search.cfg", "--df1dot=1e-12", "--gammaRefine=20", "--threads=1"], files: inputs };
+    const [control, abort] = [new chirpless.Control(), new AbortController()];
+    let [done, snapshots] = [0, 0];
+    /** @type {number[]} */
+    const paused = [];
+    /** @type {Uint8Array} */
+    let resume = new Uint8Array();
+    await chirpless
+      .search({
+        ...job,
+        control,
+        signal: abort.signal,
+        onProgress(progress) {
+          done = progress.done;
+          if (done > 0 && !control.paused) {
+            control.pause();
+            control.checkpoint();
+          }
+        },
+        onCheckpoint(checkpoint) {
+          resume = checkpoint;
+          if (paused.push(done) === 3) abort.abort();
+          else setTimeout(() => control.checkpoint(), 300);
+        },
+      })
+      .catch(String);
+    let firstDone = -1;
+    const resumed = await chirpless.search({ ...job, resume, onProgress: ({ done }) => firstDone < 0 && (firstDone = done) });
+    const damaged = await chirpless.search({ ...job, resume: resume.subarray(0, -9) });
+    const whole = await chirpless.search({ ...job, onSnapshot: ({ best }) => best.length > 0 && snapshots++ });
+    return { whole, resumed, damaged, paused, firstDone, snapshots };
+  });
+  assert.equal(paused[1], paused[2]);
+  assert.ok(firstDone >= paused[2] && paused[2] > 0 && firstDone < whole.templates, `resumed at ${firstDone}`);
+  assert.deepEqual(resumed.files, whole.files);
+  assert.deepEqual(damaged.files, whole.files);
+  assert.match(damaged.warnings.join(), /checkpoint was not used/);
+  assert.ok(snapshots > 0);
+});
+
+test("a scene is a search with a known answer", async (t) => {
+  const page = await openModule(t, browser, site);
+  const { scene, result, demo } = await page.evaluate(async () => {
+    const { args, files, ...scene } = await chirpless.scene({ preset: "directed", seed: 5 });
+    const demo = await chirpless.demo({ preset: "directed", seed: 5 });
+    return { scene, demo, result: await chirpless.search({ args, files }) };
+  });
+  assert.equal(result.templates, scene.templates);
+  assert.deepEqual([demo.found, demo.injection, demo.candidates], [true, scene.injection, result.candidates]);
+});
+
 test("a signal that is already aborted, or a callback that throws, rejects", async (t) => {
   const page = await openModule(t, browser, site, sample);
   const reasons = await page.evaluate(async () => {
