@@ -108,7 +108,7 @@ fn frame(place: RwSignal<Place>, own: Place, content: AnyView) -> AnyView {
         ),
         Place::Search => (
             "Search your own data",
-            "Add files and check the form. The search runs in this tab, and nothing is uploaded.",
+            "Add [SFTs] and check the form. The search runs in this tab, and nothing is uploaded.",
         ),
         Place::Runs => (
             "Runs",

@@ -32,7 +32,7 @@ pub fn invitation(demo: Demo) -> AnyView {
             <h2>{title}</h2>
             <p>{blurb}</p>
             {sketch(demo)}
-            {hint("A sketch: the real signal is hundreds of times weaker than the noise around it.")}
+            {hint("A sketch: the real signal is far weaker than the noise around it.")}
         </div>
         <ul class="steps">{Vec::from(steps)}</ul>
     }

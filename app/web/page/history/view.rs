@@ -90,11 +90,8 @@ fn finished(history: History) -> AnyView {
             "The data of this run were not kept. To look into a candidate, drop them under Your search and open the run again.",
         ),
     };
-    let (figures, job, snapshot) = (
-        result_facts(&results),
-        history.job.get(),
-        history.runner.snapshot.get(),
-    );
+    let job = (history.missing.read().is_empty()).then(|| history.job.get());
+    let (figures, snapshot) = (result_facts(&results), history.runner.snapshot.get());
     let details = view! { <ResultsView job results snapshot/> };
     vec![
         heading("Search finished"),

@@ -99,13 +99,13 @@ pub struct Group {
 
 #[rustfmt::skip]
 pub const GROUPS: &[Group] = &[
-    Group { title: "Data and segments", about: "The data are searched coherently within each segment, and the segments are summed.", fields: &[
+    Group { title: "Data and segments", about: "The data are searched within each [segment], and the segments are summed.", fields: &[
         Field::new("DataFiles1", "SFT files", "", "*.sft").wide(),
         Field::new("segmentList", "Segment list", "", "none").hint("Give a list, or a length and a number."),
         Field::new("tStack", "Segment length", "s", ""),
         Field::new("nStacksMax", "Most segments", "", "1"),
     ]},
-    Group { title: "Frequency and spin-down", about: "Spin-down is how fast the frequency changes; it is negative for a slowing star.", fields: &[
+    Group { title: "Frequency and spin-down", about: "A [template] is tried at each step of [frequency] and [spin-down], as they are at the [reference time].", fields: &[
         Field::new("Freq", "Lowest frequency", "Hz", "100"),
         Field::new("FreqBand", "Frequency range", "Hz", "0"),
         Field::new("dFreq", "Frequency step", "Hz", ""),
@@ -119,7 +119,7 @@ pub const GROUPS: &[Group] = &[
         Field::new("gammaRefine", "Refinement", "", "automatic").hint("Fine points per spin-down step."),
         Field::new("gamma2Refine", "2nd refinement", "", "automatic").when(|draft| draft.has("f2dotBand")),
     ]},
-    Group { title: "Sky", about: "α is right ascension and δ is declination, both J2000.", fields: &[
+    Group { title: "Sky", about: "α is [right ascension] and δ is [declination], both J2000.", fields: &[
         Field::menu("gridType1", "Sky grid", SKY_GRIDS),
         Field::new("skyGridFile", "Sky grid file", "", "").when(is_listed),
         Field::new("dAlpha", "Step in α", "rad", "0.001").when(is_stepped),
@@ -127,7 +127,7 @@ pub const GROUPS: &[Group] = &[
         Field::new("skyRegion", "Point or region", "rad", "allsky").wide().when(|draft| !is_listed(draft))
             .hint("One point as (α,δ), a polygon of three or more, or allsky."),
     ]},
-    Group { title: "Statistics and results", about: "2F measures the fit to a signal. BSGL and its kin also ask whether a line in one detector fits better.", fields: &[
+    Group { title: "Statistics and results", about: "[2F] measures the fit to a signal. [BSGL] and its kin also ask whether a [line] in one detector fits better.", fields: &[
         Field::menu("SortToplist", "Rank by", RANKINGS),
         Field::new("nCand1", "Candidates to keep", "", "10"),
         Field::menu("FstatMethod", "Method for 2F", METHODS).hint("Resampling is faster for wide ranges."),

@@ -8,7 +8,7 @@ use wasm_bindgen::JsCast;
 use super::Workbench;
 use super::draft::{Draft, flag};
 use super::fields::{Field, GROUPS, has_field};
-use crate::widgets::{Button, group, hint, live, nothing, reveal, warnings};
+use crate::widgets::{Button, group, hint, live, nothing, prose, reveal, warnings};
 
 pub fn form(bench: Workbench) -> AnyView {
     let located = Memo::new(move |_| bench.located());
@@ -69,7 +69,7 @@ fn notice(bench: Workbench) -> AnyView {
 fn fieldset(title: &'static str, about: &'static str, fields: Vec<AnyView>) -> AnyView {
     view! {
         <div class="group">
-            <fieldset class="stack"><legend>{title}</legend>{hint(about)}{group("fields", fields)}</fieldset>
+            <fieldset class="stack"><legend>{title}</legend>{group("hint", vec![prose(about)])}{group("fields", fields)}</fieldset>
         </div>
     }
     .into_any()
@@ -123,7 +123,9 @@ fn field(bench: Workbench, located: Memo<Draft>, field: Field) -> AnyView {
     let control = match flag(name).map(|flag| flag.kind) {
         Some(Kind::Bool) if has_field(name) => tick(bench, field),
         _ if field.choices.is_empty() => {
-            vec![caption(field), entry(bench, field, problem)].into_any()
+            let text = Memo::new(move |_| bench.draft.read().text(name).to_owned());
+            let on_input = Callback::new(move |text: String| bench.draft.write().set(name, &text));
+            vec![caption(field), entry(field, text.into(), problem, on_input)].into_any()
         }
         _ => vec![caption(field), menu(bench, field)].into_any(),
     };
@@ -136,18 +138,13 @@ fn field(bench: Workbench, located: Memo<Draft>, field: Field) -> AnyView {
     .into_any()
 }
 
-fn caption(field: Field) -> AnyView {
-    let flag = if field.label == field.flag {
-        ""
-    } else {
-        field.flag
-    };
+pub fn caption(field: Field) -> AnyView {
+    let flag = if has_field(field.flag) { field.flag } else { "" };
     view! { <div class="caption"><label for=id(field.flag)>{field.label}</label><code>{flag}</code></div> }.into_any()
 }
 
-fn entry(bench: Workbench, field: Field, problem: Signal<String>) -> AnyView {
+pub fn entry(field: Field, text: Signal<String>, problem: Signal<String>, on_input: Callback<String>) -> AnyView {
     let name = field.flag;
-    let text = Signal::<String>::from(Memo::new(move |_| bench.draft.read().text(name).to_owned()));
     view! {
         <div class="entry">
             <input
@@ -160,7 +157,7 @@ fn entry(bench: Workbench, field: Field, problem: Signal<String>) -> AnyView {
                 aria-describedby=format!("unit-{name} about-{name}")
                 aria-invalid=Signal::derive(move || (!problem.read().is_empty()).to_string())
                 prop:value=text
-                on:input=move |event| bench.draft.write().set(name, &event_target_value(&event))
+                on:input=move |event| on_input.run(event_target_value(&event))
             />
             <span class="unit" id=format!("unit-{name}")>{field.unit}</span>
         </div>

@@ -1,6 +1,6 @@
 //! Takes in files and command lines. The worker reads them; what it refuses changes nothing.
 
-use chirpless::study::Survey;
+use chirpless::study::{FileVerdict, Survey};
 use leptos::prelude::*;
 use web_sys::Blob;
 
@@ -137,8 +137,12 @@ impl Workbench {
                 client::survey(&files, move |share| self.reading.set(Some(share))).await;
             // A sound file stays when its replacement is damaged, and then belongs in the survey.
             let mut is_complete = true;
-            for input in new.iter_mut().filter(|input| input.is.role == Role::Sfts) {
-                input.is = verdict(&input.name, &survey);
+            let surveyed = new.iter_mut().filter(|input| input.is.role == Role::Sfts);
+            for (from_end, input) in surveyed.rev().enumerate() {
+                input.is = match &survey {
+                    Ok(survey) => verdict(&survey.files[files.len() - 1 - from_end]),
+                    Err(failure) => known_as(Role::Refused, failure.message.clone()),
+                };
                 is_complete &= input.is.role == Role::Sfts || position(&old, &input.name).is_err();
             }
             match survey {
@@ -156,7 +160,7 @@ impl Workbench {
     /// Brings the form into step with the files, which were `before` until the `new` ones came.
     fn follow_files(self, before: &[Input], new: &[Input]) {
         let (mut draft, inputs) = (self.draft.get(), self.inputs.get());
-        if draft == self.suggested.get_value() {
+        if draft.args() == self.suggested.read_value().args() {
             draft = starter(&inputs, self.survey.read().as_ref());
             self.suggested.set_value(draft.clone());
             return self.draft.set(draft);
@@ -250,16 +254,9 @@ impl Workbench {
     }
 }
 
-fn verdict(name: &str, survey: &Result<Survey, Failure>) -> Recognition {
-    let file = match survey {
-        Ok(survey) => survey.files.iter().find(|file| file.name == name),
-        Err(failure) => return known_as(Role::Refused, failure.message.clone()),
-    };
-    match (
-        file.and_then(|file| file.error.clone()),
-        file.map_or(0, |file| file.sfts),
-    ) {
-        (Some(error), _) => known_as(Role::Refused, error),
+fn verdict(file: &FileVerdict) -> Recognition {
+    match (&file.error, file.sfts) {
+        (Some(error), _) => known_as(Role::Refused, error.clone()),
         (None, 1) => known_as(Role::Sfts, "1 SFT".into()),
         (None, count) => known_as(Role::Sfts, format!("{count} SFTs")),
     }
