@@ -97,15 +97,23 @@ impl ResultTable {
         self.ranking().into_iter().map(candidate).collect()
     }
 
+    /// The table as a result file again.
+    pub fn to_text(&self) -> String {
+        let comments = self.comments.iter().map(|line| format!("%% {line}\n"));
+        let mut text: String = comments.collect();
+        text += &format!("{COLUMNS_LINE}\n%% {}\n", self.headings.join(" "));
+        for row in &self.rows {
+            let cells: Vec<String> = row.iter().map(shortest).collect();
+            text += &(cells.join(" ") + "\n");
+        }
+        text + LAST_LINE + "\n"
+    }
+
     /// A row of headings, then the candidates, best first. The header's comments fill the first cell
     /// of a last column, where they trouble no reader.
     pub fn to_csv(&self) -> String {
         let comments: Vec<String> = self.comments.iter().map(|c| format!("# {c}")).collect();
         let mut provenance = comments.join(" ");
-        let number = |value: &f64| match value.fract() == 0.0 {
-            true => value.to_string(),
-            false => format!("{value:?}"),
-        };
         // A spreadsheet would take a heading that begins otherwise for a formula.
         let heading = |text: &String| match text.starts_with(['=', '+', '-', '@']) {
             true => format!("'{text}"),
@@ -115,7 +123,7 @@ impl ResultTable {
         let headings = self.headings.iter().map(heading);
         let mut written = writer.write_record(headings.chain(["provenance".to_owned()]));
         for row in self.ranking() {
-            let cells = self.rows[row].iter().map(number);
+            let cells = self.rows[row].iter().map(shortest);
             written = written.and(writer.write_record(cells.chain([take(&mut provenance)])));
         }
         written.expect("every row has a cell for each heading");
@@ -185,6 +193,14 @@ impl ResultTable {
                 .push(row.ok_or_else(|| format!(", line {number}: expected {count} numbers"))?);
         }
         Ok(table)
+    }
+}
+
+/// The fewest digits that read back as `value`.
+fn shortest(value: &f64) -> String {
+    match value.fract() == 0.0 {
+        true => value.to_string(),
+        false => format!("{value:?}"),
     }
 }
 

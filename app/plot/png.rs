@@ -8,6 +8,8 @@ use crate::{Error, Result};
 
 /// Pixels of the image for each of the drawing, as sharp screens and print need.
 const SCALE: f32 = 2.0;
+/// A PNG's signature and first chunk.
+const HEADER_BYTES: usize = 33;
 
 struct DejaVu;
 
@@ -26,8 +28,8 @@ impl usvg::FontResolver for DejaVu {
 }
 
 impl Drawing {
-    /// The bytes of a PNG file.
-    pub fn to_png(&self, theme: Theme) -> Result<Vec<u8>> {
+    /// The bytes of a PNG file, which keeps `origin` as its comment.
+    pub fn to_png(&self, theme: Theme, origin: &str) -> Result<Vec<u8>> {
         let failed =
             |cause: &dyn std::fmt::Display| Error::input(format!("cannot draw a PNG: {cause}"));
         let resolvers = usvg::Resolvers {
@@ -42,6 +44,16 @@ impl Drawing {
             tiny_skia::Pixmap::new(width, height).ok_or_else(|| failed(&"it has no area"))?;
         let transform = tiny_skia::Transform::from_scale(SCALE, SCALE);
         resvg::render(&tree, transform, &mut image.as_mut());
-        image.encode_png().map_err(|error| failed(&error))
+        let mut png = image.encode_png().map_err(|error| failed(&error))?;
+        png.splice(HEADER_BYTES..HEADER_BYTES, comment_chunk(origin));
+        Ok(png)
     }
+}
+
+/// An uncompressed `iTXt` chunk, which the renderer cannot write itself.
+fn comment_chunk(text: &str) -> Vec<u8> {
+    let chunk = [b"iTXtComment\0\0\0\0\0", text.as_bytes()].concat();
+    let checksum = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&chunk);
+    let length = chunk.len() as u32 - 4;
+    [&length.to_be_bytes()[..], &chunk, &checksum.to_be_bytes()].concat()
 }

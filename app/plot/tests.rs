@@ -137,7 +137,7 @@ fn a_png_shows_the_heat_map_and_words_stay_text() {
     let drawing = figure.draw(View::FILE);
     let svg = drawing.to_svg(Theme::Light, "<b>", "<b>");
     assert!(!svg.contains("<b>") && svg.contains("&lt;/text&gt;&amp;"));
-    let png = drawing.to_png(Theme::Light).unwrap();
+    let png = drawing.to_png(Theme::Light, "origin").unwrap();
     let image = resvg::tiny_skia::Pixmap::decode_png(&png).unwrap();
     let colour = |[x, y]: [f64; 2]| {
         let pixel = image.pixel(2 * x as u32, 2 * y as u32).unwrap();

@@ -3,11 +3,13 @@
 mod algebra;
 mod baseband;
 pub mod charts;
+pub mod cluster;
 mod follow_up;
 mod in_turns;
 pub mod lines;
 mod metric;
 mod planner;
+pub mod report;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod scene;
 mod sensitivity;

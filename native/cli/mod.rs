@@ -3,6 +3,7 @@
 mod bench;
 mod bench_report;
 mod boinc;
+mod cluster;
 mod compare;
 mod completions;
 mod demo;
@@ -12,6 +13,7 @@ mod follow_up;
 mod man;
 mod plan;
 mod progress;
+mod report;
 mod search;
 mod sensitivity;
 mod simulate;
@@ -50,8 +52,10 @@ const COMMANDS: &[Command] = &[
     search::COMMAND,
     simulate::COMMAND,
     plan::COMMAND,
+    cluster::COMMAND,
     follow_up::COMMAND,
     sensitivity::COMMAND,
+    report::COMMAND,
     demo::COMMAND,
     validate::COMMAND,
     compare::COMMAND,

@@ -4,6 +4,7 @@
 mod bad_input;
 mod bench;
 mod boinc;
+mod candidates;
 #[path = "../common/mod.rs"]
 mod common;
 mod inputs;

@@ -3,10 +3,12 @@
 mod candidate;
 mod data;
 mod findings;
+mod followed;
 
 pub use candidate::{growth, per_segment};
 pub use data::{spectrum, up_time};
 pub use findings::{Findings, Place, Sample, statistic_label};
+pub use followed::{estimates, stages, verdict};
 
 use crate::plot::{Axis, Scale};
 

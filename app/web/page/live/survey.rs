@@ -4,32 +4,37 @@ use chirpless::plot::number;
 use chirpless::study::{DetectorSurvey, Survey, charts};
 use leptos::prelude::*;
 
-use crate::plot::{gallery, plot};
-use crate::results::figures;
+use crate::plot::stills;
+use crate::widgets::{facts, group, nothing};
 
 #[component]
 pub fn SurveyView(survey: Survey) -> impl IntoView {
     if survey.detectors.is_empty() {
-        return ().into_any();
+        return nothing();
     }
+    let each = |text: fn(&DetectorSurvey) -> String| {
+        let texts: Vec<String> = survey.detectors.iter().map(text).collect();
+        texts.join(", ")
+    };
     let [low, high] = survey.band.map(|edge| number(edge, 1e-3));
-    let mut facts = vec![
-        ("Band".to_owned(), format!("{low} to {high} Hz")),
+    let facts = facts(vec![
+        ("Detectors", each(|it| it.name.clone())),
+        ("Band", format!("{low} to {high}\u{a0}Hz")),
         (
-            "SFT length".to_owned(),
-            format!("{} s", survey.sft_duration),
+            "SFTs",
+            format!(
+                "{} of {}\u{a0}s",
+                each(|it| it.sfts.to_string()),
+                survey.sft_duration
+            ),
         ),
-    ];
-    facts.extend(survey.detectors.iter().map(detector_fact));
-    let plots = [charts::spectrum(&survey), charts::up_time(&survey)]
-        .map(|figure| plot(Box::new(move || figure.clone()), None));
-    view! { <div class="survey">{figures(facts)}{gallery(plots.into())}</div> }.into_any()
-}
-
-fn detector_fact(detector: &DetectorSurvey) -> (String, String) {
-    let up = 100.0 * detector.duty;
-    (
-        detector.name.clone(),
-        format!("{} SFTs, up {up:.0}%", detector.sfts),
+        ("Up-time", each(|it| format!("{:.0}%", 100.0 * it.duty))),
+    ]);
+    group(
+        "survey",
+        vec![
+            facts,
+            stills(vec![charts::spectrum(&survey), charts::up_time(&survey)]),
+        ],
     )
 }

@@ -11,6 +11,7 @@ use chirpless::plot::{Figure, Target};
 use leptos::html::Canvas;
 use leptos::prelude::*;
 
+use crate::widgets::{group, react};
 use board::{Board, Overlay};
 pub use save::save_text;
 
@@ -25,7 +26,7 @@ pub fn plot(figure: Box<dyn Fn() -> Figure>, on_pick: Option<Rc<dyn Fn(Target)>>
     let (title, caption) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
 
     let shown = Rc::clone(&board);
-    Effect::new(move || {
+    react(move || {
         let figure = figure();
         title.set(figure.title.clone());
         caption.set(figure.caption.clone());
@@ -68,5 +69,11 @@ pub fn plot(figure: Box<dyn Fn() -> Figure>, on_pick: Option<Rc<dyn Fn(Target)>>
 
 /// Plots side by side, as many as there is room for.
 pub fn gallery(plots: Vec<AnyView>) -> AnyView {
-    view! { <div class="plots"><div>{plots}</div></div> }.into_any()
+    group("plots", vec![group("plots-grid", plots)])
+}
+
+/// A gallery of figures that never change.
+pub fn stills(figures: Vec<Figure>) -> AnyView {
+    let still = |figure: Figure| plot(Box::new(move || figure.clone()), None);
+    gallery(figures.into_iter().map(still).collect())
 }

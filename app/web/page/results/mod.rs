@@ -1,6 +1,8 @@
 //! A finished search: its plots, toplists, candidates and downloads.
 
+mod clusters;
 mod detail;
+mod downloads;
 mod filter;
 mod sheet;
 mod table;
@@ -14,10 +16,10 @@ use leptos::prelude::*;
 
 use crate::client::Job;
 use crate::live::{findings_of, findings_plots};
-use crate::plot::save_text;
 use crate::report::{Results, Snapshot, Template};
+use crate::widgets::{group, hint, live, nothing};
 use sheet::Sheet;
-use task::{Pending, button, shown};
+use task::awaited;
 
 /// What the views of one search share.
 struct Run {
@@ -28,9 +30,25 @@ struct Run {
     overview: Findings,
 }
 
+/// One toplist on show.
+#[derive(Clone)]
+struct Toplist {
+    run: Arc<Run>,
+    /// Of its file.
+    name: String,
+    sheet: Arc<Sheet>,
+    /// A place in it, from 0.
+    chosen: RwSignal<Option<usize>>,
+}
+
 impl Run {
-    fn toplists(&self) -> impl Iterator<Item = (&String, &String)> {
-        (self.results.files.iter()).filter(|(_, text)| text.ends_with("%DONE\n"))
+    fn toplists(&self) -> impl Iterator<Item = &String> {
+        let files = self.results.files.iter();
+        files.filter_map(|(name, text)| text.ends_with("%DONE\n").then_some(name))
+    }
+
+    fn text(&self, name: &str) -> &str {
+        self.results.files.get(name).map_or("", |text| text)
     }
 }
 
@@ -53,96 +71,91 @@ pub fn ResultsView(
         results,
         overview,
     });
-    let names: Vec<String> = run.toplists().map(|(name, _)| name.clone()).collect();
-    let open = RwSignal::new(names.first().cloned().unwrap_or_default());
-    let tab = |name: &String| {
-        let (label, name, opened) = (file_name(name).to_owned(), name.clone(), name.clone());
-        let is_open = Signal::derive(move || (*open.read() == name).to_string());
-        view! { <button type="button" aria-pressed=is_open on:click=move |_| open.set(opened.clone())>{label}</button> }
-            .into_any()
+    let names: Vec<String> = run.toplists().cloned().collect();
+    let open = RwSignal::new(0);
+    let labels = names.iter().map(|name| statistic_of(run.text(name)));
+    let tabs = match names.len() {
+        ..2 => nothing(),
+        _ => switch("Ranked by", labels.collect(), open),
     };
-    let tabs = (names.len() > 1).then(|| {
-        let tabs: Vec<AnyView> = names.iter().map(tab).collect();
-        view! { <div class="toplists" role="group" aria-label="Toplist"><span>"Toplist"</span>{tabs}</div> }
-    });
-    let downloads = downloads(&run);
-    let toplist = shown(move || {
-        let (name, run) = (open.get(), Arc::clone(&run));
-        let (reading, read) = (Arc::clone(&run), name.clone());
-        let sheet = async move {
-            Sheet::read(reading.results.files.get(&read).map_or("", |text| text)).await
-        };
-        Pending::start(sheet).view("Reading the candidates…", move |sheet| {
-            toplist(&run, sheet)
+    let downloads = downloads::downloads(&run);
+    let toplist = live(move || {
+        let name = names.get(open.get()).cloned().unwrap_or_default();
+        let (run, reading, read) = (Arc::clone(&run), Arc::clone(&run), name.clone());
+        let sheet = async move { Sheet::read(reading.text(&read)).await };
+        awaited("Reading the candidates…", None, sheet, move |sheet| {
+            let (run, name, chosen) = (Arc::clone(&run), name.clone(), RwSignal::new(None));
+            Toplist {
+                run,
+                name,
+                sheet,
+                chosen,
+            }
+            .view()
         })
     });
-    view! { <div class="results">{tabs}{toplist}{downloads}</div> }.into_any()
+    group("results", vec![tabs, toplist, downloads])
 }
 
-fn toplist(run: &Arc<Run>, sheet: &Arc<Sheet>) -> AnyView {
-    if sheet.rows.is_empty() {
-        return view! { <p>"The search kept no candidates."</p> }.into_any();
-    }
-    let chosen = RwSignal::new(None);
-    let statistic = statistic_name(sheet.statistic);
-    let mut findings = Findings {
-        statistic: statistic.to_owned(),
-        best: sheet.places(),
-        ..run.overview.clone()
+fn statistic_of(text: &str) -> String {
+    let header = Sheet::parse(Sheet::header(text), "");
+    statistic_label(header.map_or("2F", |table| statistic_name(table.statistic)))
+}
+
+/// Buttons of which one is pressed.
+fn switch(title: &'static str, labels: Vec<String>, open: RwSignal<usize>) -> AnyView {
+    let button = |(at, label): (usize, String)| {
+        let is_open = Signal::derive(move || (open.get() == at).to_string());
+        view! { <button type="button" aria-pressed=is_open on:click=move |_| open.set(at)>{label}</button> }.into_any()
     };
-    // The snapshot's sky holds the first toplist's statistic.
-    if statistic_label(statistic) != statistic_label(&run.overview.statistic) {
-        findings.sky.clear();
-    }
-    let findings = Memo::new(move |_| Findings {
-        chosen: chosen
-            .get()
-            .and_then(|at: usize| findings.best.get(at).copied()),
-        ..findings.clone()
-    });
-    let (shared, listed) = (Arc::clone(run), Arc::clone(sheet));
-    let detail = shown(move || match chosen.get() {
-        Some(at) => detail::detail(&shared, &listed, at),
-        None => ().into_any(),
-    });
-    vec![
-        findings_plots(findings, Some(chosen)),
-        table::table(sheet, chosen),
-        detail,
-    ]
-    .into_any()
+    let buttons: Vec<AnyView> = labels.into_iter().enumerate().map(button).collect();
+    view! { <div class="switch" role="group" aria-label=title><span>{title}</span>{buttons}</div> }
+        .into_any()
 }
 
-fn downloads(run: &Arc<Run>) -> AnyView {
-    let mut buttons = Vec::new();
-    for name in run.results.files.keys() {
-        let (run, name) = (Arc::clone(run), name.clone());
-        let label = format!("Download {}", file_name(&name));
-        buttons.push(button(label, move || {
-            save_text(file_name(&name), &run.results.files[&name])
-        }));
+impl Toplist {
+    fn view(self) -> AnyView {
+        if self.sheet.rows.is_empty() {
+            return hint("The search kept no candidates.");
+        }
+        let (chosen, overview) = (self.chosen, &self.run.overview);
+        let statistic = statistic_name(self.sheet.statistic);
+        let mut findings = Findings {
+            statistic: statistic.to_owned(),
+            best: self.sheet.places(),
+            ..overview.clone()
+        };
+        // The snapshot's sky holds the first toplist's statistic.
+        if statistic_label(statistic) != statistic_label(&overview.statistic) {
+            findings.sky.clear();
+        }
+        let findings = Memo::new(move |_| Findings {
+            chosen: chosen.get().and_then(|at| findings.best.get(at).copied()),
+            ..findings.clone()
+        });
+        let showing = RwSignal::new(0);
+        let choice = match self.run.job {
+            Some(_) => switch(
+                "Show",
+                vec!["Every template".into(), "Clusters".into()],
+                showing,
+            ),
+            None => nothing(),
+        };
+        let list = live(move || match (&self.run.job, showing.get()) {
+            (Some(job), 1) => clusters::clusters(&self, job),
+            _ => vec![
+                table::table(&self.sheet, chosen),
+                detail::details(&self, None),
+            ]
+            .into_any(),
+        });
+        let title = view! { <h3>"Candidates"</h3> }.into_any();
+        vec![
+            findings_plots(findings, Some(chosen)),
+            group("candidates-head", vec![title, choice]),
+            list,
+        ]
+        .into_any()
     }
-    for (name, _) in run.toplists() {
-        let (run, name) = (Arc::clone(run), name.clone());
-        let csv_name = format!("{}.csv", file_name(&name));
-        buttons.push(button(format!("Download {csv_name}"), move || {
-            if let Ok(table) = chirpless::formats::ResultTable::parse(&run.results.files[&name]) {
-                save_text(&csv_name, &table.to_csv());
-            }
-        }));
-    }
-    view! { <div class="downloads" role="group" aria-label="Downloads">{buttons}</div> }.into_any()
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-/// Values under their names.
-pub fn figures(figures: Vec<(String, String)>) -> AnyView {
-    let item = |(name, value): (String, String)| {
-        view! { <div><dt>{name}</dt><dd>{value}</dd></div> }.into_any()
-    };
-    let items: Vec<AnyView> = figures.into_iter().map(item).collect();
-    view! { <dl class="facts">{items}</dl> }.into_any()
 }

@@ -10,8 +10,9 @@ use crate::report::{Failure, Template};
 
 /// So much of a file is read in one go: a few milliseconds' work.
 const PART_BYTES: usize = 250_000;
-pub const RANK: &str = "rank";
+const RANK: &str = "rank";
 
+#[derive(Clone)]
 pub struct Column {
     /// As in the result file.
     pub heading: String,
@@ -32,15 +33,8 @@ pub struct Sheet {
 impl Sheet {
     /// Reads a result file part by part, and lets the page answer its user in between.
     pub async fn read(text: &str) -> Result<Self, Failure> {
-        let comments = text
-            .split_inclusive('\n')
-            .take_while(|line| line.starts_with('%'));
-        let (header, mut rest) = text.split_at(comments.map(str::len).sum());
-        let parse = |part: &str| {
-            ResultTable::parse(&[header, part, "%DONE"].concat())
-                .map_err(|error| Failure::new(error.to_string()))
-        };
-        let mut table = parse("")?;
+        let (header, mut rest) = text.split_at(Self::header(text).len());
+        let mut table = Self::parse(header, "")?;
         while !rest.is_empty() {
             let mut line_ends = rest
                 .bytes()
@@ -49,13 +43,25 @@ impl Sheet {
                 .filter(|(_, byte)| *byte == b'\n');
             let (part, later) =
                 rest.split_at(line_ends.next().map_or(rest.len(), |(at, _)| at + 1));
-            table.rows.append(&mut parse(part)?.rows);
+            table.rows.append(&mut Self::parse(header, part)?.rows);
             rest = later;
             TimeoutFuture::new(0).await;
         }
         let sheet = Self::new(table);
         TimeoutFuture::new(0).await;
         Ok(sheet)
+    }
+
+    pub fn header(text: &str) -> &str {
+        let comments = text
+            .split_inclusive('\n')
+            .take_while(|line| line.starts_with('%'));
+        &text[..comments.map(str::len).sum()]
+    }
+
+    pub fn parse(header: &str, rows: &str) -> Result<ResultTable, Failure> {
+        ResultTable::parse(&[header, rows, "%DONE"].concat())
+            .map_err(|error| Failure::new(error.to_string()))
     }
 
     fn new(mut table: ResultTable) -> Self {
@@ -143,6 +149,8 @@ impl Column {
             "f2dot" => ("f2dot (Hz/s²)", small),
             "f3dot" => ("f3dot (Hz/s³)", small),
             "nc" => ("Count", whole),
+            "members" => ("Templates", whole),
+            "marks" => ("Marks", whole),
             "<2F>" => ("Mean 2F", |value| number(value, 1e-3)),
             "<2Fr>" => ("Recalculated 2F", |value| number(value, 1e-3)),
             _ if heading.ends_with("seg") => (heading, whole),

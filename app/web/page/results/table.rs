@@ -8,7 +8,7 @@ use web_sys::{HtmlInputElement, KeyboardEvent};
 
 use super::filter::bounds;
 use super::sheet::{Column, Sheet};
-use super::task::shown;
+use crate::widgets::{live, react};
 
 /// In pixels, as the style sheet has it.
 const ROW_HEIGHT: usize = 32;
@@ -50,7 +50,7 @@ pub fn table(sheet: &Arc<Sheet>, chosen: RwSignal<Option<usize>>) -> AnyView {
         first_row: RwSignal::new(0),
         scroller: NodeRef::new(),
     };
-    Effect::new(move || table.reveal(chosen.get()));
+    react(move || table.reveal(chosen.get()));
     let columns = || sheet.columns.iter().enumerate();
     let headings: Vec<AnyView> = columns()
         .map(|(at, column)| table.heading(at, column))
@@ -66,8 +66,7 @@ pub fn table(sheet: &Arc<Sheet>, chosen: RwSignal<Option<usize>>) -> AnyView {
     });
     let row_count = Signal::derive(move || (table.order.read().len() + 2).to_string());
     view! {
-        <div class="candidates-head"><h3>"Candidates"</h3><p role="status">{summary}</p></div>
-        <div
+                <div
             class="candidates"
             role="group"
             aria-label=HELP
@@ -78,9 +77,10 @@ pub fn table(sheet: &Arc<Sheet>, chosen: RwSignal<Option<usize>>) -> AnyView {
         >
             <table aria-rowcount=row_count>
                 <thead><tr>{headings}</tr><tr>{entries}</tr></thead>
-                <tbody>{shown(move || table.rows())}</tbody>
+                <tbody>{live(move || table.rows())}</tbody>
             </table>
         </div>
+        <p class="candidates-count" role="status">{summary}</p>
     }
     .into_any()
 }
@@ -115,7 +115,7 @@ impl Table {
             _ => "none".to_owned(),
         });
         // Of a statistic one wants the largest first.
-        let ascends = at == 0 || column.label.contains('(');
+        let ascends = at == 0 || column.label.contains('(') || column.heading == "marks";
         let sort = move |_| {
             let (sorted, ascended) = self.sorting.get();
             self.sorting

@@ -1,0 +1,148 @@
+//! What speaks against a candidate, from its 2F in each segment and detector.
+
+use super::Doubt;
+use super::tracks::{Stretches, Track};
+use crate::astro::Detector;
+use crate::study::Trace;
+use crate::study::lines::{KnownLine, LineList};
+use crate::study::statistics::chi2_tail;
+
+pub(super) const NOISE_MEAN: f64 = 4.0;
+/// The share of a candidate's excess that may come while it is on listed lines.
+const SHARE_ON_LINES: f64 = 1.0 / 3.0;
+/// Where the other detectors add little, one alone may pass all together by chance, but not by this factor.
+const DETECTOR_SLACK: f64 = 1.05;
+
+pub(super) struct Judge<'a> {
+    pub detectors: &'a [Detector],
+    pub stretches: &'a Stretches,
+    pub lines: &'a LineList,
+    pub noise_scale: f64,
+    /// The false-alarm probability of one template.
+    pub chance: f64,
+}
+
+#[derive(Default)]
+pub(super) struct Marks {
+    pub marks: Vec<Doubt>,
+    pub reasons: Vec<String>,
+}
+
+impl Marks {
+    fn add(&mut self, mark: Doubt, reason: Option<String>) {
+        if let Some(reason) = reason {
+            self.marks.push(mark);
+            self.reasons.push(reason);
+        }
+    }
+
+    pub fn add_noise(&mut self, threshold: f64) {
+        let reason = format!("Gaussian noise may reach a mean 2F of {threshold:.2} in this search");
+        self.add(Doubt::Noise, Some(reason));
+    }
+}
+
+/// Each of the chosen segments, with its 2F above noise.
+pub(super) fn excesses<'a>(
+    trace: &'a Trace,
+    chosen: &'a [bool],
+) -> impl Iterator<Item = (usize, f64)> + 'a {
+    let numbered = trace
+        .segments
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| chosen[*at]);
+    numbered.map(|(at, segment)| (at, f64::from(segment.two_f) - NOISE_MEAN))
+}
+
+pub(super) fn detector_mean(trace: &Trace, detector: usize) -> f32 {
+    let values = (trace.segments.iter()).filter_map(|segment| segment.detector_two_f[detector]);
+    values.clone().sum::<f32>() / values.count().max(1) as f32
+}
+
+impl Judge<'_> {
+    /// Whether the `clear` segments alone hold more than noise gives.
+    pub fn is_loud(&self, trace: &Trace, clear: &[bool]) -> bool {
+        let (sum, dof) = excesses(trace, clear).fold((0.0, 0.0), |(sum, dof), (_, excess)| {
+            (sum + excess + NOISE_MEAN, dof + 4.0)
+        });
+        dof > 0.0 && chi2_tail(sum / self.noise_scale, dof) < self.chance
+    }
+
+    /// The marks that the `clear` segments give. The others hold the power of other candidates.
+    pub fn judge(&self, track: &Track, trace: &Trace, clear: &[bool]) -> Marks {
+        let mut marks = Marks::default();
+        let total: f64 = excesses(trace, clear).map(|(_, excess)| excess).sum();
+        if total > 0.0 {
+            marks.add(Doubt::Line, self.on_line(track, trace, clear, total));
+            marks.add(Doubt::Detector, in_one_detector(trace, clear, total));
+            marks.add(Doubt::Segment, in_one_segment(trace, clear, total));
+        }
+        marks
+    }
+
+    fn on_line(&self, track: &Track, trace: &Trace, clear: &[bool], total: f64) -> Option<String> {
+        let crossing = |(segment, excess): (usize, f64)| -> Option<(&KnownLine, f64)> {
+            let running = || {
+                (self
+                    .detectors
+                    .iter()
+                    .zip(&trace.segments[segment].detector_two_f))
+            };
+            let mut near = self.lines.within(self.stretches.band(track, segment));
+            let line = near.find(|line| {
+                running().any(|(name, two_f)| two_f.is_some() && line.affects(*name))
+            })?;
+            Some((line, excess))
+        };
+        let crossings: Vec<_> = excesses(trace, clear).filter_map(crossing).collect();
+        let share = crossings.iter().map(|crossing| crossing.1).sum::<f64>() / total;
+        let (line, _) = crossings.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let label = match &*line.label {
+            "" => String::new(),
+            label => format!(" ({label})"),
+        };
+        (share > SHARE_ON_LINES).then(|| {
+            format!(
+                "{} of its power comes on the line at {:.4} Hz{label}",
+                percent(share),
+                line.frequency
+            )
+        })
+    }
+}
+
+/// A wave gives the detectors together the sum of their powers. A line in one is only diluted by the others.
+fn in_one_detector(trace: &Trace, clear: &[bool], total: f64) -> Option<String> {
+    let own = |detector: usize| -> f64 {
+        let values = excesses(trace, clear)
+            .filter_map(|(at, _)| trace.segments[at].detector_two_f[detector]);
+        values.map(|two_f| f64::from(two_f) - NOISE_MEAN).sum()
+    };
+    let (detector, most) = (0..trace.detectors.len())
+        .map(|x| (x, own(x)))
+        .max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let name = &trace.detectors[detector];
+    (most > DETECTOR_SLACK * total).then(|| {
+        format!(
+            "{name} alone sees {:.1} times the power that the detectors see together",
+            most / total
+        )
+    })
+}
+
+fn in_one_segment(trace: &Trace, clear: &[bool], total: f64) -> Option<String> {
+    let (segment, most) = excesses(trace, clear).max_by(|a, b| a.1.total_cmp(&b.1))?;
+    // Of a few segments, one holds half of a steady wave's power easily.
+    let limit = 0.5 + 0.75 / excesses(trace, clear).count() as f64;
+    (most > limit * total).then(|| {
+        format!(
+            "segment {segment} holds {} of its power",
+            percent(most / total)
+        )
+    })
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share.min(1.0))
+}
