@@ -6,6 +6,7 @@ mod cli;
 #[cfg(windows)]
 mod double_click;
 mod files;
+mod folder;
 mod gpu_slots;
 mod signals;
 mod staging;

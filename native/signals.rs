@@ -15,6 +15,17 @@ pub fn stop_on_signal(control: Control, status: u8) -> Result<()> {
     sparing_nohup(|| ctrlc::set_handler(handler)).context("cannot catch Ctrl-C")
 }
 
+/// A signal ends the process at once, but first removes `folder`, which holds unfinished files.
+pub fn remove_on_signal(folder: std::path::PathBuf) {
+    const INTERRUPTED: i32 = 130;
+    let handler = move || {
+        drop(std::fs::remove_dir_all(&folder));
+        std::process::exit(INTERRUPTED);
+    };
+    // Without the handler the work is as good; an interruption only leaves the folder behind.
+    drop(sparing_nohup(|| ctrlc::set_handler(handler)));
+}
+
 /// `nohup` makes a process ignore hang-ups, and `install` would undo that.
 #[cfg(unix)]
 #[allow(unsafe_code)]

@@ -233,6 +233,24 @@ impl Catalogue {
         )))
     }
 
+    /// The bins of `wanted` that every SFT holds. The range is empty or reversed if there are none.
+    pub(crate) fn common_band(&self, wanted: &Range<i64>) -> Result<Range<i64>> {
+        let mut common = wanted.clone();
+        for entry in 0..self.entries.len() {
+            let parts = (self.pieces_of(entry).iter()).map(|piece| piece.bins_within(wanted));
+            let parts: Vec<_> = parts.filter(|bins| !bins.is_empty()).collect();
+            if parts.is_empty() || parts.windows(2).any(|pair| pair[0].end < pair[1].start) {
+                return Err(Error::input(format!(
+                    "{} holds {}; choose one unbroken band of that with --Freq and --FreqBand",
+                    self.describe(entry),
+                    self.describe_held(entry),
+                )));
+            }
+            common = common.start.max(parts[0].start)..common.end.min(parts[parts.len() - 1].end);
+        }
+        Ok(common)
+    }
+
     fn describe_held(&self, entry: usize) -> String {
         let bins = |piece: &Piece| piece.block.header.bins();
         let runs = self

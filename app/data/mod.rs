@@ -18,10 +18,12 @@ use std::ops::Range;
 use rustfft::num_complex::Complex32;
 
 pub use catalogue::Catalogue;
+pub(crate) use median::{LANES, Lanes, sliding_median};
 pub use noise::Noise;
 pub use signal::{Sampling, SftLayout, Signals, SpectralLine};
 pub(crate) use silence::check_silence;
 pub use timeline::{Segmentation, Timeline};
+pub(crate) use whiten::median_bias;
 
 use crate::astro::{Detector, DetectorState, GpsTime, SsbPrecision};
 use crate::formats::Injection;

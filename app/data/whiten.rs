@@ -125,7 +125,7 @@ fn relative_powers(rows: &[&[Complex32]], means: &[f64]) -> Vec<Lanes> {
 }
 
 /// The expected median of `window` exponentially distributed values of mean 1.
-fn median_bias(window: usize) -> f64 {
+pub fn median_bias(window: usize) -> f64 {
     let odd = (window - 1) | 1;
     (odd / 2 + 1..=odd).map(|n| 1.0 / n as f64).sum()
 }

@@ -146,6 +146,12 @@ impl SftHeader {
         }
     }
 
+    /// The comment in this header's whole block.
+    pub fn comment(&self, block: &[u8]) -> String {
+        let comment = String::from_utf8_lossy(&block[Self::BYTES..][..self.comment_bytes as usize]);
+        comment.trim_end_matches('\0').to_owned()
+    }
+
     /// Fills `bins` from this header's whole block, beginning with the bin of index `first`.
     pub fn read_bins(&self, block: &[u8], first: i64, bins: &mut [Complex32]) {
         let data = &block[Self::BYTES + self.comment_bytes as usize..];
@@ -202,6 +208,15 @@ impl SftWriter<'_> {
 
     /// The block of an SFT that was made with `window`.
     pub fn windowed_block(&self, start: GpsTime, bins: &[Complex32], window: Window) -> Vec<u8> {
+        self.coded_block(start, bins, window.code())
+    }
+
+    /// The block that has the start and the window of `header`, known or not, with other bins.
+    pub fn block_like(&self, header: &SftHeader, bins: &[Complex32]) -> Vec<u8> {
+        self.coded_block(header.start, bins, header.window)
+    }
+
+    fn coded_block(&self, start: GpsTime, bins: &[Complex32], window: u16) -> Vec<u8> {
         let comment_bytes = (self.comment.len() + 1).next_multiple_of(8);
         let mut block = Vec::with_capacity(SftHeader::BYTES + comment_bytes + size_of_val(bins));
         block.extend(3.0_f64.to_le_bytes());
@@ -212,7 +227,7 @@ impl SftWriter<'_> {
         block.extend((bins.len() as u32).to_le_bytes());
         block.extend([0; 8]);
         block.extend(self.detector.name().bytes());
-        block.extend(window.code().to_le_bytes());
+        block.extend(window.to_le_bytes());
         block.extend((comment_bytes as u32).to_le_bytes());
         block.extend(self.comment.bytes());
         block.resize(SftHeader::BYTES + comment_bytes, 0);

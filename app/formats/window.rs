@@ -42,13 +42,18 @@ impl Window {
         self.code
     }
 
-    /// The weights of `count` samples, with a mean square of 1 so that noise keeps its level.
-    pub fn weights(self, count: usize) -> Vec<f64> {
-        let tapered = match self.code {
+    /// The share of an SFT that the two tapers take together.
+    pub fn tapered_share(self) -> f64 {
+        match self.code {
             RECTANGULAR_CODE => 0.0,
             HANN_CODE => 1.0,
             code => f64::from(code - FIRST_TUKEY_CODE) / TUKEY_STEPS,
-        };
+        }
+    }
+
+    /// The weights of `count` samples, with a mean square of 1 so that noise keeps its level.
+    pub fn weights(self, count: usize) -> Vec<f64> {
+        let tapered = self.tapered_share();
         let weight = |index: usize| {
             let from_end = (index.min(count - 1 - index) as f64 + 0.5) / count as f64;
             match from_end < 0.5 * tapered {

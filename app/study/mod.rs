@@ -4,8 +4,10 @@ mod algebra;
 mod baseband;
 pub mod charts;
 pub mod cluster;
+pub mod clean;
 mod follow_up;
 mod in_turns;
+pub mod inspect;
 pub mod lines;
 mod metric;
 mod planner;
@@ -15,6 +17,8 @@ mod scene;
 mod sensitivity;
 mod sky_grid;
 pub mod statistics;
+#[cfg(feature = "native")]
+pub mod strain;
 mod survey;
 mod trace;
 

@@ -4,12 +4,16 @@ mod bench;
 mod bench_report;
 mod boinc;
 mod cluster;
+mod clean;
 mod compare;
 mod completions;
 mod demo;
 mod devices;
 mod doctor;
 mod follow_up;
+mod gauge;
+mod inspect;
+mod make_sfts;
 mod man;
 mod plan;
 mod progress;
@@ -21,17 +25,22 @@ mod study;
 mod summary;
 mod validate;
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::fs;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
+use chirpless::formats::expand_pattern;
 use chirpless::plan::options::{self, Flag};
 
 pub(crate) use self::search::run_search;
 
 pub(crate) const VERSION: &str = concat!("chirpless ", env!("CARGO_PKG_VERSION"));
+use crate::files::Disk;
 
 /// One thing that the program can do.
 struct Command {
@@ -59,6 +68,9 @@ const COMMANDS: &[Command] = &[
     demo::COMMAND,
     validate::COMMAND,
     compare::COMMAND,
+    make_sfts::COMMAND,
+    inspect::COMMAND,
+    clean::COMMAND,
     bench::COMMAND,
     boinc::COMMAND,
     devices::COMMAND,
@@ -156,6 +168,21 @@ fn overview() -> String {
          A command line that begins with a flag or an @file is a search. --version prints the version.\n",
         lines.collect::<String>()
     )
+}
+
+/// The files that operands name, each once. They may be wildcards or `list:` files.
+fn operand_files(operands: &[String], needed: &str) -> Result<Vec<String>> {
+    ensure!(!operands.is_empty(), "{needed}; --help has examples");
+    let mut names = Vec::new();
+    for operand in operands {
+        match Path::new(operand).exists() {
+            true => names.push(operand.clone()),
+            false => names.extend(expand_pattern(operand, &Disk)?),
+        }
+    }
+    let mut seen = HashSet::new();
+    names.retain(|name| seen.insert(fs::canonicalize(name).unwrap_or_else(|_| name.into())));
+    Ok(names)
 }
 
 /// Prints a line of results. A reader that has gone away is no reason to stop.

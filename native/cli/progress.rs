@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::summary::{duration, quantity};
 use super::{note, warn};
 
-const LINE_INTERVAL: Duration = Duration::from_secs(5);
+pub const LINE_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Shows events on standard error.
 #[derive(Default)]
@@ -128,7 +128,7 @@ fn pace(progress: &Progress) -> String {
 }
 
 /// The bar clears itself when it is dropped.
-fn new_bar(total: u64) -> ProgressBar {
+pub fn new_bar(total: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{percent:>3}% {wide_bar} {msg}")
         .expect("the template is valid");
     let bar = ProgressBar::new(total).with_style(style);

@@ -8,6 +8,8 @@ mod candidates;
 #[path = "../common/mod.rs"]
 mod common;
 mod inputs;
+mod lines;
+mod make_sfts;
 mod oddities;
 mod resilience;
 mod resources;

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use chirpless::formats::ResultTable;
+use chirpless::MemoryFiles;
+use chirpless::formats::{ResultTable, SftFile, SftHeader};
+use num_complex::Complex32;
 use tempfile::TempDir;
 
 use crate::common::{command, stderr, succeed, table, words};
@@ -17,6 +19,21 @@ pub const SEGMENTS: &str =
 /// The flag for a loud source at the first sky point, open for more keys.
 pub const SOURCE: &str =
     "--injectionSources={Alpha=1;Delta=0.5;Freq=50.003;refTime=1300086400;h0=2e-24;cosi=0.5";
+
+pub fn sfts(path: &Path) -> Vec<(SftHeader, Vec<Complex32>)> {
+    let mut files = MemoryFiles::new();
+    files.insert("file", fs::read(path).unwrap());
+    let mut file = SftFile::open("file", &files).unwrap();
+    let (blocks, mut sfts) = (file.blocks().unwrap(), Vec::new());
+    let keep = |index: usize, bytes: &[u8]| {
+        let header = blocks[index].header;
+        let mut bins = vec![Complex32::ZERO; header.bin_count as usize];
+        header.read_bins(bytes, header.bins().start, &mut bins);
+        sfts.push((header, bins));
+    };
+    file.read(&blocks, keep).unwrap();
+    sfts
+}
 
 pub struct Scene(TempDir);
 

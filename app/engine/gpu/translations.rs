@@ -63,7 +63,7 @@ fn every_kernel_translates_to_spirv_msl_and_hlsl() {
         let info = validator.validate(&module).unwrap();
         // Two is a valid count of detectors, terms and threads, and is true.
         let constants: PipelineConstants = (module.overrides.iter())
-            .map(|(_, constant)| (constant.name.clone().unwrap(), 2.0))
+            .filter_map(|(_, constant)| Some((constant.name.clone()?, 2.0)))
             .collect();
         assert!(!module.entry_points.is_empty());
         for entry in &module.entry_points {

@@ -85,9 +85,7 @@ fn show(machine: &Machine, adapters: &[AdapterReport], working: &[usize], findin
         say(format_args!("\nProblem: {problem}\nMend:    {mend}"));
     }
     say(match working {
-        [] => {
-            "\nNo GPU is usable. Searches still run on the CPU, with the same results.".to_owned()
-        }
+        [] => "\nNo GPU is usable. Searches still run on the CPU.".to_owned(),
         [best, ..] => format!("\nGPU {best} is ready. Try 'chirpless demo'."),
     });
 }

@@ -1,0 +1,222 @@
+//! Sums over one detector's SFTs, bin by bin.
+
+use std::f64::consts::LN_2;
+
+use rustfft::num_complex::Complex32;
+
+use super::FoundLine;
+use crate::astro::GpsTime;
+use crate::data::{BinRange, LANES, Lanes, median_bias, sliding_median};
+use crate::plot::Heat;
+use crate::study::statistics::chi2_threshold;
+
+/// The most columns and rows of a spectrogram.
+const CELLS: [usize; 2] = [160, 100];
+
+/// The chance that Gaussian noise shows any line at all.
+const FALSE_ALARM: f64 = 0.01;
+
+/// A line must also pass this multiple of its threshold, for what the running median's own bias adds.
+const HEADROOM: f64 = 1.02;
+
+/// Loud bins at most this far apart belong to one line.
+const LINE_GAP: usize = 3;
+
+pub struct Sums<'a> {
+    shown: BinRange,
+    /// The place of the first shown bin among those read.
+    offset: usize,
+    window: usize,
+    starts: &'a [GpsTime],
+    duration: f64,
+    /// The SFTs added so far.
+    count: usize,
+    bins: Vec<Bin>,
+    /// Sums of power and counts of bins, row after row.
+    cells: Vec<[f64; 2]>,
+    columns: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Bin {
+    inverse_floor: f64,
+    normalised: f64,
+    /// The normalised power, with the long tail that an uncertain median gives it made exponential again.
+    surprise: f64,
+}
+
+impl<'a> Sums<'a> {
+    /// For SFTs that begin at `starts` and will be added in that order.
+    pub fn new(
+        shown: BinRange,
+        loaded: BinRange,
+        window: usize,
+        starts: &'a [GpsTime],
+        duration: f64,
+    ) -> Self {
+        let slots = starts[starts.len() - 1].since(starts[0]) / duration + 1.0;
+        let columns = CELLS[0].min(slots as usize);
+        Self {
+            shown,
+            offset: (shown.first - loaded.first) as usize,
+            window,
+            starts,
+            duration,
+            count: 0,
+            bins: vec![Bin::default(); shown.count],
+            cells: vec![[0.0; 2]; columns * CELLS[1].min(shown.count)],
+            columns,
+        }
+    }
+
+    /// Adds the next SFT's loaded bins. The error is the end of a sentence about it.
+    pub fn add(&mut self, sft: &[Complex32]) -> Result<(), &'static str> {
+        let power = |bin: &Complex32| f64::from(bin.re).powi(2) + f64::from(bin.im).powi(2);
+        let mean = sft.iter().map(power).sum::<f64>() / sft.len() as f64;
+        if !mean.is_finite() {
+            return Err("holds values that are NaN or infinite; leave it out or make it again");
+        }
+        let scale = if mean > 0.0 { mean.recip() } else { 0.0 };
+        let relative: Vec<f32> = sft.iter().map(|bin| (power(bin) * scale) as f32).collect();
+        let medians = running_median(&relative, self.window);
+        let shown = relative.iter().zip(medians).skip(self.offset);
+        let (bias, rows) = (median_bias(self.window), self.cells.len() / self.columns);
+        // The median scatters as the mean of this many values would.
+        let worth = ((self.window + 1) as f64 * LN_2 * LN_2) as f32;
+        let column = self.column();
+        for (index, (bin, (&relative, median))) in self.bins.iter_mut().zip(shown).enumerate() {
+            if !median.is_normal() {
+                return Err("is zero over most of a running-median window; leave it out");
+            }
+            let inverse = bias / f64::from(median);
+            let normalised = f64::from(relative) * inverse;
+            bin.inverse_floor += inverse * scale;
+            bin.normalised += normalised;
+            bin.surprise += f64::from(worth * (normalised as f32 / worth).ln_1p());
+            let cell = &mut self.cells[index * rows / self.shown.count * self.columns + column];
+            *cell = [cell[0] + f64::from(relative) * mean, cell[1] + 1.0];
+        }
+        self.count += 1;
+        Ok(())
+    }
+
+    fn span(&self) -> [f64; 2] {
+        let end = self.starts[self.starts.len() - 1].after(self.duration);
+        [self.starts[0], end].map(GpsTime::as_secs_f64)
+    }
+
+    /// That of the next SFT's centre.
+    fn column(&self) -> usize {
+        let [start, end] = self.span();
+        let centre = self.starts[self.count].as_secs_f64() + 0.5 * self.duration;
+        (((centre - start) / (end - start) * self.columns as f64) as usize).min(self.columns - 1)
+    }
+
+    fn frequency(&self, index: usize) -> f64 {
+        (self.shown.first + index as i64) as f64 / self.duration
+    }
+
+    pub fn spectrum(&self) -> Vec<f64> {
+        let density = |bin: &Bin| 2.0 / self.duration * self.count as f64 / bin.inverse_floor;
+        self.bins.iter().map(density).collect()
+    }
+
+    pub fn normalised(&self) -> Vec<f64> {
+        let mean = |bin: &Bin| bin.normalised / self.count as f64;
+        self.bins.iter().map(mean).collect()
+    }
+
+    pub fn spectrogram(&self) -> Heat {
+        let amplitude = |[power, count]: &[f64; 2]| (2.0 / self.duration * power / count).sqrt();
+        Heat {
+            x: self.span(),
+            y: [0, self.shown.count].map(|index| self.frequency(index)),
+            columns: self.columns,
+            values: self.cells.iter().map(amplitude).collect(),
+        }
+    }
+
+    pub fn lines(&self) -> Vec<FoundLine> {
+        let chance = FALSE_ALARM / self.bins.len() as f64;
+        let threshold = HEADROOM * 0.5 * chi2_threshold(chance, 2.0 * self.count as f64);
+        let is_loud = |index: &usize| self.bins[*index].surprise > threshold;
+        let loud: Vec<usize> = (0..self.bins.len()).filter(is_loud).collect();
+        let power = |index: usize| self.bins[index].normalised / self.count as f64;
+        let line = |run: &[usize]| {
+            let louder = |a: usize, &b: &usize| if power(b) > power(a) { b } else { a };
+            let peak = run.iter().fold(run[0], louder);
+            FoundLine {
+                frequency: self.frequency(peak),
+                band: [run[0], run[run.len() - 1]].map(|index| self.frequency(index)),
+                power: power(peak),
+            }
+        };
+        loud.chunk_by(|a, b| b - a <= LINE_GAP).map(line).collect()
+    }
+}
+
+/// The median around each value; near the ends, that of the first or the last whole window.
+fn running_median(values: &[f32], window: usize) -> impl Iterator<Item = f32> + use<> {
+    // Each lane of the sliding median takes one part of the band.
+    let count = values.len() + 1 - window;
+    let part = count.div_ceil(LANES);
+    let value = |at: usize| values.get(at).copied().unwrap_or_default();
+    let lanes: Vec<Lanes> = (0..part + window - 1)
+        .map(|at| std::array::from_fn(|lane| value(lane * part + at)))
+        .collect();
+    let medians = sliding_median(&lanes, window);
+    (0..values.len()).map(move |index| {
+        let first = index.saturating_sub(window / 2).min(count - 1);
+        medians[first % part][first / part]
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::astro::Detector;
+    use crate::data::{Noise, SftLayout};
+
+    /// Sums of `count` SFTs of noise, with `tone` times its power in bin 150.
+    fn sums_of<T>(count: i32, bins: usize, tone: f32, look: impl Fn(&Sums) -> T) -> T {
+        let starts: Vec<_> = (0..count).map(|n| GpsTime::new(2 * n, 0)).collect();
+        let layout = SftLayout {
+            detector: Detector::named("H1").unwrap(),
+            starts: &starts,
+            duration: 2.0,
+            band: BinRange {
+                first: 0,
+                count: bins,
+            },
+        };
+        let mut sums = Sums::new(layout.band, layout.band, 101, &starts, 2.0);
+        for &start in &starts {
+            let noise = Noise {
+                amplitude: 1e-23,
+                seed: 1,
+            };
+            let mut sft = noise.bins(&layout, start);
+            sft[150] += 1e-23 * tone.sqrt();
+            sums.add(&sft).unwrap();
+        }
+        look(&sums)
+    }
+
+    #[test]
+    fn noise_shows_no_line_however_few_or_many_the_sfts() {
+        for (count, bins) in [(1, 200_000), (4, 50_000), (100, 2000), (5000, 300)] {
+            assert_eq!(sums_of(count, bins, 0.0, |sums| sums.lines()), []);
+        }
+    }
+
+    #[test]
+    fn a_faint_line_is_found_and_the_floor_is_right() {
+        let (lines, spectrum) = sums_of(400, 500, 0.5, |sums| (sums.lines(), sums.spectrum()));
+        assert_eq!((lines.len(), lines[0].frequency), (1, 75.0));
+        assert!(
+            spectrum
+                .iter()
+                .all(|s| (s.sqrt() / 1e-23 - 1.0).abs() < 0.03)
+        );
+    }
+}

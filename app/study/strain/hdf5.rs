@@ -1,0 +1,300 @@
+//! GWOSC's HDF5 strain files, and one detector's files as a single series.
+
+use std::fmt::Display;
+use std::ops::Range;
+
+use hdf5_reader::storage::DynStorage;
+use hdf5_reader::{Dataset, H5Type, Hdf5File, OpenOptions, SliceInfo, SliceInfoElem};
+
+use crate::astro::Detector;
+use crate::formats::{Files, Input, Provenance};
+use crate::{Error, Result};
+
+/// Opens a file for the HDF5 reader, which needs more of it than [`Files`] gives.
+pub type Opener = dyn Fn(&str) -> hdf5_reader::error::Result<DynStorage>;
+
+/// The paths of each mask of one number a second, and of the names of its bits.
+const MASKS: [[&str; 2]; 2] = [
+    ["quality/simple/DQmask", "quality/simple/DQShortnames"],
+    [
+        "quality/injections/Injmask",
+        "quality/injections/InjShortnames",
+    ],
+];
+
+/// Samples are fetched in pieces of this many, as the reader makes a copy of each.
+const PIECE: usize = 1 << 20;
+
+/// The most seconds in one file: 48 days.
+const MAX_SECONDS: u64 = 1 << 22;
+
+/// Why a file cannot be used, as a clause.
+type Fault = Box<dyn std::error::Error>;
+
+/// What is kept of a file while it is closed.
+#[derive(Debug, Clone)]
+pub struct StrainFile {
+    pub detector: Detector,
+    name: String,
+    rate: usize,
+    /// The GPS time of its first sample.
+    origin: i64,
+    /// The seconds that it supplies.
+    seconds: Range<i64>,
+    /// Those that pass the flags.
+    good: Vec<Range<i64>>,
+    flags: Vec<String>,
+    checksum: Option<Input>,
+}
+
+impl StrainFile {
+    /// Reads all but the samples. Without `flags`, those that continuous-wave searches use must pass.
+    pub fn index(name: &str, open: &Opener, flags: Option<&[String]>) -> Result<Self> {
+        let described = opened(name, open).and_then(|file| Self::describe(name, &file, flags));
+        described.map_err(|fault| unreadable(name, fault))
+    }
+
+    fn describe(name: &str, file: &Hdf5File, flags: Option<&[String]>) -> Result<Self, Fault> {
+        let strain = dataset(file, "strain/Strain")?;
+        let attribute = |name: &str| strain.attribute(name)?.read_as_f64();
+        let (start, rate) = (attribute("Xstart")?, attribute("Xspacing")?.recip());
+        let whole = rate.round() as u64;
+        if !(16..=1 << 20).contains(&whole)
+            || !whole.is_multiple_of(8)
+            || (rate - rate.round()).abs() > 1e-6
+        {
+            return Err(
+                format!("its sample rate, {rate} Hz, is not a multiple of 8 from 16 up").into(),
+            );
+        }
+        let seconds = match strain.shape() {
+            &[samples] if samples / whole <= MAX_SECONDS => (samples / whole) as i64,
+            _ => return Err("its strain is not one series of at most 48 days".into()),
+        };
+        if start.fract() != 0.0 || start < 0.0 || start + seconds as f64 > f64::from(i32::MAX) {
+            return Err(format!("it starts at {start}, which is not a whole GPS second").into());
+        }
+        let detector = dataset(file, "meta/Detector")?.read_string()?;
+        let known = Detector::known_names();
+        let (origin, quality) = (start as i64, Quality::read(file, seconds as usize)?);
+        let flags = flags.map_or_else(|| quality.usual(), <[String]>::to_vec);
+        Ok(Self {
+            detector: Detector::named(detector.trim())
+                .ok_or_else(|| format!("its detector {detector:?} is none of {known}"))?,
+            name: name.to_owned(),
+            rate: whole as usize,
+            origin,
+            seconds: origin..origin + seconds,
+            good: quality.passing(&flags, origin..origin + seconds)?,
+            flags,
+            checksum: None,
+        })
+    }
+
+    fn read(
+        &self,
+        seconds: Range<i64>,
+        open: &Opener,
+        samples: &mut Vec<f64>,
+    ) -> Result<(), Fault> {
+        let strain = dataset(&opened(&self.name, open)?, "strain/Strain")?;
+        let sample = |time: i64| (time - self.origin) as u64 * self.rate as u64;
+        let last = sample(seconds.end);
+        for start in (sample(seconds.start)..last).step_by(PIECE) {
+            let end = last.min(start + PIECE as u64);
+            let step = 1;
+            let selections = vec![SliceInfoElem::Slice { start, end, step }];
+            match strain.raw_element_size()? {
+                4 => append::<f32>(&strain, &SliceInfo { selections }, samples)?,
+                _ => append::<f64>(&strain, &SliceInfo { selections }, samples)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn append<T: H5Type + Copy + Into<f64>>(
+    strain: &Dataset,
+    slice: &SliceInfo,
+    samples: &mut Vec<f64>,
+) -> Result<(), Fault> {
+    samples.extend(strain.read_slice::<T>(slice)?.iter().map(|&x| x.into()));
+    Ok(())
+}
+
+fn opened(name: &str, open: &Opener) -> Result<Hdf5File, Fault> {
+    let options = OpenOptions::default().with_chunk_cache_bytes(0);
+    Hdf5File::from_storage_with_options(open(name)?, options).map_err(|error| {
+        format!("it is not a whole HDF5 file ({error}); GWOSC has one for each frame file").into()
+    })
+}
+
+fn dataset(file: &Hdf5File, path: &str) -> Result<Dataset, Fault> {
+    let missing = |error| format!("it lacks GWOSC's {path} ({error})").into();
+    file.dataset(path).map_err(missing)
+}
+
+fn unreadable(name: &str, fault: impl Display) -> Error {
+    Error::input(format!("cannot use the strain file {name}: {fault}"))
+}
+
+/// Each mask of a file, with the names of its bits.
+struct Quality(Vec<(Vec<u32>, Vec<String>)>);
+
+impl Quality {
+    fn read(file: &Hdf5File, seconds: usize) -> Result<Self, Fault> {
+        let mut masks = Vec::new();
+        for (index, [path, names]) in MASKS.into_iter().enumerate() {
+            let mask = match dataset(file, path) {
+                Err(_) if index > 0 => continue,
+                mask => mask?,
+            };
+            if mask.shape() != [seconds as u64] {
+                return Err(format!("its {path} does not have one value a second").into());
+            }
+            // Releases differ in whether the numbers have a sign.
+            let values = match mask.read_array::<u32>() {
+                Ok(values) => values,
+                Err(_) => mask.read_array::<i32>()?.mapv(i32::cast_unsigned),
+            };
+            let mut names = dataset(file, names)?.read_strings()?;
+            names.truncate(u32::BITS as usize);
+            masks.push((values.into_iter().collect(), names));
+        }
+        Ok(Self(masks))
+    }
+
+    fn bit(&self, flag: &str) -> Option<(&[u32], usize)> {
+        self.0.iter().find_map(|(mask, names)| {
+            let is_flag = |name: &String| name.trim().eq_ignore_ascii_case(flag);
+            Some((mask.as_slice(), names.iter().position(is_flag)?))
+        })
+    }
+
+    fn usual(&self) -> Vec<String> {
+        let mut vetoes = ["CW_CAT1", "CBC_CAT1"].into_iter();
+        let veto = vetoes.find(|flag| self.bit(flag).is_some());
+        ["DATA"].into_iter().chain(veto).map(String::from).collect()
+    }
+
+    fn passing(&self, flags: &[String], seconds: Range<i64>) -> Result<Vec<Range<i64>>, Fault> {
+        let bit = |flag: &String| {
+            self.bit(flag).ok_or_else(|| {
+                let names: Vec<_> = self.0.iter().map(|(_, names)| names.join(", ")).collect();
+                format!(
+                    "it has no flag {flag}; --quality takes {}",
+                    names.join(", ")
+                )
+            })
+        };
+        let bits = flags.iter().map(bit).collect::<Result<Vec<_>, _>>()?;
+        let passes = |at: usize| bits.iter().all(|(mask, bit)| mask[at] >> bit & 1 == 1);
+        let good = seconds.enumerate().filter(|&(at, _)| passes(at));
+        Ok(joined(good.map(|(_, second)| second..second + 1)))
+    }
+}
+
+/// Ordered spans, with those that meet made one.
+fn joined(spans: impl Iterator<Item = Range<i64>>) -> Vec<Range<i64>> {
+    let mut joined: Vec<Range<i64>> = Vec::new();
+    for span in spans.filter(|span| !span.is_empty()) {
+        match joined.last_mut() {
+            Some(last) if last.end == span.start => last.end = span.end,
+            _ => joined.push(span),
+        }
+    }
+    joined
+}
+
+fn common(a: &Range<i64>, b: &Range<i64>) -> Range<i64> {
+    a.start.max(b.start)..a.end.min(b.end)
+}
+
+/// One detector's files. Where they overlap, the one that begins first is read.
+pub struct Stream<'a> {
+    pub detector: Detector,
+    pub rate: usize,
+    /// In order of time. At least one.
+    parts: Vec<StrainFile>,
+    open: &'a Opener,
+    files: &'a dyn Files,
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(mut parts: Vec<StrainFile>, open: &'a Opener, files: &'a dyn Files) -> Result<Self> {
+        parts.sort_by_key(|part| (part.origin, -part.seconds.end));
+        let (detector, rate) = (parts[0].detector, parts[0].rate);
+        if let Some(other) = parts.iter().find(|part| part.rate != rate) {
+            return Err(Error::input(format!(
+                "{} has {rate} samples a second, but {} has {}; give files of one rate",
+                parts[0].name, other.name, other.rate
+            )));
+        }
+        parts.dedup_by(|next, kept| {
+            next.seconds.start = next.seconds.start.max(kept.seconds.end);
+            next.seconds.is_empty()
+        });
+        Ok(Self {
+            detector,
+            rate,
+            parts,
+            open,
+            files,
+        })
+    }
+
+    /// Of its first file.
+    pub fn name(&self) -> &str {
+        &self.parts[0].name
+    }
+
+    /// Every flag that some file had to pass.
+    pub fn flags(&self) -> Vec<String> {
+        let mut flags = Vec::new();
+        for flag in self.parts.iter().flat_map(|part| &part.flags) {
+            if !flags.contains(flag) {
+                flags.push(flag.clone());
+            }
+        }
+        flags
+    }
+
+    pub fn seconds(&self) -> i64 {
+        let lengths = self.parts.iter().map(|p| p.seconds.end - p.seconds.start);
+        lengths.sum()
+    }
+
+    pub fn good_spans(&self) -> Vec<Range<i64>> {
+        let parts = self.parts.iter();
+        joined(parts.flat_map(|part| part.good.iter().map(|span| common(span, &part.seconds))))
+    }
+
+    /// The samples of `seconds`, which lie within a good span.
+    pub fn read(&self, seconds: Range<i64>) -> Result<Vec<f64>> {
+        let mut samples = Vec::with_capacity((seconds.end - seconds.start) as usize * self.rate);
+        for part in &self.parts {
+            let own = common(&part.seconds, &seconds);
+            if !own.is_empty() {
+                (part.read(own, self.open, &mut samples)).map_err(|fault| {
+                    unreadable(&part.name, format_args!("{fault}; download it again"))
+                })?;
+            }
+        }
+        Ok(samples)
+    }
+
+    /// The checksums of the files that hold `seconds`. Each is taken once.
+    pub fn inputs(&mut self, seconds: Range<i64>) -> Result<Vec<Input>> {
+        let mut inputs = Vec::new();
+        let holds = |part: &&mut StrainFile| !common(&part.seconds, &seconds).is_empty();
+        for part in self.parts.iter_mut().filter(holds) {
+            if part.checksum.is_none() {
+                let mut record = Provenance::new(&[]);
+                record.input(&part.name, self.files)?;
+                part.checksum = record.inputs.pop();
+            }
+            inputs.extend(part.checksum.clone());
+        }
+        Ok(inputs)
+    }
+}
