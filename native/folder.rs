@@ -1,35 +1,33 @@
-//! Many output files, which appear in their folder together once all are complete.
+//! A folder of outputs, each named when it is complete, none of which may replace an input.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use chirpless::{Error, Result};
-use tempfile::TempDir;
 
-/// The files wait in a hidden folder, and one is open at a time. Dropping it, or Ctrl-C, leaves none.
-pub struct OutputFolder {
-    open: Option<BufWriter<File>>,
-    /// Of the complete files, which are numbered in the hidden folder.
-    names: Vec<String>,
-    hidden: TempDir,
-    folder: PathBuf,
+use crate::signals::remove_on_signal;
+use crate::staging::Staging;
+
+/// The open file's name while it is staged.
+const UNFINISHED: &str = ".unfinished";
+
+/// The files appear together at the end. Dropping it, or Ctrl-C, leaves none.
+pub struct OutputFolder<'a> {
+    staging: Staging<'a>,
+    folder: &'a Path,
     inputs: HashSet<PathBuf>,
 }
 
-impl OutputFolder {
-    /// Creates the folder if need be. No file will replace one of `inputs`.
-    pub fn new<'a>(folder: &str, inputs: impl Iterator<Item = &'a str>) -> Result<Self> {
-        let folder = PathBuf::from(folder);
-        let hidden = fs::create_dir_all(&folder)
-            .and_then(|()| TempDir::with_prefix_in(".chirpless-", &folder))
-            .map_err(|error| unwritable(&folder, error))?;
-        crate::signals::remove_on_signal(hidden.path().to_owned());
+impl<'a> OutputFolder<'a> {
+    /// Creates the folder if need be.
+    pub fn new<'b>(folder: &'a str, inputs: impl Iterator<Item = &'b str>) -> Result<Self> {
+        let folder = Path::new(folder);
+        let staging = Staging::new(folder).map_err(|error| unwritable(folder, error))?;
+        remove_on_signal(staging.hidden().to_owned());
         Ok(Self {
-            open: None,
-            names: Vec::new(),
-            hidden,
+            staging,
             folder,
             inputs: inputs.flat_map(fs::canonicalize).collect(),
         })
@@ -51,51 +49,39 @@ impl OutputFolder {
 
     /// Adds to the open file, or begins one.
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.on_open_file(|file| file.write_all(bytes))
+        (self.write_all(bytes)).map_err(|error| unwritable(self.folder, error))
     }
 
     /// Ends the open file.
     pub fn close(&mut self, name: &str) -> Result<()> {
         self.check(name)?;
-        self.on_open_file(|file| file.flush().and_then(|()| file.get_ref().sync_all()))?;
-        self.open = None;
-        self.names.push(name.to_owned());
-        Ok(())
+        (self.staging.rename_last(name)).map_err(|error| unwritable(self.folder, error))
     }
 
     /// A whole file.
-    pub fn write(
+    pub fn add(
         &mut self,
         name: &str,
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
-        self.on_open_file(|file| fill(file))?;
+        fill(self).map_err(|error| unwritable(self.folder, error))?;
         self.close(name)
     }
 
     /// Moves the files into place.
     pub fn finish(self) -> Result<()> {
-        for (number, name) in self.names.iter().enumerate() {
-            fs::rename(self.waiting(number), self.folder.join(name))
-                .map_err(|error| unwritable(&self.folder, error))?;
-        }
+        let moved = self.staging.finish().map(drop);
+        moved.map_err(|error| unwritable(self.folder, error))
+    }
+}
+
+impl Write for OutputFolder<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.staging.append(UNFINISHED, bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-
-    fn waiting(&self, number: usize) -> PathBuf {
-        self.hidden.path().join(number.to_string())
-    }
-
-    fn on_open_file(
-        &mut self,
-        work: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
-    ) -> Result<()> {
-        let file = match self.open.take() {
-            Some(file) => Ok(file),
-            None => File::create_new(self.waiting(self.names.len())).map(BufWriter::new),
-        };
-        let done = file.and_then(|file| work(self.open.insert(file)));
-        done.map_err(|error| unwritable(&self.folder, error))
     }
 }
 

@@ -52,6 +52,19 @@ impl<'a> Staging<'a> {
         self.open.insert(BufWriter::new(file)).write_all(bytes)
     }
 
+    /// Ends the file that was begun last, and gives it another name.
+    pub fn rename_last(&mut self, name: &str) -> io::Result<()> {
+        self.close()?;
+        let old = self.names.pop().ok_or(io::ErrorKind::NotFound)?;
+        self.names.push(name.to_owned());
+        fs::rename(self.hidden().join(old), self.hidden().join(name))
+    }
+
+    /// Where the files wait.
+    pub fn hidden(&self) -> &Path {
+        self.hidden.path()
+    }
+
     fn close(&mut self) -> io::Result<()> {
         self.open.take().map_or(Ok(()), |mut file| file.flush())
     }

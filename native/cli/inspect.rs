@@ -102,14 +102,14 @@ fn scope(options: &Options, parts: &[String]) -> Result<Scope> {
 fn write(found: &Inspection, length: f64, mut output: OutputFolder) -> Result<()> {
     for own in &found.detectors {
         let name = |ending: &str| format!("{}-{ending}", own.name);
-        output.write(&name("timestamps.txt"), |out| {
+        output.add(&name("timestamps.txt"), |out| {
             found.write_timestamps(own, out)
         })?;
-        output.write(&name("up-time.txt"), |out| {
+        output.add(&name("up-time.txt"), |out| {
             found.write_spans(&own.up_time, out)
         })?;
-        output.write(&name("spectrum.txt"), |out| found.write_spectrum(own, out))?;
-        output.write(&name("lines.csv"), |out| found.write_lines(own, out))?;
+        output.add(&name("spectrum.txt"), |out| found.write_spectrum(own, out))?;
+        output.add(&name("lines.csv"), |out| found.write_lines(own, out))?;
     }
     let segments = found.segments(length);
     if segments.is_empty() {
@@ -117,14 +117,14 @@ fn write(found: &Inspection, length: f64, mut output: OutputFolder) -> Result<()
             "segments.txt is empty, as no stretch of {length} s holds two SFTs of each detector in it"
         ));
     }
-    output.write("segments.txt", |out| found.write_spans(&segments, out))?;
+    output.add("segments.txt", |out| found.write_spans(&segments, out))?;
     let origin = found.provenance.lines().join("\n");
     for (name, figure) in found.figures() {
         let drawing = figure.draw(View::FILE);
         let svg = drawing.to_svg(Theme::Light, &figure.title, &origin);
         let png = drawing.to_png(Theme::Light)?;
-        output.write(&format!("{name}.svg"), |out| out.write_all(svg.as_bytes()))?;
-        output.write(&format!("{name}.png"), |out| out.write_all(&png))?;
+        output.add(&format!("{name}.svg"), |out| out.write_all(svg.as_bytes()))?;
+        output.add(&format!("{name}.png"), |out| out.write_all(&png))?;
     }
     Ok(output.finish()?)
 }

@@ -53,12 +53,12 @@ fn run(args: &[String]) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-struct Writing {
-    folder: OutputFolder,
+struct Writing<'a> {
+    folder: OutputFolder<'a>,
     gauge: Gauge,
 }
 
-impl Sink for Writing {
+impl Sink for Writing<'_> {
     fn append(&mut self, block: &[u8]) -> chirpless::Result<()> {
         self.folder.append(block)
     }
