@@ -1,6 +1,6 @@
 //! Runs a copy of one of a project's tasks in a slot of our own, which the client knows nothing of.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -18,21 +18,20 @@ use crate::signals::stop_on_signal;
 
 const RECORD: &str = "chirpless-check.json";
 
-/// The applications whose last check passed.
+/// For each application that has been checked, whether its last check passed.
+pub type Verdicts = BTreeMap<String, bool>;
+
 #[derive(Serialize, Deserialize)]
-struct Passed {
+struct Checks {
     program: String,
-    applications: BTreeSet<String>,
+    passed: Verdicts,
 }
 
 /// Only this release's checks count.
-pub fn passed(project: &Project) -> BTreeSet<String> {
+pub fn verdicts(project: &Project) -> Verdicts {
     match record::load(&project.folder.join(RECORD)) {
-        Ok(Some(Passed {
-            program,
-            applications,
-        })) if program == VERSION => applications,
-        _ => BTreeSet::new(),
+        Ok(Some(Checks { program, passed })) if program == VERSION => passed,
+        _ => Verdicts::new(),
     }
 }
 
@@ -51,21 +50,9 @@ pub fn check(project: &Project, task: Option<&str>, device: Option<&str>) -> Res
     {
         bail!("the check was interrupted");
     }
-    let mut applications = passed(project);
-    let is_news = match ran {
-        Ok(()) => applications.insert(task.application.clone()),
-        Err(_) => applications.remove(&task.application),
-    };
-    let program = VERSION.to_owned();
-    if is_news
-        && let Err(error) = record::save(
-            &project.folder.join(RECORD),
-            &Passed {
-                program,
-                applications,
-            },
-        )
-    {
+    let (program, mut passed) = (VERSION.to_owned(), verdicts(project));
+    passed.insert(task.application.clone(), ran.is_ok());
+    if let Err(error) = record::save(&project.folder.join(RECORD), &Checks { program, passed }) {
         warn(format_args!(
             "{error:#}. 'chirpless boinc install' will not know of this check"
         ));
@@ -79,7 +66,7 @@ pub fn check(project: &Project, task: Option<&str>, device: Option<&str>) -> Res
     Ok(())
 }
 
-/// Prefers a search, and among those one of an application that has not passed yet.
+/// Prefers a search, and among those one of an application that has not been checked, or has failed.
 fn choose(project: &Project, name: Option<&str>) -> Result<Task> {
     let mut tasks = project.tasks()?;
     ensure!(
@@ -114,10 +101,10 @@ fn choose(project: &Project, name: Option<&str>) -> Result<Task> {
         .flat_map(|task| &task.inputs)
         .find(|file| !is_here(file));
     let absent = absent.map(|file| file.name.clone()).unwrap_or_default();
-    let passed = passed(project);
+    let verdicts = verdicts(project);
     (tasks.into_iter())
         .filter(|task| task.inputs.iter().all(is_here))
-        .min_by_key(|task| passed.contains(&task.application))
+        .min_by_key(|task| verdicts.get(&task.application))
         .with_context(|| {
             format!("the client has not downloaded all of {absent}; check again once it has")
         })

@@ -5,12 +5,13 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::backup::{self, Backup};
+use super::check::{self, Verdicts};
 use super::manifests::Offer;
 use super::project::{Project, stays_inside};
-use super::{check, processors, record};
+use super::{processors, record};
 use crate::boinc::einstein;
 use crate::cli::{say, warn};
 use crate::gpu_slots::adapters;
@@ -30,13 +31,13 @@ pub struct Wishes<'a> {
 }
 
 pub fn install(project: &Project, wishes: &Wishes) -> Result<()> {
-    let (folder, passed) = (&project.folder, check::passed(project));
-    let allowed = may_install(project, wishes, &passed);
+    let (folder, verdicts) = (&project.folder, check::verdicts(project));
+    let applications =
+        (wishes.applications).map_or_else(|| applications(project, &verdicts), <[_]>::to_vec);
+    let allowed = may_install(project, wishes, &applications, &verdicts);
     if !wishes.is_dry_run && allowed.is_err() {
         return allowed;
     }
-    let applications =
-        (wishes.applications).map_or_else(|| applications(project, &passed), <[_]>::to_vec);
     let program = format!("chirpless{}", env::consts::EXE_SUFFIX);
     let offer = Offer {
         program: &program,
@@ -48,7 +49,7 @@ pub fn install(project: &Project, wishes: &Wishes) -> Result<()> {
     let config = offer.app_config(read(&folder.join(APP_CONFIG))?.as_deref())?;
     // The client looks for app_info.xml, so that comes last.
     let texts = [(APP_CONFIG, config), (APP_INFO, info)];
-    warn_of_gaps(project, offer.applications, &passed, old_info.is_some());
+    warn_of_gaps(project, offer.applications, &verdicts, old_info.is_some());
     warn(CAUTION);
     if wishes.is_dry_run {
         for (name, text) in &texts {
@@ -101,19 +102,28 @@ pub fn undo(project: &Project, is_dry_run: bool) -> Result<()> {
     Ok(())
 }
 
-fn may_install(project: &Project, wishes: &Wishes, passed: &BTreeSet<String>) -> Result<()> {
+fn may_install(
+    project: &Project,
+    wishes: &Wishes,
+    applications: &[String],
+    verdicts: &Verdicts,
+) -> Result<()> {
     match project.needs_state() {
         Err(error) if wishes.is_forced => {
             warn(format_args!("queued tasks cannot be seen: {error}"))
         }
         found => found?,
     }
+    let with = |verdict| (applications.iter()).find(|name| verdicts.get(*name) == Some(&verdict));
     // Asked first, because a check needs a task in the queue.
     ensure!(
-        wishes.is_forced || !passed.is_empty(),
+        wishes.is_forced || with(true).is_some(),
         "no check has passed for this project. Run 'chirpless boinc check DIR' while the client \
          holds a task, or give --force"
     );
+    if let Some(name) = with(false).filter(|_| !wishes.is_forced) {
+        bail!("the last check of {name} failed. Name only the others with --apps, or give --force");
+    }
     needs_empty_queue(project)
 }
 
@@ -128,25 +138,27 @@ fn needs_empty_queue(project: &Project) -> Result<()> {
 }
 
 /// The searches that the client has met or that have passed, and the usual name of each kind that it lacks.
-fn applications(project: &Project, passed: &BTreeSet<String>) -> Vec<String> {
+fn applications(project: &Project, verdicts: &Verdicts) -> Vec<String> {
     let mut names = project.applications();
     names.retain(|name| einstein::is_search(name));
-    names.extend(passed.iter().cloned());
+    names.extend(
+        verdicts
+            .iter()
+            .filter(|(_, passed)| **passed)
+            .map(|(name, _)| name.clone()),
+    );
     for (mark, usual) in einstein::APPLICATIONS {
         if !names.iter().any(|name| name.contains(mark)) {
-            warn(format_args!(
-                "the name {usual} is a guess, as the client has met no such application; --apps sets the names"
-            ));
             names.push(usual.to_owned());
         }
     }
     names
 }
 
-fn warn_of_gaps(project: &Project, ours: &[String], passed: &BTreeSet<String>, is_anonymous: bool) {
+fn warn_of_gaps(project: &Project, ours: &[String], verdicts: &Verdicts, is_anonymous: bool) {
     let unchecked: Vec<_> = ours
         .iter()
-        .filter(|name| !passed.contains(*name))
+        .filter(|name| verdicts.get(*name) != Some(&true))
         .cloned()
         .collect();
     if !unchecked.is_empty() {
@@ -156,6 +168,11 @@ fn warn_of_gaps(project: &Project, ours: &[String], passed: &BTreeSet<String>, i
         ));
     }
     let mut stock = project.applications();
+    for name in ours.iter().filter(|name| !stock.contains(name)) {
+        warn(format_args!(
+            "the client has not met an application {name}; if the project calls it otherwise, give --apps"
+        ));
+    }
     stock.retain(|name| !ours.contains(name));
     if !is_anonymous && !stock.is_empty() {
         warn(format_args!(

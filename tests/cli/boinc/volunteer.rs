@@ -109,11 +109,12 @@ fn a_check_names_what_it_cannot_serve_and_only_a_pass_allows_an_install() {
     data.expect("check DIR", 1, &["expects the file t_1"]);
     data.queue("", 1, 100.0);
     data.expect("check DIR", 1, &["at most 100"]);
-    assert_eq!(data.contents(), before);
 
     data.queue("--computeBSGL --SortToplist=3", 2, 1e6);
     data.expect("check .", 0, &["Passed"]);
-    assert_eq!(data.contents().len(), before.len() + 1);
+    let mut after = data.contents();
+    after.remove("chirpless-check.json");
+    assert_eq!(after, before);
     data.expect("install DIR", 1, &["would discard"]);
     data.expect("install --force DIR", 1, &["would discard"]);
     data.set_state("");
@@ -122,6 +123,18 @@ fn a_check_names_what_it_cannot_serve_and_only_a_pass_allows_an_install() {
         0,
         &["no check has passed for einstein_O4MD\n"],
     );
+
+    data.queue("--newOne=1", 1, 1e6);
+    let directed = data.0.read("client_state.xml").replace("O3AS", "O4MD");
+    data.0.write("client_state.xml", directed);
+    data.expect("check DIR", 1, &["--newOne"]);
+    data.set_state("");
+    data.expect(
+        "install DIR",
+        1,
+        &["the last check of einstein_O4MD failed"],
+    );
+    data.expect("install DIR --apps=einstein_O3AS --dry-run", 0, &[]);
 
     data.queue("--newOne=1", 1, 1e6);
     data.expect("check DIR", 1, &["--newOne"]);
