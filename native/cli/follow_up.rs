@@ -23,7 +23,7 @@ const DESCRIBED: usize = 3;
 const FLAGS: &[Flag] = &[
     Flag::new("top", Kind::Integer, "Follow only this many of the best candidates [all]"),
     Flag::new("candidates", Kind::Text, "A table of 'freq alpha delta f1dot [f2dot [f3dot]]' rows to follow in place of RESULT's"),
-    Flag::new("skyRadius", Kind::Angle, "How far from a candidate its source is sought; 0 fixes the position [3 steps of the sky grid]"),
+    Flag::new("skyRadius", Kind::Angle, "How far from a candidate its source is sought; 0 fixes the position [6 steps of the sky grid]"),
     Flag::new("falseAlarm", Kind::Real, "The most chance of confirming Gaussian noise anywhere in the search [0.01]"),
     Flag::new("output", Kind::Text, "Write every candidate's outcome to this file: as CSV if it ends in .csv, else as JSON"),
     Flag::new("json", Kind::Bool, "Print the outcome as JSON"),

@@ -15,6 +15,7 @@ mod resilience;
 mod resources;
 mod scene;
 mod setup;
+mod study;
 
 use std::fs;
 use std::ops::ControlFlow;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::chart::Chart;
-use super::scan::{Scanner, WIDEST};
+use super::scan::Scanner;
 use super::surface::{Climber, Patience, Peak, Surface};
 use crate::plan::Grid;
 use crate::study::algebra::Metric;
@@ -16,12 +16,22 @@ const MOST_HALVINGS: usize = 3;
 const SHORTEST: f64 = 16.0;
 /// The least distance that is scanned, by the search's metric.
 const LEAST_REACH: f64 = 4.0;
-/// Peaks taken from each scan, and peaks carried from one cutting to the next.
-const SEEDS: usize = 6;
-const BEAM: usize = 8;
+/// The largest radius of a scan around the candidate. Shorter segments reach further with it.
+const WIDEST: f64 = 20.0;
+/// So many peaks of shorter segments, this far apart, are each scanned within this radius.
+const LEADS: usize = 8;
+const LEADS_APART: f64 = 4.0;
+const LEAD_RADIUS: f64 = 10.0;
+/// Peaks carried to the next longer segments. The best are scanned around again, within this radius.
+const BEAM: usize = 6;
+const RESCANNED: usize = 2;
+const RESCAN_RADIUS: f64 = 2.2;
 /// Lattice points nearer than this lie on one peak, and so do climbs that end nearer than the second.
-const SAME_SEED: f64 = 1.6;
+const SAME_SEED: f64 = 1.2;
 const SAME_PEAK: f64 = 0.3;
+pub fn tun(name: &str, usual: f64) -> f64 {
+    std::env::var(name).map_or(usual, |v| v.parse().unwrap())
+}
 /// The distance between independent templates.
 const INDEPENDENT: f64 = 0.6;
 const BRISK: Patience = Patience {
@@ -32,8 +42,9 @@ const BRISK: Patience = Patience {
 pub struct Ladder {
     /// Shortest segments first.
     pub cuttings: Vec<Cutting>,
-    /// For each cutting up to the search's own.
     scanners: Vec<Scanner>,
+    /// The place of the search's own cutting.
+    own: usize,
     /// The search's fine step in each spin; 0 where it has one value.
     spin_steps: [f64; 4],
     templates: f64,
@@ -48,17 +59,18 @@ impl Ladder {
         {
             cuttings.insert(0, cut(halved(recording, &cuttings[0].segments)));
         }
-        let scanners = cuttings
-            .iter()
-            .map(|c| Scanner::new(recording, c))
-            .collect();
+        let own = cuttings.len() - 1;
         while let Some(longest) = cuttings.last().filter(|c| c.segments.len() > 1) {
             cuttings.push(cut(merged(&longest.segments)));
         }
         let refinement = [1, grid.refinement[0], grid.refinement[1], 1];
         Self {
+            scanners: cuttings
+                .iter()
+                .map(|c| Scanner::new(recording, c))
+                .collect(),
             cuttings,
-            scanners,
+            own,
             spin_steps: std::array::from_fn(|order| match grid.counts[order] {
                 1 if refinement[order] == 1 => 0.0,
                 _ => grid.steps[order] / refinement[order] as f64,
@@ -69,7 +81,7 @@ impl Ladder {
 
     /// The search's own cutting and all with longer segments.
     pub fn stages(&self) -> &[Cutting] {
-        &self.cuttings[self.scanners.len() - 1..]
+        &self.cuttings[self.own..]
     }
 
     pub fn coherent(&self) -> &Cutting {
@@ -100,42 +112,89 @@ impl Ladder {
         self.templates * cells(0.5 * INDEPENDENT) + cells(self.reach(chart))
     }
 
-    /// The best peak of each of the stages.
-    pub fn ascend(&self, surface: &Surface) -> Vec<Peak> {
-        let (reach, own) = (self.reach(&surface.chart), self.scanners.len() - 1);
-        let halvings = ((reach / WIDEST).log2().ceil() as usize).min(own);
-        let (mut beam, mut best): (Vec<Peak>, _) = (Vec::new(), Vec::new());
-        for (index, cutting) in self.cuttings.iter().enumerate().skip(own - halvings) {
-            let mut starts: Vec<Offset> = beam.iter().map(|peak| peak.offset).collect();
-            if let Some(scanner) = self.scanners.get(index) {
-                let radius = (reach / f64::from(1 << (own - index))).min(WIDEST);
-                let found = scanner.scan(surface, cutting, radius);
-                let seeds = distinct(found, &cutting.metric, SAME_SEED, SEEDS);
-                starts.extend(seeds.iter().map(|seed| seed.offset));
-                starts.extend((index == own).then_some(Offset::ZERO));
+    /// The highest lattice points around the candidate, with the search's own segments.
+    ///
+    /// A coarse grid's best template may match its source in only some segments, far from the peak.
+    /// Shorter segments see that far, and their best points show where to look with longer ones.
+    fn explore(&self, surface: &Surface) -> Vec<Peak> {
+        let reach = self.reach(&surface.chart);
+        let halvings = ((reach / WIDEST).log2().ceil() as usize).min(self.own);
+        let (mut leads, mut found): (Vec<Peak>, _) = (Vec::new(), Vec::new());
+        for index in self.own - halvings..=self.own {
+            let (cutting, scanner) = (&self.cuttings[index], &self.scanners[index]);
+            let radius = (reach / f64::from(1 << (self.own - index)))
+                .min(tun(&format!("W{}", self.own - index), WIDEST));
+            found = scanner.scan(surface, cutting, Offset::ZERO, radius);
+            for lead in &leads {
+                if cutting.metric.length(lead.offset) > radius - 0.5 * LEAD_RADIUS {
+                    found.extend(scanner.scan(
+                        surface,
+                        cutting,
+                        lead.offset,
+                        tun("LR", LEAD_RADIUS),
+                    ));
+                }
             }
+            leads = distinct(
+                &mut found,
+                &cutting.metric,
+                tun("LA", LEADS_APART),
+                tun("L", LEADS as f64) as usize,
+            );
+        }
+        found
+    }
+
+    /// The best peak of each of the stages. Those whose excess over noise is under `hopeless` are only climbed.
+    pub fn ascend(&self, surface: &Surface, hopeless: f64) -> Vec<Peak> {
+        let (mut starts, mut best) = (vec![Offset::ZERO], Vec::new());
+        let (mut found, mut promising) = (self.explore(surface), Vec::new());
+        let beam = tun("B", BEAM as f64) as usize;
+        for (cutting, scanner) in self.cuttings.iter().zip(&self.scanners).skip(self.own) {
+            for &centre in &promising {
+                found.extend(scanner.scan(surface, cutting, centre, tun("RR", RESCAN_RADIUS)));
+            }
+            let seeds = distinct(
+                &mut std::mem::take(&mut found),
+                &cutting.metric,
+                SAME_SEED,
+                if best.is_empty() { beam } else { beam / 2 },
+            );
+            starts.extend(seeds.iter().map(|seed| seed.offset));
             let mut climber = Climber::new(surface, cutting);
-            let peaks = starts.iter().map(|&start| climber.climb(start, BRISK));
-            beam = distinct(peaks.collect(), &cutting.metric, SAME_PEAK, BEAM);
-            best.extend(beam.first().filter(|_| index >= own));
+            let mut peaks = Vec::from_iter(starts.iter().map(|&start| {
+                climber.climb(
+                    start,
+                    Patience {
+                        steps: tun("ST", BRISK.steps as f64) as usize,
+                        least_gain: tun("LG", BRISK.least_gain),
+                    },
+                )
+            }));
+            let peaks = distinct(&mut peaks, &cutting.metric, SAME_PEAK, beam);
+            let least = 4.0 * cutting.segments.len() as f64 + hopeless * tun("H", 1.0);
+            starts = peaks.iter().map(|peak| peak.offset).collect();
+            let worthy = peaks
+                .iter()
+                .take(tun("R", RESCANNED as f64) as usize)
+                .filter(|peak| peak.sum > least);
+            promising = worthy.map(|peak| peak.offset).collect();
+            best.push(peaks[0]);
         }
         best
     }
 }
 
 /// The highest `count` peaks that lie at least `apart`.
-fn distinct(mut peaks: Vec<Peak>, metric: &Metric<7>, apart: f64, count: usize) -> Vec<Peak> {
-    let higher = |a: &Peak, b: &Peak| b.sum.total_cmp(&a.sum);
-    if peaks.len() > 64 * count {
-        peaks.select_nth_unstable_by(64 * count, higher);
-        peaks.truncate(64 * count);
-    }
-    peaks.sort_by(higher);
+fn distinct(peaks: &mut [Peak], metric: &Metric<7>, apart: f64, count: usize) -> Vec<Peak> {
+    peaks.sort_unstable_by(|a, b| b.sum.total_cmp(&a.sum));
     let mut kept: Vec<Peak> = Vec::new();
     for peak in peaks {
         let is_near = |other: &Peak| metric.length(other.offset - peak.offset) < apart;
-        if kept.len() < count && !kept.iter().any(is_near) {
-            kept.push(peak);
+        if kept.len() == count {
+            break;
+        } else if !kept.iter().any(is_near) {
+            kept.push(*peak);
         }
     }
     kept

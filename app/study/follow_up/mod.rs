@@ -30,7 +30,7 @@ use crate::plan::{self, Config, Grid, Plan};
 use crate::{Error, Result};
 
 /// The default sky radius in steps of the search's grid, and the most that it may be in radians.
-const SKY_STEPS: f64 = 3.0;
+const SKY_STEPS: f64 = 6.0;
 const WIDEST_SKY_RADIUS: f64 = 0.3;
 const USUAL_FALSE_ALARM: f64 = 0.01;
 /// The least share of its first stage's excess that a signal keeps.
@@ -142,7 +142,8 @@ impl<'a> Follower<'a> {
         let start_sum = Climber::new(&surface, &ladder.stages()[0])
             .survey(Offset::ZERO)
             .0;
-        let peaks = ladder.ascend(&surface);
+        let threshold = chi2_threshold(self.false_alarm / ladder.trials(&chart), 4.0);
+        let peaks = ladder.ascend(&surface, threshold);
         let last = peaks.last().map_or(Offset::ZERO, |peak| peak.offset);
         let summit = self.summit(chart.moved_to(last));
 
@@ -160,7 +161,7 @@ impl<'a> Follower<'a> {
             reason: String::new(),
             two_f,
             detector_two_f: own.iter().map(Sums::two_f_if_any).collect(),
-            threshold: chi2_threshold(self.false_alarm / ladder.trials(&chart), 4.0),
+            threshold,
             best: Parameters::new(sky, spin.moved(to_reference)),
             errors: fit.errors(sky, spin.frequency(), to_reference),
             h0,

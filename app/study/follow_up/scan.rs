@@ -14,32 +14,35 @@ use crate::engine::stage::view::Mixing;
 use crate::study::baseband::Recording;
 use crate::study::metric::{Cutting, Offset};
 
-/// The largest radius of a scan, by the metric. Shorter segments reach further.
-pub const WIDEST: f64 = 12.0;
-/// Frequencies of each lattice point, which span the widest scan.
+/// Frequencies that are summed side by side, and their step by the metric.
 const BINS: usize = 32;
-const BIN_STEP: f64 = 2.0 * WIDEST / BINS as f64;
+const BIN_STEP: f64 = 0.75;
 /// The step in the other directions, each of which then loses 7% on average.
 const STEP: f64 = 0.9;
 /// The side of a cell whose points share rows, by the residual metric.
 const CELL: f64 = 0.8;
 /// Bins of a row, which is periodic.
-const PERIOD: usize = 256;
+const PERIOD: usize = 512;
 /// With more dimensions or fewer segments a scan is narrowed to keep within these.
-const MOST_POINTS: usize = 16_000;
+const MOST_POINTS: usize = 80_000;
 const MOST_CELLS: usize = 400;
+/// Standard deviations of the sum above its mean in noise, below which a template is not reported.
+const NOTABLE: f32 = 3.0;
 /// Adding this leaves the nearest whole number in a float's lowest bits.
 const ROUNDER: f32 = 12_582_912.0;
 
 /// A row, with its start repeated.
 type Row = [f32; PERIOD + BINS];
 
+/// A lattice point, with the runs of frequencies that span the scan there.
+type Point = (Offset, usize);
+
 /// What all scans with one cutting share.
 pub struct Scanner {
     /// Hz between bins.
     bin: f64,
     /// Where each entry falls in its segment's transform.
-    slots: Vec<u8>,
+    slots: Vec<u16>,
     /// For each coordinate, the bins by which a unit of it shifts each segment.
     slopes: [Vec<f32>; 7],
     transform: Arc<dyn Fft<f32>>,
@@ -49,7 +52,7 @@ impl Scanner {
     pub fn new(recording: &Recording, cutting: &Cutting) -> Self {
         let least = recording.data.sft_duration;
         let bin = BIN_STEP / cutting.metric.length(Offset::unit(0)).max(least);
-        let slot = |time: f64| (time * bin * PERIOD as f64).round() as i64 as u8;
+        let slot = |time: f64| (time * bin * PERIOD as f64).round() as i64 as u16 % PERIOD as u16;
         let slopes = cutting.slopes.iter();
         Self {
             bin,
@@ -61,10 +64,16 @@ impl Scanner {
         }
     }
 
-    /// The best frequency of each lattice point within `radius` of the surface's own template.
-    pub fn scan(&self, surface: &Surface, cutting: &Cutting, mut radius: f64) -> Vec<Peak> {
+    /// The templates within `radius` of `centre` that stand out from noise and their nearest frequencies.
+    pub fn scan(
+        &self,
+        surface: &Surface,
+        cutting: &Cutting,
+        centre: Offset,
+        mut radius: f64,
+    ) -> Vec<Peak> {
         let cells = loop {
-            match cells(surface, cutting, radius) {
+            match cells(surface, cutting, centre, radius) {
                 Some(cells) => break cells,
                 None => radius *= 0.85,
             }
@@ -73,23 +82,34 @@ impl Scanner {
     }
 
     #[inline(always)]
-    fn scan_cells(&self, surface: &Surface, cutting: &Cutting, cells: &[Vec<Offset>]) -> Vec<Peak> {
+    fn scan_cells(&self, surface: &Surface, cutting: &Cutting, cells: &[Vec<Point>]) -> Vec<Peak> {
         let (mixings, mut turned) = (surface.mixings(cutting), surface.room());
         let mut rows = vec![[0.0; PERIOD + BINS]; mixings.len()];
         let (mut shifts, mut peaks) = (vec![0.0; rows.len()], Vec::new());
+        let mean = 4.0 * rows.len() as f32;
+        let notable = mean + NOTABLE * (2.0 * mean).sqrt();
         for points in cells {
-            let centre = Offset::sum(points.iter().copied()) * (points.len() as f64).recip();
+            let centre =
+                Offset::sum(points.iter().map(|point| point.0)) * (points.len() as f64).recip();
             surface.turn(centre, &mut turned);
             self.fill_rows(surface, cutting, &mixings, &turned, &mut rows);
-            for &point in points {
-                let sums = self.sums(&rows, point - centre, &mut shifts);
-                let best =
-                    (0..BINS).fold(0, |best, at| if sums[at] > sums[best] { at } else { best });
-                let above = (best as f64 - (BINS / 2) as f64) * self.bin;
-                peaks.push(Peak {
-                    offset: point + Offset::unit(0) * above,
-                    sum: sums[best].into(),
-                });
+            for &(point, runs) in points {
+                self.fill_shifts(point - centre, &mut shifts);
+                for run in 0..runs {
+                    let first = (run * BINS) as f32 - (runs * BINS / 2) as f32;
+                    let sums = sums(&rows, &shifts, first);
+                    // Sums are not negative, so their bits are in order.
+                    let best =
+                        f32::from_bits(sums.iter().fold(0, |best, sum| sum.to_bits().max(best)));
+                    if best > notable {
+                        let bin = sums.iter().take_while(|&&sum| sum != best).count();
+                        peaks.push(Peak {
+                            offset: point
+                                + Offset::unit(0) * ((f64::from(first) + bin as f64) * self.bin),
+                            sum: best.into(),
+                        });
+                    }
+                }
             }
         }
         peaks
@@ -122,43 +142,51 @@ impl Scanner {
         }
     }
 
-    /// The sums of 2F at the frequencies around a point that lies `away` from the rows' own.
+    /// The bins by which each row is read higher for a point that lies `away` from the rows' own.
     #[inline(always)]
-    fn sums(&self, rows: &[Row], away: Offset, shifts: &mut [f32]) -> [f32; BINS] {
-        shifts.fill(-((BINS / 2) as f32));
+    fn fill_shifts(&self, away: Offset, shifts: &mut [f32]) {
+        shifts.fill(0.0);
         for (slopes, step) in self.slopes.iter().zip(away.0) {
             if step != 0.0 {
                 let pairs = shifts.iter_mut().zip(slopes);
                 pairs.for_each(|(shift, slope)| *shift += slope * step as f32);
             }
         }
-        let mut sums = [0.0; BINS];
-        for (row, shift) in rows.iter().zip(&*shifts) {
-            let bins = &row[(shift + ROUNDER).to_bits() as usize % PERIOD..][..BINS];
-            for bin in 0..BINS {
-                sums[bin] += bins[bin];
-            }
-        }
-        sums
     }
 }
 
+/// The sums of 2F in a run of frequencies that begins `first` bins above the shifts.
+#[inline(always)]
+fn sums(rows: &[Row], shifts: &[f32], first: f32) -> [f32; BINS] {
+    let mut sums = [0.0; BINS];
+    for (row, shift) in rows.iter().zip(shifts) {
+        let bins = &row[(shift + (first + ROUNDER)).to_bits() as usize % PERIOD..][..BINS];
+        for bin in 0..BINS {
+            sums[bin] += bins[bin];
+        }
+    }
+    sums
+}
+
 /// The lattice in all directions but frequency, grouped into cells, unless it is too large.
-fn cells(surface: &Surface, cutting: &Cutting, radius: f64) -> Option<Vec<Vec<Offset>>> {
-    let Cutting {
-        metric, residual, ..
-    } = cutting;
-    let frame = surface.chart.frame(metric, Offset::ZERO, radius);
+fn cells(
+    surface: &Surface,
+    cutting: &Cutting,
+    centre: Offset,
+    radius: f64,
+) -> Option<Vec<Vec<Point>>> {
+    let (metric, residual) = (&cutting.metric, &cutting.residual);
+    let frame = surface.chart.frame(metric, centre, radius);
     let mut axes: Vec<Offset> = frame.axes.iter().skip(1).copied().collect();
     metric.diagonalise(&mut axes);
-    // Each point has the share of the squared radius that it has used up.
-    let mut points = vec![(Offset::ZERO, 0f64)];
+    // Each point has the share of the squared radius that is left.
+    let mut points = vec![(Offset::ZERO, 1f64)];
     for &axis in &axes {
         let step = (STEP / metric.length(axis)).min(0.9);
-        let line = |&(point, used): &(Offset, f64)| {
-            let count = ((1.0 - used).max(0.0).sqrt() / step) as i32;
+        let line = |&(point, left): &(Offset, f64)| {
+            let count = (left.sqrt() / step) as i32;
             let shares = (-count..=count).map(move |index| f64::from(index) * step);
-            shares.map(move |share| (point + axis * share, used + share * share))
+            shares.map(move |share| (point + axis * share, (left - share * share).max(0.0)))
         };
         points = points.iter().flat_map(line).take(MOST_POINTS + 1).collect();
         if points.len() > MOST_POINTS {
@@ -168,11 +196,12 @@ fn cells(surface: &Surface, cutting: &Cutting, radius: f64) -> Option<Vec<Vec<Of
     residual.diagonalise(&mut axes);
     let rulers = residual.orthonormal(axes).into_iter();
     let rulers: Vec<Offset> = rulers.map(|axis| residual.lowered(axis)).collect();
-    let mut cells: BTreeMap<u64, Vec<Offset>> = BTreeMap::new();
-    for (point, _) in points {
+    let mut cells: BTreeMap<u64, Vec<Point>> = BTreeMap::new();
+    for (point, left) in points {
         let places = rulers.iter().map(|ruler| ruler.dot(point) / CELL + 128.5);
         let key = places.fold(0, |key, place| key << 8 | u64::from(place as u8));
-        cells.entry(key).or_default().push(frame.on_sphere(point));
+        let runs = 1 + (2.0 * radius * left.sqrt() / (BIN_STEP * BINS as f64)) as usize;
+        (cells.entry(key).or_default()).push((frame.on_sphere(centre + point), runs));
     }
     (cells.len() <= MOST_CELLS).then(|| cells.into_values().collect())
 }

@@ -61,7 +61,7 @@ pub struct FollowUpRequest {
     /// As the search gave them.
     pub candidates: Vec<Parameters>,
     /// How far from a candidate its source is sought, in radians; 0 fixes the position. By default,
-    /// three steps of the search's sky grid, or 0 if that has one point.
+    /// six steps of the search's sky grid, or 0 if that has one point.
     pub sky_radius: Option<f64>,
     /// The most that the chance may be of confirming Gaussian noise anywhere in the search; 0.01 by default.
     pub false_alarm: Option<f64>,

@@ -296,15 +296,16 @@ impl<'a> Timer<'a> {
 
     /// The seconds per batch, when the engine is kept as busy as a search keeps it.
     async fn each(&mut self, batch: impl Fn(usize) -> Batch) -> Result<f64> {
-        let started = Instant::now();
-        for turn in 0..self.together {
+        let (started, mut turns) = (Instant::now(), 0);
+        while turns < self.together || started.elapsed().as_secs_f64() < BATCH_SECONDS {
             if !self.engine.has_room() {
                 self.engine.collect().await?;
             }
-            self.engine.submit(&batch(turn), ());
+            self.engine.submit(&batch(turns), ());
+            turns += 1;
         }
         while self.engine.collect().await?.is_some() {}
-        Ok(started.elapsed().as_secs_f64() / self.together as f64)
+        Ok(started.elapsed().as_secs_f64() / turns as f64)
     }
 
     /// The first size up to `sizes.end` whose batch takes long enough to time, and its seconds. Past

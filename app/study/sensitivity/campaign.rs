@@ -90,6 +90,8 @@ impl Campaign<'_> {
             cosi: source.cosi,
             psi: source.psi,
             phi0: (source.phase + TAU * cycles.fract()).rem_euclid(TAU),
+            power: (h0 / recording.unit_strain).powi(2)
+                * curve::power(self.receptions[number].products, source.cosi, source.psi),
             mismatch: self.receptions[number].mismatch,
             loudest: Parameters::new(loudest.sky, grid.at_reference_time(loudest.spin)),
             value,

@@ -93,6 +93,8 @@ pub async fn sensitivity(
         point.analytic = Some(analytic.efficiency(point.h0 / recording.unit_strain));
     }
     let upper_limit = curve::limit(&efficiency);
+    let mismatch = mean_mismatch(&receptions);
+    let gain = gain_in_noise(&trials, &bar, data.segments.len());
     warnings.extend(doubts(request, &nearby, &bar, upper_limit));
     Ok(Sensitivity {
         format: 1,
@@ -104,7 +106,9 @@ pub async fn sensitivity(
         threshold: bar.value,
         templates: nearby.templates(),
         noise: recording.noise(),
-        mismatch: mean_mismatch(&receptions),
+        mismatch,
+        mismatch_in_noise: gain.map(|gain| 1.0 - gain * (1.0 - mismatch.value)),
+        analytic_limit_in_noise: gain.map(|gain| guess / gain.sqrt()),
         upper_limit,
         depth: upper_limit.map(|Measured { value, error }| Measured {
             value: recording.noise() / value,
@@ -178,6 +182,20 @@ fn receptions(
             mismatch: (1.0 - found / whole).clamp(0.0, 1.0),
         })
     })
+}
+
+/// The power that signals near the threshold show in the noise, over what they show without it.
+fn gain_in_noise(trials: &[Trial], bar: &Bar, segments: usize) -> Option<f64> {
+    let (mean, kept) = (4.0 * segments as f64, |trial: &Trial| {
+        trial.power * (1.0 - trial.mismatch)
+    });
+    let near =
+        (trials.iter()).filter(|trial| (0.6..1.5).contains(&(kept(trial) / (bar.sum - mean))));
+    let shown: f64 = near
+        .clone()
+        .map(|trial| trial.two_f * segments as f64 - mean)
+        .sum();
+    Some(shown / near.map(kept).sum::<f64>()).filter(|gain| bar.is_analytic() && *gain > 0.0)
 }
 
 fn mean_mismatch(receptions: &[Reception]) -> Measured {

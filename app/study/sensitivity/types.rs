@@ -85,6 +85,11 @@ pub struct Sensitivity {
     pub depth: Option<Measured>,
     /// The upper limit that Gaussian noise would give at the measured mismatches; none for number counts.
     pub analytic_limit: Option<f64>,
+    /// The mismatch that signals near the threshold show in the noise. It is smaller, since noise
+    /// gives each of their templates a chance to be the loudest.
+    pub mismatch_in_noise: Option<f64>,
+    /// The analytic limit at that mismatch.
+    pub analytic_limit_in_noise: Option<f64>,
     /// By rising amplitude.
     pub efficiency: Vec<Efficiency>,
     /// The GPS time at which the trials' frequencies hold.
@@ -125,7 +130,9 @@ pub struct Trial {
     pub psi: f64,
     /// Its phase at the reference time, in radians.
     pub phi0: f64,
-    /// The share of its power that its best template loses, without noise.
+    /// Its squared signal-to-noise ratio: what it adds to the sum of 2F at its exact parameters.
+    pub power: f64,
+    /// The share of that which its best template loses, without noise.
     pub mismatch: f64,
     /// The best template in the noise.
     pub loudest: Parameters,

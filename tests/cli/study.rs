@@ -1,0 +1,133 @@
+//! `plan`, `follow-up` and `sensitivity` as commands. Their science is tested beside the library.
+
+use std::path::Path;
+
+use chirpless::study::{FollowUp, Parameters, Proposal, Sensitivity, Verdict};
+use serde::de::DeserializeOwned;
+
+use crate::common::{command, report, stderr, succeed, table, words};
+use crate::scene::{SOURCE, Scene};
+
+fn json<T: DeserializeOwned>(command: &mut std::process::Command) -> T {
+    serde_json::from_slice(&succeed(command.arg("--json")).stdout).unwrap()
+}
+
+#[test]
+fn a_result_file_is_all_that_a_follow_up_needs() {
+    let scene = Scene::new(&format!("{SOURCE}}}"));
+    scene.search("");
+    let outcome: FollowUp = json(&mut scene.command("follow-up out --top=2 --output=out.csv"));
+    let best = &outcome.candidates[0];
+    assert_eq!(
+        (outcome.candidates.len(), best.verdict),
+        (2, Verdict::Confirmed)
+    );
+    assert!((best.best.frequency - 50.003).abs() < 4.0 * best.errors.frequency);
+    assert!((best.h0.value / 2e-24 - 1.0).abs() < 0.15, "{best:?}");
+    assert_eq!(outcome.provenance.command[0], "follow-up");
+    assert!(
+        outcome
+            .provenance
+            .inputs
+            .iter()
+            .any(|input| input.name == "out")
+    );
+    let csv = scene.read("out.csv");
+    assert!(
+        csv.starts_with("verdict,2F,") && csv.lines().count() == 3 && csv.contains("sft-sha256:")
+    );
+
+    scene.write(
+        "list",
+        "\u{feff}freq,alpha,delta,f1dot\r\n50.003,1,0.5,0\r\n",
+    );
+    let listed: FollowUp =
+        json(&mut scene.command("follow-up @search.cfg --candidates=list --skyRadius=0"));
+    let Parameters { alpha, delta, .. } = listed.candidates[0].best;
+    assert_eq!(
+        (alpha, delta, listed.candidates[0].errors.alpha),
+        (1.0, 0.5, 0.0)
+    );
+}
+
+#[test]
+fn a_plan_runs_as_it_is_and_its_loudest_candidate_sets_a_limit() {
+    let scene = Scene::new("");
+    let flags = "--DataFiles1=*.sft --Freq=50 --FreqBand=0.02 --Alpha=2h --Delta=30deg --age=1e4 --device=cpu";
+    let plan: Proposal = json(&mut scene.command(&format!("plan {flags} --budget=1min")));
+    let output = succeed(&mut scene.command("search @plan.cfg --fnameout=out"));
+    assert!(stderr(&output).contains(&format!("Searching {} templates", plan.estimate.templates)));
+    let limit: Sensitivity = json(&mut scene.command("sensitivity out --injections=400"));
+    let loudest = table(&scene.path("out")).candidates()[0].score.log10_bsgl;
+    assert_eq!(limit.threshold, f64::from(loudest));
+    assert!(
+        (limit.depth.unwrap().value / plan.depth - 1.0).abs() < 0.25,
+        "{plan:?} {:?}",
+        limit.depth
+    );
+}
+
+#[test]
+fn mistakes_are_named_and_no_input_is_replaced() {
+    let scene = Scene::new("");
+    scene.search("");
+    let (before, sft) = (scene.names(), scene.first_sft());
+    let plan = "plan --DataFiles1=*.sft --Freq=50 --FreqBand=0.02";
+    for (line, message) in [
+        ("follow-up", "result file"),
+        ("follow-up absent", "absent"),
+        ("follow-up sky.txt", "sky.txt"),
+        ("follow-up @search.cfg", "--candidates"),
+        ("follow-up out --output=./out", "replace"),
+        ("follow-up out --output=segments.txt", "replace"),
+        ("follow-up out --candidates=sky.txt", "freq alpha delta"),
+        ("follow-up out --candidates={70,1,1,0}", "leaves the band"),
+        ("follow-up out --candidates={50,1,2,0}", "not on the sky"),
+        ("follow-up out --skyRadius=-1", "--skyRadius"),
+        ("follow-up out --DataFiles1=none*", "none*"),
+        ("sensitivity out --injections=3", "--injections"),
+        ("sensitivity out --h0=0", "--h0"),
+        ("sensitivity out --sky=up", "--sky"),
+        ("sensitivity @search.cfg --output=search.cfg", "replace"),
+        (plan, "--budget is needed"),
+        (&format!("{plan} --budget=soon"), "10min"),
+        (&format!("{plan} --budget=1h --Alpha=1"), "--Delta"),
+        (&format!("{plan} --budget=1h --Alpha=1 --Delta=1"), "--age"),
+        (&format!("{plan} --budget=1h --output={sft}"), "replace"),
+    ] {
+        let output = scene.command(line).output().unwrap();
+        assert_eq!(output.status.code(), Some(1), "{line}");
+        assert!(
+            stderr(&output).contains(message),
+            "{line}: {}",
+            stderr(&output)
+        );
+    }
+    assert_eq!(scene.names(), before);
+}
+
+#[test]
+fn the_hardware_injection_of_o1_is_found_where_it_was_put() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/o1_pulsar3");
+    if !folder.is_dir() {
+        return report("skipped: the O1 hardware injection, as ../shared is absent");
+    }
+    let scratch = tempfile::tempdir().unwrap();
+    let result = scratch.path().join("result");
+    succeed(command(&folder, &words("@search.cfg --device=cpu --fnameout")).arg(&result));
+    let outcome: FollowUp = json(command(&folder, &words("follow-up --top=1")).arg(&result));
+    let found = &outcome.candidates[0];
+    let frequency = 108.857_159_4 - 1.46e-17 * (outcome.reference_time - 751_680_013.0);
+    let published = [frequency, 3.113_188_712, -0.583_578_803, -1.46e-17];
+    for (at, value) in published.into_iter().enumerate() {
+        let ((name, best), (_, error)) = (found.best.named()[at], found.errors.named()[at]);
+        assert!(
+            (best - value).abs() < 3.0 * error,
+            "{name}: {best} ± {error}"
+        );
+    }
+    assert_eq!(found.verdict, Verdict::Confirmed);
+    assert!(
+        (found.h0.value / 8.23e-25 - 1.0).abs() < 0.07 && (found.psi.value - 0.444).abs() < 0.03
+    );
+}
