@@ -26,8 +26,6 @@ pub mod bench;
 pub mod compare;
 #[doc(hidden)]
 pub mod data;
-#[doc(hidden)]
-pub mod demo;
 mod engine;
 #[doc(hidden)]
 pub use engine::hand;

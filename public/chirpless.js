@@ -2,6 +2,7 @@
 
 import { perform } from "./jobs.js";
 
+export { ChirplessSearch } from "./element.js";
 export { Control } from "./jobs.js";
 
 /** @import { Control, Files } from "./jobs.js" */

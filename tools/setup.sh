@@ -120,3 +120,19 @@ need_chromium() {
   CHROMIUM=$(command -v chromium)
   export CHROMIUM
 }
+
+# Firefox has no software adapter of its own.
+need_firefox() {
+  need_software_gpu
+  [ -z "${FIREFOX:-}" ] || return 0
+  have firefox-esr || debian_install firefox-esr
+  FIREFOX=$(command -v firefox-esr)
+  export FIREFOX
+}
+
+need_book_tools() {
+  have sphinx-build || debian_install python3-sphinx
+  web have mdbook || conda_install mdbook
+  MDBOOK=$(PATH=$TOOLS/bin:$PATH command -v mdbook)
+  export MDBOOK
+}

@@ -3,7 +3,6 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use chirpless::demo::Demo;
 use chirpless::{Config, Search, Step};
 use serde_json::Value;
 
@@ -129,7 +128,7 @@ fn bad_flags_are_named() {
 
 #[test]
 fn a_profile_comes_only_when_asked_for_and_changes_no_result() {
-    let demo = Demo::new(1).unwrap();
+    let demo = crate::directed_scene(1);
     for device in devices() {
         let mut args = demo.args.clone();
         args.retain(|arg| !arg.starts_with("--FstatMethod") && !arg.starts_with("--FreqBand"));

@@ -21,8 +21,8 @@ use std::fs;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use chirpless::demo::Demo;
 use chirpless::plan::SEARCH_FLAGS;
+use chirpless::presets::{self, Preset, Wishes};
 use chirpless::{Config, Error, Event, Search};
 
 use common::{command, devices, loudest, stderr, succeed, table, values, words};
@@ -259,6 +259,15 @@ fn compare_tells_by_its_exit_status() {
     }
 }
 
+fn directed_scene(seed: u64) -> presets::Scene {
+    let wishes = Wishes {
+        preset: Preset::Directed,
+        seed,
+        ..Wishes::default()
+    };
+    presets::Scene::new(&wishes).unwrap()
+}
+
 #[test]
 fn the_demo_finds_its_pulsar() {
     for (seed, device) in devices().iter().enumerate() {
@@ -268,7 +277,7 @@ fn the_demo_finds_its_pulsar() {
 
 #[test]
 fn the_library_searches_files_in_memory_and_can_be_cancelled() {
-    let demo = Demo::new(7).unwrap();
+    let demo = directed_scene(7);
     let config = Config::from_args(
         &[demo.args.clone(), words("--device=cpu")].concat(),
         &demo.files,
@@ -285,7 +294,7 @@ fn the_library_searches_files_in_memory_and_can_be_cancelled() {
     assert_eq!(done, outcome.setup.templates);
     assert_eq!([outcome.files[0].0.clone()], *config.output_names());
     assert!(demo.found(&outcome.toplists));
-    assert!(!Demo::new(8).unwrap().found(&outcome.toplists));
+    assert!(!directed_scene(8).found(&outcome.toplists));
 
     let stopped = pollster::block_on(Search::run(
         &config,

@@ -98,7 +98,7 @@ fn callback(listener: impl Fn(JsValue) + 'static) -> Function {
         .unchecked_into()
 }
 
-fn plain(value: &impl Serialize) -> JsValue {
+pub fn plain(value: &impl Serialize) -> JsValue {
     let serializer = serde_wasm_bindgen::Serializer::new().serialize_maps_as_objects(true);
     value
         .serialize(&serializer)

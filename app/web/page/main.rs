@@ -5,6 +5,7 @@ mod adapter;
 mod client;
 mod demo;
 mod device;
+mod embed;
 mod history;
 #[path = "../intake.rs"]
 mod intake;

@@ -22,6 +22,7 @@ use crate::link::{self, Parameters};
 use crate::picking::Picked;
 use crate::widgets::react;
 use draft::Draft;
+pub use draft::arguments;
 pub use view::SearchView;
 
 /// The form outlives a reload under this key, which ends in its version, as a link's parameters.

@@ -1,0 +1,109 @@
+// The offline cache, its updates, its size, and the layout of a host with several versions.
+
+import assert from "node:assert/strict";
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+
+import { cached, firstVisit } from "./first-visit.js";
+import { dist, scratchCopy, serve } from "./folder-host.js";
+import { execute, launch, open, root, scratchFolder } from "./harness.js";
+
+/** @import { Page } from "playwright-core" */
+
+const browser = await launch({ webgpu: false });
+after(() => browser.close());
+
+const MARKED = ["page.css", "worker-start.js"];
+
+/**
+ * @param {string} folder
+ * @param {string} mark
+ */
+function release(folder, mark) {
+  for (const name of MARKED) appendFileSync(join(folder, name), `/*${mark}*/`);
+  execute(join(root, "tools/stamp-offline"), [folder], root);
+}
+
+/**
+ * The mark at the end of each marked file, as this page gets it.
+ * @param {Page} page
+ */
+function marks(page) {
+  const mark = async (/** @type {string} */ name) => (await (await fetch(name)).text()).match(/\/\*(\w+)\*\/$/)?.[1];
+  return Promise.all(MARKED.map((name) => page.evaluate(mark, name)));
+}
+
+/**
+ * Looks for a new version, and gives the state in which its installation ends.
+ * @param {Page} page
+ */
+function update(page) {
+  return page.evaluate(async () => {
+    const registration = await navigator.serviceWorker.ready;
+    await registration.update();
+    const worker = registration.installing;
+    return worker && new Promise((resolve) => (worker.onstatechange = () => resolve(worker.state)));
+  });
+}
+
+test("a first visit fetches under 1.5 MB gzipped, and each file once", async (t) => {
+  const { files, total } = await firstVisit(browser);
+  t.diagnostic(`${total} bytes`);
+  const names = files.map(({ name }) => name);
+  assert.deepEqual(names, [...new Set(names)]);
+  assert.ok(names.includes("worker_bg.wasm") && !names.includes("tutorial.html"));
+  assert.ok(total < 1_500_000, `${total} bytes`);
+});
+
+test("after one visit the demo runs with the host gone", async (t) => {
+  const site = await serve(dist, { "cache-control": "no-store" });
+  const page = await open(t, browser, site.address);
+  await cached(page);
+  site.stop();
+  await page.goto(`${site.address}index.html?from=mail#demo?preset=directed&seconds=0`);
+  await page.getByRole("button", { name: "Hide a pulsar and find it" }).click();
+  await page.getByRole("heading", { name: "Pulsar found" }).waitFor();
+});
+
+test("an update is taken whole or not at all, and not under an open tab", async (t) => {
+  const folder = scratchCopy(dist);
+  release(folder, "old");
+  const site = await serve(folder, { "cache-control": "max-age=600" });
+  const page = await open(t, browser, site.address);
+  await cached(page);
+
+  const oldSheet = readFileSync(join(folder, "page.css"));
+  release(folder, "new");
+  const newSheet = readFileSync(join(folder, "page.css"));
+  writeFileSync(join(folder, "page.css"), oldSheet);
+  assert.equal(await update(page), "redundant", "a half-copied site is not taken");
+  writeFileSync(join(folder, "page.css"), newSheet);
+  assert.equal(await update(page), "installed");
+  assert.deepEqual(await marks(page), ["old", "old"]);
+
+  const [, successor] = page.context().serviceWorkers().slice(-2);
+  await page.goto("about:blank");
+  await successor.evaluate(async () => {
+    while ((await caches.keys()).length > 1) await new Promise((resolve) => setTimeout(resolve, 50));
+  });
+  site.stop();
+  await page.goto(site.address);
+  assert.deepEqual(await marks(page), ["new", "new"]);
+});
+
+test("a host keeps every version as it was, and the highest release at its root", () => {
+  const [site, host] = [scratchFolder(), scratchFolder()];
+  const add = (/** @type {string} */ version, text = version) => {
+    writeFileSync(join(site, "index.html"), text);
+    execute(join(root, "tools/add-version"), [site, version, host], root);
+  };
+  const shown = (folder = "") => readFileSync(join(host, folder, "index.html"), "utf8");
+  add("v0.9.0-rc.1");
+  assert.equal(shown(), "v0.9.0-rc.1");
+  for (const version of ["v0.9.0", "v0.10.0", "v0.9.1", "v1.0.0-rc.1"]) add(version);
+  add("v0.9.0", "rebuilt");
+  assert.deepEqual([shown(), shown("v0.9.0"), shown("v1.0.0-rc.1")], ["v0.10.0", "v0.9.0", "v1.0.0-rc.1"]);
+  assert.throws(() => add("main"), /not a version/);
+  assert.ok(!existsSync(join(host, "main")));
+});
