@@ -3,8 +3,8 @@
 mod algebra;
 mod baseband;
 pub mod charts;
-pub mod cluster;
 pub mod clean;
+pub mod cluster;
 mod follow_up;
 mod in_turns;
 pub mod inspect;

@@ -3,8 +3,8 @@
 mod bench;
 mod bench_report;
 mod boinc;
-mod cluster;
 mod clean;
+mod cluster;
 mod compare;
 mod completions;
 mod demo;

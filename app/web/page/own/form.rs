@@ -139,11 +139,20 @@ fn field(bench: Workbench, located: Memo<Draft>, field: Field) -> AnyView {
 }
 
 pub fn caption(field: Field) -> AnyView {
-    let flag = if has_field(field.flag) { field.flag } else { "" };
+    let flag = if has_field(field.flag) {
+        field.flag
+    } else {
+        ""
+    };
     view! { <div class="caption"><label for=id(field.flag)>{field.label}</label><code>{flag}</code></div> }.into_any()
 }
 
-pub fn entry(field: Field, text: Signal<String>, problem: Signal<String>, on_input: Callback<String>) -> AnyView {
+pub fn entry(
+    field: Field,
+    text: Signal<String>,
+    problem: Signal<String>,
+    on_input: Callback<String>,
+) -> AnyView {
     let name = field.flag;
     view! {
         <div class="entry">
