@@ -23,6 +23,8 @@ pub mod astro;
 #[doc(hidden)]
 pub mod bench;
 #[doc(hidden)]
+pub mod campaign;
+#[doc(hidden)]
 pub mod compare;
 #[doc(hidden)]
 pub mod data;
@@ -52,6 +54,6 @@ pub use self::{
     error::{Error, Result},
     formats::{Files, MemoryFiles, Source, Store},
     plan::{Config, DeviceChoice, Resources, Simulation, Tuning},
-    search::{Control, Event, Outcome, Progress, Search, Session, Setup, Snapshot},
+    search::{Control, Event, Outcome, Progress, Search, Session, Setup, Snapshot, Workbench},
     stats::{Candidate, LoudestSegment, Peak, Recalculated, Score, Statistic, Toplist},
 };

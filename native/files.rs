@@ -7,6 +7,8 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
 use chirpless::formats::{Files, Source, Store};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use tempfile::NamedTempFile;
 
 use crate::store::CacheFolder;
@@ -194,6 +196,12 @@ impl PendingFile {
             }
         }
     }
+}
+
+pub fn gzipped(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes)?;
+    encoder.finish()
 }
 
 /// Makes a file's new name outlast a power cut. Some systems cannot open or flush a folder, and need not.

@@ -1,6 +1,7 @@
 //! The `chirpless` command.
 
 mod boinc;
+mod campaign;
 mod checkpoint;
 mod cli;
 #[cfg(windows)]

@@ -30,12 +30,15 @@ debian_install() {
     fail "install these with your system's package manager, then try again: $*"
 }
 
-conda_install() {
-  local verb=create
-  [ -d "$TOOLS/conda-meta" ] && verb=install
-  step "Installing $* into $TOOLS"
-  micromamba "$verb" --yes --quiet --prefix "$TOOLS" --override-channels --channel conda-forge "$@"
+conda_install_into() {
+  local prefix=$1 verb=create
+  shift
+  [ -d "$prefix/conda-meta" ] && verb=install
+  step "Installing $* into $prefix"
+  micromamba "$verb" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }
+
+conda_install() { conda_install_into "$TOOLS" "$@"; }
 
 # `cargo install` goes into the same folder, and micromamba creates an environment only where there is none.
 cargo_install() {
@@ -106,6 +109,15 @@ need_boinc() {
     done
   fi
   PATH=$PATH:$root/bin
+}
+
+# Slurm's services do not start without a configuration, which only the test has.
+need_schedulers() {
+  [ "$(uname)" = Linux ] || return 0
+  export CHIRPLESS_REQUIRE_SCHEDULERS=1
+  PATH=$PATH:/usr/sbin:/sbin:$TOOLS/htcondor/bin
+  { have slurmctld && have slurmd && have sbatch && have ip; } || debian_install slurmctld slurmd slurm-client iproute2
+  have condor_submit || conda_install_into "$TOOLS/htcondor" htcondor-utils
 }
 
 need_node_packages() {

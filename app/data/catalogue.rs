@@ -1,6 +1,6 @@
 //! Which SFTs there are, and where their bins are stored.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -8,7 +8,7 @@ use rustfft::num_complex::Complex32;
 
 use super::{BinRange, describe_band};
 use crate::astro::{Detector, GpsTime};
-use crate::formats::{Files, Input, SftBlock, SftFile, Window, expand_pattern};
+use crate::formats::{Files, Input, SftBlock, SftFile, SftHeader, Window, expand_pattern};
 use crate::{Error, Result};
 
 /// More files than this are recorded under their pattern, with one checksum.
@@ -172,7 +172,22 @@ impl Catalogue {
 
     /// An SFT's window, if its header names it.
     pub(crate) fn window(&self, entry: usize) -> Option<Window> {
-        self.pieces_of(entry)[0].block.header.window()
+        self.header(entry).window()
+    }
+
+    /// The header of an SFT's lowest piece.
+    pub(crate) fn header(&self, entry: usize) -> &SftHeader {
+        &self.pieces_of(entry)[0].block.header
+    }
+
+    /// The files that hold any of `band`.
+    pub(crate) fn files_with(&self, band: BinRange) -> impl Iterator<Item = &str> {
+        let pieces = self
+            .pieces
+            .iter()
+            .filter(|piece| !piece.bins_within(&band.indices()).is_empty());
+        let files: BTreeSet<usize> = pieces.map(|piece| piece.file).collect();
+        files.into_iter().map(|file| &self.names[file][..])
     }
 
     /// An SFT's name in messages.

@@ -70,7 +70,7 @@ impl Crew {
     ) -> Option<Vec<Device>> {
         let Prepared { plan, data, .. } = prepared;
         let bytes = HAND_MEMORY + 5.0 * 8.0 * data.sft_count() as f64 * data.kept.count as f64;
-        let size = self.size(config, plan.grid.template_count(), bytes)?;
+        let size = self.size(config, plan.template_count(), bytes)?;
         let hands = self.0[..size].iter().cloned().map(Device::Hand);
         matches!(devices, [Device::Cpu]).then(|| hands.collect())
     }

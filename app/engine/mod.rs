@@ -19,6 +19,7 @@ pub use self::cpu::single;
 pub use self::cpu::turns::{sin_pi, turn};
 pub use self::device::{Device, DeviceInfo, DeviceKind};
 pub use self::gpu::adapter::{AdapterReport, reports as adapter_reports};
+pub use self::gpu::default_budget as gpu_budget;
 pub use self::gpu::device::overlap;
 pub use self::gpu::variant::{Change, Variant};
 use self::gpu::{GpuEngine, Ticket};

@@ -17,6 +17,7 @@ mod sft_file;
 mod sky;
 mod text;
 mod timestamps;
+mod unit_result;
 mod window;
 
 pub use angle::{ANGLE_FORMS, finite, parse_declination, parse_right_ascension};
@@ -28,8 +29,11 @@ pub use pattern::expand_pattern;
 pub(crate) use printf::general;
 pub use provenance::{Input, Provenance, Recorder};
 pub use result_table::ResultTable;
-pub(crate) use results::{Layout, PARAMETER_HEADINGS, SETTING_PREFIX, toplist_text};
-pub use results::{on_one_line, statistic_heading, statistic_name};
+pub(crate) use results::{
+    Layout, PARAMETER_HEADINGS, PrintedRow, SETTING_PREFIX, printed_rows, toplist_file,
+    toplist_text,
+};
+pub use results::{on_one_line, setting_lines, statistic_heading, statistic_name};
 pub use segments::{SegmentLine, read_segments};
 pub use sft::{SftHeader, SftWriter};
 pub use sft_file::{SftBlock, SftFile};
@@ -38,4 +42,5 @@ pub use sky::read_sky_points;
 pub use text::{Line, read_lines, read_table, read_text, unquoted};
 pub(crate) use text::{read_short_lines, read_short_table};
 pub use timestamps::{parse_epoch, read_timestamps};
+pub use unit_result::{Place, UnitResult, UnitRow};
 pub use window::Window;

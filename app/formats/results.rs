@@ -134,13 +134,30 @@ impl<'a> Columns<'a> {
     }
 }
 
-/// The text of a toplist file. `header` is its first comment lines.
-pub(crate) fn toplist_text(
-    header: &str,
+/// A candidate's line in a toplist file.
+pub(crate) struct PrintedRow {
+    /// As printed, which decides the order of the rows.
+    parameters: [f64; 6],
+    pub text: String,
+}
+
+impl PrintedRow {
+    /// `text` begins with this many `parameters`.
+    pub fn read(text: &str, parameters: usize) -> Self {
+        let mut cells = text.split(' ').take(parameters).flat_map(str::parse);
+        Self {
+            parameters: std::array::from_fn(|_| cells.next().unwrap_or(0.0)),
+            text: text.to_owned(),
+        }
+    }
+}
+
+/// The line of headings, and each candidate's line.
+pub(crate) fn printed_rows(
     layout: Layout,
     detectors: &[&str],
-    toplist: &Toplist,
-) -> String {
+    candidates: &[Candidate],
+) -> (String, Vec<PrintedRow>) {
     let columns = Columns::new(layout, detectors).list;
     let parameter_count = if layout.f3dot { 6 } else { 5 };
     let mut headings = PARAMETER_HEADINGS[..parameter_count].to_vec();
@@ -148,33 +165,67 @@ pub(crate) fn toplist_text(
 
     let row = |candidate: &Candidate| {
         let [f0, f1, f2, f3] = candidate.spin.0;
-        let parameters = [f0, candidate.sky.alpha, candidate.sky.delta, f1, f2, f3];
-        let mut line = String::with_capacity(16 * headings.len());
-        let mut as_printed = [0.0; 6];
-        for (column, &value) in parameters[..parameter_count].iter().enumerate() {
-            line.extend((column > 0).then_some(' '));
-            let start = line.len();
-            push_general(&mut line, value, if column == 0 { 16 } else { 13 });
-            as_printed[column] = line[start..].parse().unwrap_or(value);
+        let exact = [f0, candidate.sky.alpha, candidate.sky.delta, f1, f2, f3];
+        let (mut text, mut parameters) = (String::with_capacity(16 * headings.len()), [0.0; 6]);
+        for (column, &value) in exact[..parameter_count].iter().enumerate() {
+            text.extend((column > 0).then_some(' '));
+            let start = text.len();
+            push_general(&mut text, value, if column == 0 { 16 } else { 13 });
+            parameters[column] = text[start..].parse().unwrap_or(value);
         }
         for (_, cell) in &columns {
-            line.push(' ');
-            cell(candidate, &mut line);
+            text.push(' ');
+            cell(candidate, &mut text);
         }
-        (as_printed, line + "\n")
+        PrintedRow { parameters, text }
     };
-    let candidates = toplist.candidates.par_iter().with_min_len(ROWS_PER_THREAD);
-    let mut rows: Vec<_> = candidates.map(row).collect();
-    rows.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
+    let rows = candidates.par_iter().with_min_len(ROWS_PER_THREAD).map(row);
+    (headings.join(" "), rows.collect())
+}
 
+/// The text of a toplist file. `header` is its first comment lines.
+pub(crate) fn toplist_text(
+    header: &str,
+    layout: Layout,
+    detectors: &[&str],
+    toplist: &Toplist,
+) -> String {
+    let (headings, rows) = printed_rows(layout, detectors, &toplist.candidates);
+    toplist_file(header, toplist.statistic, &headings, rows)
+}
+
+/// The same, from rows that are printed already.
+pub(crate) fn toplist_file(
+    header: &str,
+    statistic: Statistic,
+    headings: &str,
+    mut rows: Vec<PrintedRow>,
+) -> String {
+    rows.sort_by(|a, b| {
+        (a.parameters.partial_cmp(&b.parameters)).unwrap_or(std::cmp::Ordering::Equal)
+    });
     let mut text = format!(
-        "{header}{STATISTIC_PREFIX}{} as toplist statistic\n{COLUMNS_LINE}\n%% {}\n",
-        statistic_name(toplist.statistic),
-        headings.join(" ")
+        "{header}{}{COLUMNS_LINE}\n%% {headings}\n",
+        statistic_line(statistic)
     );
-    text.reserve(rows.iter().map(|(_, row)| row.len()).sum::<usize>() + 2 * LAST_LINE.len());
-    text.extend(rows.into_iter().map(|(_, row)| row));
+    text.reserve(rows.iter().map(|row| row.text.len() + 1).sum::<usize>() + 2 * LAST_LINE.len());
+    text.extend(rows.iter().flat_map(|row| [&row.text[..], "\n"]));
     text + LAST_LINE + "\n"
+}
+
+pub(super) fn statistic_line(statistic: Statistic) -> String {
+    format!(
+        "{STATISTIC_PREFIX}{} as toplist statistic\n",
+        statistic_name(statistic)
+    )
+}
+
+/// The header lines, without comment marks, from which a search's flags can be read back.
+pub fn setting_lines(args: &[String]) -> Vec<String> {
+    (args
+        .iter()
+        .map(|arg| format!("{SETTING_PREFIX}'{}'", on_one_line(arg))))
+    .collect()
 }
 
 /// `text` with line breaks and other control characters spelt out, fit for a comment line.

@@ -5,7 +5,7 @@ use super::options::Options;
 use super::output::TIMING_FLAGS;
 use super::ranking::requested_ranking;
 use super::spins::SpinRequest;
-use super::{Coherent, Method, Resources, SEARCH_FLAGS};
+use super::{Coherent, Method, Plan, Resources, SEARCH_FLAGS, Share, Spot};
 use crate::astro::SsbPrecision;
 use crate::formats::{Files, Input, Recorder};
 use crate::stats::Ranking;
@@ -51,6 +51,7 @@ pub struct Config {
     pub(super) data_files: String,
     pub(super) segments: SegmentRequest,
     pub(super) spins: SpinRequest,
+    pub(super) share: Share,
     pub(super) ranking: Ranking,
     pub(crate) coherent: Coherent,
     pub(super) recalculation: Option<Coherent>,
@@ -82,6 +83,25 @@ impl Config {
         &self.options
     }
 
+    /// Whether it is a unit of a campaign, whose one result file is for a merge.
+    #[doc(hidden)]
+    pub fn is_unit(&self) -> bool {
+        self.share.points.is_some()
+    }
+
+    /// The same unit, cut down to `spot` and to lists of `length`.
+    pub(crate) fn at_spot(&self, spot: Spot, length: usize) -> Self {
+        let mut config = self.clone();
+        (config.share.spot, config.ranking.length) = (Some(spot), length);
+        config
+    }
+
+    /// Makes a plan of this search's band into this search's own.
+    pub(crate) fn give_share(&self, plan: &mut Plan) -> Result<()> {
+        (plan.share, plan.ranking.length) = (self.share.clone(), self.ranking.length);
+        self.share.check(&self.options, plan)
+    }
+
     fn checked(
         args: &[String],
         options: Options,
@@ -95,6 +115,7 @@ impl Config {
         Ok(Self {
             resources,
             spins: SpinRequest::from_options(&options, &mut warnings)?,
+            share: Share::from_options(&options)?,
             ranking: requested_ranking(&options, &mut warnings)?,
             median_window: options
                 .count("blocksRngMed", 3..=MAX_MEDIAN_WINDOW)?

@@ -75,6 +75,10 @@ pub const SEARCH_FLAGS: &[Flag] = &[
     Flag::new("gpuSlots", Integer, "Prepare, then wait until fewer than this many other searches use the GPU [no limit]"),
     Flag::new("checkpointPeriod", Real, "Seconds between checkpoints; fractions are allowed [60]").yielding(),
     Flag::new("tuning", Text, "Kernel shapes: saved (tune a GPU on its first use), again or off [saved]"),
+    Flag::new("unitPart", List, "Set by split: search the coarse points from A up to B, and write a result for merge"),
+    Flag::new("unitFreqMin", Real, "Set by split: keep no candidate below this frequency at the reference time"),
+    Flag::new("unitFreqMax", Real, "Set by split: keep only candidates below this frequency at the reference time"),
+    Flag::new("unitSignature", Text, "Set by split: refuse other flags or input files than the campaign's"),
 ];
 
 #[cfg(test)]

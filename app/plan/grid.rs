@@ -42,17 +42,19 @@ impl Grid {
         self.counts[0] + 2 * self.extra_bins
     }
 
+    /// Coarse points over the whole sky. Their index runs with the sky outermost.
+    pub fn point_count(&self) -> u64 {
+        self.sky.len() as u64 * self.coarse_count() as u64
+    }
+
+    /// Fine templates of each coarse point.
+    pub fn templates_per_point(&self) -> u64 {
+        self.fine_count() as u64 * self.fine_frequencies as u64
+    }
+
     /// All fine templates.
     pub fn template_count(&self) -> u64 {
-        [
-            self.sky.len(),
-            self.coarse_count(),
-            self.fine_count(),
-            self.fine_frequencies,
-        ]
-        .map(|count| count as u64)
-        .iter()
-        .product()
+        self.point_count() * self.templates_per_point()
     }
 
     /// A coarse point, with the frequency of the first bin of its row.

@@ -13,6 +13,7 @@ mod output;
 mod prepare;
 mod ranking;
 mod resources;
+mod share;
 mod simulation;
 mod sky;
 mod spins;
@@ -21,9 +22,10 @@ pub use config::Config;
 pub use flags::SEARCH_FLAGS;
 pub use grid::Grid;
 pub use memory::{host_memory, narrower_band};
-pub use output::{dump_name, dump_rows, result_files};
-pub use prepare::{Outline, Prepared, outline, prepare};
+pub use output::{dump_name, dump_rows, result_files, unit_file};
+pub use prepare::{Outline, Prepared, outline, outline_on, prepare};
 pub use resources::{DeviceChoice, Resources, Tuning};
+pub use share::{FILE_FLAGS, LOCAL_FLAGS, Share, Spot, UNMERGEABLE_FLAGS, signature};
 pub use simulation::Simulation;
 
 use crate::formats::Input;
@@ -52,6 +54,8 @@ pub struct Coherent {
 pub struct Plan {
     /// The templates.
     pub grid: Grid,
+    /// Those of them that are searched and kept.
+    pub share: Share,
     /// How the coarse rows are computed.
     pub coherent: Coherent,
     /// How the candidates are scored again, if they are.

@@ -4,10 +4,10 @@ use super::{Config, Plan};
 use crate::astro::Spin;
 use crate::data::Data;
 use crate::formats::{
-    Layout, Provenance, ResultTable, SETTING_PREFIX, general, on_one_line, statistic_name,
-    toplist_text,
+    Layout, Provenance, ResultTable, UnitResult, UnitRow, general, on_one_line, printed_rows,
+    setting_lines, statistic_name, toplist_text,
 };
-use crate::stats::Toplist;
+use crate::stats::{Candidate, Toplist};
 
 pub(super) const TIMING_FLAGS: [&str; 2] = ["outputTiming", "outputTimingDetails"];
 const MAXIMA_SUFFIX: &str = "_loudestTwoFPerSeg";
@@ -47,7 +47,9 @@ impl Config {
     }
 
     fn toplist_suffixes(&self) -> impl Iterator<Item = String> {
-        let further = self.ranking.statistics[1..].iter();
+        let further = self.ranking.statistics[1..]
+            .iter()
+            .filter(|_| !self.is_unit());
         let suffixes = further.map(|statistic| format!("-{}", statistic_name(*statistic)));
         std::iter::once(String::new()).chain(suffixes)
     }
@@ -89,8 +91,7 @@ impl Config {
     fn header(&self, plan: &Plan) -> String {
         let mut lines = self.provenance(plan).lines();
         if self.args.iter().any(|arg| arg.starts_with('@')) {
-            let settings = self.options.args().into_iter();
-            lines.extend(settings.map(|arg| format!("{SETTING_PREFIX}'{}'", on_one_line(&arg))));
+            lines.extend(setting_lines(&self.options.args()));
         }
         lines.iter().map(|line| format!("%% {line}\n")).collect()
     }
@@ -118,12 +119,7 @@ pub fn result_files(
     segment_maxima: Option<&[f32]>,
 ) -> Vec<(String, String)> {
     debug_assert_eq!(toplists.len(), plan.ranking.statistics.len());
-    let detectors: Vec<&str> = data
-        .detectors
-        .iter()
-        .map(|detector| detector.name())
-        .collect();
-    let header = config.header(plan);
+    let (header, detectors) = (config.header(plan), detector_names(data));
     let texts = toplists
         .iter()
         .map(|toplist| toplist_text(&header, config.layout(), &detectors, toplist));
@@ -145,6 +141,39 @@ pub fn result_files(
         files.push((config.output_name(LOG_SUFFIX), config.log(plan)));
     }
     files
+}
+
+/// The name and text of a unit's result. `rows` lack their printed form, which `candidates` give.
+pub fn unit_file(
+    config: &Config,
+    (plan, data): (&Plan, &Data),
+    (device, seconds): (&str, f64),
+    candidates: &[Candidate],
+    rows: &[UnitRow],
+) -> (String, String) {
+    let (headings, printed) = printed_rows(config.layout(), &detector_names(data), candidates);
+    let result = UnitResult {
+        signature: &super::signature(&config.options, plan),
+        points: plan.share.points.clone().unwrap_or_default(),
+        seconds,
+        device,
+        statistics: plan.ranking.statistics.clone(),
+        headings: &headings,
+        rows: (rows.iter().zip(&printed))
+            .map(|(row, printed)| UnitRow {
+                printed: &printed.text,
+                ..*row
+            })
+            .collect(),
+    };
+    (config.output_name(""), result.to_text(&config.header(plan)))
+}
+
+fn detector_names(data: &Data) -> Vec<&'static str> {
+    data.detectors
+        .iter()
+        .map(|detector| detector.name())
+        .collect()
 }
 
 /// The name of the file that `--printFstat1` writes.

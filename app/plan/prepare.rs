@@ -93,6 +93,16 @@ pub fn prepare(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -
 
 /// Lays out the grids, reading no bins. The config's own warnings come first.
 pub fn outline(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -> Result<Outline> {
+    outline_on(None, config, files, warnings)
+}
+
+/// The same, with the catalogue of an earlier outline of the same SFTs if there is one.
+pub fn outline_on(
+    catalogue: Option<Catalogue>,
+    config: &Config,
+    files: &dyn Files,
+    warnings: &mut Vec<String>,
+) -> Result<Outline> {
     let texts = Recorder::new(files);
     let options = &config.options;
     warnings.extend_from_slice(&config.warnings);
@@ -101,7 +111,8 @@ pub fn outline(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -
 
     let start_times = options.real("minStartTime1").unwrap_or(0.0)
         ..options.real("maxStartTime1").unwrap_or(i32::MAX.into());
-    let catalogue = Catalogue::read(&config.data_files, start_times, files, warnings)?;
+    let read = || Catalogue::read(&config.data_files, start_times, files, warnings);
+    let catalogue = catalogue.map_or_else(read, Ok)?;
     let timeline = Timeline::new(&catalogue, &segmentation, warnings)?;
     let detectors: Vec<&str> = timeline
         .detectors
@@ -130,6 +141,7 @@ pub fn outline(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -
     let recalculation_band = config.recalculation.map(band).transpose()?;
     let plan = Plan {
         grid,
+        share: config.share.clone(),
         coherent: config.coherent,
         recalculation: config.recalculation,
         ranking,
@@ -137,6 +149,7 @@ pub fn outline(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -
         segment_maxima: options.is_on("loudestTwoFPerSeg"),
         inputs: [catalogue.inputs(), &texts.inputs()].concat(),
     };
+    plan.share.check(options, &plan)?;
     Ok(Outline {
         plan,
         catalogue,

@@ -86,7 +86,8 @@ impl Resources {
     }
 
     /// Also reads the flags that only a search has.
-    pub(super) fn of_search(options: &Options) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn of_search(options: &Options) -> Result<Self> {
         let seconds = options.real("checkpointPeriod");
         let period = Duration::try_from_secs_f64(seconds.unwrap_or(DEFAULT_CHECKPOINT_SECONDS))
             .map_err(|_| {

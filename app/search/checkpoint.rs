@@ -187,7 +187,8 @@ fn restored<'a>(head: Head, entries: &[u8], prepared: &'a Prepared) -> Option<Le
         return None;
     }
     let (kept, recalculated) = entries.split_at_checked(head.kept)?;
-    ledger.schedule = Schedule::resumed(grid, head.remainder)?;
+    ledger.schedule = Schedule::resumed(grid, head.remainder)
+        .filter(|schedule| schedule.left() <= ledger.total)?;
     ledger.toplists.restore(kept);
     ledger.recalculated = recalculated.iter().copied().collect();
     Some(Ledger { notes, ..ledger })

@@ -79,7 +79,7 @@ impl Setup {
     pub(super) fn new(device: DeviceInfo, plan: &Plan, data: &Data) -> Self {
         Self {
             device,
-            templates: plan.grid.template_count(),
+            templates: plan.template_count(),
             sky_points: plan.grid.sky.len(),
             segments: data.segments.len(),
             sfts: data.sft_count(),
@@ -108,7 +108,7 @@ pub struct Progress {
 
 impl Progress {
     pub(super) fn at_start(ledger: &Ledger) -> Self {
-        let total = ledger.grid.template_count();
+        let total = ledger.total;
         let (done, elapsed) = (total - ledger.schedule.left(), ledger.notes.search_time);
         Self {
             done,

@@ -9,12 +9,15 @@ use super::schedule::Schedule;
 use super::toplists::{Lists, Template, Toplists};
 use crate::engine::scoring::Record;
 use crate::engine::{Device, DeviceKind};
+use crate::formats::UnitRow;
 use crate::plan::{Grid, Prepared};
-use crate::stats::{Candidate, Toplist};
+use crate::stats::{Candidate, Statistic, Toplist};
 
 /// A record in the ledger has no batch any more, and its `entry` is an index into `authors`.
 pub struct Ledger<'a> {
     pub grid: &'a Grid,
+    /// Templates to search in all.
+    pub total: u64,
     pub schedule: Schedule<'a>,
     pub toplists: Toplists<'a>,
     pub recalculated: HashMap<Template, Record>,
@@ -71,8 +74,9 @@ impl<'a> Ledger<'a> {
     pub fn new(Prepared { plan, data, .. }: &'a Prepared) -> Self {
         Self {
             grid: &plan.grid,
-            schedule: Schedule::new(&plan.grid),
-            toplists: Toplists::new(&plan.grid, &plan.ranking),
+            total: plan.template_count(),
+            schedule: Schedule::of_share(plan),
+            toplists: Toplists::new(plan),
             recalculated: HashMap::new(),
             notes: Notes {
                 segment_maxima: vec![0.0; data.segments.len()],
@@ -104,6 +108,24 @@ impl<'a> Ledger<'a> {
             score: record.score(),
             recalculated: self.recalculated.get(template).map(Record::recalculated),
         }
+    }
+
+    /// Each template that is on any list, once, and its row in a unit's result, not yet printed.
+    pub fn unit_rows(&self, statistics: &[Statistic]) -> (Vec<Candidate>, Vec<UnitRow<'static>>) {
+        let row = |kept @ (template, record): &(Template, Record)| {
+            let row = UnitRow {
+                printed: "",
+                sub_band: self.toplists.sub_band(*template) as u64,
+                place: template.place(self.grid),
+                keys: std::array::from_fn(|list| {
+                    statistics
+                        .get(list)
+                        .map_or([0.0; 2], |&statistic| record.key(statistic))
+                }),
+            };
+            (self.candidate(kept), row)
+        };
+        self.toplists.kept().iter().map(row).unzip()
     }
 
     pub fn results(&self, lists: &Lists) -> Vec<Toplist> {

@@ -21,6 +21,7 @@ mod timing;
 mod toplists;
 pub mod tuning;
 mod watch;
+mod workbench;
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;
@@ -38,7 +39,9 @@ use self::session::ControlledFiles;
 pub use self::session::{Control, Session};
 use self::timing::Timing;
 use self::toplists::Lists;
-use crate::engine::profile::{Meter, Step};
+pub(crate) use self::toplists::{Template, Toplists, by_key};
+pub use self::workbench::Workbench;
+use crate::engine::profile::{Meter, Profile, Step};
 use crate::engine::stage::Stage;
 use crate::engine::{Device, DeviceInfo, overlap};
 use crate::formats::{Files, Store};
@@ -70,12 +73,23 @@ impl Search {
         files: &dyn Files,
         on_event: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<Outcome> {
+        Self::run_on(&Workbench::default(), session, config, files, on_event).await
+    }
+
+    /// Like [`run_in`](Self::run_in), with the devices and data that the last search on `workbench` left.
+    pub async fn run_on(
+        workbench: &Workbench,
+        session: &Session,
+        config: &Config,
+        files: &dyn Files,
+        on_event: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Outcome> {
         let on_event = RefCell::new(on_event);
         let report = |event| {
             let flow = on_event.borrow_mut()(event);
             flow.continue_value().ok_or(Error::Cancelled)
         };
-        search(session, config, files, &Device::open, &report).await
+        search(workbench, session, config, files, &Device::open, &report).await
     }
 
     /// Runs the known-answer test that precedes every search, for both methods, and names the device that passed.
@@ -99,6 +113,7 @@ impl Search {
 }
 
 async fn search(
+    workbench: &Workbench,
     session: &Session,
     config: &Config,
     files: &dyn Files,
@@ -107,14 +122,22 @@ async fn search(
 ) -> Result<Outcome> {
     let started = Instant::now();
     let (resources, control) = (&config.resources, &session.control);
-    let (opened, prepared) = load(config, files, control, open, report).await?;
+    let (prepared, test) = workbench
+        .take_band(config)?
+        .map(|band| (band.prepared, band.test))
+        .unzip();
+    let kept = (workbench.take_devices(config), prepared);
+    let (opened, prepared) = load(config, files, control, kept, open, report).await?;
     let Prepared { plan, data, .. } = &prepared;
     let run = Run::new(session, resources, &prepared, report);
     let profile = resources.profile.then(Mutex::default);
     let stages = Stages::new(&run, Meter::new(profile.as_ref()))?;
     let mut fleet = Fleet::new(&run, open, opened).await?;
     run.resume()?;
-    let test = KnownAnswer::like(plan, &stages.search).await?;
+    let test = match test {
+        Some(test) => test,
+        None => KnownAnswer::like(plan, &stages.search).await?,
+    };
     report(Event::Prepared)?;
     let setup = |devices: &[Device]| {
         let hands = session.crew.in_place_of(devices, config, &prepared);
@@ -138,50 +161,89 @@ async fn search(
             Err(error) => fleet.recover(&run, error).await?,
         }
     };
-
-    let ledger = run.ledger.into_inner();
-    let toplists = ledger.results(&lists);
-    let maxima = (plan.segment_maxima).then_some(&ledger.notes.segment_maxima[..]);
-    let mut files = plan::result_files(config, plan, data, &toplists, maxima);
     let profile = profile
         .as_ref()
         .and_then(|kept| Some(kept.lock().ok()?.clone()));
+    let outcome = outcome(
+        &run,
+        config,
+        &lists,
+        setup(&fleet.devices),
+        profile,
+        started,
+    );
+    drop((run, stages));
+    workbench.keep(config, fleet.devices, prepared, test);
+    Ok(outcome)
+}
+
+fn outcome(
+    run: &Run,
+    config: &Config,
+    lists: &Lists,
+    setup: Setup,
+    profile: Option<Profile>,
+    started: Instant,
+) -> Outcome {
+    let (ledger, prepared @ Prepared { plan, data, .. }) = (run.ledger.borrow(), run.prepared);
+    let (toplists, search_time) = (ledger.results(lists), ledger.notes.search_time);
+    let mut files = if config.is_unit() {
+        let (candidates, rows) = ledger.unit_rows(&plan.ranking.statistics);
+        // The sweep is the longer of the two if it began in an earlier run.
+        let seconds = started.elapsed().max(search_time).as_secs_f64();
+        vec![plan::unit_file(
+            config,
+            (plan, data),
+            (&setup.device.to_string(), seconds),
+            &candidates,
+            &rows,
+        )]
+    } else {
+        let maxima = (plan.segment_maxima).then_some(&ledger.notes.segment_maxima[..]);
+        plan::result_files(config, plan, data, &toplists, maxima)
+    };
     if let Some(profile) = &profile {
         let timing = Timing {
-            prepared: &prepared,
+            prepared,
             profile,
             candidates: toplists.iter().map(|list| list.candidates.len()).sum(),
-            sweep: ledger.notes.search_time,
+            sweep: search_time,
             whole: started.elapsed(),
         };
         files.extend(timing.files(config));
     }
-    Ok(Outcome {
-        setup: setup(&fleet.devices),
+    Outcome {
+        setup,
         files,
         toplists,
-        search_time: ledger.notes.search_time,
+        search_time,
         profile,
-    })
+    }
 }
 
-/// Reads the data while the devices open. A device that does not open may yet be replaced.
+/// Reads the data while the devices open, unless they have been kept. A device that does not open may yet be replaced.
 async fn load(
     config: &Config,
     files: &dyn Files,
     control: &Control,
+    (devices, prepared): (Option<Vec<Device>>, Option<Prepared>),
     open: &(impl AsyncFn(&DeviceChoice) -> Result<Vec<Device>> + Sync),
     report: Report<'_>,
 ) -> Result<(Result<Vec<Device>>, Prepared)> {
     control.unpaused().await;
     let (files, mut warnings) = (ControlledFiles { files, control }, Vec::new());
-    let open = async || open(&config.resources.device).await;
-    let (devices, prepared) = overlap(open, || plan::prepare(config, &files, &mut warnings)).await;
+    let open = async || match devices {
+        Some(devices) => Ok(devices),
+        None => open(&config.resources.device).await,
+    };
+    let prepare = || {
+        let prepared = plan::prepare(config, &files, &mut warnings)?;
+        warnings.extend(advice::faster_method(&prepared.plan, &prepared.data));
+        Ok(prepared)
+    };
+    let (devices, prepared) = overlap(open, || prepared.map_or_else(prepare, Ok)).await;
     if control.is_stopped() {
         return Err(Error::Cancelled);
-    }
-    if let Ok(Prepared { plan, data, .. }) = &prepared {
-        warnings.extend(advice::faster_method(plan, data));
     }
     warnings
         .into_iter()

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::toplists::Template;
 use crate::engine::Focus;
 use crate::engine::batch::{Limits, even_parts};
 use crate::engine::scoring::Record;
 use crate::engine::stage::Stage;
-use crate::plan::Grid;
+use crate::plan::{Grid, Plan};
 
 /// A part keeps at least this many bins before it gives up fine points: narrower rows waste their transforms.
 pub const FEWEST_BINS: usize = 512;
@@ -116,6 +117,45 @@ pub struct Schedule<'a> {
 impl<'a> Schedule<'a> {
     pub fn new(grid: &'a Grid) -> Self {
         Self::of_sky_points(grid, 0..grid.sky.len())
+    }
+
+    /// The templates of the plan's share.
+    pub fn of_share(Plan { grid, share, .. }: &'a Plan) -> Self {
+        let at = |point: u64| Template::of_point(grid, point, 0, 0);
+        let some = |sky: usize, coarse: Range<usize>| Part {
+            coarse,
+            ..Part::whole(grid, sky)
+        };
+        let (fresh, mut loose) = match (&share.spot, &share.points) {
+            (None, None) => return Self::new(grid),
+            (Some(spot), _) => {
+                let Template { sky, coarse, .. } = at(spot.point);
+                let (fines, bins) = (spot.fines.clone(), spot.bins.clone());
+                (
+                    0..0,
+                    vec![Part {
+                        fines,
+                        bins,
+                        ..some(sky, coarse..coarse + 1)
+                    }],
+                )
+            }
+            (_, Some(points)) => match (at(points.start), at(points.end)) {
+                (first, end) if first.sky == end.sky => (
+                    end.sky..end.sky,
+                    vec![some(end.sky, first.coarse..end.coarse)],
+                ),
+                (first, end) => (
+                    first.sky + 1..end.sky,
+                    vec![
+                        some(end.sky, 0..end.coarse),
+                        some(first.sky, first.coarse..grid.coarse_count()),
+                    ],
+                ),
+            },
+        };
+        loose.retain(|part| !part.coarse.is_empty());
+        Self::resumed(grid, Remainder { fresh, loose }).expect("a share lies in its grid")
     }
 
     pub fn of_sky_points(grid: &'a Grid, fresh: Range<usize>) -> Self {

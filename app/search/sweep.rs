@@ -303,11 +303,11 @@ impl Feeder<'_, '_, '_> {
     fn enter(&mut self, part: Part, records: &[Record], is_whole: bool) -> Result<()> {
         let (run, entry) = (self.sweep.run, self.author);
         let mut ledger = run.ledger.borrow_mut();
+        let found = records.iter().map(|record| {
+            let template = Template::of(record, part.sky, part.coarse.start);
+            (template, Record { entry, ..*record })
+        });
         if is_whole {
-            let found = records.iter().map(|record| {
-                let template = Template::of(record, part.sky, part.coarse.start);
-                (template, Record { entry, ..*record })
-            });
             self.last_found = found.clone().next().or(self.last_found);
             ledger.toplists.add(found);
             ledger.schedule.finish(&part);
@@ -317,7 +317,7 @@ impl Feeder<'_, '_, '_> {
                 watch.borrow_mut().close(part.sky);
             }
         } else {
-            ledger.toplists.raise_floors(records);
+            ledger.toplists.raise_floors(found);
             ledger.schedule.put_back(self.number, part);
         }
         drop(ledger);

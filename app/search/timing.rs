@@ -58,7 +58,7 @@ impl Timing<'_> {
     fn summary(&self) -> String {
         let Prepared { plan, data, .. } = self.prepared;
         let (segments, bins) = (data.segments.len(), plan.grid.row_length());
-        let templates = plan.grid.template_count() as f64;
+        let templates = plan.template_count() as f64;
         let [coherent, sums, scores, again] = [
             self.seconds(SHARED_STEPS) + self.row_seconds(),
             self.seconds(SUM_STEPS),

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use crate::astro::Spin;
 use crate::engine::scoring::{Floor, Key, Record};
-use crate::plan::Grid;
+use crate::formats::Place;
+use crate::plan::{Grid, Plan};
 use crate::stats::{Ranking, Statistic};
 
 /// A template's place in the grid.
@@ -25,6 +26,63 @@ impl Template {
             fine: record.fine as usize,
             bin: record.bin as usize,
         }
+    }
+
+    /// `point` counts coarse points through the whole sky.
+    pub fn of_point(grid: &Grid, point: u64, fine: usize, bin: usize) -> Self {
+        let count = grid.coarse_count() as u64;
+        Self {
+            sky: (point / count) as usize,
+            coarse: (point % count) as usize,
+            fine,
+            bin,
+        }
+    }
+
+    pub fn point(self, grid: &Grid) -> u64 {
+        self.sky as u64 * grid.coarse_count() as u64 + self.coarse as u64
+    }
+
+    /// Its index along each axis, which orders templates without their grid.
+    pub fn place(self, grid: &Grid) -> Place {
+        let ([_, _, n2, n3], [r1, r2]) = (
+            grid.counts.map(|count| count as u64),
+            grid.refinement.map(|count| count as u64),
+        );
+        let [sky, coarse, fine, bin] = self.indices().map(|index| index as u64);
+        [
+            sky,
+            coarse / (n2 * n3) * r1 + fine / r2,
+            coarse / n3 % n2 * r2 + fine % r2,
+            coarse % n3,
+            bin,
+        ]
+    }
+
+    /// The template at a [`place`](Self::place), if the grid has one there.
+    pub fn at(grid: &Grid, place: Place) -> Option<Self> {
+        let ([_, n1, n2, n3], [r1, r2]) = (
+            grid.counts.map(|count| count as u64),
+            grid.refinement.map(|count| count as u64),
+        );
+        let [sky, f1, f2, f3, bin] = place;
+        let counts = [
+            grid.sky.len() as u64,
+            n1 * r1,
+            n2 * r2,
+            n3,
+            grid.fine_frequencies as u64,
+        ];
+        place
+            .iter()
+            .zip(counts)
+            .all(|(&index, count)| index < count)
+            .then(|| Self {
+                sky: sky as usize,
+                coarse: ((f1 / r1 * n2 + f2 / r2) * n3 + f3) as usize,
+                fine: (f1 % r1 * r2 + f2 % r2) as usize,
+                bin: bin as usize,
+            })
     }
 
     pub fn indices(self) -> [usize; 4] {
@@ -62,6 +120,7 @@ struct List {
 }
 
 pub struct Toplists<'a> {
+    plan: &'a Plan,
     grid: &'a Grid,
     ranking: &'a Ranking,
     /// By sub-band. No template under these can be on the final lists.
@@ -71,7 +130,8 @@ pub struct Toplists<'a> {
 }
 
 impl<'a> Toplists<'a> {
-    pub fn new(grid: &'a Grid, ranking: &'a Ranking) -> Self {
+    pub fn new(plan: &'a Plan) -> Self {
+        let Plan { grid, ranking, .. } = plan;
         let bins = grid.fine_frequencies;
         let bins_per_band = ranking.band_width.map_or(bins as f64, |width| {
             (width / grid.steps[0]).clamp(1.0, bins as f64)
@@ -85,6 +145,7 @@ impl<'a> Toplists<'a> {
             .take(floors.len() * ranking.statistics.len())
             .collect();
         Self {
+            plan,
             grid,
             ranking,
             floors,
@@ -96,11 +157,28 @@ impl<'a> Toplists<'a> {
         &self.floors
     }
 
+    /// Whether a template may be on the lists, and is not another band's.
+    pub fn owns(
+        &self,
+        Template {
+            coarse, fine, bin, ..
+        }: Template,
+    ) -> bool {
+        self.plan.share.owns(self.grid, coarse, fine, bin)
+    }
+
+    pub fn sub_band(&self, template: Template) -> usize {
+        Floor::band_of(&self.floors, template.bin)
+    }
+
     /// Takes templates that no list has seen.
     pub fn add(&mut self, found: impl IntoIterator<Item = (Template, Record)>) {
         let (statistics, length) = (&self.ranking.statistics, self.ranking.length);
         for (template, record) in found {
-            let band = Floor::band_of(&self.floors, template.bin);
+            if !self.owns(template) {
+                continue;
+            }
+            let band = self.sub_band(template);
             for (index, &statistic) in statistics.iter().enumerate() {
                 let key = record.key(statistic);
                 if key >= self.floors[band].keys[index] {
@@ -143,7 +221,7 @@ impl<'a> Toplists<'a> {
     /// Starts again from what was [`kept`](Self::kept). The floors forget what overflows taught them,
     /// which another device might not bear out to the last bit.
     pub fn restore(&mut self, kept: &[(Template, Record)]) {
-        *self = Self::new(self.grid, self.ranking);
+        *self = Self::new(self.plan);
         if self.ranking.length > 0 {
             self.add(kept.iter().copied());
             self.prune_lists_of(self.ranking.length);
@@ -151,11 +229,11 @@ impl<'a> Toplists<'a> {
     }
 
     /// Learns from part of a batch that will be searched again: its templates are real, but are not taken yet.
-    pub fn raise_floors(&mut self, records: &[Record]) {
+    pub fn raise_floors(&mut self, found: impl Iterator<Item = (Template, Record)>) {
         let (statistics, length) = (&self.ranking.statistics, self.ranking.length);
         let mut keys = vec![Vec::new(); self.lists.len()];
-        for record in records {
-            let band = Floor::band_of(&self.floors, record.bin as usize);
+        for (template, record) in found.filter(|(template, _)| self.owns(*template)) {
+            let band = self.sub_band(template);
             for (index, &statistic) in statistics.iter().enumerate() {
                 keys[band * statistics.len() + index].push(record.key(statistic));
             }

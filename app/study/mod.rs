@@ -26,6 +26,7 @@ pub use follow_up::{
     FollowUp, FollowUpRequest, FollowUpStage, Followed, Measured, Parameters, Verdict, follow_up,
 };
 pub use planner::{Estimate, PlanRequest, Proposal, Target, estimate, propose};
+pub(crate) use planner::{Gauge, sketch};
 pub use sensitivity::{
     Efficiency, Sensitivity, SensitivityRequest, SkyChoice, Threshold, Trial, sensitivity,
 };

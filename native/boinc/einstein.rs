@@ -55,7 +55,9 @@ pub fn jobs(mut words: Words, files: &SlotFiles) -> Result<Vec<Job>> {
 fn job(mut words: Words, place: Option<usize>, files: &SlotFiles) -> Result<Job> {
     let options = Options::parse(SEARCH_FLAGS, &words.args(), files, &mut Vec::new())?;
     let logical = options.text("fnameout").unwrap_or("HS_GCT.out");
-    let draft = format!("chirpless-result-{}", place.unwrap_or(0));
+    // A unit's result is gzipped if its name says so.
+    let packed = if logical.ends_with(".gz") { ".gz" } else { "" };
+    let draft = format!("chirpless-result-{}{packed}", place.unwrap_or(0));
     words.set("fnameout", &draft);
     for flag in ["outputTiming", "outputTimingDetails"] {
         if let Some(name) = options.text(flag) {

@@ -3,12 +3,11 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
+use chirpless::plan::options::Flag;
 use chirpless::plan::options::Kind::{Bool, List, Text};
-use chirpless::plan::options::{Flag, Options};
 
-use super::Command;
+use super::{Command, with_operands};
 use crate::boinc::volunteer::{self, Project, Wishes};
-use crate::files::Disk;
 
 #[rustfmt::skip]
 const FLAGS: &[Flag] = &[
@@ -34,21 +33,7 @@ pub(super) const COMMAND: Command = Command {
 };
 
 fn run(args: &[String]) -> Result<ExitCode> {
-    // Otherwise `--force DIR` would take the folder for the switch's value.
-    let is_switch = |arg: &str| {
-        FLAGS
-            .iter()
-            .any(|flag| flag.kind == Bool && arg.strip_prefix("--") == Some(flag.name))
-    };
-    let spelt_out = |arg: &String| {
-        if is_switch(arg) {
-            format!("{arg}=true")
-        } else {
-            arg.clone()
-        }
-    };
-    let args: Vec<_> = args.iter().map(spelt_out).collect();
-    let (options, operands) = Options::parse_with_operands(FLAGS, &args, &Disk, &mut Vec::new())?;
+    let (options, operands) = with_operands(FLAGS, args)?;
     let (action, folder) = match &operands[..] {
         [action, folder] if action == "check" || action == "install" => (action, folder),
         _ => bail!(

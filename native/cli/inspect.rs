@@ -122,7 +122,7 @@ fn write(found: &Inspection, length: f64, mut output: OutputFolder) -> Result<()
     for (name, figure) in found.figures() {
         let drawing = figure.draw(View::FILE);
         let svg = drawing.to_svg(Theme::Light, &figure.title, &origin);
-        let png = drawing.to_png(Theme::Light)?;
+        let png = drawing.to_png(Theme::Light, &origin)?;
         output.add(&format!("{name}.svg"), |out| out.write_all(svg.as_bytes()))?;
         output.add(&format!("{name}.png"), |out| out.write_all(&png))?;
     }

@@ -1,8 +1,10 @@
 //! Choosing a command, and what all commands share.
 
+mod assimilate;
 mod bench;
 mod bench_report;
 mod boinc;
+mod campaign;
 mod clean;
 mod cluster;
 mod compare;
@@ -15,15 +17,21 @@ mod gauge;
 mod inspect;
 mod make_sfts;
 mod man;
+mod merge;
 mod plan;
 mod progress;
 mod report;
+mod run;
 mod search;
 mod sensitivity;
 mod simulate;
+mod split;
+mod status;
 mod study;
+mod submit;
 mod summary;
 mod validate;
+mod verify;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -35,9 +43,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use chirpless::formats::expand_pattern;
-use chirpless::plan::options::{self, Flag};
+use chirpless::plan::options::{self, Flag, Kind, Options};
 
-pub(crate) use self::search::run_search;
+pub(crate) use self::search::{INTERRUPTED, run_search};
 
 pub(crate) const VERSION: &str = concat!("chirpless ", env!("CARGO_PKG_VERSION"));
 use crate::files::Disk;
@@ -65,6 +73,13 @@ const COMMANDS: &[Command] = &[
     follow_up::COMMAND,
     sensitivity::COMMAND,
     report::COMMAND,
+    split::COMMAND,
+    run::COMMAND,
+    submit::COMMAND,
+    status::COMMAND,
+    merge::COMMAND,
+    verify::COMMAND,
+    assimilate::COMMAND,
     demo::COMMAND,
     validate::COMMAND,
     compare::COMMAND,
@@ -168,6 +183,20 @@ fn overview() -> String {
          A command line that begins with a flag or an @file is a search. --version prints the version.\n",
         lines.collect::<String>()
     )
+}
+
+/// Reads flags and operands. A switch takes no value from the next word, so that `--force DIR` works.
+fn with_operands(flags: &'static [Flag], args: &[String]) -> Result<(Options, Vec<String>)> {
+    let is_switch = |arg: &str| {
+        flags
+            .iter()
+            .any(|flag| flag.kind == Kind::Bool && arg.strip_prefix("--") == Some(flag.name))
+    };
+    let spelt_out = |arg: &String| format!("{arg}{}", if is_switch(arg) { "=true" } else { "" });
+    let (args, mut warnings) = (Vec::from_iter(args.iter().map(spelt_out)), Vec::new());
+    let read = Options::parse_with_operands(flags, &args, &Disk, &mut warnings)?;
+    warnings.iter().for_each(warn);
+    Ok(read)
 }
 
 /// The files that operands name, each once. They may be wildcards or `list:` files.

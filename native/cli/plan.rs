@@ -122,17 +122,17 @@ fn request(options: &Options, args: Vec<String>) -> Result<PlanRequest> {
         target,
         band: [real("Freq")?, real("Freq")? + real("FreqBand")?],
         spin_downs,
-        seconds: seconds(text("budget")?)?,
+        seconds: seconds("budget", text("budget")?)?,
         args,
     })
 }
 
-fn seconds(text: &str) -> Result<f64> {
+pub(super) fn seconds(flag: &str, text: &str) -> Result<f64> {
     let in_unit = |(unit, seconds): (&str, f64)| {
         Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * seconds)
     };
     (UNITS.into_iter().find_map(in_unit)).with_context(|| {
-        format!("--budget takes a time such as 30s, 10min, 2h or 1d, not '{text}'")
+        format!("--{flag} takes a time such as 30s, 10min, 2h or 1d, not '{text}'")
     })
 }
 

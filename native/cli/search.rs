@@ -10,13 +10,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result, ensure};
 use chirpless::formats::Files;
 use chirpless::plan::{Resources, SEARCH_FLAGS};
-use chirpless::{Config, Control, Error, Event, Outcome, Search, Session};
+use chirpless::{Config, Control, Error, Event, Outcome, Search, Session, Workbench};
 
 use super::progress::Reporter;
 use super::{Command, note, say, summary, warn};
 use crate::boinc;
+use crate::campaign::given_gpu;
 use crate::checkpoint::CheckpointFile;
-use crate::files::{Disk, Inputs, PendingFile, Spool};
+use crate::files::{Disk, Inputs, PendingFile, Spool, gzipped};
 use crate::gpu_slots::GpuSlots;
 use crate::signals::stop_on_signal;
 
@@ -33,13 +34,14 @@ pub(super) const COMMAND: Command = Command {
 };
 
 /// What a shell gives for a command that Ctrl-C ended.
-pub(super) const INTERRUPTED: u8 = 130;
+pub(crate) const INTERRUPTED: u8 = 130;
 
 fn run(args: &[String]) -> Result<ExitCode> {
     if boinc::app::is_in_slot() {
         return boinc::app::run(args, boinc::einstein::jobs);
     }
-    let config = Config::from_args(args, &Disk)?;
+    let mut config = Config::from_args(args, &Disk)?;
+    given_gpu::obey(&mut config.resources)?;
     let inputs = Inputs::apart_from(&written_names(&config));
     for config_file in args.iter().filter_map(|arg| arg.strip_prefix('@')) {
         inputs
@@ -50,7 +52,7 @@ fn run(args: &[String]) -> Result<ExitCode> {
     if checkpoint.is_some() {
         stop_on_signal(control.clone(), INTERRUPTED)?;
     }
-    let outcome = match run_search(&config, &inputs, &control, |_| {}) {
+    let outcome = match run_search(&Workbench::default(), &config, &inputs, &control, |_| {}) {
         Err(error) if error.downcast_ref() == Some(&Error::Cancelled) => {
             note("Stopped. The same command goes on from the checkpoint.");
             return Ok(ExitCode::from(INTERRUPTED));
@@ -73,6 +75,7 @@ fn written_names(config: &Config) -> Vec<String> {
 ///
 /// `on_event` hears of a checkpoint once it is on disk. A stop gives [`Error::Cancelled`].
 pub(crate) fn run_search(
+    workbench: &Workbench,
     config: &Config,
     files: &dyn Files,
     control: &Control,
@@ -86,7 +89,7 @@ pub(crate) fn run_search(
         session.checkpoint_period = config.resources.checkpoint_period;
     }
     let slots = GpuSlots::open(&config.resources)?;
-    let outcome = search_in(&session, config, files, |event, reporter| {
+    let outcome = search_in(workbench, &session, config, files, |event, reporter| {
         if *event == Event::Prepared {
             slots.take(control)?;
         }
@@ -175,7 +178,10 @@ impl Outputs {
         let mut pending = Vec::new();
         for (name, text) in whole {
             let mut file = PendingFile::create(name)?;
-            file.append(text.as_bytes())?;
+            match config.is_unit() && name.ends_with(".gz") {
+                true => file.append(&gzipped(text.as_bytes())?)?,
+                false => file.append(text.as_bytes())?,
+            }
             pending.push(file);
         }
         pending.extend(self.dump.map(Spool::into_pending).transpose()?);
@@ -225,14 +231,21 @@ pub(super) fn search(
     files: &dyn Files,
     mut append: impl FnMut(&str, &str) -> Result<()>,
 ) -> Result<Outcome> {
-    search_in(&Session::default(), config, files, |event, _| match event {
-        Event::Append { file, text } => append(file, text),
-        _ => Ok(()),
-    })
+    search_in(
+        &Workbench::default(),
+        &Session::default(),
+        config,
+        files,
+        |event, _| match event {
+            Event::Append { file, text } => append(file, text),
+            _ => Ok(()),
+        },
+    )
 }
 
 /// An error from `on_event` ends the search.
 fn search_in(
+    workbench: &Workbench,
     session: &Session,
     config: &Config,
     files: &dyn Files,
@@ -240,7 +253,7 @@ fn search_in(
 ) -> Result<Outcome> {
     start_threads(&config.resources)?;
     let (mut reporter, mut handled) = (Reporter::default(), Ok(()));
-    let outcome = pollster::block_on(Search::run_in(session, config, files, |event| {
+    let outcome = pollster::block_on(Search::run_on(workbench, session, config, files, |event| {
         reporter.show(&event);
         handled = on_event(&event, &reporter);
         if handled.is_ok() {

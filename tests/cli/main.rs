@@ -4,6 +4,7 @@
 mod bad_input;
 mod bench;
 mod boinc;
+mod campaign;
 mod candidates;
 #[path = "../common/mod.rs"]
 mod common;

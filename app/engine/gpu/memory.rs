@@ -265,6 +265,11 @@ pub fn demands(stage: &Stage, budget: Option<u64>, gpu: &Gpu) -> Result<Demands>
     })
 }
 
+/// The most that an engine for `stage` takes of any GPU, unless it is given a budget.
+pub fn default_budget(stage: &Stage) -> u64 {
+    fixed_bytes_and_default_budget(stage).1
+}
+
 fn fixed_bytes_and_default_budget(stage: &Stage) -> (u64, u64) {
     let data: u64 = (0..stage.segments())
         .map(|index| 8 * needs(stage, index, 1.0).samples as u64)

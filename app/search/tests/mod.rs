@@ -116,7 +116,14 @@ fn searched(
         Ok(())
     };
     let open = async |choice: &DeviceChoice| open(choice);
-    let outcome = block_on(super::search(session, &config, files, &open, &report));
+    let outcome = block_on(super::search(
+        &crate::Workbench::default(),
+        session,
+        &config,
+        files,
+        &open,
+        &report,
+    ));
     (outcome, events.into_inner())
 }
 

@@ -84,10 +84,9 @@ impl Judge<'_> {
     fn on_line(&self, track: &Track, trace: &Trace, clear: &[bool], total: f64) -> Option<String> {
         let crossing = |(segment, excess): (usize, f64)| -> Option<(&KnownLine, f64)> {
             let running = || {
-                (self
-                    .detectors
+                self.detectors
                     .iter()
-                    .zip(&trace.segments[segment].detector_two_f))
+                    .zip(&trace.segments[segment].detector_two_f)
             };
             let mut near = self.lines.within(self.stretches.band(track, segment));
             let line = near.find(|line| {

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use self::design::{Design, Layout, Ranges, Slowness};
 pub use self::estimate::{Estimate, estimate};
-use self::estimate::{Gauge, sketch};
+pub(crate) use self::estimate::{Gauge, sketch};
 pub use self::request::{PlanRequest, Proposal, Target};
 use self::segments::Stacks;
 use super::baseband::Recording;

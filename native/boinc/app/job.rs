@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use chirpless::{Config, Control, Event};
+use chirpless::{Config, Control, Event, Workbench};
 
 use super::SlotFiles;
 use super::client::News;
@@ -66,7 +66,13 @@ impl Job {
             PendingFile::try_out(to)?;
         }
         if !Path::new(&self.deliveries[0].0).exists() {
-            let outcome = run_search(&self.config, files, control, on_event)?;
+            let outcome = run_search(
+                &Workbench::default(),
+                &self.config,
+                files,
+                control,
+                on_event,
+            )?;
             // The server gets only the end of a long log.
             note(format_args!("Searched on {}", outcome.setup.device));
         }

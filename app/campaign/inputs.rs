@@ -1,0 +1,176 @@
+//! The files that a campaign's folder holds for its units: narrow data, and copies of the other inputs.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use sha2::{Digest, Sha256};
+
+use super::{BandFile, Folder};
+use crate::data::{BinRange, Catalogue};
+use crate::formats::{Files, Input, SftWriter, expand_pattern};
+use crate::plan::FILE_FLAGS;
+use crate::plan::options::Options;
+use crate::{Error, Result};
+
+/// The most bins in memory while the data are cut.
+const CHUNK_BINS: usize = 1 << 23;
+const COMMENT: &str = concat!("chirpless ", env!("CARGO_PKG_VERSION"), " split");
+
+/// Writes into a folder, and keeps each file's length and checksum.
+pub struct Writer<'a> {
+    folder: &'a dyn Folder,
+    written: BTreeMap<String, (u64, Sha256)>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(folder: &'a dyn Folder) -> Self {
+        Self {
+            folder,
+            written: BTreeMap::new(),
+        }
+    }
+
+    fn append(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
+        let (length, hash) = self.written.entry(name.to_owned()).or_default();
+        *length += bytes.len() as u64;
+        hash.update(bytes);
+        self.folder.append(name, bytes)
+    }
+
+    /// The files whose names begin with `prefix`.
+    pub fn files(&self, prefix: &str) -> Vec<BandFile> {
+        let from = self.written.range(prefix.to_owned()..);
+        (from.take_while(|(name, _)| name.starts_with(prefix)))
+            .map(|(name, (bytes, hash))| BandFile {
+                name: name.clone(),
+                bytes: *bytes,
+                sha256: format!("{:x}", hash.clone().finalize()),
+            })
+            .collect()
+    }
+
+    fn copy(&mut self, source: &str, files: &dyn Files, name: &str) -> Result<String> {
+        let (mut bytes, name) = (Vec::new(), format!("inputs/{name}"));
+        (files
+            .open(source)
+            .and_then(|mut file| file.read_to_end(&mut bytes)))
+        .map_err(|error| Error::input(format!("cannot read {source}: {error}")))?;
+        self.append(&name, &bytes).map(|()| name)
+    }
+
+    /// Copies the files that a flag names, and gives the value that names the copies. `read` is what
+    /// the search has read; a flag whose file is not among that has no use.
+    pub fn adopt(
+        &mut self,
+        options: &Options,
+        (flag, value): (&str, &str),
+        read: &[Input],
+        files: &dyn Files,
+    ) -> Result<Option<String>> {
+        let is_literal = |text: &str| text.trim_start().starts_with('{');
+        // In a config file a value has one line.
+        let on_one_line = |text: &str| text.replace(['\r', '\n'], ";");
+        if flag == "injectionSources" {
+            let mut items = Vec::new();
+            for item in options.list(flag).unwrap_or_default() {
+                if is_literal(item) {
+                    items.push(on_one_line(item));
+                    continue;
+                }
+                for source in expand_pattern(item, files)? {
+                    items.push(self.copy(&source, files, &format!("injection{}", items.len()))?);
+                }
+            }
+            return Ok(Some(format!("\"{}\"", items.join("\",\""))));
+        }
+        if !FILE_FLAGS.contains(&flag) || is_literal(value) {
+            return Ok(Some(on_one_line(value)));
+        }
+        // An ephemeris may have been found in another folder, or gzipped.
+        let found_as = |name: &&str| {
+            name.trim_end_matches(".gz")
+                .ends_with(value.trim_end_matches(".gz"))
+        };
+        let names = || read.iter().map(|input| &input.name[..]);
+        let source = names()
+            .find(|name| *name == value)
+            .or(names().find(found_as));
+        source
+            .map(|source| self.copy(source, files, flag))
+            .transpose()
+    }
+
+    /// Writes each band's bins, a file for each detector, in one pass over the data.
+    pub fn cut_data(
+        &mut self,
+        catalogue: &Catalogue,
+        bands: &[BinRange],
+        files: &dyn Files,
+        progress: &mut dyn FnMut(f64),
+    ) -> Result<()> {
+        let first = bands.iter().map(|band| band.first).min().unwrap_or(0);
+        let end = bands
+            .iter()
+            .map(|band| band.indices().end)
+            .max()
+            .unwrap_or(0);
+        let whole = BinRange {
+            first,
+            count: (end - first) as usize,
+        };
+        // An SFT that lacks a band is in no segment, or the split would have been refused.
+        let is_whole = |entry: &usize| {
+            bands
+                .iter()
+                .all(|band| catalogue.check_band(*entry, *band).is_ok())
+        };
+        let entries: Vec<usize> = catalogue
+            .sfts()
+            .map(|(entry, ..)| entry)
+            .filter(is_whole)
+            .collect();
+        let chunks = entries.chunks((CHUNK_BINS / whole.count).max(1));
+        let count = chunks.len();
+        for (done, chunk) in chunks.enumerate() {
+            let rows = catalogue.read_band(chunk, whole, files)?;
+            for (index, band) in bands.iter().enumerate() {
+                let mut blocks: BTreeMap<&str, Vec<u8>> = BTreeMap::new();
+                for (&entry, row) in chunk.iter().zip(rows.chunks(whole.count)) {
+                    let header = catalogue.header(entry);
+                    let writer = SftWriter {
+                        detector: header.detector,
+                        duration: header.duration,
+                        first_bin: band.first as u32,
+                        comment: COMMENT,
+                    };
+                    let bins = &row[(band.first - first) as usize..][..band.count];
+                    (blocks.entry(header.detector.name()).or_default())
+                        .extend(writer.block_like(header, bins));
+                }
+                for (detector, bytes) in blocks {
+                    self.append(&format!("{}{detector}.sft", data_prefix(index)), &bytes)?;
+                }
+            }
+            progress((done + 1) as f64 / count as f64);
+        }
+        Ok(())
+    }
+
+    /// Writes for each band a list of the files that hold any of it.
+    pub fn list_data(&mut self, catalogue: &Catalogue, bands: &[BinRange]) -> Result<()> {
+        for (index, band) in bands.iter().enumerate() {
+            let line = |name| Ok(format!("\"{}\"\n", self.folder.path_to(name)?));
+            let lines: Result<String> = catalogue.files_with(*band).map(line).collect();
+            self.append(
+                &format!("{}list.txt", data_prefix(index)),
+                lines?.as_bytes(),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// What the names of a band's data files begin with.
+pub fn data_prefix(band: usize) -> String {
+    format!("data/{band:04}-")
+}

@@ -1,0 +1,331 @@
+//! From a search to a campaign.
+
+use sha2::{Digest, Sha256};
+
+use super::bands::{self, Edges, Load};
+use super::inputs::{Writer, data_prefix};
+use super::{Band, Campaign, FORMAT, MAX_UNITS, Needs, config_text};
+use crate::data::{BinRange, Catalogue};
+use crate::engine::gpu_budget;
+use crate::engine::stage::Stage;
+use crate::formats::{Files, Input, MemoryFiles};
+use crate::plan::{self, Config, Grid, LOCAL_FLAGS, Method, Outline, UNMERGEABLE_FLAGS};
+use crate::study::{Gauge, sketch};
+use crate::{Error, Result};
+
+/// The most candidates in a unit's result, which a merge and a validator hold whole.
+const MAX_UNIT_CANDIDATES: usize = 300_000;
+/// Main memory for the program and a GPU's driver, for a candidate, and for the CPU engine's rows.
+const BASE_BYTES: f64 = 500e6;
+const CANDIDATE_BYTES: f64 = 2000.0;
+const ENGINE_BYTES: f64 = 400e6;
+/// No row of a result, and no header, is longer.
+const ROW_BYTES: u64 = 1000;
+const HEADER_BYTES: u64 = 1 << 20;
+/// Operations for a bin of a coarse row: by resampling for each segment, by demodulation for each SFT.
+const RESAMPLING_OPERATIONS: f64 = 200.0;
+const DEMODULATION_OPERATIONS: f64 = 100.0;
+/// For a fine template and a segment.
+const SUM_OPERATIONS: f64 = 2.0;
+
+/// How large the units are.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Size {
+    /// This many in all.
+    Count(u64),
+    /// At most this many seconds each, on the search's device.
+    Seconds(f64),
+}
+
+/// How a search is to be cut.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Cut {
+    /// Of the units.
+    pub size: Size,
+    /// Of the bands, in Hz.
+    pub band_width: f64,
+    /// Whether each band gets data files of its own. Otherwise units read the search's.
+    pub writes_data: bool,
+}
+
+/// A campaign's folder while it is filled. It opens files by their names in it.
+pub trait Folder: Files {
+    /// Adds to a file, which may be new.
+    fn append(&self, name: &str, bytes: &[u8]) -> Result<()>;
+
+    /// The name by which a unit finds one of the search's own files.
+    fn path_to(&self, name: &str) -> Result<String>;
+}
+
+/// A band, as the search's own files give it.
+struct Draft {
+    edges: Edges,
+    /// Without its sky points.
+    grid: Grid,
+    load: Load,
+    bins: BinRange,
+    operations_per_point: f64,
+}
+
+/// A search whose bands have been laid out and found sound. Nothing is written yet.
+pub struct Splitter<'a> {
+    config: &'a Config,
+    files: &'a dyn Files,
+    cut: Cut,
+    drafts: Vec<Draft>,
+    /// Of the band with the most data.
+    largest: Outline,
+}
+
+impl<'a> Splitter<'a> {
+    /// Fails where any band's search would fail before it reads its bins.
+    pub fn new(
+        config: &'a Config,
+        files: &'a dyn Files,
+        cut: Cut,
+        warnings: &mut Vec<String>,
+        progress: &mut dyn FnMut(f64),
+    ) -> Result<Self> {
+        refuse_unsplittable(config)?;
+        let all_edges = bands::edges(config.options(), cut.band_width)?;
+        let (count, mut drafts) = (all_edges.len(), Vec::<Draft>::new());
+        let band = |edges: &Edges| {
+            let shared = science(config).filter(|(name, _)| !["Freq", "FreqBand"].contains(name));
+            Config::from_args(&[as_args(shared), edges.args.clone()].concat(), files)
+        };
+        let mut catalogue: Option<Catalogue> = None;
+        for edges in all_edges {
+            let mut own = Vec::new();
+            let outline = plan::outline_on(catalogue, &band(&edges)?, files, &mut own)?;
+            own.retain(|warning| !warnings.contains(warning));
+            warnings.append(&mut own);
+            drafts.push(Draft::new(edges, &outline)?);
+            catalogue = Some(outline.catalogue);
+            progress(drafts.len() as f64 / count as f64);
+        }
+        let largest = drafts
+            .iter()
+            .max_by_key(|draft| draft.bins.count)
+            .expect("there is a band");
+        let largest = plan::outline_on(catalogue, &band(&largest.edges)?, files, &mut Vec::new())?;
+        if candidates(&largest) > MAX_UNIT_CANDIDATES {
+            return Err(Error::input(format!(
+                "a unit would keep {} candidates and the limit is {MAX_UNIT_CANDIDATES}; lower --nCand1",
+                candidates(&largest)
+            )));
+        }
+        Ok(Self {
+            config,
+            files,
+            cut,
+            drafts,
+            largest,
+        })
+    }
+
+    /// The search's files.
+    pub fn inputs(&self) -> &[Input] {
+        &self.largest.plan.inputs
+    }
+
+    /// The same for the same search, inputs and cut, whatever the device.
+    pub fn id(&self) -> String {
+        let checksums: Vec<_> = self.inputs().iter().map(|input| &input.checksum).collect();
+        let wishes = (as_args(science(self.config)), checksums, self.cut);
+        format!("{:.12x}", Sha256::digest(format!("{wishes:?}")))
+    }
+
+    /// Times the device, and writes the data and the other inputs. The units' files and the manifest are left to the caller.
+    pub async fn write(
+        &self,
+        folder: &dyn Folder,
+        progress: &mut dyn FnMut(f64),
+    ) -> Result<Campaign> {
+        let needs = self.needs().await?;
+        let units = self.units(&needs)?;
+        let (mut writer, mut args) = (Writer::new(folder), Vec::new());
+        for pair in science(self.config)
+            .filter(|(name, _)| !["Freq", "FreqBand", "DataFiles1"].contains(name))
+        {
+            let value = writer.adopt(self.config.options(), pair, self.inputs(), self.files)?;
+            args.extend(value.map(|value| format!("--{}={value}", pair.0)));
+        }
+        let bins: Vec<_> = self.drafts.iter().map(|draft| draft.bins).collect();
+        let catalogue = &self.largest.catalogue;
+        match self.cut.writes_data {
+            true => writer.cut_data(catalogue, &bins, self.files, &mut |share| {
+                progress(0.8 * share)
+            })?,
+            false => writer.list_data(catalogue, &bins)?,
+        }
+        let mut bands: Vec<Band> = Vec::new();
+        for (index, (draft, units)) in self.drafts.iter().zip(units).enumerate() {
+            let data = writer.files(&data_prefix(index));
+            let names: Vec<_> = data.iter().map(|file| &file.name[..]).collect();
+            let kind = if self.cut.writes_data { "" } else { "list:" };
+            let mut own = draft.edges.args.clone();
+            own.push(format!("--DataFiles1={kind}{}", names.join(";")));
+            bands.push(Band {
+                low: draft.edges.low,
+                high: draft.edges.high,
+                signature: draft.signature(&[&args[..], &own].concat(), folder)?,
+                args: own,
+                points: draft.load.0,
+                templates_per_point: draft.load.1,
+                operations_per_point: draft.operations_per_point,
+                first_unit: bands.last().map_or(0, |band| band.numbers().end),
+                units,
+                files: [data, writer.files("inputs/")].concat(),
+            });
+            progress(0.8 + 0.2 * bands.len() as f64 / self.drafts.len() as f64);
+        }
+        let ranking = &self.largest.plan.ranking;
+        Ok(Campaign {
+            format: FORMAT.to_owned(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            id: self.id(),
+            search: as_args(science(self.config)),
+            inputs: self.inputs().to_vec(),
+            args,
+            holds_data: self.cut.writes_data,
+            segments: self.largest.timeline.centres.len(),
+            list_length: ranking.length,
+            has_sub_bands: ranking.band_width.is_some(),
+            needs,
+            bands,
+        })
+    }
+
+    async fn needs(&self) -> Result<Needs> {
+        let (outline, sketch) = (&self.largest, sketch(&self.largest)?);
+        let gauge = Gauge::open(&self.config.resources, self.files).await?;
+        let (estimate, sweep) = gauge.estimate(outline, &sketch).await?;
+        let fixed = BASE_BYTES + CANDIDATE_BYTES * candidates(outline) as f64;
+        Ok(Needs {
+            device: estimate.device,
+            fixed_seconds: estimate.seconds - sweep,
+            seconds_per_template: sweep / estimate.templates as f64,
+            // The time series pass through the host on their way to a GPU.
+            host_bytes: (fixed + 2.0 * outline.host_bytes(false)) as u64,
+            cpu_bytes: (fixed + ENGINE_BYTES + outline.host_bytes(true)) as u64,
+            gpu_bytes: gpu_budget(&Stage::search(&outline.plan, &sketch, 1)?),
+            result_bytes: HEADER_BYTES + ROW_BYTES * candidates(outline) as u64,
+        })
+    }
+
+    fn units(&self, needs: &Needs) -> Result<Vec<u64>> {
+        let loads: Vec<_> = self.drafts.iter().map(|draft| draft.load).collect();
+        let units = match self.cut.size {
+            Size::Count(count) => bands::units_in_all(&loads, count),
+            Size::Seconds(seconds) => {
+                let sweep = (seconds - needs.fixed_seconds).max(seconds / 2.0);
+                bands::units_of_size(&loads, sweep / needs.seconds_per_template)
+            }
+        };
+        match units.iter().map(|&units| units as f64).sum::<f64>() {
+            all if all > MAX_UNITS as f64 => Err(Error::input(format!(
+                "this campaign has {all} units and the limit is {MAX_UNITS}; raise --unitTime, or split the search in parts"
+            ))),
+            _ => Ok(units),
+        }
+    }
+}
+
+impl Draft {
+    fn new(edges: Edges, outline: &Outline) -> Result<Self> {
+        let Outline {
+            plan,
+            timeline,
+            conditioning,
+            ..
+        } = outline;
+        let grid = &plan.grid;
+        if grid.sky.is_empty() {
+            return Err(Error::input(
+                "this search has no sky points, so there is nothing to split",
+            ));
+        }
+        // The bands of the search and the recalculation differ only in their margins.
+        let mut widest = conditioning.clone();
+        widest.kept = (outline
+            .recalculation_band
+            .filter(|band| band.count > widest.kept.count))
+        .unwrap_or(widest.kept);
+        widest.check_band(&outline.catalogue, timeline)?;
+        let segments = timeline.centres.len() as f64;
+        let row = match plan.coherent.method {
+            Method::Resamp => RESAMPLING_OPERATIONS * segments,
+            Method::Demod => DEMODULATION_OPERATIONS * timeline.sft_count() as f64,
+        };
+        Ok(Self {
+            edges,
+            grid: without_sky(grid),
+            load: (grid.point_count(), grid.templates_per_point()),
+            bins: widest.loaded(),
+            operations_per_point: row * grid.row_length() as f64
+                + SUM_OPERATIONS * segments * grid.templates_per_point() as f64,
+        })
+    }
+
+    /// Reads the band back as a unit will, and makes sure that it is the same search.
+    fn signature(&self, args: &[String], folder: &dyn Folder) -> Result<String> {
+        let mut files = MemoryFiles::new();
+        files.insert("unit", config_text(args)?);
+        let config = Config::from_args(&["@unit".to_owned()], &files)?;
+        let plan = plan::outline(&config, folder, &mut Vec::new())?.plan;
+        if without_sky(&plan.grid) != self.grid || plan.grid.point_count() != self.load.0 {
+            return Err(Error::input(format!(
+                "the band from {} Hz is another search with the files in the campaign's folder; \
+                 give SFTs that all cover the same frequencies, and inputs that are plain files",
+                self.edges.low
+            )));
+        }
+        Ok(plan::signature(config.options(), &plan))
+    }
+}
+
+fn without_sky(grid: &Grid) -> Grid {
+    Grid {
+        sky: Vec::new(),
+        ..*grid
+    }
+}
+
+/// The most in a unit's result.
+fn candidates(Outline { plan, .. }: &Outline) -> usize {
+    let (grid, ranking) = (&plan.grid, &plan.ranking);
+    let hertz = grid.fine_frequencies as f64 * grid.steps[0];
+    let sub_bands = ranking
+        .band_width
+        .map_or(1.0, |width| (hertz / width).ceil());
+    (sub_bands * (ranking.length * ranking.statistics.len()) as f64) as usize
+}
+
+/// The flags that decide values.
+fn science(config: &Config) -> impl Iterator<Item = (&'static str, &str)> {
+    config
+        .options()
+        .pairs()
+        .filter(|(name, _)| !LOCAL_FLAGS.contains(name))
+}
+
+fn as_args<'a>(pairs: impl Iterator<Item = (&'static str, &'a str)>) -> Vec<String> {
+    pairs
+        .map(|(name, value)| format!("--{name}={value}"))
+        .collect()
+}
+
+fn refuse_unsplittable(config: &Config) -> Result<()> {
+    let options = config.options();
+    if let Some(flag) = UNMERGEABLE_FLAGS.iter().find(|flag| options.is_on(flag)) {
+        return Err(Error::input(format!(
+            "the output of --{flag} cannot be merged from units; leave it out"
+        )));
+    }
+    match options.pairs().find(|(name, _)| name.starts_with("unit")) {
+        Some((flag, _)) => Err(Error::input(format!(
+            "--{flag} belongs to a unit; split the whole search"
+        ))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,165 @@
+//! A campaign under a real Slurm, and HTCondor's own verdict on its files.
+
+use std::fs;
+use std::process::Command;
+
+use super::{SUFFIXES, WIDE};
+use crate::common::{report, stderr, succeed};
+use crate::scene::Scene;
+
+fn is_installed(program: &str) -> bool {
+    let is_there = Command::new(program).arg("-version").output().is_ok();
+    if !is_there {
+        assert!(
+            std::env::var_os("CHIRPLESS_REQUIRE_SCHEDULERS").is_none(),
+            "{program} is missing"
+        );
+        report(&format!(
+            "skipped: a campaign under {program}, which is not installed"
+        ));
+    }
+    is_there
+}
+
+#[test]
+fn slurm_runs_a_campaign_through_a_kill_and_an_eviction() {
+    if !is_installed("sbatch") {
+        return;
+    }
+    let scene = Scene::new("");
+    scene.search(&format!("{WIDE} --device=gpu"));
+    scene.split("c", &format!("{WIDE} --units=3"));
+    let mut cluster = Command::new("unshare");
+    cluster.args([
+        "--map-root-user",
+        "--net",
+        "--uts",
+        "--pid",
+        "--fork",
+        "--mount-proc",
+        "--kill-child",
+    ]);
+    cluster.args([
+        "bash",
+        "-c",
+        include_str!("slurm.sh"),
+        "slurm",
+        env!("CARGO_BIN_EXE_chirpless"),
+    ]);
+    let output = cluster.current_dir(scene.path("")).output().unwrap();
+    let said = format!(
+        "{}{}",
+        String::from_utf8_lossy(&output.stdout),
+        stderr(&output)
+    );
+    assert!(output.status.success(), "{said}");
+    for words in [
+        "Submitted 3 units",
+        "still has jobs in the queue",
+        "Submitted 1 units",
+    ] {
+        assert!(said.contains(words), "{words}: {said}");
+    }
+    for job in 0..2 {
+        let log = scene.read(&format!("c/slurm/1/job-{job}.log"));
+        assert!(
+            log.contains("CUDA_VISIBLE_DEVICES=0") && log.contains("Resuming from the checkpoint"),
+            "{log}"
+        );
+    }
+    for suffix in SUFFIXES {
+        assert_eq!(
+            scene.body(&format!("c/merged.txt{suffix}")),
+            scene.body(&format!("out{suffix}"))
+        );
+    }
+    assert_eq!(scene.body("first-merge"), scene.body("out"));
+}
+
+#[test]
+fn htcondor_takes_the_files_and_a_job_needs_no_others() {
+    let scene = Scene::new("");
+    scene.search(WIDE);
+    scene.split("c", &format!("{WIDE} --units=3"));
+    scene.tell("run c --device=cpu --units=0,2");
+    scene.tell("submit c --to=htcondor --dry-run --with=accounting_group=cw");
+    let dag = scene.read("c/htcondor/campaign.dag");
+    assert!(
+        dag.starts_with("JOB u000001 ")
+            && dag.matches("JOB ").count() == 1
+            && dag.contains("FINAL merge")
+    );
+    if !is_installed("condor_submit") {
+        return;
+    }
+    let condor = |args: &[String]| {
+        let mut command = Command::new(&args[0]);
+        let output = succeed(
+            command
+                .args(&args[1..])
+                .env("CONDOR_CONFIG", "ONLY_ENV")
+                .current_dir(scene.path("c")),
+        );
+        let said = format!(
+            "{}{}",
+            String::from_utf8_lossy(&output.stdout),
+            stderr(&output)
+        );
+        assert!(
+            !said.contains("WARNING") && !said.contains("ERROR"),
+            "{said}"
+        );
+        said
+    };
+    let dry_run = |file: &str, variables: &str| {
+        condor(
+            &shlex::split(&format!(
+                "condor_submit -dry-run - {variables} htcondor/{file}"
+            ))
+            .unwrap(),
+        )
+    };
+    assert!(dry_run("merge.sub", "").contains("merge . --fnameout=merged.txt"));
+    let variables = dag
+        .lines()
+        .find_map(|line| line.strip_prefix("VARS u000001 "))
+        .unwrap();
+    for job in [dry_run("unit.sub", ""), dry_run("unit.sub", variables)] {
+        let value = |name: &str| {
+            job.lines()
+                .find_map(|line| line.strip_prefix(&format!("{name}=")))
+                .expect(name)
+                .trim_matches('"')
+        };
+        assert_eq!(
+            [
+                value("RequestGPUs"),
+                value("GPUsMinMemory"),
+                value("SuccessCheckpointExitCode")
+            ],
+            ["1", "945", "130"]
+        );
+        let scratch = tempfile::tempdir().unwrap();
+        for name in value("TransferInput").split(',') {
+            fs::create_dir_all(scratch.path().join(name).parent().unwrap()).unwrap();
+            fs::copy(scene.path(&format!("c/{name}")), scratch.path().join(name)).unwrap();
+        }
+        let mut search = Command::new(value("Cmd"));
+        succeed(
+            search
+                .args(value("Arguments").split(' '))
+                .arg("--device=cpu")
+                .current_dir(scratch.path()),
+        );
+        fs::copy(
+            scratch
+                .path()
+                .join(value("TransferOutput"))
+                .join("000001.txt"),
+            scene.path("c/results/000001.txt"),
+        )
+        .unwrap();
+    }
+    scene.tell("merge c");
+    assert_eq!(scene.body("c/merged.txt"), scene.body("out"));
+}
