@@ -64,6 +64,8 @@ need_target() {
 
 need_actionlint() { web have actionlint || conda_install actionlint; }
 
+need_python_checkers() { [ -x "$TOOLS/python/bin/mypy" ] || conda_install_into "$TOOLS/python" ruff mypy numpy; }
+
 need_web_tools() {
   need_rust
   need_target $WASM

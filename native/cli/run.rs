@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use chirpless::campaign::{Unit, number_ranges};
-use chirpless::plan::options::{Flag, Kind};
+use chirpless::plan::SEARCH_FLAGS;
+use chirpless::plan::options::{Flag, Kind, Options};
 use chirpless::{Config, Control, DeviceChoice, DeviceKind, Error, Resources, Workbench};
 
 use super::campaign::{self, search_args, search_flag};
@@ -65,7 +66,9 @@ fn run(args: &[String]) -> Result<ExitCode> {
         Some(list) => folder.chosen(list)?,
         None => (0..folder.campaign.unit_count()).collect(),
     };
-    let device = device(Resources::of_search(&options)?)?;
+    let flags = search_args(&options);
+    let as_a_search = Options::parse(SEARCH_FLAGS, &flags, &Disk, &mut Vec::new())?;
+    let device = device(Resources::of_search(&as_a_search)?)?;
     // A unit's file names everything from its campaign's folder.
     std::env::set_current_dir(&folder.root.0)
         .with_context(|| format!("cannot enter {}", folder.root.0.display()))?;
@@ -74,7 +77,7 @@ fn run(args: &[String]) -> Result<ExitCode> {
             root: Root(".".into()),
             ..folder
         },
-        flags: search_args(&options),
+        flags,
         device,
         workbench: Workbench::default(),
         control: Control::default(),

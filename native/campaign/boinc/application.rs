@@ -25,7 +25,7 @@ const APP: &str = "<app>\n  <name>chirpless</name>\n  \
 const DAEMONS: &str = "<daemon>\n  \
     <cmd>script_validator --app chirpless --init_script chirpless_validate --compare_script chirpless_validate</cmd>\n  \
     <output>chirpless_validator.log</output>\n  <pid_file>chirpless_validator.pid</pid_file>\n</daemon>\n<daemon>\n  \
-    <cmd>script_assimilator --app chirpless --script \"chirpless_assimilate wu_name files\"</cmd>\n  \
+    <cmd>script_assimilator --app chirpless --script chirpless_assimilate</cmd>\n  \
     <output>chirpless_assimilator.log</output>\n  <pid_file>chirpless_assimilator.pid</pid_file>\n</daemon>\n";
 
 pub fn write(root: &Root, submission: &Submission, others: &[String]) -> Result<()> {

@@ -2,10 +2,10 @@
 # Adds this campaign to the BOINC project in the current folder. What is there already is left alone.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
-[ -f config.xml ] && [ -x bin/create_work ] || {
+if [ ! -f config.xml ] || [ ! -x bin/create_work ]; then
   echo "error: run this in the project's folder, which has config.xml and bin/create_work" >&2
   exit 1
-}
+fi
 read -r campaign <"$here/campaign.txt"
 
 # Puts our file of the same name before the closing tag of the project's, unless that holds $3.
@@ -31,20 +31,23 @@ cp -R "$here/bin" "$here/templates" "$here/apps" .
 bin/xadd
 bin/update_versions "$@"
 
-links=$(mktemp -d)
-trap 'rm -r "$links"' EXIT
 while read -r name path; do
-  ln -s "$here/../$path" "$links/$name"
-  bin/stage_file --copy "$links/$name"
+  staged=$(bin/dir_hier_path "$name")
+  if [ ! -e "$staged" ]; then
+    cp "$here/../$path" "$staged.part"
+    mv "$staged.part" "$staged"
+  fi
 done <"$here/files.txt"
 
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
 touch "$here/created.txt"
-awk 'FILENAME == ARGV[1] { created[$1]; next } !($4 in created)' "$here/created.txt" "$here/jobs.txt" >"$links/jobs"
-cut -d ' ' -f 1,2 "$links/jobs" | uniq | while read -r band operations; do
-  grep "^$band " "$links/jobs" | cut -d ' ' -f 3- >"$links/band"
+awk 'FILENAME == ARGV[1] { created[$1]; next } !($4 in created)' "$here/created.txt" "$here/jobs.txt" >"$scratch/jobs"
+cut -d ' ' -f 1,2 "$scratch/jobs" | uniq | while read -r band operations; do
+  grep "^$band " "$scratch/jobs" | cut -d ' ' -f 3- >"$scratch/band"
   bin/create_work --appname chirpless --stdin \
     --wu_template "templates/chirpless_${campaign}_in" --result_template "templates/chirpless_${campaign}_out" \
-    --rsc_fpops_est "$operations" --rsc_fpops_bound "${operations}000" <"$links/band"
-  cut -d ' ' -f 2 "$links/band" >>"$here/created.txt"
+    --rsc_fpops_est "$operations" --rsc_fpops_bound "${operations}000" <"$scratch/band"
+  cut -d ' ' -f 2 "$scratch/band" >>"$here/created.txt"
 done
-echo "Created $(wc -l <"$links/jobs") jobs. After a first install, restart the project: bin/stop && bin/start"
+echo "Created $(wc -l <"$scratch/jobs") jobs. After a first install, restart the project: bin/stop && bin/start"

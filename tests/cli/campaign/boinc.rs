@@ -119,7 +119,7 @@ fn jobs_pass_through_the_hooks_into_the_unsplit_result() {
     fs::rename(scene.path("away"), scene.path("c/data")).unwrap();
 
     for _ in 0..2 {
-        assert_eq!(hook("assimilate", &[&done[0].0, first]), 0);
+        assert_eq!(hook("assimilate", &["7", first]), 0);
     }
     assert_eq!(
         hook("assimilate", &["--error", "2", &done[1].0, "7", "0"]),
@@ -133,8 +133,8 @@ fn jobs_pass_through_the_hooks_into_the_unsplit_result() {
     );
     let again = run_job(&scene, scene.read("c/boinc/jobs.txt").trim());
     assert!(again.0.ends_with("_000001_1"));
-    for (job, upload) in [&again, &done[2]] {
-        assert_eq!(hook("assimilate", &[job, upload]), 0);
+    for (_, upload) in [&again, &done[2]] {
+        assert_eq!(hook("assimilate", &["8", upload]), 0);
     }
     scene.tell("merge c");
     assert_eq!(scene.body("c/merged.txt"), scene.body("out"));
