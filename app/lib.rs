@@ -32,6 +32,7 @@ mod engine;
 #[doc(hidden)]
 pub use engine::hand;
 mod error;
+mod fft;
 #[doc(hidden)]
 pub mod formats;
 #[doc(hidden)]

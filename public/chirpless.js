@@ -111,14 +111,52 @@ export { Control } from "./jobs.js";
  * @param {Job & Controls} options
  * @returns {Promise<SearchResult>}
  */
-export async function search({ args, ...options }) {
-  if (!Array.isArray(args) || args.some((arg) => typeof arg !== "string")) {
-    throw new TypeError('args must be an array of strings, such as ["@search.cfg", "--nCand1=100"]');
-  }
+export async function search(options) {
   if (options.resume && !(options.resume instanceof Uint8Array)) {
     throw new TypeError("resume must be a Uint8Array, as onCheckpoint gave it");
   }
-  return perform("search", { args, ...options });
+  return perform("search", checked(options));
+}
+
+/**
+ * @typedef {object} Study
+ * @property {(share: number) => void} [onProgress] Told the share done, from 0 to 1.
+ * @property {AbortSignal} [signal]
+ */
+
+/** @typedef {{ value: number, error: number }} Measured An estimate and its standard error. */
+
+/**
+ * Runs `chirpless cluster` on `toplist`, the text of one of the job's result files.
+ * `lines` names those of its `files` that list known lines.
+ * @param {Job & Study & { toplist: string, lines?: string[], falseAlarm?: number }} options
+ * @returns {Promise<{ csv: string, warnings: string[], clusters: (Template & { rank: number, value: number, twoF: number,
+ *   members: number, marks: ("line" | "detector" | "segment" | "noise")[], reasons: string[] })[] }>}
+ */
+export async function cluster(options) {
+  const { clustering, csv } = await perform("cluster", checked(options));
+  return { ...clustering, csv };
+}
+
+/**
+ * Runs `chirpless follow-up` on candidates of the job's search.
+ * @param {Job & Study & { candidates: Template[], skyRadius?: number, falseAlarm?: number }} options
+ * @returns {Promise<{ warnings: string[], candidates: { verdict: "confirmed" | "inconclusive" | "rejected", reason: string,
+ *   twoF: number, best: Template, errors: Template, h0: Measured, cosi: Measured, psi: Measured }[] }>}
+ */
+export async function followUp(options) {
+  return perform("followUp", checked(options));
+}
+
+/**
+ * @template {Job} Options
+ * @param {Options} options
+ */
+function checked({ args, ...rest }) {
+  if (!Array.isArray(args) || args.some((arg) => typeof arg !== "string")) {
+    throw new TypeError('args must be an array of strings, such as ["@search.cfg", "--nCand1=100"]');
+  }
+  return { args, ...rest };
 }
 
 /**

@@ -8,11 +8,12 @@
 use std::f64::consts::TAU;
 use std::sync::{Arc, OnceLock};
 
+use rustfft::Fft;
 use rustfft::num_complex::{Complex32, Complex64};
-use rustfft::{Fft, FftPlanner};
 
 use super::{BinRange, describe_band};
 use crate::astro::{Detector, DetectorState, Ephemeris, GpsTime, SkyFrame, SsbPrecision, Timing};
+use crate::fft::fft_planner;
 use crate::formats::{Injection, Window};
 use crate::{Error, Result};
 
@@ -204,7 +205,7 @@ impl<'a> Signals<'a> {
             let weights = self.window.weights(series.len());
             series.iter_mut().zip(weights).for_each(|(x, w)| *x *= w);
         }
-        let plan = || FftPlanner::new().plan_fft_forward(self.sample_count);
+        let plan = || fft_planner().plan_fft_forward(self.sample_count);
         self.transform.get_or_init(plan).process(&mut series);
         let turn = TAU * self.shift_cycles(start);
         let scale = Complex64::from_polar(duration / series.len() as f64, turn);

@@ -146,11 +146,24 @@ pub fn read_text(name: &str, files: &dyn Files) -> Result<String> {
 fn text_within(name: &str, files: &dyn Files, most_lines: usize) -> Result<String> {
     let bytes = read_bytes(name, files, most_lines)
         .map_err(|error| Error::input(format!("cannot read {name}: {error}")))?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let text = decoded(&bytes);
     if text.contains('\0') {
         return Err(Error::input(format!("{name} is not a text file")));
     }
-    Ok(text.into_owned())
+    Ok(text)
+}
+
+/// UTF-8, unless a byte-order mark says UTF-16. A general decoder's tables would weigh on the web page.
+fn decoded(bytes: &[u8]) -> String {
+    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units = bytes.as_chunks().0.iter().copied().map(unit);
+        String::from_utf16_lossy(&Vec::from_iter(units))
+    };
+    match bytes {
+        [0xFF, 0xFE, rest @ ..] => wide(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => wide(rest, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+    }
 }
 
 fn read_bytes(name: &str, files: &dyn Files, most_lines: usize) -> io::Result<Vec<u8>> {

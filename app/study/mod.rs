@@ -25,7 +25,7 @@ mod trace;
 pub use follow_up::{
     FollowUp, FollowUpRequest, FollowUpStage, Followed, Measured, Parameters, Verdict, follow_up,
 };
-pub use planner::{Estimate, PlanRequest, Proposal, Target, estimate, propose};
+pub use planner::{Estimate, PlanRequest, Proposal, Target, estimate, propose, propose_for_hands};
 pub(crate) use planner::{Gauge, sketch};
 pub use sensitivity::{
     Efficiency, Sensitivity, SensitivityRequest, SkyChoice, Threshold, Trial, sensitivity,

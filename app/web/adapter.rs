@@ -1,15 +1,16 @@
 //! The browser's WebGPU adapter. wgpu passes on only its description, which most browsers leave empty.
 
-use js_sys::{Object, Reflect};
+use js_sys::{Object, Promise, Reflect};
 use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
 
 use crate::report::{Device, DeviceKind};
 
 #[wasm_bindgen]
 extern "C" {
-    /// Throws where there is no `navigator.gpu`.
+    /// Throws where there is no `navigator.gpu`, which an `async` import would not catch.
     #[wasm_bindgen(catch, js_namespace = ["navigator", "gpu"], js_name = requestAdapter)]
-    async fn request_adapter(options: &Object) -> Result<JsValue, JsValue>;
+    fn request_adapter(options: &Object) -> Result<Promise, JsValue>;
 }
 
 /// The adapter that a search would get, if there is one.
@@ -22,7 +23,8 @@ pub async fn adapter() -> Option<Device> {
         &"high-performance".into(),
     )
     .ok()?;
-    let info = field(&request_adapter(&options).await.ok()?, "info")?;
+    let adapter = JsFuture::from(request_adapter(&options).ok()?).await;
+    let info = field(&adapter.ok()?, "info")?;
     let text = |name: &str| {
         field(&info, name)?
             .as_string()

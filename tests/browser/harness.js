@@ -21,6 +21,9 @@ export const needsShared = { skip: !existsSync(shared) && "../shared is not ther
 const scratch = mkdtempSync(join(tmpdir(), "chirpless-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));
 
+/** A name for this machine that browsers do not trust as they do 127.0.0.1. */
+export const PLAIN_HOST = "plain.test";
+
 const SITE_PATH = "/some/sub-path/";
 const BLANK_PAGE = '<!doctype html><link rel="icon" href="data:,"><input type="file" multiple>';
 const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 300_000);
@@ -61,7 +64,7 @@ export function launch({ webgpu }) {
   const executablePath = process.env.CHROMIUM;
   assert.ok(executablePath, "set CHROMIUM to the browser's path, or run tools/test browser");
   const gpu = webgpu ? ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"] : ["--disable-gpu"];
-  return chromium.launch({ executablePath, args: ["--disable-quic", ...gpu] });
+  return chromium.launch({ executablePath, args: ["--disable-quic", "--no-proxy-server", `--host-resolver-rules=MAP ${PLAIN_HOST} 127.0.0.1`, ...gpu] });
 }
 
 /**
@@ -78,7 +81,8 @@ export async function open(test, browser, address, options) {
   const faults = [];
   context.on("weberror", (fault) => faults.push(fault.error().message));
   context.on("request", (request) => {
-    if (!/^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url())) faults.push(`request for ${request.url()}`);
+    const { hostname } = new URL(request.url().replace(/^blob:/, ""));
+    if (!["127.0.0.1", PLAIN_HOST].includes(hostname)) faults.push(`request for ${request.url()}`);
   });
   test.after(async () => {
     await context.close();

@@ -2,12 +2,12 @@
 
 import assert from "node:assert/strict";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { after, test } from "node:test";
 
-import { execute, host, launch, loudestRow, native, nativeProgram, needsShared, scratchFolder, shared } from "./harness.js";
+import { execute, host, launch, loudestRow, native, nativeProgram, needsShared, openModule, PLAIN_HOST, scratchFolder, shared } from "./harness.js";
 import { assertUsable, button, download, fact, field, paste, pathsIn, PHONE, pick, press, see, visit } from "./page-actions.js";
-import { sampleFolder } from "./sample.js";
+import { sampleFolder, SIGNAL } from "./sample.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -121,6 +121,77 @@ test("a wrong or damaged file gets a message beside it, and leaves the form as i
   assert.equal(await page.locator("main img, main b").count(), 0);
   await see(page, "6 files were refused");
   await search(page);
+});
+
+test("the planner fills the form with a search that finds the signal, natively too", async (t) => {
+  const page = await visit(t, browser, FORM);
+  await page.getByText("Let the planner set it up").click();
+  assert.ok(await button(page, "Plan the search").isDisabled());
+  await pick(page, sfts);
+  const answers = { "Band from": "100", "Band width": "0.004", "Time to spend": "1e-9", "Target’s α": "1.2", "Target’s δ": "22.918deg" };
+  for (const [label, text] of Object.entries(answers)) await field(page, label).fill(text);
+  await press(page, "Plan the search");
+  await see(page, "A target needs its age");
+  await field(page, "Target’s age").fill("3000");
+  await press(page, "Plan the search");
+  await see(page, /Error: no search of these ranges fits/);
+  assert.equal(await field(page, "Segment length").inputValue(), "86400");
+
+  await field(page, "Time to spend").fill("1");
+  await press(page, "Plan the search");
+  await see(page, "filled by the planner");
+  assert.equal(await fact(page, "Sky points"), "1");
+  assert.ok(parseFloat(await fact(page, "Expected depth")) > 1);
+  // 100.004 Hz over 3,000 years.
+  assert.ok(Math.abs(Number(await field(page, "Lowest spin-down").inputValue()) / -1.0563e-9 - 1) < 1e-3);
+  await assertUsable(page);
+  const folder = scratchFolder();
+  for (const path of sfts) cpSync(path, join(folder, basename(path)));
+  writeFileSync(join(folder, "planned.cfg"), await copied(page, "Config file"));
+  await search(page);
+  const result = await download(page, "HS_GCT.out");
+  assert.ok(Math.abs(loudestRow(readFileSync(result, "utf8")).freq - SIGNAL.frequency) < 2e-5);
+  native(["@planned.cfg", "--fnameout=expected"], folder);
+  native(["compare", "expected", result], folder);
+});
+
+test("wide-band SFTs are streamed: the worker's memory stays far below their size", async (t) => {
+  const megabytes = Number(process.env.WIDE_SFT_MB ?? 300);
+  const folder = scratchFolder();
+  // Two detectors with 100 SFTs each, of 1,800 bins to the hertz and 8 bytes to the bin.
+  const data = `--IFOs=H1,L1 --sqrtSX=4e-24 --fmin=50 --Band=${Math.ceil(megabytes / 2.88)} --startTime=1240000000 --duration=180000`;
+  const source = "{Alpha=1.2;Delta=0.4;Freq=100.001;refTime=1240000000;h0=3e-25;cosi=0.3}";
+  native(["simulate", ...data.split(" "), "--randSeed=3", "--outSFTdir=.", `--injectionSources=${source}`], folder);
+  const page = await visit(t, browser, FORM);
+  await pick(page, pathsIn(folder));
+  assert.match(await fact(page, "SFTs"), /^100, 100 of 1800/);
+  await paste(page, "--DataFiles1=*.sft --tStack=45000 --nStacksMax=4 --Freq=100 --FreqBand=0.004 --dFreq=4e-6 '--skyRegion=(1.2,0.4)'");
+  await fact(page, "Expected time");
+  await search(page);
+  assert.ok(Math.abs(loudestRow(readFileSync(await download(page, "HS_GCT.out"), "utf8")).freq - 100.001) < 2e-5);
+
+  const blank = await openModule(t, browser, site, folder);
+  const started = blank.waitForEvent("worker");
+  await blank.evaluate(() => {
+    const control = new chirpless.Control();
+    control.pause();
+    const args = "--DataFiles1=*.sft --tStack=45000 --nStacksMax=4 --Freq=100 --skyRegion=(1.2,0.4) --dFreq=4e-6".split(" ");
+    return new Promise((onProgress, reject) => chirpless.search({ args, files: inputs, control, onProgress }).catch(reject));
+  });
+  const memory = await (await started).evaluate(async (glue) => (await (await import(glue)).default()).memory.buffer.byteLength, `${site.page}worker.js`);
+  t.diagnostic(`${memory} bytes of memory for ${megabytes} MB of SFTs`);
+  assert.ok(memory < 100e6, `${memory} bytes`);
+});
+
+test("over plain HTTP, with no WebGPU, locks, caches or clipboard, a search runs all the same", async (t) => {
+  const page = await visit(t, browser, FORM.replace("127.0.0.1", PLAIN_HOST));
+  assert.deepEqual(await page.evaluate(() => ["gpu", "locks", "clipboard"].filter((name) => name in navigator)), []);
+  await see(page, "WebGPU needs HTTPS");
+  await pick(page, pathsIn(sample));
+  await copied(page, "Command");
+  await see(page, "Select this text and copy it");
+  await search(page);
+  await see(page, /^Finished$/);
 });
 
 test("a link's parameters stay text, in the page and in the copied command", async (t) => {

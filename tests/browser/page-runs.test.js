@@ -62,6 +62,12 @@ test("a run survives a reload, belongs to one tab, and stays listed until it is 
   assert.match(await fact(page, "Time left", /\d/), /\d (s|min)/);
   assert.match(await fact(page, "Templates per second", /\d/), /^\d/);
   assert.match(await page.title(), /^\d+%/);
+  for (const title of ["Sky", "Frequency and spin-down", "Against the noise"]) {
+    const figure = page.locator(".live:not(.waiting) figure").filter({ has: page.getByText(title, { exact: true }) });
+    const readOut = figure.getByRole("status").filter({ hasText: /\d/ });
+    // A plot has points to read out once it is painted.
+    while (!(await readOut.count())) await figure.locator("canvas").press("ArrowRight");
+  }
   const second = await pauseAndWatch(page);
   assert.equal(await second.getByRole("button", { name: /Resume|Delete/ }).count(), 0);
   await assertUsable(page);
@@ -163,7 +169,7 @@ test("a lost GPU device costs no result", async (t) => {
     await worker.evaluate(() => {
       const { prototype } = Reflect.get(globalThis, "GPUDevice");
       const original = prototype.createCommandEncoder;
-      prototype.createCommandEncoder = function (/** @type {unknown} */ descriptor) {
+      prototype.createCommandEncoder = function (/** @type {GPUCommandEncoderDescriptor | undefined} */ descriptor) {
         prototype.createCommandEncoder = original;
         this.destroy();
         return original.call(this, descriptor);

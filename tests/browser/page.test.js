@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
 import { host, launch } from "./harness.js";
-import { assertUsable, fact, field, goTo, PHONE, press, see, visit } from "./page-actions.js";
+import { assertUsable, fact, goTo, PHONE, press, see, visit } from "./page-actions.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -87,5 +87,5 @@ test("the view of the device names the adapter, tests it and times the engine", 
   await see(page, /Passed: .*swiftshader.*WebGPU/i);
   await assertUsable(page);
   await goTo(page, "Demo");
-  assert.equal(await field(page, "Run on").inputValue(), "gpu");
+  assert.equal(await page.getByRole("combobox", { name: "Run on" }).inputValue(), "gpu");
 });

@@ -5,12 +5,11 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 
-import { execute, filesIn, host, launch, native, openModule, root, scratchFolder } from "./harness.js";
+import { execute, filesIn, host, launch, native, needsShared, openModule, root, scratchFolder } from "./harness.js";
 import { sampleFolder } from "./sample.js";
 
 const site = await host();
 const sample = sampleFolder();
-const cases = lalsuiteCases();
 const browser = await launch({ webgpu: true });
 after(() => browser.close());
 
@@ -61,7 +60,9 @@ for (const method of ["DemodBest", "ResampBest"]) {
   });
 }
 
-test("random searches agree with LALSuite", { skip: cases.length === 0 && "LALSuite is not there" }, async (t) => {
+test("random searches agree with LALSuite", needsShared, async (t) => {
+  const cases = lalsuiteCases();
+  if (cases.length === 0) return t.skip("LALSuite is not there");
   const methods = new Set();
   for (const { name, folder } of cases) {
     const args = readFileSync(join(folder, "args.txt"), "utf8").trimEnd().split("\n");

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
+use rustfft::Fft;
 use rustfft::num_complex::Complex32;
-use rustfft::{Fft, FftPlanner};
 
 use super::powers::{Plane, Series};
 use super::resample::Interpolator;
@@ -18,6 +18,7 @@ use crate::engine::stage::phase::Slope;
 use crate::engine::stage::resampling::{FocusedSegment, Resampling};
 use crate::engine::stage::subbands::PIECE;
 use crate::engine::stage::view::Mixing;
+use crate::fft::fft_planner;
 
 /// Makes the pieces of any focus from the time series.
 pub struct Cutter<'a> {
@@ -46,7 +47,7 @@ impl<'a> Cutter<'a> {
                     .collect()
             })
             .collect();
-        let mut planner = FftPlanner::new();
+        let mut planner = fft_planner();
         let lengths = resampling
             .transforms
             .iter()

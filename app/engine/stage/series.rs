@@ -3,10 +3,11 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
+use rustfft::Fft;
 use rustfft::num_complex::{Complex32, Complex64};
-use rustfft::{Fft, FftPlanner};
 
 use crate::data::{BinRange, Data, Stream};
+use crate::fft::fft_planner;
 
 /// LALSuite's slack when it rounds a bin index.
 const ROUNDING_SLACK: f64 = 10.0 * f64::EPSILON;
@@ -58,7 +59,7 @@ impl Sampling {
             padding: terms.next_multiple_of(8) + 4,
             kept: data.kept,
             sft_duration: data.sft_duration,
-            inverse: FftPlanner::new().plan_fft_inverse(per_sft),
+            inverse: fft_planner().plan_fft_inverse(per_sft),
         }
     }
 

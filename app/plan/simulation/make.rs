@@ -1,12 +1,12 @@
 //! Making the SFTs of a [`Simulation`].
 
 use rayon::prelude::*;
-use rustfft::FftPlanner;
 use rustfft::num_complex::Complex32;
 
 use super::{Observation, Simulation};
 use crate::astro::GpsTime;
 use crate::data::{Noise, Sampling, SftLayout, Signals};
+use crate::fft::fft_planner;
 use crate::formats::{Files, MemoryFiles, SftWriter, Window};
 use crate::{Error, Result};
 
@@ -166,7 +166,7 @@ fn apply_window(window: Window, bins: &mut [Complex32]) {
     if window == Window::RECTANGULAR {
         return;
     }
-    let (mut planner, count) = (FftPlanner::new(), bins.len());
+    let (mut planner, count) = (fft_planner(), bins.len());
     planner.plan_fft_inverse(count).process(bins);
     for (sample, weight) in bins.iter_mut().zip(window.weights(count)) {
         *sample *= (weight / count as f64) as f32;

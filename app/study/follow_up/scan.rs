@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
+use rustfft::Fft;
 use rustfft::num_complex::Complex32;
-use rustfft::{Fft, FftPlanner};
 
 use super::surface::{Peak, Surface, Turned};
 use crate::engine::stage::view::Mixing;
+use crate::fft::fft_planner;
 use crate::study::baseband::Recording;
 use crate::study::metric::{Cutting, Offset};
 
@@ -60,7 +61,7 @@ impl Scanner {
             slopes: std::array::from_fn(|axis| {
                 (slopes.clone().map(|slope| (slope.0[axis] / bin) as f32)).collect()
             }),
-            transform: FftPlanner::new().plan_fft_forward(PERIOD),
+            transform: fft_planner().plan_fft_forward(PERIOD),
         }
     }
 

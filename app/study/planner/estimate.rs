@@ -74,6 +74,8 @@ pub struct Gauge<'a> {
     resources: &'a Resources,
     /// Seconds that opening took.
     opening: f64,
+    /// Copies of each device that share the sweep.
+    pub hands: usize,
 }
 
 impl<'a> Gauge<'a> {
@@ -89,7 +91,16 @@ impl<'a> Gauge<'a> {
             devices,
             resources,
             opening,
+            hands: 1,
         })
+    }
+
+    /// Only the CPU engine has hands.
+    pub fn with_hands(mut self, hands: usize) -> Self {
+        if self.kind() == DeviceKind::Cpu {
+            self.hands = hands.max(1);
+        }
+        self
     }
 
     pub fn kind(&self) -> DeviceKind {
@@ -110,7 +121,7 @@ impl<'a> Gauge<'a> {
             let times = probe.sweep(device, budget, &stage, demands.tile).await?;
             let entries = candidates as f64
                 * (1.0 + (templates as f64 * lists as f64 / candidates as f64).ln());
-            sweep = times.work / self.devices.len() as f64 + ENTRY_SECONDS * entries;
+            sweep = times.work / (self.devices.len() * self.hands) as f64 + ENTRY_SECONDS * entries;
             rest = times.setup + probe.recalculation(device, budget, candidates).await?;
         }
 

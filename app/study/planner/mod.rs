@@ -44,6 +44,16 @@ pub async fn propose(
     files: &dyn Files,
     progress: &mut dyn FnMut(f64),
 ) -> Result<Proposal> {
+    propose_for_hands(request, files, 1, progress).await
+}
+
+/// The same where so many [hands](crate::hand) share the sweep, if it falls to the CPU.
+pub async fn propose_for_hands(
+    request: &PlanRequest,
+    files: &dyn Files,
+    hands: usize,
+    progress: &mut dyn FnMut(f64),
+) -> Result<Proposal> {
     let mut ranges = request.ranges()?;
     let own = Options::parse(SEARCH_FLAGS, &request.args, files, &mut Vec::new())?;
     let data = whole_sketch(request, &own, files)?;
@@ -62,7 +72,7 @@ pub async fn propose(
         files,
         ranges,
         recording: &recording,
-        gauge: Gauge::open(&resources, files).await?,
+        gauge: Gauge::open(&resources, files).await?.with_hands(hands),
     };
     let Tried {
         mut proposal,
@@ -121,7 +131,7 @@ impl Planner<'_> {
         let mut slowness = Slowness {
             device: match self.gauge.kind() {
                 DeviceKind::Gpu => 1.0,
-                _ => THREAD_SLOWNESS / rayon::current_num_threads() as f64,
+                _ => THREAD_SLOWNESS / (rayon::current_num_threads() * self.gauge.hands) as f64,
             },
             correction: 1.0,
         };

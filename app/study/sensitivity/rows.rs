@@ -7,13 +7,14 @@ use std::f32::consts::PI;
 use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
+use rustfft::Fft;
 use rustfft::num_complex::{Complex32, Complex64};
-use rustfft::{Fft, FftPlanner};
 
 use super::population::{Source, amplitudes};
 use crate::astro::{SkyPosition, Spin};
 use crate::engine::stage::view::Mixing;
 use crate::engine::turn;
+use crate::fft::fft_planner;
 use crate::plan::Grid;
 use crate::study::baseband::{Entry, Passage, Recording};
 
@@ -76,7 +77,7 @@ impl RowMaker {
             step: grid.steps[0],
             length,
             samples_per_sft: (samples as usize).clamp(1, MOST_SAMPLES),
-            transform: FftPlanner::new().plan_fft_forward(period),
+            transform: fft_planner().plan_fft_forward(period),
         }
     }
 

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use chirpless::study::{Estimate, PlanRequest, Proposal, Survey, Trace};
 use js_sys::{Function, Map, Object, Promise, Reflect, Uint8Array};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -169,22 +170,30 @@ pub async fn scene(request: &SceneRequest) -> Result<Scene, Failure> {
     Ok(Scene { job, hidden })
 }
 
-/// Gives a `chirpless::study::Survey`. `on_progress` takes the share that has been read.
-pub async fn survey<T: DeserializeOwned>(
+/// `on_progress` takes the share that has been read.
+pub async fn survey(
     files: &[(String, Blob)],
     on_progress: impl Fn(f64) + 'static,
-) -> Result<T, Failure> {
+) -> Result<Survey, Failure> {
     let options = Options::new().with_files(files);
     call("survey", options.with_listener("onProgress", on_progress)).await
 }
 
-/// Gives a `chirpless::study::Estimate`.
-pub async fn estimate<T: DeserializeOwned>(job: &Job) -> Result<T, Failure> {
+pub async fn estimate(job: &Job) -> Result<Estimate, Failure> {
     call("estimate", job.options()).await
 }
 
-/// Gives a `chirpless::study::Trace`.
-pub async fn trace<T: DeserializeOwned>(job: &Job, template: &Template) -> Result<T, Failure> {
+/// `on_progress` takes the share that is done.
+pub async fn plan(
+    request: &PlanRequest,
+    files: &[(String, Blob)],
+    on_progress: impl Fn(f64) + 'static,
+) -> Result<Proposal, Failure> {
+    let options = Options(plain(request).unchecked_into()).with_files(files);
+    call("plan", options.with_listener("onProgress", on_progress)).await
+}
+
+pub async fn trace(job: &Job, template: &Template) -> Result<Trace, Failure> {
     call("trace", job.options().with_data("template", template)).await
 }
 

@@ -29,9 +29,18 @@ pub fn cluster(request: &Request) -> Result<Clustered, Error> {
     let lists = lists.unwrap_or_default();
     let lines = LineList::read(&lists, files)?;
     let false_alarm: Option<f64> = request.option("falseAlarm")?;
-    let mut clustering = cluster::cluster(&request.config()?, files, &table, &lines, false_alarm, &mut request.progress())?;
+    let mut clustering = cluster::cluster(
+        &request.config()?,
+        files,
+        &table,
+        &lines,
+        false_alarm,
+        &mut request.progress(),
+    )?;
     for list in &lists {
-        clustering.provenance.input(study::lines::source(list).1, files)?;
+        clustering
+            .provenance
+            .input(study::lines::source(list).1, files)?;
     }
     let csv = clustering.to_table(&table).to_csv();
     Ok(Clustered { clustering, csv })

@@ -34,10 +34,15 @@ extern "C" {
     fn port2(this: &MessageChannel) -> MessagePort;
 }
 
-/// No worker starts until the search gives it work. One core is left to the page, if there are many.
-pub fn gather(flags: &[String], blobs: &[NamedBlob], threads: Option<usize>) -> Crew {
+/// The most workers that a search gets. One core is left to the page, if there are many.
+pub fn size(threads: Option<usize>) -> usize {
     let scope: WorkerGlobalScope = js_sys::global().unchecked_into();
     let cores = scope.navigator().hardware_concurrency() as usize;
+    (threads.unwrap_or(cores - usize::from(cores > 4))).min(MOST_WORKERS)
+}
+
+/// No worker starts until the search gives it work.
+pub fn gather(flags: &[String], blobs: &[NamedBlob], threads: Option<usize>) -> Crew {
     let files = Map::new();
     for NamedBlob { name, blob } in blobs {
         files.set(&name.into(), blob);
@@ -52,8 +57,7 @@ pub fn gather(flags: &[String], blobs: &[NamedBlob], threads: Option<usize>) -> 
             reply
         })
     };
-    let workers = threads.unwrap_or(cores - usize::from(cores > 4));
-    Crew((0..workers.min(MOST_WORKERS)).map(hand).collect())
+    Crew((0..size(threads)).map(hand).collect())
 }
 
 type Order = (Vec<u8>, oneshot::Sender<Vec<u8>>);

@@ -3,12 +3,12 @@
 use std::ops::ControlFlow;
 
 use chirpless::bench::{Bench, Extent, Unit};
-use chirpless::{Error, SkyPosition, Spin, study};
+use chirpless::{Error, Search, SkyPosition, Spin, study};
 use wasm_bindgen::JsValue;
 
 use crate::report::{Benchmark, Failure, Template, Timing};
 use crate::request::{Request, plain};
-use crate::{crew, recognise, scene, search};
+use crate::{candidates, crew, recognise, scene, search};
 
 pub async fn perform(request: &Request) -> Result<JsValue, Failure> {
     let files = &request.files;
@@ -17,15 +17,11 @@ pub async fn perform(request: &Request) -> Result<JsValue, Failure> {
         "demo" => plain(&scene::demo(request).await?),
         "scene" => scene::scene(request).await?,
         "serve" => crew::serve(request).await?,
-        "survey" => {
-            let mut told = 0.0;
-            plain(&study::survey(files.names(), files, &mut |share| {
-                if share >= told + 0.01 {
-                    told = share;
-                    request.tell("onProgress", share.into());
-                }
-            }))
-        }
+        "survey" => plain(&study::survey(
+            files.names(),
+            files,
+            &mut request.progress(),
+        )),
         "recognise" => {
             let names: Vec<String> = request.option("names")?;
             let roles = names.iter().map(|name| recognise::recognise(name, files));
@@ -37,6 +33,11 @@ pub async fn perform(request: &Request) -> Result<JsValue, Failure> {
             plain(&study::trace(&request.config()?, files, sky, spin).await?)
         }
         "estimate" => plain(&estimate(request).await?),
+        "plan" => plain(&plan(request).await?),
+        "csv" => candidates::csv(request)?.into(),
+        "cluster" => plain(&candidates::cluster(request)?),
+        "followUp" => plain(&candidates::follow_up(request).await?),
+        "selfTest" => plain(&request.device(&Search::self_test(&request.resources()?).await?)),
         "bench" => plain(&bench(request).await?),
         other => return Err(Failure::new(format!("there is no job '{other}'"))),
     };
@@ -66,6 +67,12 @@ async fn estimate(request: &Request) -> Result<study::Estimate, Error> {
         estimate.host_bytes *= hands as u64;
     }
     Ok(estimate)
+}
+
+async fn plan(request: &Request) -> Result<study::Proposal, Error> {
+    let wanted: study::PlanRequest = request.options()?;
+    let hands = crew::size(request.resources_of(&wanted.args)?.threads);
+    study::propose_for_hands(&wanted, &request.files, hands, &mut request.progress()).await
 }
 
 async fn bench(request: &Request) -> Result<Benchmark, Error> {

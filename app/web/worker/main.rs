@@ -3,6 +3,7 @@
 #[path = "../adapter.rs"]
 mod adapter;
 mod blobs;
+mod candidates;
 mod crew;
 #[path = "../intake.rs"]
 mod intake;

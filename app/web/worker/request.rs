@@ -88,8 +88,11 @@ impl Request {
 
     /// What the option `device` asks for.
     pub fn resources(&self) -> Result<Resources, Error> {
-        let flags = [self.device_flag()?];
-        let options = options::Options::parse(SEARCH_FLAGS, &flags, &self.files, &mut Vec::new());
+        self.resources_of(&[self.device_flag()?])
+    }
+
+    pub fn resources_of(&self, flags: &[String]) -> Result<Resources, Error> {
+        let options = options::Options::parse(SEARCH_FLAGS, flags, &self.files, &mut Vec::new());
         Resources::from_options(&options?)
     }
 
@@ -106,6 +109,17 @@ impl Request {
 
     pub fn has_listener(&self, name: &str) -> bool {
         self.listeners.iter().any(|listener| listener == name)
+    }
+
+    /// Passes the share done to `onProgress`, for each hundredth.
+    pub fn progress(&self) -> impl FnMut(f64) {
+        let mut told = 0.0;
+        move |share| {
+            if share >= told + 0.01 {
+                told = share;
+                self.tell("onProgress", share.into());
+            }
+        }
     }
 
     /// Calls the owner's function of this name, if it gave one.

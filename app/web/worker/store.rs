@@ -23,7 +23,11 @@ impl BrowserStore {
     /// Fails where the browser withholds storage.
     pub async fn open(adapter: &str) -> Result<Self, JsValue> {
         let scope: WorkerGlobalScope = js_sys::global().unchecked_into();
-        let cache: Cache = JsFuture::from(scope.caches()?.open("chirpless"))
+        let caches = scope.caches()?;
+        if caches.is_undefined() {
+            return Err("there is no cache storage without HTTPS".into());
+        }
+        let cache: Cache = JsFuture::from(caches.open("chirpless"))
             .await?
             .unchecked_into();
         let address = format!(

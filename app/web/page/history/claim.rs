@@ -16,7 +16,7 @@ extern "C" {
     #[wasm_bindgen(catch, js_namespace = ["navigator", "locks"])]
     fn request(name: &str, options: &Object, on_grant: &JsValue) -> Result<Request, JsValue>;
     #[wasm_bindgen(catch, js_namespace = ["navigator", "locks"])]
-    async fn query() -> Result<JsValue, JsValue>;
+    fn query() -> Result<Promise, JsValue>;
 
     type Request;
     #[wasm_bindgen(method, js_name = "catch")]
@@ -61,9 +61,7 @@ impl Drop for Claim {
 
 /// The runs that some tab has, this one included.
 pub async fn claimed() -> Vec<String> {
-    let held = query()
-        .await
-        .and_then(|locks| Reflect::get(&locks, &"held".into()));
+    let held = async { Reflect::get(&JsFuture::from(query()?).await?, &"held".into()) }.await;
     let id = |lock: JsValue| {
         let name = Reflect::get(&lock, &"name".into()).ok()?.as_string()?;
         Some(name.strip_prefix(PREFIX)?.to_owned())

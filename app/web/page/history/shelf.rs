@@ -14,8 +14,9 @@ const STORE: &str = "items";
 
 #[wasm_bindgen]
 extern "C" {
+    /// Throws where there is no `navigator.storage`, as without HTTPS.
     #[wasm_bindgen(catch, js_namespace = ["navigator", "storage"])]
-    async fn estimate() -> Result<JsValue, JsValue>;
+    fn estimate() -> Result<Promise, JsValue>;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -75,7 +76,7 @@ pub async fn read_all(prefix: &str) -> Result<Vec<JsValue>, Fault> {
 
 /// The bytes that the browser says are left for this site.
 pub async fn room() -> Option<f64> {
-    let estimate = estimate().await.ok()?;
+    let estimate = JsFuture::from(estimate().ok()?).await.ok()?;
     Some(field(&estimate, "quota").as_f64()? - field(&estimate, "usage").as_f64()?)
 }
 

@@ -99,6 +99,10 @@ const GLOSSARY: &[(&str, &str)] = &[
         "The share of a signal’s power that is lost because no template fits it exactly.",
     ),
     (
+        "depth",
+        "The noise divided by the strain of the faintest signals that a search finds nine times in ten. A deeper search hears fainter stars.",
+    ),
+    (
         "reference time",
         "The moment at which a template’s frequency and spin-downs hold.",
     ),

@@ -24,6 +24,18 @@ pub fn flag(name: &str) -> Option<&'static Flag> {
 }
 
 impl Draft {
+    /// Each argument is `--name=value`.
+    pub fn of(args: &[String]) -> Self {
+        let mut draft = Self::default();
+        for (name, text) in args
+            .iter()
+            .filter_map(|arg| arg.strip_prefix("--")?.split_once('='))
+        {
+            draft.set(name, text);
+        }
+        draft
+    }
+
     /// As typed, and empty if the flag is not set.
     pub fn text(&self, name: &str) -> &str {
         position(name)

@@ -129,20 +129,30 @@ fn field(bench: Workbench, located: Memo<Draft>, field: Field) -> AnyView {
         }
         _ => vec![caption(field), menu(bench, field)].into_any(),
     };
+    framed(field, control, problem, remark, is_hidden)
+}
+
+/// A control, with what is wrong with it and a remark below.
+pub fn framed(
+    field: Field,
+    control: AnyView,
+    problem: Signal<String>,
+    remark: Signal<String>,
+    is_hidden: Signal<bool>,
+) -> AnyView {
     view! {
         <div class=if field.is_wide { "field wide" } else { "field" } hidden=is_hidden>
             {control}
-            <div id=format!("about-{name}")><p class="problem">{problem}</p>{hint(remark)}</div>
+            <div id=format!("about-{}", field.flag)><p class="problem">{problem}</p>{hint(remark)}</div>
         </div>
     }
     .into_any()
 }
 
 pub fn caption(field: Field) -> AnyView {
-    let flag = if has_field(field.flag) {
-        field.flag
-    } else {
-        ""
+    let flag = match field.flag.strip_prefix("plan-") {
+        None if field.label == field.flag => "",
+        planner_flag => planner_flag.unwrap_or(field.flag),
     };
     view! { <div class="caption"><label for=id(field.flag)>{field.label}</label><code>{flag}</code></div> }.into_any()
 }

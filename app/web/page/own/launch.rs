@@ -1,5 +1,6 @@
 //! What the search will cost, and its start.
 
+use chirpless::study::Estimate;
 use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 
@@ -14,17 +15,6 @@ use crate::widgets::{Button, facts, hint, live, note, nothing, react, warnings};
 
 /// A pause in the typing that is taken for its end.
 const SETTLING_MS: u32 = 400;
-
-#[derive(serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Estimate {
-    templates: u64,
-    host_bytes: u64,
-    gpu_bytes: u64,
-    seconds: f64,
-    band: [f64; 2],
-    warnings: Vec<String>,
-}
 
 /// Why the search cannot start yet, and the flag to mend.
 fn obstacle(bench: Workbench, history: History) -> Option<(&'static str, Option<&'static str>)> {

@@ -1,6 +1,6 @@
 //! Takes in files and command lines. The worker reads them; what it refuses changes nothing.
 
-use chirpless::study::{FileVerdict, Survey};
+use chirpless::study::FileVerdict;
 use leptos::prelude::*;
 use web_sys::Blob;
 
@@ -133,8 +133,7 @@ impl Workbench {
             if files.is_empty() {
                 return self.survey.set(None);
             }
-            let survey: Result<Survey, _> =
-                client::survey(&files, move |share| self.reading.set(Some(share))).await;
+            let survey = client::survey(&files, move |share| self.reading.set(Some(share))).await;
             // A sound file stays when its replacement is damaged, and then belongs in the survey.
             let mut is_complete = true;
             let surveyed = new.iter_mut().filter(|input| input.is.role == Role::Sfts);

@@ -8,6 +8,7 @@ mod form;
 mod launch;
 mod loading;
 mod paths;
+mod planner;
 mod starter;
 mod view;
 
@@ -149,17 +150,9 @@ impl Workbench {
         );
     }
 
-    /// `args` are a stored run's, each as `--name=value`.
     pub fn fill_from_run(self, args: &[String]) {
-        let mut draft = Draft::default();
-        for (name, text) in args
-            .iter()
-            .filter_map(|arg| arg.strip_prefix("--")?.split_once('='))
-        {
-            draft.set(name, text);
-        }
         self.fill(
-            draft,
+            Draft::of(args),
             "The form was filled from a past run.".into(),
             Vec::new(),
         );

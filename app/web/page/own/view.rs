@@ -8,6 +8,7 @@ use super::export::export;
 use super::file_list::{command_box, files};
 use super::form::form;
 use super::launch::launch;
+use super::planner::planner;
 use super::starter::starter;
 use crate::history::History;
 use crate::live::SurveyView;
@@ -37,6 +38,7 @@ pub fn SearchView(bench: Workbench, history: History, is_dragging: Signal<bool>)
     let settings = view! {
         <section class="card stack" aria-label="Settings">
             <div class="row apart"><h2>"Settings"</h2><Button label="Reset" class="quiet" on_press=reset/></div>
+            {planner(bench)}
             {command_box(bench)}
             {form(bench)}
         </section>

@@ -66,7 +66,7 @@ pub fn table(sheet: &Arc<Sheet>, chosen: RwSignal<Option<usize>>) -> AnyView {
     });
     let row_count = Signal::derive(move || (table.order.read().len() + 2).to_string());
     view! {
-                <div
+        <div
             class="candidates"
             role="group"
             aria-label=HELP
