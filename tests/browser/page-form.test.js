@@ -7,7 +7,7 @@ import { after, test } from "node:test";
 
 import { execute, host, launch, loudestRow, native, nativeProgram, needsShared, openModule, PLAIN_HOST, scratchFolder, shared } from "./harness.js";
 import { assertUsable, button, download, fact, field, paste, pathsIn, PHONE, pick, press, see, visit } from "./page-actions.js";
-import { sampleFolder, SIGNAL } from "./sample.js";
+import { LONG_SEARCH, sampleFolder, SIGNAL } from "./sample.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -165,19 +165,18 @@ test("wide-band SFTs are streamed: the worker's memory stays far below their siz
   const page = await visit(t, browser, FORM);
   await pick(page, pathsIn(folder));
   assert.match(await fact(page, "SFTs"), /^100, 100 of 1800/);
-  await paste(page, "--DataFiles1=*.sft --tStack=45000 --nStacksMax=4 --Freq=100 --FreqBand=0.004 --dFreq=4e-6 '--skyRegion=(1.2,0.4)'");
+  const flags = "--DataFiles1=*.sft --tStack=45000 --nStacksMax=4 --Freq=100 --FreqBand=0.004 --dFreq=4e-6 --skyRegion=(1.2,0.4)".split(" ");
+  await paste(page, flags.join(" "));
   await fact(page, "Expected time");
   await search(page);
   assert.ok(Math.abs(loudestRow(readFileSync(await download(page, "HS_GCT.out"), "utf8")).freq - 100.001) < 2e-5);
 
   const blank = await openModule(t, browser, site, folder);
   const started = blank.waitForEvent("worker");
-  await blank.evaluate(() => {
-    const control = new chirpless.Control();
-    control.pause();
-    const args = "--DataFiles1=*.sft --tStack=45000 --nStacksMax=4 --Freq=100 --skyRegion=(1.2,0.4) --dFreq=4e-6".split(" ");
-    return new Promise((onProgress, reject) => chirpless.search({ args, files: inputs, control, onProgress }).catch(reject));
-  });
+  await blank.evaluate(
+    (args) => new Promise((onProgress, reject) => chirpless.search({ args, files: inputs, onProgress }).catch(reject)),
+    [...flags, "--f1dotBand=4e-10", ...LONG_SEARCH, "--threads=1"],
+  );
   const memory = await (await started).evaluate(async (glue) => (await (await import(glue)).default()).memory.buffer.byteLength, `${site.page}worker.js`);
   t.diagnostic(`${memory} bytes of memory for ${megabytes} MB of SFTs`);
   assert.ok(memory < 100e6, `${memory} bytes`);

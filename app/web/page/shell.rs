@@ -95,7 +95,8 @@ pub fn Shell() -> impl IntoView {
         <main>{banner}{views}</main>
         <footer class="colophon">
             {concat!("chirpless ", env!("CARGO_PKG_VERSION"))}
-            " takes the flags of LALSuite’s HierarchSearchGCT and writes the same result files. Nothing is uploaded."
+            " takes the flags of LALSuite’s HierarchSearchGCT and writes the same result files. Nothing is uploaded. "
+            "New to this? Take the "<a href="tutorial.html">"tutorial"</a>"."
         </footer>
     }
 }

@@ -33,8 +33,9 @@ pub fn Button(
     #[prop(optional, into)] disabled: Signal<bool>,
     /// For screen readers, where the label alone does not say what the button acts on.
     #[prop(optional, into)]
-    spoken: Option<String>,
+    spoken: MaybeProp<String>,
 ) -> impl IntoView {
+    let spoken = Signal::derive(move || spoken.get());
     view! {
         <button type="button" class=class disabled=disabled aria-label=spoken on:click=move |_| on_press.run(())>
             {label}

@@ -1,12 +1,17 @@
 //! Whether the search found what was hidden, in words.
 
 use chirpless::formats::ResultTable;
+use chirpless::plot::number;
 use chirpless::presets::Preset;
 use chirpless::{SkyPosition, Spin};
 use leptos::prelude::*;
 
 use crate::report::{Hidden, Results, Template};
-use crate::widgets::{facts, prose};
+use crate::widgets::{facts, group, nothing, prose};
+
+/// In Hz: a difference that a reader sees in the figures.
+const PLAIN_OFFSET: f64 = 5e-5;
+const ASIDE: &str = "The two frequencies differ because the pulsar lies between [sky points], each with its own Doppler shift.";
 
 /// A template, and its mean 2F.
 type Best = Option<(Template, f32)>;
@@ -66,7 +71,8 @@ impl Verdict {
         };
         let hertz = |frequency: f64| format!("{frequency:.5} Hz");
         let mut figures = vec![("Hidden at", hertz(self.hidden.injection.frequency))];
-        figures.push(("Its strain h₀", format!("{:.2e}", self.hidden.strain)));
+        let strain = self.hidden.strain;
+        figures.push(("Its strain h₀", number(strain, strain * 1e-2)));
         if let Some((best, two_f)) = self.best {
             figures.extend([
                 ("Best candidate", hertz(best.frequency)),
@@ -77,8 +83,15 @@ impl Verdict {
             self.decoy
                 .map(|(_, two_f)| ("The line’s mean 2F", format!("{two_f:.1}"))),
         );
+        let is_aside = |(best, _): (Template, f32)| {
+            (best.frequency - self.hidden.injection.frequency).abs() > PLAIN_OFFSET
+        };
+        let aside = match self.is_found && self.best.is_some_and(is_aside) {
+            true => group("hint", vec![prose(ASIDE)]),
+            false => nothing(),
+        };
         view! {
-            <div class="stack tight" role="status"><h2 class=class>{title}</h2>{prose(story)}</div>
+            <div class="stack tight" role="status"><h2 class=class>{title}</h2>{prose(story)}{aside}</div>
             {facts(figures)}
         }
         .into_any()

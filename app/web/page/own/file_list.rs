@@ -135,9 +135,10 @@ fn use_button(bench: Workbench, input: Input) -> AnyView {
         Role::Config => "",
         _ => return nothing(),
     };
-    let (spoken, name) = (format!("Use {}", input.name), input.name.clone());
+    let [name, said] = [(); 2].map(|()| input.name.clone());
     let is_used = Signal::derive(move || bench.located().text(flag) == name);
     let label = Signal::derive(move || String::from(if is_used.get() { "In use" } else { "Use" }));
+    let spoken = Signal::derive(move || format!("{}: {said}", label.get()));
     let press = move || match input.is.role {
         Role::Config => spawn(bench.use_config(input.name.clone())),
         _ => adopt(&mut bench.draft.write(), &input),

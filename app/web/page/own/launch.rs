@@ -113,7 +113,9 @@ fn figures(estimate: &Estimate) -> AnyView {
     if estimate.gpu_bytes > 0 {
         figures.push(("GPU memory", bytes(estimate.gpu_bytes)));
     }
-    let band = hint(format!("It reads the data from {low:.3} to {high:.3} Hz."));
+    let band = hint(format!(
+        "It reads the data from {low:.3} to {high:.3}\u{a0}Hz."
+    ));
     vec![facts(figures), band, warnings(&estimate.warnings)].into_any()
 }
 

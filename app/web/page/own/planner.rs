@@ -122,7 +122,7 @@ pub fn planner(bench: Workbench) -> AnyView {
     view! {
         <details>
             <summary>"Let the planner set it up"</summary>
-            <div class="stack">
+            <div class="stack planner">
                 {group("hint", vec![prose(ABOUT)])}
                 {group("fields", fields)}
                 {group("row", actions)}
@@ -241,7 +241,7 @@ impl Planner {
         Outcome::Planned(vec![
             (
                 "Segments",
-                format!("{} of up to {hours:.1} h", proposal.segments),
+                format!("{} of up to {hours:.1}\u{a0}h", proposal.segments),
             ),
             ("Sky points", proposal.sky_points.to_string()),
             (

@@ -26,10 +26,8 @@ pub fn status(runner: Runner, with_share: bool) -> AnyView {
             "Pause"
         })
     });
-    let figures = live(move || match &*runner.progress.read() {
-        Some(progress) => progress_facts(progress, runner.paused.get()),
-        None => nothing(),
-    });
+    let figures =
+        live(move || progress_facts(runner.progress.read().as_ref(), runner.paused.get()));
     let notes = live(move || {
         let mishap = runner.mishap.get().map(|cause| {
             format!(
@@ -72,19 +70,27 @@ fn share_slider(runner: Runner) -> AnyView {
     group("share", vec![slider.into_any()])
 }
 
-fn progress_facts(progress: &Progress, is_paused: bool) -> AnyView {
-    let percent = (100.0 * progress.done / progress.total.max(1.0)).floor();
-    let rate = Some(progress.rate).filter(|rate| *rate > 0.0 && !is_paused);
-    let left = progress.seconds_left.filter(|_| !is_paused);
-    facts(vec![
+/// What is not known yet keeps its place, so that the plots below do not jump.
+fn progress_facts(progress: Option<&Progress>, is_paused: bool) -> AnyView {
+    let templates = progress.map(|it| {
+        let percent = (100.0 * it.done / it.total.max(1.0)).floor();
+        format!("{percent}% of {}", count(it.total))
+    });
+    let moving = progress.filter(|it| it.rate > 0.0 && !is_paused);
+    let figures = [
+        ("Templates", templates),
+        ("Templates per second", moving.map(|it| count(it.rate))),
         (
-            "Templates",
-            format!("{percent}% of {}", count(progress.total)),
+            "Time left",
+            moving.and_then(|it| it.seconds_left).map(duration),
         ),
-        ("Templates per second", rate.map_or("–".into(), count)),
-        ("Time left", left.map_or("–".into(), duration)),
-        ("Device", device_name(&progress.device)),
-    ])
+        ("Device", progress.map(|it| device_name(&it.device))),
+    ];
+    facts(
+        figures
+            .map(|(name, value)| (name, value.unwrap_or("–".into())))
+            .into(),
+    )
 }
 
 pub fn result_facts(results: &Results) -> AnyView {
