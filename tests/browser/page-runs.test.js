@@ -98,7 +98,8 @@ test("a run survives a reload, belongs to one tab, and stays listed until it is 
 test("after a crash, a run whose files found no room asks for them again", async (t) => {
   const page = await visit(t, browser, `${site.page}#search`);
   const session = await page.context().newCDPSession(page);
-  await session.send("Storage.overrideQuotaForOrigin", { origin: new URL(site.page).origin, quotaSize: 450_000 });
+  // Chromium hides the true quota from pages, so an override would not reach this.
+  await page.evaluate(() => (navigator.storage.estimate = async () => ({ quota: 450_000, usage: 0 })));
   await startSlowly(page);
   await see(page, "the page will ask for them again");
   const second = await pauseAndWatch(page);

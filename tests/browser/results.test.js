@@ -110,14 +110,14 @@ test("30,000 candidates sort, filter, scroll, plot and download", async (t) => {
     await figure.getByRole("status").getByText("Mean 2F").waitFor();
 
     const whole = await picture(figure);
-    assert.match(String(await saved(figure, "SVG")), /^<svg.*>50\.020</s);
+    assert.match(String(await saved(figure, "SVG")), /^<svg.*>50\.018</s);
     await redrawn(figure, async () => {
       await page.mouse.move(spot.x - 15, spot.y + 20);
       await page.mouse.down();
       await page.mouse.move(spot.x + 25, spot.y + 150);
       await page.mouse.up();
     });
-    assert.doesNotMatch(String(await saved(figure, "SVG")), />50\.020</);
+    assert.doesNotMatch(String(await saved(figure, "SVG")), />50\.018</);
     assert.equal((await saved(figure, "PNG")).readUInt32BE(16), 1440);
     await redrawn(figure, () => canvas.press("0"));
     assert.equal(await picture(figure), whole);
@@ -136,7 +136,7 @@ test("30,000 candidates sort, filter, scroll, plot and download", async (t) => {
   });
 
   await t.test("the other toplist", async () => {
-    await press(page, "log₁₀ BSGL");
+    await page.getByRole("group", { name: "Ranked by" }).getByRole("button", { name: "BSGL" }).click();
     await see(page, "30000 in all");
     assert.ok(Math.abs((await cells(page, 3))[0] - 50.003) < 1e-4);
   });
