@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use super::audit::{Verdict, agree, has_own_bayes_factors};
 use super::schedule::Part;
+use super::toplists::by_key;
 use crate::Result;
 use crate::engine::batch::{Batch, Harvest, Sieve, Task};
-use crate::engine::scoring::{Floor, Record};
+use crate::engine::scoring::{Floor, Record, UNREACHABLE};
 use crate::engine::stage::Stage;
 use crate::engine::stage::shifts::Shifts;
 use crate::engine::{Device, Engine, Focus};
@@ -38,6 +39,8 @@ struct Answer {
     all: Vec<Record>,
     /// Those that passed the screen.
     screened: Vec<Record>,
+    /// Whether each list's best passed a screen that little else passes.
+    has_tops: bool,
     rescored: Vec<Record>,
 }
 
@@ -151,7 +154,7 @@ impl KnownAnswer {
                 wrong.max(miscounted),
                 pairs().count()
             ))
-        } else if found.all.iter().any(is_lost) {
+        } else if !found.has_tops || found.all.iter().any(is_lost) {
             Some("it screened out some of the best templates".to_owned())
         } else if loudest.is_none_or(|record| bins_off(record).abs() > 2.5) {
             Some("it missed the signal".to_owned())
@@ -181,7 +184,7 @@ fn floor_at(records: &[Record], ranking: &Ranking, rank: usize) -> Floor {
     let mut floor = Floor::open(0);
     for (key, &statistic) in floor.keys.iter_mut().zip(&ranking.statistics) {
         let mut keys: Vec<_> = records.iter().map(|record| record.key(statistic)).collect();
-        keys.sort_unstable_by(|a, b| super::toplists::by_key(*a, *b));
+        keys.sort_unstable_by(|a, b| by_key(*a, *b));
         *key = keys.get(rank).copied().unwrap_or(*key);
     }
     floor
@@ -214,6 +217,18 @@ async fn answer(device: &Device, Prepared { plan, data, .. }: &Prepared) -> Resu
         &batch(floor_at(&all, &plan.ranking, FLOOR_RANK)),
     )
     .await?;
+    // Whole blocks pass the screen, so with lower floors a faulty one would hide behind its neighbours.
+    let (highest, mut has_tops) = (floor_at(&all, &plan.ranking, 1), true);
+    for (list, &statistic) in plan.ranking.statistics.iter().enumerate() {
+        let mut floor = highest;
+        floor.keys = [[UNREACHABLE; 2]; 3];
+        floor.keys[list] = highest.keys[list];
+        let passed = records(&mut engine, &batch(floor)).await?;
+        let top = all
+            .iter()
+            .min_by(|a, b| by_key(a.key(statistic), b.key(statistic)));
+        has_tops &= top.is_some_and(|top| passed.iter().any(|record| place(record) == place(top)));
+    }
     drop(engine);
 
     let mut rescored = Vec::new();
@@ -235,6 +250,7 @@ async fn answer(device: &Device, Prepared { plan, data, .. }: &Prepared) -> Resu
     Ok(Answer {
         all,
         screened,
+        has_tops,
         rescored,
     })
 }

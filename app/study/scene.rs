@@ -78,8 +78,13 @@ impl Scene {
     /// Replaces some thirds of a detector's SFTs with those of `other`.
     pub fn take_sfts(&mut self, other: &Self, detector: &str, thirds: Range<usize>) {
         let (name, mut bytes) = Self::file_of(&self.files, detector);
-        let part = thirds.start * bytes.len() / 3..thirds.end * bytes.len() / 3;
-        bytes[part.clone()].copy_from_slice(&Self::file_of(&other.files, detector).1[part]);
+        let theirs = Self::file_of(&other.files, detector).1;
+        // The comments hold the commands, so the two files differ in length.
+        let part = |length: usize| thirds.start * length / 3..thirds.end * length / 3;
+        bytes.splice(
+            part(bytes.len()),
+            theirs[part(theirs.len())].iter().copied(),
+        );
         self.files.insert(name, bytes);
     }
 

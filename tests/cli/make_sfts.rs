@@ -133,8 +133,9 @@ fn a_tone_keeps_its_amplitude_and_phase() {
 fn gates_keep_the_noise_floor_within_five_percent() {
     // Time, peak strain and width. The second lies across two SFTs and two files.
     let planted = [
-        (20.3, 3e-21, 0.01),
+        (20.3, 3e-20, 0.01),
         (64.0, 1e-19, 0.03),
+        (100.2, 3e-20, 0.02),
         (150.1, 1e-16, 0.01),
         (170.7, 1e-20, 0.2),
     ];
@@ -150,7 +151,7 @@ fn gates_keep_the_noise_floor_within_five_percent() {
     assert!(expected.iter().all(|floor| (floor - 1.0).abs() < 0.03));
     loud.write(
         "gates.txt",
-        "1300000020.3 0.1 0.25\n1300000063.8 1300000064.2\n1300000150.1 0.1\n1300000170.7 0.7",
+        "1300000020.3 0.1 0.25\n1300000063.8 1300000064.2\n1300000100.2 0.15\n1300000150.1 0.1\n1300000170.7 0.7",
     );
     let ratios = |flags: &str| {
         let floors = loud.floors(flags).into_iter().zip(&expected);

@@ -12,6 +12,10 @@ pub(super) const NOISE_MEAN: f64 = 4.0;
 const SHARE_ON_LINES: f64 = 1.0 / 3.0;
 /// Where the other detectors add little, one alone may pass all together by chance, but not by this factor.
 const DETECTOR_SLACK: f64 = 1.05;
+/// A segment flashes if its excess passes twice the median's by this, which noise on a steady wave seldom gives.
+const FLASH: f64 = 15.0;
+/// It is one detector's if that alone sees this share of it.
+const OWN_SHARE: f64 = 0.8;
 
 pub(super) struct Judge<'a> {
     pub detectors: &'a [Detector],
@@ -75,10 +79,37 @@ impl Judge<'_> {
         let total: f64 = excesses(trace, clear).map(|(_, excess)| excess).sum();
         if total > 0.0 {
             marks.add(Doubt::Line, self.on_line(track, trace, clear, total));
-            marks.add(Doubt::Detector, in_one_detector(trace, clear, total));
+            let flashes = || self.in_flashes(trace, clear, total);
+            marks.add(
+                Doubt::Detector,
+                in_one_detector(trace, clear, total).or_else(flashes),
+            );
             marks.add(Doubt::Segment, in_one_segment(trace, clear, total));
         }
         marks
+    }
+
+    /// The line-robust statistics favour templates that meet a line just while the other detectors are
+    /// off, where nothing dilutes it. Those are loud only by a few segments, each of one detector.
+    fn in_flashes(&self, trace: &Trace, clear: &[bool], total: f64) -> Option<String> {
+        let mut sorted: Vec<f64> = excesses(trace, clear).map(|(_, excess)| excess).collect();
+        sorted.sort_by(f64::total_cmp);
+        let usual = sorted[sorted.len() / 2].max(0.0);
+        let (mut rest, mut flashed, mut count) = (clear.to_vec(), 0.0, 0);
+        for (at, excess) in excesses(trace, clear) {
+            let own = trace.segments[at].detector_two_f.iter().flatten();
+            let own = f64::from(own.copied().fold(0.0, f32::max)) - NOISE_MEAN;
+            if own > 2.0 * usual + FLASH && own > OWN_SHARE * excess {
+                (rest[at], flashed, count) = (false, flashed + excess, count + 1);
+            }
+        }
+        let is_decisive = flashed > SHARE_ON_LINES * total && !self.is_loud(trace, &rest);
+        (self.detectors.len() > 1 && is_decisive).then(|| {
+            format!(
+                "{} of its power comes in {count} segment(s) where one detector alone sees it",
+                percent(flashed / total)
+            )
+        })
     }
 
     fn on_line(&self, track: &Track, trace: &Trace, clear: &[bool], total: f64) -> Option<String> {

@@ -41,13 +41,27 @@ fn an_injection_gives_what_the_whole_search_gives_with_it() {
 
 #[test]
 fn the_upper_limit_is_near_the_analytic_one() {
-    let request = SensitivityRequest {
+    let mut request = SensitivityRequest {
         injections: 400,
         templates: 0,
         sky: SkyChoice::All,
         ..Default::default()
     };
-    let outcome = campaign(&Scene::new(0.0, ""), request).unwrap();
+    let scene = Scene::new(0.0, "");
+    // Near the noise, the best of many like templates gains from it, which the plain estimate leaves out.
+    let faint = campaign(&scene, request.clone()).unwrap();
+    let (limit, in_noise) = (
+        faint.upper_limit.unwrap(),
+        faint.analytic_limit_in_noise.unwrap(),
+    );
+    assert!(limit.value < faint.analytic_limit.unwrap());
+    assert!(
+        (limit.value / in_noise - 1.0).abs() < 0.1,
+        "{limit:?} {in_noise}"
+    );
+
+    request.threshold.value = Some(20.0);
+    let outcome = campaign(&scene, request).unwrap();
     let (limit, analytic) = (
         outcome.upper_limit.unwrap(),
         outcome.analytic_limit.unwrap(),

@@ -71,7 +71,14 @@ fn among_its_makers<'a>(
             } else {
                 BY_ORDER
             };
-            Some((namesakes.get(card.rank_among_twins)?, basis))
+            // A driver may give an integrated and a discrete GPU one name, where the client has two.
+            let are_unlike = namesakes
+                .iter()
+                .any(|one| one.integrated != namesakes[0].integrated);
+            let by_speed = own
+                .get(card.rank)
+                .filter(|ranked| are_unlike && namesakes.contains(ranked));
+            Some((by_speed.or(namesakes.get(card.rank_among_twins))?, basis))
         }
         None => Some((own.get(card.rank)?, BY_ORDER)),
     }

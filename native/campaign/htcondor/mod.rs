@@ -60,19 +60,31 @@ pub fn submit(submission: &Submission) -> Result<()> {
     Ok(())
 }
 
+/// The part of its data files' names that tells its band, as in `data/0003-H1.sft`.
+fn band_name<'a>(unit: &Unit<'a>) -> &'a str {
+    let name = unit.band.files.first().map_or("", |file| &file.name);
+    name.split(['/', '-']).nth(1).unwrap_or_default()
+}
+
+/// Every band's files, with a macro in place of the band's name.
 fn band_files(unit: &Unit) -> String {
-    let names: Vec<_> = unit.band.files.iter().map(|file| &file.name[..]).collect();
-    names.join(",")
+    let own = format!("/{}-", band_name(unit));
+    let names = unit
+        .band
+        .files
+        .iter()
+        .map(|file| file.name.replace(&own, "/$(band)-"));
+    names.collect::<Vec<_>>().join(",")
 }
 
 fn dag(submission: &Submission) -> Result<String> {
     let mut dag = String::new();
     for &number in &submission.missing {
         let unit = submission.folder.campaign.unit(number);
-        let (name, files, retries) = (unit.name(), band_files(&unit), submission.retries);
+        let (name, band, retries) = (unit.name(), band_name(&unit), submission.retries);
         writeln!(
             dag,
-            "JOB u{name} {UNIT_JOB}\nVARS u{name} node_unit=\"{name}\" node_files=\"{files}\"\nRETRY u{name} {retries}"
+            "JOB u{name} {UNIT_JOB}\nVARS u{name} node_unit=\"{name}\" node_band=\"{band}\"\nRETRY u{name} {retries}"
         )?;
     }
     Ok(dag + &format!("FINAL merge {MERGE_JOB}\n"))
@@ -110,8 +122,7 @@ fn unit_job(submission: &Submission, program_bytes: u64) -> Result<String> {
     Ok(format!(
         "# One unit, which the DAG names. Alone, this file runs the first that is missing.\n\
          unit = $(node_unit:{name})\n\
-         first_files = {files}\n\
-         band_files = $(node_files:$(first_files))\n\
+         band = $(node_band:{band})\n\
          universe = vanilla\n\
          executable = {SCRIPT}\n\
          arguments = \"units/$(unit).cfg {flags}\"\n\
@@ -122,7 +133,7 @@ fn unit_job(submission: &Submission, program_bytes: u64) -> Result<String> {
          should_transfer_files = YES\n\
          when_to_transfer_output = ON_EXIT\n\
          preserve_relative_paths = true\n\
-         transfer_input_files = {PROGRAM},units/$(unit).cfg,$(band_files)\n\
+         transfer_input_files = {PROGRAM},units/$(unit).cfg,{files}\n\
          transfer_output_files = results\n\
          checkpoint_exit_code = {INTERRUPTED}\n\
          transfer_checkpoint_files = checkpoints\n\
@@ -131,6 +142,7 @@ fn unit_job(submission: &Submission, program_bytes: u64) -> Result<String> {
          {extras}\
          queue\n",
         name = first.name(),
+        band = band_name(&first),
         files = band_files(&first),
         cores = submission.cores,
         memory = submission.megabytes,

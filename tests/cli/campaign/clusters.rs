@@ -1,6 +1,7 @@
 //! A campaign under a real Slurm, and HTCondor's own verdict on its files.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
 use super::{SUFFIXES, WIDE};
@@ -26,12 +27,14 @@ fn slurm_runs_a_campaign_through_a_kill_and_an_eviction() {
     if !is_installed("sbatch") {
         return;
     }
+    if fs::metadata("/proc/self").unwrap().uid() != 0 {
+        return report("skipped: a campaign under Slurm, whose daemons need root");
+    }
     let scene = Scene::new("");
     scene.search(&format!("{WIDE} --device=gpu"));
     scene.split("c", &format!("{WIDE} --units=3"));
     let mut cluster = Command::new("unshare");
     cluster.args([
-        "--map-root-user",
         "--net",
         "--uts",
         "--pid",
@@ -98,6 +101,7 @@ fn htcondor_takes_the_files_and_a_job_needs_no_others() {
             command
                 .args(&args[1..])
                 .env("CONDOR_CONFIG", "ONLY_ENV")
+                .env("CONDOR_IDS", "1.1")
                 .current_dir(scene.path("c")),
         );
         let said = format!(
@@ -120,6 +124,8 @@ fn htcondor_takes_the_files_and_a_job_needs_no_others() {
         )
     };
     assert!(dry_run("merge.sub", "").contains("merge . --fnameout=merged.txt"));
+    let check = ["condor_dag_checker", "htcondor/campaign.dag"];
+    condor(&check.map(str::to_owned));
     let variables = dag
         .lines()
         .find_map(|line| line.strip_prefix("VARS u000001 "))

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Runs the campaign c under a Slurm of one node. That has no authentication, so this script runs in
 # namespaces of its own, with loopback as its only network, and all its processes end with it.
-set -euo pipefail
+set -Eeuo pipefail
 chirpless=$1
 trap 'tail -n 30 ./*.log c/slurm/*/*.log; squeue' ERR
 ip link set lo up
@@ -35,7 +35,8 @@ slurmctld -D >control.log 2>&1 &
 slurmd -D >node.log 2>&1 &
 
 await() {
-  for _ in $(seq 2400); do
+  local limit=$((SECONDS + 120))
+  while [ $SECONDS -lt $limit ]; do
     "$@" && return
     sleep 0.1
   done
