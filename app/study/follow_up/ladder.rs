@@ -29,9 +29,6 @@ const RESCAN_RADIUS: f64 = 2.2;
 /// Lattice points nearer than this lie on one peak, and so do climbs that end nearer than the second.
 const SAME_SEED: f64 = 1.2;
 const SAME_PEAK: f64 = 0.3;
-pub fn tun(name: &str, usual: f64) -> f64 {
-    std::env::var(name).map_or(usual, |v| v.parse().unwrap())
-}
 /// The distance between independent templates.
 const INDEPENDENT: f64 = 0.6;
 const BRISK: Patience = Patience {
@@ -122,25 +119,14 @@ impl Ladder {
         let (mut leads, mut found): (Vec<Peak>, _) = (Vec::new(), Vec::new());
         for index in self.own - halvings..=self.own {
             let (cutting, scanner) = (&self.cuttings[index], &self.scanners[index]);
-            let radius = (reach / f64::from(1 << (self.own - index)))
-                .min(tun(&format!("W{}", self.own - index), WIDEST));
+            let radius = (reach / f64::from(1 << (self.own - index))).min(WIDEST);
             found = scanner.scan(surface, cutting, Offset::ZERO, radius);
             for lead in &leads {
                 if cutting.metric.length(lead.offset) > radius - 0.5 * LEAD_RADIUS {
-                    found.extend(scanner.scan(
-                        surface,
-                        cutting,
-                        lead.offset,
-                        tun("LR", LEAD_RADIUS),
-                    ));
+                    found.extend(scanner.scan(surface, cutting, lead.offset, LEAD_RADIUS));
                 }
             }
-            leads = distinct(
-                &mut found,
-                &cutting.metric,
-                tun("LA", LEADS_APART),
-                tun("L", LEADS as f64) as usize,
-            );
+            leads = distinct(&mut found, &cutting.metric, LEADS_APART, LEADS);
         }
         found
     }
@@ -149,35 +135,23 @@ impl Ladder {
     pub fn ascend(&self, surface: &Surface, hopeless: f64) -> Vec<Peak> {
         let (mut starts, mut best) = (vec![Offset::ZERO], Vec::new());
         let (mut found, mut promising) = (self.explore(surface), Vec::new());
-        let beam = tun("B", BEAM as f64) as usize;
         for (cutting, scanner) in self.cuttings.iter().zip(&self.scanners).skip(self.own) {
             for &centre in &promising {
-                found.extend(scanner.scan(surface, cutting, centre, tun("RR", RESCAN_RADIUS)));
+                found.extend(scanner.scan(surface, cutting, centre, RESCAN_RADIUS));
             }
             let seeds = distinct(
                 &mut std::mem::take(&mut found),
                 &cutting.metric,
                 SAME_SEED,
-                if best.is_empty() { beam } else { beam / 2 },
+                if best.is_empty() { BEAM } else { BEAM / 2 },
             );
             starts.extend(seeds.iter().map(|seed| seed.offset));
             let mut climber = Climber::new(surface, cutting);
-            let mut peaks = Vec::from_iter(starts.iter().map(|&start| {
-                climber.climb(
-                    start,
-                    Patience {
-                        steps: tun("ST", BRISK.steps as f64) as usize,
-                        least_gain: tun("LG", BRISK.least_gain),
-                    },
-                )
-            }));
-            let peaks = distinct(&mut peaks, &cutting.metric, SAME_PEAK, beam);
-            let least = 4.0 * cutting.segments.len() as f64 + hopeless * tun("H", 1.0);
+            let mut peaks = Vec::from_iter(starts.iter().map(|&start| climber.climb(start, BRISK)));
+            let peaks = distinct(&mut peaks, &cutting.metric, SAME_PEAK, BEAM);
+            let least = 4.0 * cutting.segments.len() as f64 + hopeless;
             starts = peaks.iter().map(|peak| peak.offset).collect();
-            let worthy = peaks
-                .iter()
-                .take(tun("R", RESCANNED as f64) as usize)
-                .filter(|peak| peak.sum > least);
+            let worthy = peaks.iter().take(RESCANNED).filter(|peak| peak.sum > least);
             promising = worthy.map(|peak| peak.offset).collect();
             best.push(peaks[0]);
         }
