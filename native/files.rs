@@ -63,7 +63,7 @@ impl Inputs {
     pub fn check(&self, name: &str) -> io::Result<()> {
         if fs::canonicalize(name).is_ok_and(|path| self.outputs.contains(&path)) {
             return Err(io::Error::other(
-                "a result file would replace it; choose another --fnameout or --fnameChkPoint",
+                "a result file would replace it; give the output or the checkpoint another name",
             ));
         }
         Ok(())

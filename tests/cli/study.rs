@@ -87,12 +87,20 @@ fn mistakes_are_named_and_no_input_is_replaced() {
         ("follow-up out --DataFiles1=none*", "none*"),
         ("sensitivity out --injections=3", "--injections"),
         ("sensitivity out --h0=0", "--h0"),
+        (
+            "sensitivity out --h0=1e20 --injections=10 --templates=0",
+            "too loud",
+        ),
         ("sensitivity out --sky=up", "--sky"),
         ("sensitivity @search.cfg --output=search.cfg", "replace"),
         (plan, "--budget is needed"),
         (&format!("{plan} --budget=soon"), "10min"),
         (&format!("{plan} --budget=1h --Alpha=1"), "--Delta"),
         (&format!("{plan} --budget=1h --Alpha=1 --Delta=1"), "--age"),
+        (
+            &format!("{plan} --budget=1h --Alpha=1 --Delta=59 --age=1e4"),
+            "--Delta are not on the sky",
+        ),
         (&format!("{plan} --budget=1h --output={sft}"), "replace"),
     ] {
         let output = scene.command(line).output().unwrap();

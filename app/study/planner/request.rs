@@ -1,5 +1,7 @@
 //! What the planner is asked, and what it answers.
 
+use std::f64::consts::{FRAC_PI_2, TAU};
+
 use serde::{Deserialize, Serialize};
 
 use super::Estimate;
@@ -100,6 +102,12 @@ impl PlanRequest {
             (
                 self.seconds > 0.0 && self.seconds < 1e12,
                 "--budget must be a time above 0",
+            ),
+            (
+                self.target.is_none_or(|target| {
+                    target.alpha.abs() <= TAU && target.delta.abs() <= FRAC_PI_2
+                }),
+                "--Alpha and --Delta are not on the sky; they are radians, unless written as 58.8deg or 23:23:28",
             ),
             (
                 age.is_none_or(|age| (1.0..1e12).contains(&age)),

@@ -9,7 +9,6 @@ use fearless_simd::{Level, dispatch};
 
 use super::population::Source;
 use super::rows::{RowMaker, Rows, Series};
-use crate::Result;
 use crate::astro::{SkyPosition, Spin};
 use crate::engine::scoring::{Record, Scorer};
 use crate::engine::stage::shifts::Shifts;
@@ -18,6 +17,7 @@ use crate::stats::{MAX_DETECTORS, Statistic};
 use crate::study::algebra::{Metric, Vector};
 use crate::study::baseband::Recording;
 use crate::study::metric::{Cutting, Offset, position_of};
+use crate::{Error, Result};
 
 /// Sky points and values of each coarse spin-down: the usual numbers, and the most.
 const SKY_POINTS: [usize; 2] = [12, 48];
@@ -152,7 +152,9 @@ impl<'a> Nearby<'a> {
                 }
             }
         }
-        Ok(best.expect("a grid has a template"))
+        best.ok_or_else(|| {
+            Error::input("a signal is too loud for its 2F to be computed; lower --h0")
+        })
     }
 }
 
