@@ -176,6 +176,12 @@ impl Comb {
             cell.starts_with(|mark: char| mark.is_ascii_digit() || "+-.".contains(mark))
                 && (cell.contains(';') || !cell.contains(char::is_alphabetic))
         });
+        // So do digits after a unit, as in `60 Hz, 0.1, 0.1`.
+        let is_garbled = is_garbled
+            || rest.strip_prefix("Hz").is_some_and(|after| {
+                let next = after.trim_start_matches([' ', '\t', ',']);
+                next.starts_with(|mark: char| mark.is_ascii_digit())
+            });
         let [spacing, kind, offset, first, last, left, right] = match *numbers {
             [frequency] if !is_garbled => [frequency, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0],
             [frequency, left, right] if !is_garbled => [frequency, 0.0, 0.0, 1.0, 1.0, left, right],
@@ -273,6 +279,7 @@ mod tests {
             "35.9,0,0,,1,0.1,0.1",
             "35.9,,0,1,1,0.1,0.1",
             "35.9 36.1",
+            "0.1 Hz,1,0,1,9,0.001,0.001",
             "1 3 0 1 1 0 0",
             "1 1 0 2 1 0 0",
             "1 1 0 1 2000000 0 0",
