@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::results::{COLUMNS_LINE, LAST_LINE, STATISTIC_PREFIX, STATISTICS};
-use super::{Files, PARAMETER_HEADINGS, SETTING_PREFIX, read_text, statistic_heading};
+use super::{Files, Input, PARAMETER_HEADINGS, SETTING_PREFIX, read_text, statistic_heading};
 use crate::stats::{Candidate, MAX_DETECTORS, Recalculated, Statistic};
 use crate::{Error, Result};
 
@@ -49,6 +49,15 @@ impl ResultTable {
             settings if settings.is_empty() => values("argv[").into_iter().skip(1).collect(),
             settings => settings,
         }
+    }
+
+    /// A warning of the first of `inputs` that the header does not record, if it records any.
+    pub fn changed_input(&self, inputs: &[Input]) -> Option<String> {
+        let recorded = || (self.comments.iter()).filter(|line| line.starts_with("input: "));
+        recorded().next()?;
+        (inputs.iter())
+            .find(|input| recorded().all(|line| !line.contains(&input.checksum)))
+            .map(|input| format!("{} is not as the search read it", input.name))
     }
 
     /// The detectors that have columns of their own, in order.

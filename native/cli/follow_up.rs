@@ -48,7 +48,7 @@ fn run(args: &[String]) -> Result<ExitCode> {
     let output = options.text("output");
     let inputs = invocation.inputs(&Vec::from_iter(output.map(str::to_owned)))?;
     let (table, config) = invocation.search(&inputs)?;
-    let mut candidates = match (options.text("candidates"), table) {
+    let mut candidates = match (options.text("candidates"), &table) {
         (Some(name), _) => Parameters::read_table(name, &inputs)?,
         (None, Some(table)) => (table.candidates().iter())
             .map(|candidate| Parameters::new(candidate.sky, candidate.spin))
@@ -71,6 +71,8 @@ fn run(args: &[String]) -> Result<ExitCode> {
     let mut outcome = pollster::block_on(follow_up(&config, &inputs, &request, &mut progress))?;
     drop(progress);
     let rate = count as f64 / started.elapsed().as_secs_f64();
+    let changed = table.and_then(|table| table.changed_input(&outcome.provenance.inputs));
+    outcome.warnings.extend(changed);
     outcome.warnings.iter().for_each(warn);
     note(format_args!(
         "Followed {count} in {}, {rate:.1} a second",

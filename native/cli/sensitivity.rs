@@ -54,6 +54,8 @@ fn run(args: &[String]) -> Result<ExitCode> {
     let mut progress = Reporter::of_shares(request.injections, "injections");
     let mut outcome = pollster::block_on(sensitivity(&config, &inputs, &request, &mut progress))?;
     drop(progress);
+    let changed = table.and_then(|table| table.changed_input(&outcome.provenance.inputs));
+    outcome.warnings.extend(changed);
     outcome.warnings.iter().for_each(warn);
     note(format_args!(
         "Injected {} in {}",

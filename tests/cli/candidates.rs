@@ -123,7 +123,16 @@ fn bad_input_is_named_and_nothing_is_replaced() {
 fn data_that_have_changed_are_pointed_out() {
     let scene = searched();
     succeed(&mut scene.command("simulate @data.cfg --outSFTdir=new --randSeed=2"));
-    let output = succeed(&mut scene.command("cluster out --DataFiles1=new/*.sft"));
-    assert!(stderr(&output).contains("is not as the search read it"));
+    for line in [
+        "cluster",
+        "follow-up --top=1",
+        "sensitivity --injections=10 --templates=0",
+    ] {
+        let output = succeed(&mut scene.command(&format!("{line} out --DataFiles1=new/*.sft")));
+        assert!(
+            stderr(&output).contains("is not as the search read it"),
+            "{line}"
+        );
+    }
     assert!(!stderr(&succeed(&mut scene.command("cluster out"))).contains("warning"));
 }

@@ -66,16 +66,7 @@ impl Searched {
                 1.0 + std::f64::consts::LN_2.powi(-2) / outline.conditioning.median_window as f64
             }
         };
-        let recorded = || {
-            table
-                .comments
-                .iter()
-                .filter(|line| line.starts_with("input: "))
-        };
-        let changed = (plan.inputs.iter())
-            .find(|input| recorded().all(|line| !line.contains(&input.checksum)))
-            .filter(|_| recorded().next().is_some());
-        let warning = changed.map(|input| format!("{} is not as the search read it", input.name));
+        let warning = table.changed_input(&plan.inputs);
         Ok(Self {
             plan,
             data,
