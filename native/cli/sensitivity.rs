@@ -24,7 +24,7 @@ const FLAGS: &[Flag] = &[
     Flag::new("templates", Kind::Integer, "The least templates searched around each signal [1000000]"),
     Flag::new("h0", Kind::List, "The amplitudes to try [chosen around the limit]"),
     Flag::new("seed", Kind::Integer, "Selects the signals [1]"),
-    Flag::new("output", Kind::Text, "Write the outcome, with every injection, to this file as JSON"),
+    Flag::new("output", Kind::Text, "Write the outcome, with every injection, to this file as JSON; or its curve as CSV, if it ends in .csv"),
     Flag::new("json", Kind::Bool, "Print the outcome as JSON"),
 ];
 
@@ -64,8 +64,12 @@ fn run(args: &[String]) -> Result<ExitCode> {
     ));
     invocation.sign(&mut outcome.provenance)?;
     let json = || serde_json::to_string(&outcome);
-    if let Some(name) = output {
-        write_all(&[(name, &(json()? + "\n"))])?;
+    match output {
+        Some(name) if name.to_lowercase().ends_with(".csv") => {
+            write_all(&[(name, &outcome.to_csv())])?
+        }
+        Some(name) => write_all(&[(name, &(json()? + "\n"))])?,
+        None => {}
     }
     say(if options.is_on("json") {
         json()?

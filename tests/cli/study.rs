@@ -57,7 +57,11 @@ fn a_plan_runs_as_it_is_and_its_loudest_candidate_sets_a_limit() {
     let plan: Proposal = json(&mut scene.command(&format!("plan {flags} --budget=1min")));
     let output = succeed(&mut scene.command("search @plan.cfg --fnameout=out"));
     assert!(stderr(&output).contains(&format!("Searching {} templates", plan.estimate.templates)));
-    let limit: Sensitivity = json(&mut scene.command("sensitivity out --injections=400"));
+    let limit: Sensitivity =
+        json(&mut scene.command("sensitivity out --injections=400 --output=curve.csv"));
+    let csv = scene.read("curve.csv");
+    assert!(csv.starts_with("h0,injected,found,") && csv.contains("sft-sha256:"));
+    assert_eq!(csv.lines().count(), 1 + limit.efficiency.len());
     let loudest = table(&scene.path("out")).candidates()[0].score.log10_bsgl;
     assert_eq!(limit.threshold, f64::from(loudest));
     assert!(

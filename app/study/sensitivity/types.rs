@@ -100,6 +100,38 @@ pub struct Sensitivity {
     pub warnings: Vec<String>,
 }
 
+impl Sensitivity {
+    /// The efficiency curve under a row of headings. Every row repeats the limit and the depth, and
+    /// the provenance fills the first cell of a last column.
+    pub fn to_csv(&self) -> String {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        let mut record = self.provenance.lines().join("; ");
+        let number =
+            |value: Option<f64>| value.map(|value| format!("{value:?}")).unwrap_or_default();
+        for (index, point) in self.efficiency.iter().enumerate() {
+            let cells = [
+                ("h0", number(Some(point.h0))),
+                ("injected", point.injected.to_string()),
+                ("found", point.found.to_string()),
+                ("efficiency", number(Some(point.share.value))),
+                ("efficiency_error", number(Some(point.share.error))),
+                ("analytic", number(point.analytic)),
+                ("limit", number(self.upper_limit.map(|own| own.value))),
+                ("limit_error", number(self.upper_limit.map(|own| own.error))),
+                ("depth", number(self.depth.map(|own| own.value))),
+                ("depth_error", number(self.depth.map(|own| own.error))),
+                ("provenance", std::mem::take(&mut record)),
+            ];
+            let headings = cells.each_ref().map(|cell| cell.0);
+            let values = cells.each_ref().map(|cell| cell.1.as_str());
+            for row in (index == 0).then_some(headings).into_iter().chain([values]) {
+                writer.write_record(row).expect("rows are of one length");
+            }
+        }
+        String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+    }
+}
+
 /// One point of the efficiency curve.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
