@@ -232,6 +232,11 @@ impl<'a> Follower<'a> {
                 "2F grows to {two_f:.0}, but noise in this search can reach {threshold:.0}"
             );
             (Verdict::Inconclusive, reason)
+        } else if followed.stages.len() == 1 {
+            let reason = format!(
+                "2F is {two_f:.0} and noise stays under {threshold:.0}, but one segment shows no growth, so a line may pass too"
+            );
+            (Verdict::Confirmed, reason)
         } else {
             let reason = format!(
                 "2F grows to {two_f:.0}, as a signal's does; noise stays under {threshold:.0}"
