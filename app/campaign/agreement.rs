@@ -24,6 +24,8 @@ pub(super) struct Lists<'a> {
     rows: HashMap<Place, (&'a UnitRow<'a>, Vec<f64>)>,
     /// By sub-band and list, the worst key of those lists that are full.
     floors: BTreeMap<(u64, usize), [f32; 2]>,
+    /// The largest 2F in any column.
+    loudest: f64,
 }
 
 impl<'a> Lists<'a> {
@@ -77,10 +79,17 @@ impl<'a> Lists<'a> {
             Some((list, *keys.get(length.checked_sub(1)?)?))
         };
         let floors = keys.into_iter().filter_map(floor).collect();
+        let cells = rows
+            .values()
+            .flat_map(|(_, values)| headings.iter().zip(values));
+        let loudest = cells
+            .filter(|(heading, _)| is_two_f(heading))
+            .fold(0.0, |most, (_, value)| value.max(most));
         Ok(Self {
             result,
             rows,
             floors,
+            loudest,
         })
     }
 }
@@ -218,13 +227,15 @@ impl Judge<'_> {
         values: &[f64],
         other: &Lists,
     ) -> Result<(), String> {
+        // No false value in the row may widen its own room.
+        let values: &[f64] = &Vec::from_iter(values.iter().map(|value| value.min(other.loudest)));
         for (list, &statistic) in other.result.statistics.iter().enumerate() {
             let [key, tie] = row.keys[list].map(f64::from);
             let floor = other.floors.get(&(row.sub_band, list));
             let [floor, floor_tie] =
                 floor.map_or([f64::NEG_INFINITY; 2], |floor| floor.map(f64::from));
             let room = match statistic {
-                Statistic::TwoF => self.two_f_room(values, key),
+                Statistic::TwoF => self.two_f_room(values, floor),
                 Statistic::NumberCount => {
                     self.flips +=
                         usize::from([key, tie - self.two_f_room(values, tie)] > [floor, floor_tie]);

@@ -152,6 +152,26 @@ fn result_files() {
     });
 }
 
+#[test]
+fn unit_results() {
+    let text = "%% chirpless unit result 1\n%% unit: ab 4 9 1.5\n%% device: a\n%% columns:\n\
+        %% freq <2F> subBand skyIndex f1Index f2Index f3Index bin key:<2F> tie:<2F> key:BSGL tie:BSGL\n\
+        50.5 7.1 0 1 2 0 0 17 7.1 2.0 -3.5 7.1";
+    fuzz(text, |_, text| {
+        let lines: String = text.lines().map(|line| format!("{line}\n")).collect();
+        let checksum = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(lines.as_bytes());
+        let text = format!("{lines}%% crc32: {checksum:08x}\n%DONE\n");
+        let Ok(result) = UnitResult::parse(&text) else {
+            return false;
+        };
+        assert_eq!(
+            UnitResult::parse(&result.to_text("")).unwrap().rows,
+            result.rows
+        );
+        true
+    });
+}
+
 /// The checksums are mended, so that the damage reaches the code behind them.
 #[test]
 fn sft_files() {

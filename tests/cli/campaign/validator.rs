@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use chirpless::campaign::{Campaign, Unit, compare, verify};
-use chirpless::formats::{ResultTable, UnitResult};
+use chirpless::formats::{ResultTable, UnitResult, UnitRow};
 use chirpless::{DeviceChoice, MemoryFiles, Resources, Workbench};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -81,6 +81,24 @@ fn forgeries(
             (&unit.band.signature, unit.points.clone());
         forgery.text()
     };
+    let with_intruder = changed(honest, &|forgery| {
+        let other = Forgery::of(noise);
+        let is_new = |row: &usize| {
+            forgery
+                .result
+                .rows
+                .iter()
+                .all(|own| own.place != other.result.rows[*row].place)
+        };
+        let row = (0..other.cells.len()).find(is_new).unwrap();
+        forgery.cells.push(other.cells[row].clone());
+        forgery.result.rows.push(UnitRow {
+            printed: "",
+            ..other.result.rows[row]
+        });
+        forgery.scale(rows, MEAN, 3.0);
+        forgery.scale(rows, RECALCULATED, 1e20);
+    });
     let any = random.random_range(0..rows);
     vec![
         (
@@ -114,6 +132,10 @@ fn forgeries(
             changed(honest, &|forgery| {
                 (0..rows).for_each(|row| forgery.scale(row, MEAN, 1.01))
             }),
+        ),
+        (
+            "one invented, with a huge 2F elsewhere in its row",
+            with_intruder,
         ),
         ("invented from other noise", changed(noise, &|_| {})),
         ("half of the unit searched", changed(lazy, &|_| {})),
