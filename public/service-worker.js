@@ -1,4 +1,4 @@
-// Keeps one whole version of the page for offline use. Only index.html registers it.
+// Keeps one whole version of the page for offline use. Only index.html and volunteer.html register it.
 //
 // A new version is stored beside the old one, and takes over once no tab uses that. So a tab that
 // starts a worker hours after it was opened still gets the worker that fits it.
@@ -32,8 +32,9 @@ async function fetchThisVersion(name) {
   throw new Error(`${folder}${name} is missing or of another version`);
 }
 
-async function install() {
-  const names = Object.keys(FILES);
+/** @param {{ ofVolunteers: boolean }} part The volunteers' page is stored only for those who open it. */
+async function store({ ofVolunteers }) {
+  const names = Object.keys(FILES).filter((name) => name.startsWith("volunteer") === ofVolunteers);
   const responses = await Promise.all(names.map(fetchThisVersion));
   const cache = await caches.open(CACHE);
   await Promise.all(names.map((name, index) => cache.put(folder + name, responses[index])));
@@ -53,7 +54,8 @@ async function answer(name, request) {
   return (await caches.match(folder + name, { cacheName: CACHE, ignoreVary: true })) ?? fetch(request);
 }
 
-worker.oninstall = (/** @type {any} */ event) => event.waitUntil(install());
+worker.oninstall = (/** @type {any} */ event) => event.waitUntil(store({ ofVolunteers: false }));
+worker.onmessage = (/** @type {any} */ event) => event.waitUntil(store({ ofVolunteers: true }));
 worker.onactivate = (/** @type {any} */ event) => event.waitUntil(activate());
 worker.onfetch = (/** @type {any} */ event) => {
   const [address] = event.request.url.split(/[?#]/);

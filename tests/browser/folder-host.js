@@ -10,7 +10,7 @@ import { root, scratchFolder } from "./harness.js";
 export const dist = join(root, "dist");
 
 /** @type {Record<string, string>} */
-const MEDIA_TYPES = {
+export const MEDIA_TYPES = {
   ".css": "text/css",
   ".html": "text/html",
   ".js": "text/javascript",

@@ -39,6 +39,8 @@ pub struct Runner {
     pub checkpoint: StoredValue<Option<Uint8Array>>,
     /// What happens before there is progress.
     pub activity: RwSignal<&'static str>,
+    /// On the button that ends the work.
+    pub end_label: &'static str,
     paused: RwSignal<bool>,
     /// The share of the device, in percent.
     load: RwSignal<f64>,
@@ -66,6 +68,7 @@ impl Runner {
             failure: RwSignal::new(None),
             checkpoint: StoredValue::new(None),
             activity: RwSignal::new(""),
+            end_label: "Cancel",
             paused: RwSignal::new(false),
             load: RwSignal::new(100.0),
             mishap: RwSignal::new(None),
@@ -96,13 +99,19 @@ impl Runner {
         self.task.start(work);
     }
 
-    pub fn clear(self) {
+    /// Ends the worker and forgets its search, but leaves the phase and a pause as they are.
+    pub fn end_search(self) {
+        self.running.set_value(None);
         self.progress.set(None);
         self.snapshot.set(None);
-        self.failure.set(None);
         self.mishap.set(None);
-        self.paused.set(false);
         self.checkpoint.set_value(None);
+    }
+
+    pub fn clear(self) {
+        self.end_search();
+        self.failure.set(None);
+        self.paused.set(false);
         self.phase.set(Phase::Idle);
     }
 

@@ -45,7 +45,7 @@ pub fn status(runner: Runner, with_share: bool) -> AnyView {
                 {if with_share { share_slider(runner) } else { nothing() }}
                 <div class="row">
                     <Button label=toggle on_press=move || runner.toggle_pause()/>
-                    <Button label="Cancel" on_press=move || runner.cancel()/>
+                    <Button label=runner.end_label on_press=move || runner.cancel()/>
                 </div>
             </div>
         </div>

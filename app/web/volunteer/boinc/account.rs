@@ -1,0 +1,117 @@
+//! A project's description of itself, and its calls for accounts.
+
+use md5::{Digest, Md5};
+use serde::{Deserialize, Serialize};
+
+use super::tags;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Project {
+    /// Its front page, with the last `/`.
+    pub address: String,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Invitation {
+    pub project: Project,
+    pub terms: String,
+    pub takes_new_accounts: bool,
+    pub shortest_password: usize,
+}
+
+impl Invitation {
+    pub const SCRIPT: &str = "get_project_config.php";
+
+    pub fn parse(address: &str, xml: &str) -> Result<Self, String> {
+        if !xml.contains("</project_config>") {
+            return Err(format!(
+                "{address} is no BOINC project. Give the address of the project's front page"
+            ));
+        }
+        Ok(Self {
+            project: Project {
+                address: address.into(),
+                name: tags::text(xml, "name"),
+            },
+            terms: tags::text(xml, "terms_of_use"),
+            takes_new_accounts: !xml.contains("<account_creation_disabled"),
+            shortest_password: tags::number(xml, "min_passwd_length").unwrap_or(6),
+        })
+    }
+}
+
+/// One of the project's scripts, and the field of its answer that is wanted.
+pub struct Call {
+    pub script: &'static str,
+    pub query: Vec<(&'static str, String)>,
+    field: &'static str,
+}
+
+impl Call {
+    /// Gives the account's key.
+    pub fn look_up(email: &str, password: &str) -> Self {
+        let email = email.trim().to_ascii_lowercase();
+        let hash = format!("{:x}", Md5::digest(format!("{password}{email}")));
+        Self {
+            script: "lookup_account.php",
+            query: vec![("email_addr", email), ("passwd_hash", hash)],
+            field: "authenticator",
+        }
+    }
+
+    /// Gives the new account's key. The user has accepted the project's terms.
+    pub fn create(email: &str, password: &str, name: &str) -> Self {
+        let mut call = Self::look_up(email, password);
+        call.script = "create_account.php";
+        call.query.extend([
+            ("user_name", name.trim().into()),
+            ("consent_flag", "1".into()),
+            ("source", "chirpless".into()),
+        ]);
+        call
+    }
+
+    /// Gives the weak key, which can fetch and report work, but cannot log in or change the account.
+    pub fn weaken(key: &str) -> Self {
+        Self {
+            script: "am_get_info.php",
+            query: vec![("account_key", key.into())],
+            field: "weak_auth",
+        }
+    }
+
+    pub fn answer(&self, xml: &str) -> Result<String, String> {
+        let value = tags::text(xml, self.field);
+        Err(match tags::number(xml, "error_num") {
+            None if !value.is_empty() => return Ok(value),
+            None => format!(
+                "the answer of {} makes no sense. Try again later",
+                self.script
+            ),
+            Some(-136) => "the project knows no such account. Check what you typed".into(),
+            Some(-137) => {
+                "an account has this address or name already. Log in, or take another".into()
+            }
+            Some(-205) => {
+                "the project does not take this email address. Check what you typed".into()
+            }
+            Some(-206) => "the password is wrong. The project's own pages can reset it".into(),
+            Some(_) => format!("the project says: {}", tags::text(xml, "error_msg")),
+        })
+    }
+}
+
+pub fn is_weak(key: &str) -> bool {
+    key.contains('_')
+}
+
+/// The address that a project's front page gives.
+pub fn scheduler(html: &str) -> Option<String> {
+    let linked = || {
+        let (_, rest) = html.split_once(r#"<link rel="boinc_scheduler" href=""#)?;
+        Some(rest.split_once('"')?.0.to_owned())
+    };
+    let older = tags::text(html, "scheduler");
+    linked().or((!older.is_empty()).then_some(older))
+}

@@ -1,0 +1,118 @@
+// The page works through a campaign's folder.
+
+import assert from "node:assert/strict";
+import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+
+import { scratchCopy, serve } from "./folder-host.js";
+import { execute, host, launch, native, open, scratchFolder } from "./harness.js";
+import { assertUsable, button, download, fact, field, goTo, PHONE, press, see, visit } from "./page-actions.js";
+import { sampleFolder } from "./sample.js";
+
+/** @import { Page } from "playwright-core" */
+
+const site = await host();
+const sample = sampleFolder();
+const browser = await launch({ webgpu: true });
+after(() => browser.close());
+
+const campaign = join(scratchFolder(), "campaign");
+native(["split", "@search.cfg", "--unitBand=0.002", "--units=4", "--device=cpu", `--out=${campaign}`], sample);
+const UNITS = "Units, such as 0-9,12";
+const ADDRESS = "Or the folder's address";
+
+/**
+ * @param {Page} page
+ * @param {string} folder
+ */
+async function drop(page, folder) {
+  const session = await page.context().newCDPSession(page);
+  for (const type of /** @type {const} */ (["dragEnter", "dragOver", "drop"])) {
+    await session.send("Input.dispatchDragEvent", { type, x: 200, y: 200, data: { items: [], files: [folder], dragOperationsMask: 1 } });
+  }
+}
+
+/**
+ * @param {Page} page
+ * @param {string} folder
+ */
+async function handBack(page, folder) {
+  execute("tar", ["xf", await download(page, "results.tar")], folder);
+}
+
+test("units from a static host and from a dropped folder merge into the unsplit search", async (t) => {
+  const folder = scratchCopy(campaign);
+  const hosted = await serve(folder, { "access-control-allow-origin": "*" });
+  const remote = await open(t, browser, `${site.page}volunteer.html#campaign?url=${hosted.address}`);
+  assert.equal(await field(remote, ADDRESS).inputValue(), hosted.address);
+  assert.equal(hosted.sent.length, 0, "a link opens nothing");
+  await press(remote, "Open");
+  await fact(remote, "Units", /^4$/);
+  await field(remote, UNITS).fill("0, 4");
+  await see(remote, "'4' is not a unit");
+  assert.ok(await button(remote, "Start").isDisabled());
+  await field(remote, UNITS).fill("0-2");
+  await press(remote, "Start");
+  await see(remote, "Finished units: 0-2");
+  const names = hosted.sent.map(({ name }) => name);
+  assert.deepEqual(names, [...new Set(names)], "a band's data are fetched once");
+  await assertUsable(remote);
+  await remote.reload();
+  await press(remote, "Open");
+  await see(remote, "1 left to do");
+  await handBack(remote, folder);
+
+  const local = await visit(t, browser, site.page, PHONE);
+  await local.getByRole("link", { name: "Volunteer" }).click();
+  await see(local, "Find a project");
+  await drop(local, folder);
+  assert.equal(await field(local, UNITS).inputValue(), "3", "it offers what the folder lacks");
+  await local.getByRole("combobox", { name: "Run on" }).selectOption("gpu");
+  await press(local, "Start");
+  await fact(local, "Device", /WebGPU/);
+  await see(local, "Finished units: 3");
+  await assertUsable(local);
+  await handBack(local, folder);
+
+  const [expected, merged] = ["expected", "merged"].map((name) => join(folder, name));
+  native(["merge", folder, `--fnameout=${merged}`], sample);
+  native(["@search.cfg", "--device=cpu", `--fnameout=${expected}`], sample);
+  native(["compare", expected, merged], sample);
+});
+
+test("a wrong, foreign or damaged folder is refused, and nothing is lost", async (t) => {
+  const page = await visit(t, browser, `${site.page}volunteer.html`);
+  await field(page, "The project's address").fill(site.page);
+  await press(page, "Continue");
+  await see(page, "is no BOINC project");
+  await goTo(page, "Campaign folder");
+  await field(page, ADDRESS).fill("nowhere");
+  await press(page, "Open");
+  await see(page, "nowhere/campaign.json answers with HTTP status 404");
+  await drop(page, sample);
+  await see(page, "there is no campaign.json among these files");
+
+  const folder = scratchCopy(campaign);
+  appendFileSync(join(folder, "data", readdirSync(join(folder, "data")).sort().at(-1) ?? ""), "x");
+  await drop(page, folder);
+  await press(page, "Start");
+  await see(page, /unit 2: data\/.* is damaged or has changed/);
+  await see(page, "Finished units: 0-1");
+
+  const manifest = join(folder, "campaign.json");
+  writeFileSync(manifest, readFileSync(manifest, "utf8").replace("chirpless campaign 1", "<i>campaign 2</i>"));
+  await drop(page, folder);
+  await see(page, "has the format '<i>campaign 2</i>'");
+  await see(page, "Finished units: 0-1");
+
+  await page.evaluate(async () => {
+    /** @type {(request: IDBRequest) => Promise<any>} */
+    const result = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+    const items = (await result(indexedDB.open("chirpless-runs"))).transaction("items", "readwrite").objectStore("items");
+    const entry = await result(items.openCursor());
+    await result(entry.update({ ...entry.value, format: entry.value.format + 1 }));
+  });
+  await drop(page, campaign);
+  await see(page, "another version of this page has stored work");
+});
