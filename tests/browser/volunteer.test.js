@@ -56,8 +56,19 @@ function stored(page, name = "state") {
   }, name);
 }
 
-/** @param {Page} page */
-const percent = async (page) => parseInt(await fact(page, "Templates", /%/));
+/**
+ * Presses Start, and gives the first progress that is shown.
+ * @param {Page} page
+ */
+function firstPercent(page) {
+  return button(page, "Start").evaluate((/** @type {HTMLElement} */ start) => {
+    start.click();
+    return new Promise((resolve) => {
+      const look = () => document.body.textContent?.match(/Templates(\d+)% of/)?.slice(1).map(Number).forEach(resolve);
+      new MutationObserver(look).observe(document.body, { subtree: true, childList: true, characterData: true });
+    });
+  });
+}
 
 /**
  * The exit status of each task in a request to the scheduler.
@@ -116,13 +127,7 @@ test("a volunteer joins, works through a reload and an outage, and earns credit"
   await page.reload();
   await inHand(page, "Begun", "Ready");
   assert.equal(workers, 0, "a reload asks for consent again");
-  await button(page, "Start").evaluate(async (/** @type {HTMLElement} */ start) => {
-    start.click();
-    await new Promise(requestAnimationFrame);
-    [...document.querySelectorAll("button")].find(({ textContent }) => textContent === "Pause")?.click();
-  });
-  assert.ok((await percent(page)) > 0, "the unit goes on from its checkpoint");
-  await press(page, "Resume");
+  assert.ok((await firstPercent(page)) > 0, "the unit goes on from its checkpoint");
   await inHand(page, "To be uploaded", "To be uploaded");
   await see(page, /An upload failed: .* 503/);
   await project.pass(page, 29);

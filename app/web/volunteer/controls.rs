@@ -16,6 +16,7 @@ pub fn controls(
 ) -> AnyView {
     let runner = cruncher.runner;
     let is_busy = Memo::new(move |_| runner.is_busy());
+    let is_hidden: Signal<bool> = is_busy.into();
     let failure = live(move || {
         runner
             .failure
@@ -24,7 +25,7 @@ pub fn controls(
             .map_or_else(nothing, failure_notes)
     });
     view! {
-        <div class="stack" hidden=Signal::<bool>::from(is_busy)>
+        <div class="stack" hidden=is_hidden>
             {heading("Not computing")}
             {offer}
             {failure}

@@ -59,8 +59,8 @@ impl Pace {
     /// Takes in the delays of a scheduler's reply.
     pub fn obey(&mut self, now: f64, least: Option<f64>, most: Option<f64>) {
         let after = |delay: f64| now + DELAYS[0].max(delay).min(DELAYS[1]);
-        self.earliest = after(least.unwrap_or(0.0));
         self.due = most.map(after);
+        self.earliest = after(least.unwrap_or(0.0));
     }
 
     pub fn next_contact(&self) -> f64 {

@@ -68,7 +68,7 @@ pub fn view(opened: Opened) -> AnyView {
     let (results, is_asked) = (opened.results, RwSignal::new(false));
     let (opened, address) = (StoredValue::new(opened), StoredValue::new_local(None));
     // The archive is made when the link is pressed, just before the browser follows it.
-    let pack = move |event| {
+    let pack = move |event: leptos::ev::MouseEvent| {
         let archive = results.archive(&opened.read_value().folder.campaign);
         let url = ObjectUrl::from(bytes::blob(
             &archive.expect("writing to memory cannot fail"),
