@@ -78,7 +78,16 @@ impl<'a> Lists<'a> {
             keys.sort_unstable_by(|a, b| by_key(*a, *b));
             Some((list, *keys.get(length.checked_sub(1)?)?))
         };
-        let floors = keys.into_iter().filter_map(floor).collect();
+        let floors: BTreeMap<_, _> = keys.into_iter().filter_map(floor).collect();
+        for row in &result.rows {
+            let is_under = |list: usize| {
+                (floors.get(&(row.sub_band, list)))
+                    .is_some_and(|floor| by_key(row.keys[list], *floor).is_gt())
+            };
+            if (0..result.statistics.len()).all(is_under) {
+                return Err(format!("template {:?} is on none of its lists", row.place));
+            }
+        }
         let cells = rows
             .values()
             .flat_map(|(_, values)| headings.iter().zip(values));

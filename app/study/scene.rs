@@ -3,6 +3,7 @@
 use std::ops::{ControlFlow, Range};
 
 use super::Trial;
+use crate::formats::SftHeader;
 use crate::plan::options::words;
 use crate::{Config, Files, MemoryFiles, Outcome, Search, Simulation, SkyPosition, Spin};
 
@@ -79,12 +80,16 @@ impl Scene {
     pub fn take_sfts(&mut self, other: &Self, detector: &str, thirds: Range<usize>) {
         let (name, mut bytes) = Self::file_of(&self.files, detector);
         let theirs = Self::file_of(&other.files, detector).1;
-        // The comments hold the commands, so the two files differ in length.
-        let part = |length: usize| thirds.start * length / 3..thirds.end * length / 3;
-        bytes.splice(
-            part(bytes.len()),
-            theirs[part(theirs.len())].iter().copied(),
-        );
+        let part = |bytes: &[u8]| {
+            let next = |&at: &usize| {
+                let header = SftHeader::parse(bytes[at..].first_chunk()?).unwrap();
+                Some(at + header.block_bytes() as usize)
+            };
+            let borders = Vec::from_iter(std::iter::successors(Some(0), next));
+            let third = borders.len() / 3;
+            borders[thirds.start * third]..borders[thirds.end * third]
+        };
+        bytes.splice(part(&bytes), theirs[part(&theirs)].iter().copied());
         self.files.insert(name, bytes);
     }
 

@@ -82,7 +82,7 @@ fn no_result_replaces_an_input() {
     let scene = Scene::new("");
     for input in [&scene.first_sft(), "./sky.txt", "search.cfg"] {
         let before = std::fs::read(scene.path(input)).unwrap();
-        scene.refused(&format!("--fnameout={input}"), "another --fnameout");
+        scene.refused(&format!("--fnameout={input}"), "would replace it");
         assert_eq!(std::fs::read(scene.path(input)).unwrap(), before);
     }
 }

@@ -43,7 +43,13 @@ fn survives_kills(flags: &str, count: usize) {
     loop {
         let mut child = start(&scene, &flags);
         if kills < count {
-            std::thread::sleep(whole.mul_f64(random.random::<f64>() * 0.8));
+            // Most of a run on a GPU is its start, so every other kill waits for a checkpoint.
+            let waits = kills % 2 == 1;
+            while waits && !scene.path("state").exists() && child.try_wait().unwrap().is_none() {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            let span = if waits { 0.1 } else { 0.8 };
+            std::thread::sleep(whole.mul_f64(random.random::<f64>() * span));
             child.kill().unwrap();
         }
         let output = child.wait_with_output().unwrap();

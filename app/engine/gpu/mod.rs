@@ -255,6 +255,9 @@ impl<'a> GpuEngine<'a> {
             header: self.commands.readback::<u32>(2),
             body: self.commands.readback::<u8>(bytes),
         });
+        // A batch may allocate nothing, and must meet a test's new limit all the same.
+        #[cfg(test)]
+        self.commands.gpu.ration(&readback.body);
         let submission = self.commands.submit(|encoder| {
             encoder.copy_buffer_to_buffer(&self.sums.harvest, 0, &readback.header, 0, 8);
             encoder.copy_buffer_to_buffer(source, offset as u64, &readback.body, 0, bytes as u64);

@@ -18,7 +18,7 @@ impl Gpu {
         patch.map_or(source.to_owned(), |[old, new]| source.replace(old, new))
     }
 
-    /// Takes a new buffer away again if it went past the limit.
+    /// Takes a buffer away if the device is past the limit.
     pub(super) fn ration(&self, buffer: &wgpu::Buffer) {
         let Some(limit) = *self.sabotage.memory.lock().unwrap() else {
             return;

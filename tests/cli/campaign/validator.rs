@@ -81,7 +81,7 @@ fn forgeries(
             (&unit.band.signature, unit.points.clone());
         forgery.text()
     };
-    let with_intruder = changed(honest, &|forgery| {
+    let intrude = |forgery: &mut Forgery| {
         let other = Forgery::of(noise);
         let is_new = |row: &usize| {
             forgery
@@ -96,7 +96,11 @@ fn forgeries(
             printed: "",
             ..other.result.rows[row]
         });
-        forgery.scale(rows, MEAN, 3.0);
+    };
+    let with_loud_intruder = changed(honest, &|forgery| {
+        let best = forgery.result.rows[forgery.best()].keys[0][0];
+        intrude(forgery);
+        forgery.scale(rows, MEAN, best / forgery.result.rows[rows].keys[0][0]);
         forgery.scale(rows, RECALCULATED, 1e20);
     });
     let any = random.random_range(0..rows);
@@ -135,8 +139,9 @@ fn forgeries(
         ),
         (
             "one invented, with a huge 2F elsewhere in its row",
-            with_intruder,
+            with_loud_intruder,
         ),
+        ("one faint one added", changed(honest, &intrude)),
         ("invented from other noise", changed(noise, &|_| {})),
         ("half of the unit searched", changed(lazy, &|_| {})),
     ]
