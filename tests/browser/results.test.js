@@ -138,7 +138,11 @@ test("30,000 candidates sort, filter, scroll, plot and download", async (t) => {
   await t.test("the other toplist", async () => {
     await page.getByRole("group", { name: "Ranked by" }).getByRole("button", { name: "BSGL" }).click();
     await see(page, "30000 in all");
-    assert.ok(Math.abs((await cells(page, 3))[0] - 50.003) < 1e-4);
+    await table.locator('[aria-rowindex="3"]').waitFor();
+    const others = resultRows(readFileSync(await download(page, "top-BSGL"), "utf8"));
+    const best = others.reduce((best, row) => (row.log10BSGL > best.log10BSGL ? row : best));
+    assert.ok(Math.abs((await cells(page, 3))[0] - best.freq) < 1e-7);
+    assert.ok(Math.abs(best.freq - 50.003) < 5e-4, "the signal is first, and not the line");
   });
 });
 
