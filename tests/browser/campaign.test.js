@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { gunzipSync } from "node:zlib";
 
 import { scratchCopy, serve } from "./folder-host.js";
 import { execute, host, launch, native, open, scratchFolder } from "./harness.js";
@@ -54,7 +55,7 @@ test("units from a static host and from a dropped folder merge into the unsplit 
   assert.ok(await button(remote, "Start").isDisabled());
   await field(remote, UNITS).fill("0-2");
   await press(remote, "Start");
-  await see(remote, "Finished units: 0-2");
+  await see(remote, "Finished: units 0-2");
   const names = hosted.sent.map(({ name }) => name);
   assert.deepEqual(names, [...new Set(names)], "a band's data are fetched once");
   await assertUsable(remote);
@@ -70,10 +71,10 @@ test("units from a static host and from a dropped folder merge into the unsplit 
   assert.equal(await field(local, UNITS).inputValue(), "3", "it offers what the folder lacks");
   await local.getByRole("combobox", { name: "Run on" }).selectOption("gpu");
   await press(local, "Start");
-  await fact(local, "Device", /WebGPU/);
-  await see(local, "Finished units: 3");
+  await see(local, "Finished: unit 3");
   await assertUsable(local);
   await handBack(local, folder);
+  assert.match(gunzipSync(readFileSync(join(folder, "results/000003.txt.gz"))).toString(), /^%% device: .*WebGPU/m);
 
   const [expected, merged] = ["expected", "merged"].map((name) => join(folder, name));
   native(["merge", folder, `--fnameout=${merged}`], sample);
@@ -98,13 +99,13 @@ test("a wrong, foreign or damaged folder is refused, and nothing is lost", async
   await drop(page, folder);
   await press(page, "Start");
   await see(page, /unit 2: data\/.* is damaged or has changed/);
-  await see(page, "Finished units: 0-1");
+  await see(page, "Finished: units 0-1");
 
   const manifest = join(folder, "campaign.json");
   writeFileSync(manifest, readFileSync(manifest, "utf8").replace("chirpless campaign 1", "<i>campaign 2</i>"));
   await drop(page, folder);
   await see(page, "has the format '<i>campaign 2</i>'");
-  await see(page, "Finished units: 0-1");
+  await see(page, "Finished: units 0-1");
 
   await page.evaluate(async () => {
     /** @type {(request: IDBRequest) => Promise<any>} */

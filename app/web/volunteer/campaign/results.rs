@@ -98,8 +98,9 @@ pub fn view(opened: Opened) -> AnyView {
         let link = view! {
             <a class="button primary" href="#campaign" download="results.tar" on:click=pack>"Download results.tar"</a>
         };
+        let noun = if done.len() == 1 { "unit" } else { "units" };
         view! {
-            <p>{format!("Finished units: {}", number_ranges(&done))}</p>
+            <p>{format!("Finished: {noun} {}", number_ranges(&done))}</p>
             {group("row", vec![link.into_any(), deletion])}
             {hint("Unpack it in the campaign's folder, where chirpless merge finds the results.")}
         }

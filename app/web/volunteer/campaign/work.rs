@@ -99,11 +99,10 @@ async fn search(opened: Opened, units: Vec<u64>, cruncher: Cruncher, current: Rw
     let (Opened { folder, results }, runner) = (opened, cruncher.runner);
     let mut job = Job::default();
     for (index, &number) in units.iter().enumerate() {
-        current.set(format!(
-            "Unit {number}: {} of the {} picked.",
-            index + 1,
-            units.len()
-        ));
+        current.set(match units.len() - index - 1 {
+            0 => format!("This is unit {number}, the last of those picked."),
+            more => format!("This is unit {number}, with {more} more to come."),
+        });
         runner.activity.set("Getting the data…");
         let crunched = async {
             job = folder.job(number, &job).await.map_err(Setback::Failed)?;
