@@ -21,6 +21,7 @@ const [EMAIL, PASSWORD] = ["volunteer@example.org", "correct horse"];
 const HOUR = 3600;
 /** Longer than the page takes to notice that something is due. */
 const GLANCE_MS = 500;
+const MOST_GLANCES = 60;
 
 /** @param {string[]} flags */
 function submitted(flags) {
@@ -29,6 +30,12 @@ function submitted(flags) {
   native(["submit", campaign, "--to=boinc", "--quorum=1"], sample);
   return campaign;
 }
+
+/**
+ * The timer is the page's own, so that on a busy machine it still ends after the page's.
+ * @param {Page} page
+ */
+const glance = (page) => page.evaluate((ms) => new Promise((resolve) => setTimeout(resolve, ms)), GLANCE_MS);
 
 /**
  * Waits until the units in hand are in these stages.
@@ -81,8 +88,13 @@ test("a volunteer joins, works through a reload and an outage, and earns credit"
   const project = await hostProject(t, "work", campaign);
   const page = await visit(t, browser, project.page);
   await project.pass(page, 0);
-  /** @param {string} name */
-  const tries = async (name) => (await page.waitForTimeout(GLANCE_MS), project.tried.filter((tried) => tried === name).length);
+  /** @type {(name: string, times: number, rule: string) => Promise<void>} */
+  const assertTried = async (name, times, rule) => {
+    const count = () => project.tried.filter((tried) => tried === name).length;
+    for (let round = 0; round < MOST_GLANCES && count() < times; round++) await glance(page);
+    await glance(page);
+    assert.equal(count(), times, rule);
+  };
   let workers = 0;
   page.on("worker", () => workers++);
 
@@ -102,7 +114,8 @@ test("a volunteer joins, works through a reload and an outage, and earns credit"
   for (const secret of [PASSWORD, hash, fullKey, EMAIL]) assert.ok(!kept.includes(secret), secret);
 
   await project.pass(page, HOUR);
-  assert.deepEqual([await tries("cgi"), workers], [1, 0], "nothing before consent");
+  await assertTried("cgi", 1, "no work is fetched before consent");
+  assert.equal(workers, 0);
   const release = project.holdDownloads();
   await press(page, "Start");
   await page.getByRole("slider").press("Home");
@@ -131,24 +144,24 @@ test("a volunteer joins, works through a reload and an outage, and earns credit"
   await inHand(page, "To be uploaded", "To be uploaded");
   await see(page, /An upload failed: .* 503/);
   await project.pass(page, 29);
-  assert.equal(await tries("file_upload_handler"), 1, "the first wait is at least 30 s");
-  await project.pass(page, 32);
-  assert.equal(await tries("file_upload_handler"), 2, "and at most 60 s");
-  await project.pass(page, 59);
-  assert.equal(await tries("file_upload_handler"), 2, "the second is twice as long");
   await see(page, /The scheduler cannot be used: .* 503/);
+  await assertTried("file_upload_handler", 1, "the first wait is at least 30 s");
+  await project.pass(page, 32);
+  await assertTried("file_upload_handler", 2, "and at most 60 s");
+  await project.pass(page, 59);
+  await assertTried("cgi", 4, "the scheduler is tried twice in these two minutes");
+  await assertTried("file_upload_handler", 2, "the second wait is twice as long");
 
   project.isAway = false;
   await press(page, "Contact now");
   await fact(page, "Units done", /^2$/);
   await inHand(page, "Uploaded", "Uploaded");
-  assert.equal(project.requests.length, 3, "the scheduler's delay is kept");
+  await assertTried("cgi", 5, "the scheduler's delay is kept");
   await project.pass(page, 8);
   await fact(page, "Units done", /^4$/);
   await see(page, "The project says: Project has no tasks available");
   await project.pass(page, 8);
-  await page.waitForTimeout(GLANCE_MS);
-  assert.equal(project.requests.length, 4, "a project without work is left alone");
+  await assertTried("cgi", 6, "a project without work is left alone");
   assert.ok(parseFloat(await fact(page, "Your credit")) > 0);
   assert.deepEqual(downloads(), project.inputs.toSorted(), "a band's data are fetched once");
 
@@ -167,6 +180,8 @@ test("units that are unsafe, damaged, late or recalled are given back", async (t
   const project = await hostProject(t, "faults", submitted(["--units=6"]));
   const page = await visit(t, browser, project.page, PHONE);
   await project.pass(page, 0);
+  let workers = 0;
+  page.on("worker", () => workers++);
   /** Lets every wait run out, and gives the exit statuses that the scheduler is then told. */
   const reported = async (seconds = HOUR) => {
     const answered = page.waitForResponse(/\/cgi$/);
@@ -175,10 +190,14 @@ test("units that are unsafe, damaged, late or recalled are given back", async (t
     return statuses(project.requests.at(-1));
   };
 
+  await page.getByLabel("Use a key").check();
+  await field(page, "Account key").fill("0".repeat(32));
+  await page.getByLabel("I accept").check();
+  await press(page, "Join");
+  await see(page, "the project knows no such account");
   await page.getByLabel("Log in").check();
   await field(page, "Email address").fill("Known@example.org");
   await field(page, "Password").fill("not this one");
-  await page.getByLabel("I accept").check();
   await press(page, "Join");
   await see(page, "the password is wrong");
   await field(page, "Password").fill(PASSWORD);
@@ -203,12 +222,16 @@ test("units that are unsafe, damaged, late or recalled are given back", async (t
   await see(page, "3 units in a row have failed");
   await barred;
 
-  await press(page, "Contact now");
+  await inHand(page);
+  await press(page, "Start");
   await reported();
+  await see(page, "A download failed");
+  await press(page, "Stop");
   await inHand(page, "Needs its data", "Needs its data");
   assert.deepEqual(await reported(8 * 24 * HOUR), [200, 200]);
   await see(page, "it was not started by its deadline");
-  assert.equal(page.workers().length + project.uploads.size, 0, "none of these was computed");
+  await inHand(page);
+  assert.equal(workers, 0, "none of these was computed");
 
   project.deliver = (file) => file;
   await press(page, "Start");
