@@ -205,7 +205,8 @@ test("units that are unsafe, damaged, late or recalled are given back", async (t
   await fact(page, "Account", /known/);
   const second = await page.context().newPage();
   await second.goto(project.page);
-  const barred = see(second, "another tab has this page open");
+  await see(second, "another tab has this page open");
+  await second.close();
 
   project.alter = (reply) => reply.replace(/<url>[^<]*(?=\/file_upload_handler)/, "<url>http://127.0.0.1:1");
   project.deliver = (file) => Buffer.concat([file.subarray(1), Buffer.of(0)]);
@@ -220,9 +221,8 @@ test("units that are unsafe, damaged, late or recalled are given back", async (t
   project.alter = (reply) => reply;
   assert.deepEqual(await reported(), [1, -186]);
   await see(page, "3 units in a row have failed");
-  await barred;
-
   await inHand(page);
+
   await press(page, "Start");
   await reported();
   await see(page, "A download failed");
