@@ -153,12 +153,9 @@ impl Gpu {
         buffer.map_async(wgpu::MapMode::Read, ..bytes, move |result| {
             drop(sender.send(result))
         });
-        platform::drive(&self.device, submission)
+        let mapped = platform::drive(self, submission, receiver)
             .await
-            .map_err(|error| self.failed(&error))?;
-        let mapped = receiver
-            .await
-            .ok()
+            .map_err(|error| self.failed(&error))?
             .and_then(Result::ok)
             .and_then(|()| buffer.get_mapped_range(..bytes).ok());
         let values = bytemuck::pod_collect_to_vec(
@@ -174,19 +171,17 @@ impl Gpu {
         let (sender, receiver) = oneshot::channel();
         self.queue
             .on_submitted_work_done(move || _ = sender.send(()));
-        platform::drive(&self.device, &submission)
+        platform::drive(self, &submission, receiver)
             .await
-            .map_err(|error| self.failed(&error))?;
-        receiver
-            .await
-            .map_err(|_| self.failed("it stopped answering"))?;
+            .map_err(|error| self.failed(&error))?
+            .ok_or_else(|| self.failed("it stopped answering"))?;
         self.check()
     }
 }
 
 #[cfg(not(target_arch = "wasm32"))]
 mod platform {
-    use super::Submission;
+    use super::{Gpu, Submission, oneshot};
 
     pub const SUBGROUPS: wgpu::Features = wgpu::Features::SUBGROUP;
     /// Submissions take milliseconds, so a GPU that is silent for this long has hung.
@@ -209,10 +204,14 @@ mod platform {
         })
     }
 
-    /// Sleeps on a thread of its own until `submission` is done, and runs the callbacks that it releases.
-    pub async fn drive(device: &wgpu::Device, submission: &Submission) -> Result<(), String> {
-        let (sender, receiver) = futures_channel::oneshot::channel();
-        let (device, submission_index) = (device.clone(), submission.clone());
+    /// Sleeps on a thread of its own until `submission` is done, and gives its callback's `answer`.
+    pub async fn drive<T>(
+        gpu: &Gpu,
+        submission: &Submission,
+        answer: oneshot::Receiver<T>,
+    ) -> Result<Option<T>, String> {
+        let (sender, receiver) = oneshot::channel();
+        let (device, submission_index) = (gpu.device.clone(), submission.clone());
         let wait = move || {
             drop(sender.send(device.poll(wgpu::PollType::Wait {
                 submission_index,
@@ -225,14 +224,19 @@ mod platform {
         receiver
             .await
             .map_err(|_| "it was lost".to_owned())?
-            .map(drop)
-            .map_err(|error| error.to_string())
+            .map_err(|error| error.to_string())?;
+        Ok(answer.await.ok())
     }
 }
 
 #[cfg(target_arch = "wasm32")]
 mod platform {
-    use super::Submission;
+    use futures_timer::Delay;
+    use futures_util::future::{Either, select};
+
+    use super::{Gpu, Submission, oneshot};
+
+    const NUDGE_PERIOD: std::time::Duration = std::time::Duration::from_millis(5);
 
     /// A browser wants `enable subgroups;`, which the native compiler refuses; both get the same source.
     pub const SUBGROUPS: wgpu::Features = wgpu::Features::empty();
@@ -246,8 +250,17 @@ mod platform {
         (background().await, worked)
     }
 
-    /// The browser runs the callbacks by itself.
-    pub async fn drive(_: &wgpu::Device, _: &Submission) -> Result<(), String> {
-        Ok(())
+    /// Firefox looks for finished work only every 100 ms, and at each submission; so it gets empty ones.
+    pub async fn drive<T>(
+        gpu: &Gpu,
+        _: &Submission,
+        mut answer: oneshot::Receiver<T>,
+    ) -> Result<Option<T>, String> {
+        loop {
+            if let Either::Left((answer, _)) = select(&mut answer, Delay::new(NUDGE_PERIOD)).await {
+                return Ok(answer.ok());
+            }
+            gpu.queue.submit([]);
+        }
     }
 }
