@@ -45,6 +45,10 @@ test("SFTs alone are described, and fill a form that runs", async (t) => {
   await field(page, "Frequency range").fill("0,004");
   await see(page, "Give a number");
   assert.ok(await button(page, "Start the search").isDisabled());
+  await field(page, "Frequency range").fill("5");
+  await see(page, /Error: this search needs the band/);
+  assert.equal(await field(page, "Frequency range").getAttribute("aria-invalid"), "true");
+  assert.ok(await button(page, "Start the search").isDisabled());
   await field(page, "Frequency range").fill("0.004");
   await field(page, "Frequency step").fill("");
   await page.locator("[aria-invalid=true]").waitFor();
@@ -58,6 +62,20 @@ test("SFTs alone are described, and fill a form that runs", async (t) => {
   await search(page);
   assert.equal(await fact(page, "Templates"), templates);
   await assertUsable(page);
+});
+
+test("simulated files serve a visitor without data, and a click brings a candidate's details into sight", async (t) => {
+  const page = await visit(t, browser, FORM);
+  await press(page, "Try simulated files");
+  await see(page, "filled from search.cfg");
+  assert.equal(await fact(page, "Detectors"), "H1, L1");
+  await search(page);
+  const first = page.locator('.candidates [aria-rowindex="3"]');
+  await first.evaluate((row) => row.scrollIntoView({ block: "end" }));
+  await first.click();
+  await page.waitForFunction(() => (document.querySelector(".detail figure")?.getBoundingClientRect().top ?? Infinity) < innerHeight, null, { timeout: 60_000 });
+  await press(page, "Follow up");
+  await see(page, /^Confirmed: /);
 });
 
 test("a dropped folder and a pasted command line give the native program's results, and so does the copied form", async (t) => {
@@ -164,7 +182,7 @@ test("wide-band SFTs are streamed: the worker's memory stays far below their siz
   native(["simulate", ...data.split(" "), "--randSeed=3", "--outSFTdir=.", `--injectionSources=${source}`], folder);
   const page = await visit(t, browser, FORM);
   await pick(page, pathsIn(folder));
-  assert.match(await fact(page, "SFTs"), /^100, 100 of 1800/);
+  assert.match(await fact(page, "SFTs"), /^200 of 1800/);
   const flags = "--DataFiles1=*.sft --tStack=45000 --nStacksMax=4 --Freq=100 --FreqBand=0.004 --dFreq=4e-6 --skyRegion=(1.2,0.4)".split(" ");
   await paste(page, flags.join(" "));
   await fact(page, "Expected time");

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
-import { host, launch } from "./harness.js";
+import { host, launch, open } from "./harness.js";
 import { assertUsable, fact, goTo, PHONE, press, see, visit } from "./page-actions.js";
 
 /** @import { Page } from "playwright-core" */
@@ -54,9 +54,24 @@ test("the sliders shape the pulsar, and each preset finds it", async (t) => {
   assert.ok(parseFloat(await fact(page, "The line’s mean 2F")) > parseFloat(await fact(page, "Its mean 2F")));
 
   await page.getByRole("radio", { name: "All-sky" }).check();
-  await page.getByRole("slider", { name: "Strength" }).press("Home");
   await press(page, START);
-  assert.equal(await verdict(page), "Pulsar missed");
+  assert.equal(await verdict(page), "Pulsar found");
+
+  const strength = page.getByRole("slider", { name: "Strength" });
+  await strength.press("Home");
+  await press(page, START);
+  await see(page, "Pulsar turned off");
+  assert.equal(await page.getByText("Hidden at").count(), 0);
+  await strength.press("ArrowRight");
+  await press(page, START);
+  await see(page, "Pulsar missed");
+});
+
+test("a page whose program does not come says what it needs", async (t) => {
+  const page = await open(t, withoutWebGpu, site.page, { javaScriptEnabled: false });
+  await see(page, "needs JavaScript and WebAssembly");
+  const working = await visit(t, withoutWebGpu, site.page);
+  assert.ok(await working.getByText("needs JavaScript and WebAssembly").isHidden());
 });
 
 test("a link sets the demo up but computes nothing, and a demo can be cancelled", async (t) => {

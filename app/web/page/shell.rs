@@ -90,7 +90,7 @@ pub fn Shell() -> impl IntoView {
             <div>
                 <p class="brand"><img src="icon.svg" alt="" width="28" height="28"/>"chirpless"</p>
                 <nav aria-label="Views">{Vec::from(Place::ALL.map(|target| tab(place, target, history)))}</nav>
-                <a class="elsewhere" href="volunteer.html">"Volunteer"</a>
+                <p class="elsewhere row"><a href="tutorial.html">"Tutorial"</a><a href="volunteer.html">"Volunteer"</a></p>
             </div>
         </header>
         <main>{banner}{views}</main>

@@ -5,10 +5,11 @@ use js_sys::Math;
 use leptos::prelude::*;
 
 use super::{Demo, Pulsar};
-use crate::widgets::{Button, Slider, group, live};
+use crate::widgets::{Button, Slider, group, live, prose};
 
 /// Fine enough to feel smooth, and coarse enough for the arrow keys.
 const STEPS: f64 = 80.0;
+const TERMS: &str = "Set its [strength], [frequency] and [sky position].";
 
 fn fieldset(demo: Demo, title: &'static str, parts: Vec<AnyView>) -> AnyView {
     let disabled = Signal::derive(move || demo.runner.is_busy());
@@ -106,7 +107,11 @@ pub fn sliders(demo: Demo) -> AnyView {
     fieldset(
         demo,
         "The pulsar",
-        vec![group("sliders", vec![sliders]), reset.into_any()],
+        vec![
+            group("hint", vec![prose(TERMS)]),
+            group("sliders", vec![sliders]),
+            reset.into_any(),
+        ],
     )
 }
 

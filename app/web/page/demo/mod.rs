@@ -13,7 +13,7 @@ use leptos::prelude::*;
 use crate::client::{self, Job};
 use crate::device::{Machine, device_line};
 use crate::live::LiveView;
-use crate::report::{Failure, Hidden, Results, SceneRequest};
+use crate::report::{Failure, Hidden, Results, SceneRequest, Template};
 use crate::results::ResultsView;
 use crate::run::{Phase, Runner, failure_notes, result_facts, status};
 use crate::widgets::{Button, group, heading, hint, live, nothing, react, reveal};
@@ -54,7 +54,9 @@ pub fn DemoPanel(options: DemoOptions) -> impl IntoView {
         demo.start();
         attend();
     };
-    let label = if has_job {
+    let label = if autostart {
+        "Search again"
+    } else if has_job {
         "Start the search"
     } else {
         "Hide a pulsar and find it"
@@ -215,18 +217,25 @@ impl Demo {
     }
 
     fn plots(self) -> AnyView {
-        let injection = self.hidden.read().as_ref().map(|hidden| hidden.injection);
-        view! { <LiveView snapshot=self.runner.snapshot injection/> }.into_any()
+        view! { <LiveView snapshot=self.runner.snapshot injection=self.ringed()/> }.into_any()
+    }
+
+    /// A pulsar that is turned off gets no ring.
+    fn ringed(self) -> Option<Template> {
+        let hidden = self.hidden.read();
+        let audible = hidden.as_ref().filter(|hidden| hidden.strain > 0.0);
+        audible.map(|hidden| hidden.injection)
     }
 
     fn findings(self) -> AnyView {
         let Some((job, results, verdict)) = self.outcome.get_value() else {
             return nothing();
         };
-        let summary = verdict.map_or_else(|| heading("Search finished"), |verdict| verdict.view());
+        let shown = self.options.read_value().shown;
+        let summary = verdict.map_or_else(|| heading("Search finished"), |it| it.view(shown));
         let figures = result_facts(&results);
-        let details = if self.options.read_value().shown.table {
-            let (snapshot, injection) = (self.runner.snapshot.get(), results.injection);
+        let details = if shown.table {
+            let (snapshot, injection) = (self.runner.snapshot.get(), self.ringed());
             view! { <ResultsView job results snapshot injection/> }.into_any()
         } else {
             self.plots()

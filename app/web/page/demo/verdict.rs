@@ -6,8 +6,9 @@ use chirpless::presets::Preset;
 use chirpless::{SkyPosition, Spin};
 use leptos::prelude::*;
 
+use super::Shown;
 use crate::report::{Hidden, Results, Template};
-use crate::widgets::{facts, group, nothing, prose};
+use crate::widgets::{facts, group, hint, nothing, prose};
 
 /// In Hz: a difference that a reader sees in the figures.
 const PLAIN_OFFSET: f64 = 5e-5;
@@ -50,8 +51,16 @@ impl Verdict {
         }
     }
 
-    pub fn view(&self) -> AnyView {
-        let (class, title, story) = match (self.is_found, self.decoy.and(self.hidden.line)) {
+    /// It points only to controls that are `shown`.
+    pub fn view(&self, shown: Shown) -> AnyView {
+        let has_pulsar = self.hidden.strain > 0.0;
+        let line = self.decoy.and(self.hidden.line);
+        let (class, title, story) = match (self.is_found, line) {
+            _ if !has_pulsar => (
+                "verdict",
+                "Pulsar turned off",
+                "These data hold no pulsar. Among so many [templates], one is the best [candidate] all the same.",
+            ),
             (true, Some(_)) => (
                 "verdict found",
                 "Pulsar found, in spite of the line",
@@ -65,14 +74,17 @@ impl Verdict {
             (false, _) => (
                 "verdict missed",
                 "Pulsar missed",
-                "The best [candidate] is not the hidden pulsar: among so many [templates], one fits the [noise] better. \
-                 Try a stronger signal.",
+                "The best [candidate] is not the hidden pulsar: no [template] fits it as well as one fits the [noise].",
             ),
         };
         let hertz = |frequency: f64| format!("{frequency:.5} Hz");
-        let mut figures = vec![("Hidden at", hertz(self.hidden.injection.frequency))];
-        let strain = self.hidden.strain;
-        figures.push(("Its strain h₀", number(strain, strain * 1e-2)));
+        let (mut figures, strain) = (Vec::new(), self.hidden.strain);
+        if has_pulsar {
+            figures.extend([
+                ("Hidden at", hertz(self.hidden.injection.frequency)),
+                ("Its strain h₀", number(strain, strain * 1e-2)),
+            ]);
+        }
         if let Some((best, two_f)) = self.best {
             figures.extend([
                 ("Best candidate", hertz(best.frequency)),
@@ -90,8 +102,15 @@ impl Verdict {
             true => group("hint", vec![prose(ASIDE)]),
             false => nothing(),
         };
+        let advice = match (self.is_found, line) {
+            (true, Some(_)) if shown.table => {
+                hint("Change “Ranked by” below to see the line give way to the pulsar.")
+            }
+            (false, _) if shown.sliders => hint("Raise the strength and search again."),
+            _ => nothing(),
+        };
         view! {
-            <div class="stack tight" role="status"><h2 class=class>{title}</h2>{prose(story)}{aside}</div>
+            <div class="stack tight" role="status"><h2 class=class>{title}</h2>{prose(story)}{aside}{advice}</div>
             {facts(figures)}
         }
         .into_any()

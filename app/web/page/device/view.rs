@@ -152,13 +152,6 @@ fn timing(timing: &Timing) -> AnyView {
     facts(vec![
         ("Unit", timing.unit.clone()),
         ("Templates per second", count(timing.rate)),
-        (
-            "Timed",
-            format!(
-                "{} in {}",
-                count(timing.templates),
-                duration(timing.seconds)
-            ),
-        ),
+        ("Timed for", duration(timing.seconds)),
     ])
 }

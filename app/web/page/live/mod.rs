@@ -11,8 +11,11 @@ use leptos::prelude::*;
 
 use crate::plot::{gallery, plot};
 use crate::report::{Snapshot, Spot, Template};
+use crate::widgets::{group, prose};
 pub use survey::SurveyView;
 pub use term::Term;
+
+const KEY: &str = "A dot is one [template]. Its [mean 2F] says how loud it is, and the loudest make the [toplist].";
 
 /// A running search. Before its first snapshot the plots are empty.
 #[component]
@@ -85,10 +88,11 @@ pub fn findings_plots(
     let chart = |draw: fn(&Findings) -> Figure, on_pick| {
         plot(Box::new(move || findings.with(draw)), on_pick)
     };
-    gallery(vec![
+    let plots = gallery(vec![
         chart(Findings::sky_map, None),
         chart(Findings::spin_map, on_pick.clone()),
         chart(Findings::distribution, None),
         chart(Findings::band, on_pick),
-    ])
+    ]);
+    group("stack tight", vec![plots, group("hint", vec![prose(KEY)])])
 }

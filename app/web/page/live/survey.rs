@@ -17,18 +17,15 @@ pub fn SurveyView(survey: Survey) -> impl IntoView {
         texts.join(", ")
     };
     let [low, high] = survey.band.map(|edge| number(edge, 1e-3));
+    let sfts: f64 = survey.detectors.iter().map(|it| it.sfts as f64).sum();
     let facts = facts(vec![
         ("Detectors", each(|it| it.name.clone())),
         ("Band", format!("{low} to {high}\u{a0}Hz")),
+        ("SFTs", format!("{sfts} of {}\u{a0}s", survey.sft_duration)),
         (
-            "SFTs",
-            format!(
-                "{} of {}\u{a0}s",
-                each(|it| it.sfts.to_string()),
-                survey.sft_duration
-            ),
+            "Up-time",
+            each(|it| format!("{}\u{a0}{:.0}%", it.name, 100.0 * it.duty)),
         ),
-        ("Up-time", each(|it| format!("{:.0}%", 100.0 * it.duty))),
     ]);
     group(
         "survey",

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 
+use super::example::example;
 use super::starter::adopt;
 use super::{Input, Workbench};
 use crate::intake::Role;
@@ -17,12 +18,15 @@ pub fn files(bench: Workbench, is_dragging: Signal<bool>) -> AnyView {
     let add = Callback::new(move |picked| bench.add(picked));
     let zone = NodeRef::<leptos::html::Div>::new();
     // The pressed button goes away, and the keyboard must not lose its place.
-    let remove = Callback::new(move |only: Option<Input>| {
-        let is_it = |input: &Input| only.as_ref().is_none_or(|only| only.blob == input.blob);
-        bench.remove(&is_it);
+    let attend = Callback::new(move |()| {
         if let Some(zone) = zone.get_untracked() {
             reveal(zone.into());
         }
+    });
+    let remove = Callback::new(move |only: Option<Input>| {
+        let is_it = |input: &Input| only.as_ref().is_none_or(|only| only.blob == input.blob);
+        bench.remove(&is_it);
+        attend.run(());
     });
     let is_reading = Memo::new(move |_| bench.reading.read().is_some());
     let reading = live(move || match is_reading.get() {
@@ -38,11 +42,17 @@ pub fn files(bench: Workbench, is_dragging: Signal<bool>) -> AnyView {
         }
         false => nothing(),
     });
+    let is_empty = Memo::new(move |_| !is_reading.get() && bench.inputs.read().is_empty());
+    let offer = live(move || match is_empty.get() {
+        true => example(bench, attend),
+        false => nothing(),
+    });
     view! {
         <div class="drop" class:over=is_dragging tabindex="-1" node_ref=zone>
             <p><strong>"Drop files or a folder here"</strong></p>
             <p class="hint">"SFTs, a segment list, a sky grid, a config file. They stay on this device."</p>
             <div class="row">{picker("Choose files", false, add)}{picker("Choose a folder", true, add)}</div>
+            {offer}
         </div>
         {reading}
         {live(move || list(bench, is_reading.into(), remove))}

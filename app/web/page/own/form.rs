@@ -88,8 +88,11 @@ pub fn focus_on(flag: &str) {
     });
 }
 
-/// The first flag that a message of the search names.
+/// The first flag that a message of the search names, or the band's if the data do not cover it.
 pub fn flag_named_in(message: &str) -> Option<&'static str> {
+    if message.starts_with("this search needs the band") {
+        return Some("FreqBand");
+    }
     let names = message.split("--").skip(1);
     let mut flags = names.filter_map(|rest| {
         flag(

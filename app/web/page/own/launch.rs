@@ -82,13 +82,15 @@ pub fn launch(bench: Workbench, history: History) -> AnyView {
             format!("{count} files were refused, and are left out."),
         ),
     });
+    let is_barred =
+        Signal::derive(move || obstacle.read().is_some() || bench.refusal.read().is_some());
     let start = move || untrack(|| history.start(title(bench), bench.job()));
     view! {
         <div class="stack tight outlook" aria-live="polite" aria-busy=Signal::derive(move || (is_stale.get() && obstacle.read().is_none()).to_string())>
             {outlook}
         </div>
         {left_out}
-        <Button label="Start the search" class="primary large" disabled=Signal::derive(move || obstacle.read().is_some()) on_press=start/>
+        <Button label="Start the search" class="primary large" disabled=is_barred on_press=start/>
         {device_line(machine)}
     }
     .into_any()
@@ -102,12 +104,13 @@ fn pointer(flag: Option<&'static str>) -> AnyView {
 
 fn figures(estimate: &Estimate) -> AnyView {
     let [low, high] = estimate.band;
+    let time = match estimate.seconds {
+        ..1.0 => "under 1 s".to_owned(),
+        seconds => format!("about {}", duration(seconds)),
+    };
     let mut figures = vec![
         ("Templates", count(estimate.templates as f64)),
-        (
-            "Expected time",
-            format!("about {}", duration(estimate.seconds)),
-        ),
+        ("Expected time", time),
         ("Memory", bytes(estimate.host_bytes)),
     ];
     if estimate.gpu_bytes > 0 {

@@ -1,6 +1,7 @@
 //! "Your search": the user's files, and the form that makes a search of them.
 
 mod draft;
+mod example;
 mod export;
 mod fields;
 mod file_list;

@@ -46,11 +46,19 @@ fn detail(Toplist { run, sheet, .. }: &Toplist, place: usize, doubts: &[String])
             ("Spin-down", format!("{} Hz/s", number(f1dot, f1dot * 1e-3))),
             (
                 "Right ascension",
-                format!("{} h", number(alpha.to_degrees() / 15.0, 1e-3)),
+                format!(
+                    "{}\u{a0}rad, {}\u{a0}h",
+                    number(alpha, 1e-3),
+                    number(alpha.to_degrees() / 15.0, 1e-3)
+                ),
             ),
             (
                 "Declination",
-                format!("{}°", number(delta.to_degrees(), 1e-2)),
+                format!(
+                    "{}\u{a0}rad, {}°",
+                    number(delta, 1e-3),
+                    number(delta.to_degrees(), 1e-2)
+                ),
             ),
         ]),
     ];

@@ -8,10 +8,10 @@ use leptos::task::spawn_local;
 use super::Run;
 use crate::client::{self, Options};
 use crate::plot::save_text;
-use crate::widgets::{Button, group, live, note, nothing};
+use crate::widgets::{Button, group, hint, live, note, nothing};
 
 pub fn downloads(run: &Arc<Run>) -> AnyView {
-    let mut buttons = Vec::new();
+    let mut buttons = vec![hint("The results, in LALSuite’s format and as CSV:")];
     for name in run.results.files.keys() {
         let (run, name) = (Arc::clone(run), name.clone());
         buttons.push(download(file_name(&name).to_owned(), move |saved| {

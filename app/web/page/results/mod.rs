@@ -135,11 +135,7 @@ impl Toplist {
         });
         let showing = RwSignal::new(0);
         let choice = match self.run.job {
-            Some(_) => switch(
-                "Show",
-                vec!["Every template".into(), "Clusters".into()],
-                showing,
-            ),
+            Some(_) => switch("Show", vec!["All".into(), "Clusters".into()], showing),
             None => nothing(),
         };
         let list = live(move || match (&self.run.job, showing.get()) {

@@ -19,6 +19,8 @@ const ROWS_IN_SIGHT: usize = 10;
 const SPARE_ROWS: usize = 10;
 /// Browsers cannot scroll much further.
 const MOST_ROWS: usize = 400_000;
+/// In pixels: enough of a candidate's details to reach into their plots.
+const DETAIL_ROOM: f64 = 300.0;
 const HELP: &str = "Candidates. The up and down keys choose one.";
 const FILTER_HELP: &str = "A filter is >5, <5, 5..6, or one number.";
 
@@ -61,6 +63,7 @@ pub fn table(sheet: &Arc<Sheet>, chosen: RwSignal<Option<usize>>) -> AnyView {
     let total = sheet.rows.len();
     let summary = Signal::derive(move || match table.order.read().len() {
         _ if filters.read().contains(&None) => FILTER_HELP.to_owned(),
+        1 if total == 1 => "1 in all. Click it to look into it.".to_owned(),
         count if count == total => format!("{total} in all. Click one to look into it."),
         count => format!("{count} of {total} shown."),
     });
@@ -182,9 +185,24 @@ impl Table {
         let current = (self.chosen.get() == Some(place)).to_string();
         let index = (line + 3).to_string();
         view! {
-            <tr aria-rowindex=index aria-current=current on:click=move |_| self.chosen.set(Some(place))>{cells}</tr>
+            <tr aria-rowindex=index aria-current=current on:click=move |_| self.pick(place)>{cells}</tr>
         }
         .into_any()
+    }
+
+    /// The details come below the table, which moves up if they would be out of sight.
+    fn pick(self, place: usize) {
+        self.chosen.set(Some(place));
+        let Some(scroller) = self.scroller.get_untracked() else {
+            return;
+        };
+        request_animation_frame(move || {
+            let height = window().inner_height().ok().and_then(|it| it.as_f64());
+            let frame = scroller.get_bounding_client_rect();
+            if frame.top() > 0.0 && frame.bottom() + DETAIL_ROOM > height.unwrap_or(f64::MAX) {
+                scroller.scroll_into_view();
+            }
+        });
     }
 
     fn follow_scroll(self) {
