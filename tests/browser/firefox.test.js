@@ -3,11 +3,12 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
-import { firefox } from "playwright-core";
+// Playwright drives only its own build of Firefox.
+import puppeteer from "puppeteer-core";
 
 import { dist, serve } from "./folder-host.js";
 
-const PATIENCE_MS = 300_000;
+const PATIENCE_MS = 170_000;
 
 /** Firefox's own services, which would call out. */
 const QUIET = {
@@ -43,10 +44,10 @@ const QUIET = {
 const WEBGPU = { "dom.webgpu.enabled": true, "gfx.webgpu.ignore-blocklist": true };
 
 assert.ok(process.env.FIREFOX, "set FIREFOX to the browser's path, or run tools/test browser");
-const browser = await firefox.launch({
-  channel: "moz-firefox",
+const browser = await puppeteer.launch({
+  browser: "firefox",
   executablePath: process.env.FIREFOX,
-  firefoxUserPrefs: { ...QUIET, ...WEBGPU },
+  extraPrefsFirefox: { ...QUIET, ...WEBGPU },
   // Without this a released Firefox ignores the settings server above.
   env: { ...process.env, MOZ_REMOTE_SETTINGS_DEVTOOLS: "1" },
 });
@@ -68,15 +69,16 @@ async function open(t, path) {
 
 test("the page's demo finds its pulsar in Firefox, on WebGPU", async (t) => {
   const page = await open(t, "#demo?seconds=0");
-  await page.getByLabel("Run on").first().selectOption("gpu");
-  await page.getByRole("button", { name: "Hide a pulsar and find it" }).click();
-  const stage = page.getByRole("region", { name: "Demo" });
-  await stage.getByRole("heading", { name: /found|missed|could not/ }).waitFor();
-  assert.match(await stage.innerText(), /^Pulsar found[^]*WebGPU/);
+  await (await page.waitForSelector("select:has(option[value=gpu])"))?.select("gpu");
+  await page.locator("button::-p-text(Hide a pulsar and find it)").click();
+  const stage = await page.waitForSelector("[aria-label=Demo]");
+  await page.waitForFunction((stage) => /found|missed|could not/.test(stage?.querySelector("h2")?.textContent ?? ""), {}, stage);
+  assert.match(`${await stage?.evaluate((stage) => stage.textContent)}`, /^Pulsar found[^]*WebGPU/);
 });
 
 test("an embedded demo finds its pulsar in Firefox, on the CPU engine", async (t) => {
   const page = await open(t, "embed.html?preset=directed&seed=1&device=cpu");
-  await page.getByRole("button", { name: "Start" }).click();
-  await page.getByRole("heading", { name: "Pulsar found" }).waitFor();
+  await page.locator("chirpless-search >>> button::-p-text(Start)").click();
+  const verdict = await page.waitForFunction(() => document.querySelector("chirpless-search")?.shadowRoot?.querySelector("[role=status] h2")?.textContent);
+  assert.equal(await verdict.jsonValue(), "Pulsar found");
 });
