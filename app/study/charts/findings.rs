@@ -114,8 +114,8 @@ impl Findings {
             [x, y, value]
         };
         let tiles: Vec<_> = sky.iter().map(tile).collect();
-        figure.colour = Some(self.value_axis(&tiles));
-        figure.add("", Ink::Grid, Mark::Tiles(tiles));
+        figure.colour = (!one_point).then(|| self.value_axis(&tiles));
+        figure.add("", Ink::Series(0), Mark::Tiles(tiles));
         self.mark(&mut figure, &|it| place(it.alpha, it.delta));
         figure
     }
@@ -188,6 +188,12 @@ impl Findings {
             _ => "Toplist (a lower bound)",
         };
         let bars = self.sample.above(templates);
+        if let (Some(bar), Some(1..)) = (bars.last(), self.sample.counts.last()) {
+            figure.caption += &format!(
+                " The sample’s bars stop at {:.0}, though it holds louder templates.",
+                bar[1]
+            );
+        }
         if !bars.is_empty() {
             figure.add("Sample, scaled up", Ink::Wash, Mark::Boxes(bars));
         }
@@ -217,11 +223,7 @@ impl Findings {
         );
         let points = self.best.iter().map(|it| [it.frequency, y(it), it.value]);
         figure.add("", Ink::Series(0), Mark::Points(points.collect()));
-        // A template that was not scored is marked above the best that was.
-        let top = self.best.first().map_or(f64::NAN, y);
-        self.mark(&mut figure, &|it| {
-            [it.frequency, if y(it).is_nan() { top } else { y(it) }]
-        });
+        self.mark(&mut figure, &place);
         figure
     }
 
@@ -241,12 +243,15 @@ impl Findings {
 
     fn mark(&self, figure: &mut Figure, place: &dyn Fn(&Place) -> [f64; 2]) {
         let (name, ringed) = &self.ringed;
-        if !ringed.is_empty() {
-            figure.add(
-                name,
-                Ink::Highlight,
-                Mark::Rings(ringed.iter().map(place).collect()),
-            );
+        let (unscored, rings): (Vec<_>, Vec<_>) =
+            ringed.iter().map(place).partition(|[_, y]| y.is_nan());
+        if !rings.is_empty() {
+            figure.add(name, Ink::Highlight, Mark::Rings(rings));
+        }
+        // A ring at any height would claim a value.
+        for [x, _] in unscored {
+            let ends = figure.y.range.map(|y| [x, y]);
+            figure.add(name, Ink::Highlight, Mark::Dashes(ends.to_vec()));
         }
         if let Some(chosen) = &self.chosen {
             figure.add(
