@@ -1,6 +1,7 @@
 //! Cutting a range of frequencies into bands, and dealing units to them.
 
 use crate::formats::general;
+use crate::plan::Grid;
 use crate::plan::options::Options;
 use crate::{Error, Result};
 
@@ -60,6 +61,23 @@ pub fn edges(options: &Options, width: f64) -> Result<Vec<Edges>> {
 /// Without the last bits that arithmetic leaves, so that a band is the search that a user would type.
 fn as_typed(value: f64, digits: usize) -> f64 {
     general(value, digits).parse().unwrap_or(value)
+}
+
+/// In Hz, how far short of its `edges` a band's grid stops at its outermost spin-downs. Those lie
+/// beyond the ranges that were asked for, and only these widen the grid.
+pub fn gap(edges: &Edges, grid: &Grid) -> f64 {
+    let start = |coarse, fine| {
+        grid.at_reference_time(grid.template_spin(coarse, fine, 0))
+            .frequency()
+    };
+    let extreme = |pick: fn(f64, f64) -> f64| {
+        let first = start(0, 0);
+        let coarse = (0..grid.coarse_count()).map(|coarse| start(coarse, 0));
+        let fine = (0..grid.fine_count()).map(|fine| start(0, fine));
+        coarse.fold(first, pick) + fine.fold(first, pick) - first
+    };
+    let width = grid.fine_frequencies as f64 * grid.steps[0];
+    (extreme(f64::max) - edges.low).max(edges.high - extreme(f64::min) - width)
 }
 
 /// A band's coarse points, and the templates of each.

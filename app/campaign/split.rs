@@ -103,6 +103,7 @@ impl<'a> Splitter<'a> {
             catalogue = Some(outline.catalogue);
             progress(drafts.len() as f64 / count as f64);
         }
+        warnings.extend(border_warning(&drafts));
         let largest = drafts
             .iter()
             .max_by_key(|draft| draft.bins.count)
@@ -282,6 +283,18 @@ impl Draft {
         }
         Ok(plan::signature(config.options(), &plan))
     }
+}
+
+fn border_warning(drafts: &[Draft]) -> Option<String> {
+    let [first, _, ..] = drafts else { return None };
+    let gap = bands::gap(&first.edges, &first.grid);
+    (gap > first.grid.steps[0]).then(|| {
+        format!(
+            "the grid's outermost spin-downs lie beyond your ranges, and at --refTime no band holds them within {} Hz \
+             of a border. If a signal may lie at a range's very end, widen the range or leave out --refTime",
+            crate::formats::general(gap, 2)
+        )
+    })
 }
 
 fn without_sky(grid: &Grid) -> Grid {

@@ -62,7 +62,7 @@ impl<'a> Filling<'a> {
     }
 }
 
-/// Writes the units' files that are not there, and the folders that they write to. Gives their number.
+/// Writes the units' files that are missing or cut, and the folders that they write to. Gives their number.
 pub fn restore_units(root: &Root, campaign: &Campaign) -> Result<u64> {
     let first = campaign.unit(0);
     for name in [
@@ -75,8 +75,9 @@ pub fn restore_units(root: &Root, campaign: &Campaign) -> Result<u64> {
     let mut written = 0;
     for unit in campaign.units() {
         let name = root.shown(&unit.config_name());
-        if !fs::metadata(&name).is_ok_and(|file| file.len() > 0) {
-            fs::write(&name, unit.config()?).with_context(|| format!("cannot write {name}"))?;
+        let (config, present) = (unit.config()?, fs::read(&name).unwrap_or_default());
+        if present.len() < config.len() && config.as_bytes().starts_with(&present) {
+            fs::write(&name, config).with_context(|| format!("cannot write {name}"))?;
             written += 1;
         }
     }

@@ -6,7 +6,7 @@ use std::{env, fs};
 use anyhow::{Result, anyhow};
 use chirpless::{AdapterReport, DeviceChoice, DeviceKind, Resources};
 
-use crate::cli::note;
+use crate::cli::{note, warn};
 use crate::gpu_slots::adapters;
 
 /// Each with the PCI number of the maker whose cards it counts.
@@ -32,6 +32,16 @@ pub fn obey(resources: &mut Resources) -> Result<()> {
             "{name}={} chooses the device",
             value.escape_debug()
         ));
+        if choice != DeviceChoice::Cpu
+            && adapters()
+                .iter()
+                .all(|adapter| adapter.kind != DeviceKind::Gpu)
+        {
+            warn(
+                "no real GPU has a Vulkan driver here, so a slow software one stands in; \
+                 run 'chirpless doctor' in the job, or add --device=cpu",
+            );
+        }
         resources.device = choice;
     }
     Ok(())

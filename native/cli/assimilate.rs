@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use chirpless::campaign::Unit;
 use chirpless::formats::read_text;
 use chirpless::plan::options::Flag;
@@ -36,9 +36,20 @@ fn run(args: &[String]) -> Result<ExitCode> {
     let stated = stated_unit(&options, &folder)?;
     match (options.text("failed"), &stated, names.is_empty()) {
         (Some(reason), Some(unit), true) => folder.note_failure(unit, reason)?,
-        (None, _, false) => names
-            .iter()
-            .try_for_each(|name| take(&folder, stated.clone(), name))?,
+        (None, _, false) => {
+            let refusal = |name: &String| take(&folder, stated.clone(), name).err();
+            let faults = Vec::from_iter(
+                names
+                    .iter()
+                    .filter_map(refusal)
+                    .map(|fault| format!("{fault:#}")),
+            );
+            ensure!(
+                faults.is_empty(),
+                "these were not taken:{}",
+                campaign::listed(&faults)
+            );
+        }
         _ => bail!("give result files, or --unit with --failed; --help has examples"),
     }
     Ok(ExitCode::SUCCESS)

@@ -1,11 +1,13 @@
 //! What the commands on a campaign's folder share.
 
 use anyhow::{Context, Result, bail};
+use chirpless::Resources;
 use chirpless::plan::SEARCH_FLAGS;
 use chirpless::plan::options::{Flag, Options};
 
 use super::with_operands;
 use crate::campaign::CampaignFolder;
+use crate::files::Disk;
 
 /// A list in a message is cut after this many lines, or this many characters.
 const LINES_SHOWN: usize = 20;
@@ -44,6 +46,12 @@ pub fn search_args(options: &Options) -> Vec<String> {
     pairs
         .map(|(name, value)| format!("--{name}={value}"))
         .collect()
+}
+
+/// What the flags of a search among `options` say of the machine, checked as a search checks them.
+pub fn resources(options: &Options) -> Result<Resources> {
+    let own = Options::parse(SEARCH_FLAGS, &search_args(options), &Disk, &mut Vec::new())?;
+    Ok(Resources::of_search(&own)?)
 }
 
 /// Indented lines, the first of them if there are many.

@@ -35,7 +35,7 @@ pub(super) const COMMAND: Command = Command {
     about: "Put a campaign's results together, as if it had not been split",
     details: "It keeps the search's --nCand1 candidates over all bands, or for each. For example:\n  \
         chirpless merge campaign --fnameout=result.txt\n  \
-        chirpless merge campaign --fnameout=bands/result --perBand",
+        chirpless merge campaign --fnameout=result --perBand",
     flags: FLAGS,
     run,
     failure: 1,
@@ -226,7 +226,7 @@ fn spare_inputs(folder: &CampaignFolder, outputs: &[String]) -> Result<()> {
         );
     }
     let place = Path::new(".")
-        .join(&outputs.first().cloned().unwrap_or_default())
+        .join(outputs.first().map_or("", String::as_str))
         .with_file_name("")
         .canonicalize()
         .ok();

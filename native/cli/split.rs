@@ -69,6 +69,15 @@ fn run(args: &[String]) -> Result<ExitCode> {
             "{out} holds another campaign; give --out a new folder"
         );
         let restored = restore_units(&root, &campaign)?;
+        for file in campaign.bands.iter().flat_map(|band| &band.files) {
+            ensure!(
+                root.path(&file.name)
+                    .metadata()
+                    .is_ok_and(|found| found.len() == file.bytes),
+                "{} is missing or damaged; split into a new folder, and copy it from there",
+                root.shown(&file.name)
+            );
+        }
         say(format_args!(
             "{out} holds this campaign already; {restored} of its units' files were missing and are back"
         ));
@@ -86,6 +95,13 @@ fn run(args: &[String]) -> Result<ExitCode> {
         (Size::Count(wanted), made) if made < wanted => warn(format_args!(
             "there are only {made} units, as each needs a coarse point of sky and spin-down; a narrower --unitBand gives more"
         )),
+        (Size::Seconds(wanted), _)
+            if campaign.units().any(|unit| unit.seconds() > 1.5 * wanted) =>
+        {
+            warn(
+                "units take longer than --unitTime, as each needs a coarse point of sky and spin-down; a narrower --unitBand gives shorter ones",
+            )
+        }
         _ => {}
     }
     say(summary(&campaign));

@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
+use chirpless::DeviceChoice;
 use chirpless::plan::options::Flag;
 use chirpless::plan::options::Kind::{Bool, Integer, List, Text};
-use chirpless::{DeviceChoice, Resources};
 
 use super::campaign::{self, search_args, search_flag};
 use super::{Command, warn};
@@ -63,7 +63,7 @@ fn run(args: &[String]) -> Result<ExitCode> {
     if let Some(flag) = foreign.iter().find(|flag| options.given(flag)) {
         bail!("--{flag} has no use with --to={scheduler}; leave it out");
     }
-    let (resources, needs) = (Resources::from_options(&options)?, &folder.campaign.needs);
+    let (resources, needs) = (campaign::resources(&options)?, &folder.campaign.needs);
     ensure!(
         matches!(resources.device, DeviceChoice::Auto | DeviceChoice::Cpu),
         "the scheduler chooses each job's GPU, so --device takes only auto or cpu"

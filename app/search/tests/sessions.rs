@@ -246,3 +246,27 @@ fn watching_maps_the_whole_sky_though_a_signal_fills_the_toplist() {
         );
     }
 }
+
+#[test]
+fn units_on_one_workbench_open_their_device_once() {
+    let (files, workbench, session) = (noise(), crate::Workbench::default(), Session::default());
+    let openings = std::sync::Mutex::new(0);
+    let open = async |choice: &DeviceChoice| {
+        *openings.lock().unwrap() += 1;
+        Device::open(choice).await
+    };
+    for part in ["0,1", "1,2"] {
+        let line = format!("{WHOLE} {FLAGS} --device=cpu --unitPart={part}");
+        let config = Config::from_args(&words(&line), &files).unwrap();
+        block_on(crate::search::search(
+            &workbench,
+            &session,
+            &config,
+            &files,
+            &open,
+            &|_| Ok(()),
+        ))
+        .unwrap();
+    }
+    assert_eq!(*openings.lock().unwrap(), 1);
+}

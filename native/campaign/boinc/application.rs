@@ -8,11 +8,12 @@ use anyhow::{Context, Result};
 
 use super::super::{Root, Submission, read_program, this_program};
 
-/// Each class, with the scheduler's name for its GPUs. A class's name must not hold `ati`, `cuda` or `opencl`.
+/// Each class, with what tells the scheduler its GPUs. A class's name must not hold `ati`, `cuda` or `opencl`.
 const PLAN_CLASSES: [(&str, &str); 3] = [
-    ("GW-nvidia", "nvidia"),
-    ("GW-amd", "amd"),
-    ("GW-intel", "intel"),
+    ("GW-nvidia", "<gpu_type>nvidia</gpu_type>"),
+    ("GW-amd", "<gpu_type>amd</gpu_type>"),
+    // The server also goes by this name, and learns such a GPU's memory from OpenCL alone.
+    ("GW-intel_gpu", "<gpu_type>intel</gpu_type>\n  <opencl/>"),
 ];
 /// With an older one the client would pass other arguments and other shared memory.
 const API_VERSION: &str = "7.20.5";
@@ -48,7 +49,7 @@ pub fn write(root: &Root, submission: &Submission, others: &[String]) -> Result<
     }
     let class = |(name, kind): (&str, &str)| {
         format!(
-            "<plan_class>\n  <name>{name}</name>\n  <gpu_type>{kind}</gpu_type>\n  <min_gpu_ram_mb>{0}</min_gpu_ram_mb>\n  \
+            "<plan_class>\n  <name>{name}</name>\n  {kind}\n  <min_gpu_ram_mb>{0}</min_gpu_ram_mb>\n  \
              <gpu_ram_used_mb>{0}</gpu_ram_used_mb>\n  <gpu_peak_flops_scale>{PEAK_SHARE}</gpu_peak_flops_scale>\n  \
              <cpu_frac>{CORE_SHARE}</cpu_frac>\n</plan_class>\n",
             submission.gpu_megabytes

@@ -158,7 +158,8 @@ fn input_template(submission: &Submission, quorum: usize) -> String {
         ("delay_bound", u64::from(DAYS_TO_DEADLINE) * 86_400),
         ("min_quorum", quorum as u64),
         ("target_nresults", quorum as u64),
-        ("max_error_results", submission.retries as u64),
+        // The server takes 0 for a missing value.
+        ("max_error_results", submission.retries.max(1) as u64),
         ("max_success_results", (quorum + submission.retries) as u64),
         (
             "max_total_results",

@@ -90,10 +90,11 @@ fn dag(submission: &Submission) -> Result<String> {
     Ok(dag + &format!("FINAL merge {MERGE_JOB}\n"))
 }
 
-fn extra_lines(submission: &Submission) -> String {
+fn extra_lines(submission: &Submission, is_wanted: impl Fn(&str) -> bool) -> String {
     submission
         .extras
         .iter()
+        .filter(|line| is_wanted(line))
         .map(|line| format!("{line}\n"))
         .collect()
 }
@@ -147,7 +148,7 @@ fn unit_job(submission: &Submission, program_bytes: u64) -> Result<String> {
         cores = submission.cores,
         memory = submission.megabytes,
         disk = disk.div_ceil(1 << 20),
-        extras = extra_lines(submission),
+        extras = extra_lines(submission, |_| true),
     ))
 }
 
@@ -161,6 +162,10 @@ fn merge_job(submission: &Submission) -> String {
          error = htcondor/logs/merge.err\n\
          {}\
          queue\n",
-        extra_lines(submission)
+        // The submit machine would never meet what is required of the others.
+        extra_lines(submission, |line| line
+            .trim_start()
+            .to_lowercase()
+            .starts_with("accounting_group"))
     )
 }

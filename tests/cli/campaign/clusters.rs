@@ -69,6 +69,8 @@ fn slurm_runs_a_campaign_through_a_kill_and_an_eviction() {
             log.contains("CUDA_VISIBLE_DEVICES=0") && log.contains("Resuming from the checkpoint"),
             "{log}"
         );
+        let is_software = log.contains("Device: software GPU");
+        assert_eq!(log.contains("a slow software one"), is_software, "{log}");
     }
     for suffix in SUFFIXES {
         assert_eq!(
@@ -85,7 +87,10 @@ fn htcondor_takes_the_files_and_a_job_needs_no_others() {
     scene.search(WIDE);
     scene.split("c", &format!("{WIDE} --units=3"));
     scene.tell("run c --device=cpu --units=0,2");
-    scene.tell("submit c --to=htcondor --dry-run --with=accounting_group=cw");
+    let mut submit = scene.command("submit c --to=htcondor --dry-run");
+    succeed(submit.arg("--with=accounting_group=cw 'requirements = HAS_VULKAN'"));
+    let [unit, merge] = ["unit", "merge"].map(|job| scene.read(&format!("c/htcondor/{job}.sub")));
+    assert!(unit.contains("HAS_VULKAN") && merge.contains("=cw") && !merge.contains("HAS_VULKAN"));
     let dag = scene.read("c/htcondor/campaign.dag");
     assert!(
         dag.starts_with("JOB u000001 ")

@@ -163,6 +163,30 @@ fn a_signal_on_a_border_is_neither_doubled_nor_missed() {
     assert_eq!(table(&scene.path("all")).rows, best(owned, 20));
 }
 
+#[test]
+fn borders_leave_no_gap_within_the_ranges_and_one_beyond_them_is_told() {
+    let scene = Scene::new("");
+    scene.write("sky.txt", "1 0.5\n");
+    let split = "split @search.cfg --f1dot=-8e-10 --f1dotBand=8e-10 --df1dot=4e-10 --gammaRefine=3 \
+        --FreqBand=0.004 --unitBand=0.002 --units=2 --nCand1=10000";
+    let said = |flags: &str| stderr(&succeed(&mut scene.command(&format!("{split} {flags}"))));
+    assert!(!said("--out=middle").contains("of a border"));
+    assert!(said("--out=c --refTime=1301000000").contains("within 0.00012 Hz of a border"));
+    scene.tell("run c --device=cpu");
+    scene.tell("merge c");
+    let merged = table(&scene.path("c/merged.txt"));
+    for step in 0..=6 {
+        let f1dot = -8e-10 + f64::from(step) * 4e-10 / 3.0;
+        let rows = (merged.rows.iter()).filter(|row| (row[3] - f1dot).abs() < 1e-12);
+        let frequencies = Vec::from_iter(rows.map(|row| row[0]));
+        let is_next = |pair: &[f64]| (pair[1] - pair[0] - 1e-5).abs() < 1e-9;
+        assert!(
+            frequencies.len() >= 400 && frequencies.windows(2).all(is_next),
+            "{f1dot}"
+        );
+    }
+}
+
 fn best_table(all: &ResultTable) -> ResultTable {
     let mut table = all.clone();
     table.rows = best(table.rows, 20);

@@ -1,6 +1,7 @@
 //! Both error rates of `chirpless verify`. `CHIRPLESS_VALIDATOR_UNITS` asks for more units than CI takes.
 
 use std::collections::BTreeMap;
+use std::f64::consts::TAU;
 use std::fs;
 
 use chirpless::campaign::{Campaign, Unit, compare, verify};
@@ -194,7 +195,7 @@ fn honest_devices_pass_and_forgeries_do_not() {
         Scene::new("--randSeed=2"),
     );
     let sky: String = (0..2 * units)
-        .map(|at| format!("{} 0.5\n", 1.0 + at as f64 * 0.03))
+        .map(|at| format!("{} 0.5\n", (1.0 + at as f64 * 0.03) % TAU))
         .collect();
     for scene in [&scene, &other] {
         scene.write("sky.txt", &sky);
@@ -261,7 +262,7 @@ fn honest_devices_pass_and_forgeries_do_not() {
     assert!(passed.values().all(|[_, with_replica]| *with_replica == 0));
     for kind in [
         "cut",
-        "one 2F doubled",
+        "the best removed",
         "every 2F raised by 1%",
         "invented from other noise",
     ] {
