@@ -2,6 +2,7 @@
 
 use std::env;
 use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufReader, Seek, Write};
 use std::path::{self, Path, PathBuf};
 
@@ -151,11 +152,8 @@ impl PendingFile {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Some(path::absolute(name)?),
             Err(error) => return Err(error),
         };
-        let temporary = match target.as_deref().and_then(Path::parent) {
-            // Opened by hand to get the permissions of any new file, not those of a secret.
-            Some(folder) => tempfile::Builder::new()
-                .prefix(".chirpless-")
-                .make_in(folder, |path| File::create_new(path))?,
+        let temporary = match &target {
+            Some(target) => draft_of(target)?,
             None => NamedTempFile::new()?,
         };
         Ok(Self {
@@ -196,6 +194,31 @@ impl PendingFile {
             }
         }
     }
+}
+
+/// A file beside `target`, locked while it lives. Its name follows from the target's, so that it
+/// replaces what a killed process has left.
+fn draft_of(target: &Path) -> io::Result<NamedTempFile> {
+    let mut hasher = DefaultHasher::new();
+    target.file_name().hash(&mut hasher);
+    let (folder, prefix) = (
+        target.with_file_name(""),
+        format!(".chirpless-{:016x}", hasher.finish()),
+    );
+    let usual = folder.join(&prefix);
+    if File::open(&usual).is_ok_and(|left| left.try_lock().is_ok()) {
+        drop(fs::remove_file(usual));
+    }
+    // Opened by hand to get the permissions of any new file, not those of a secret.
+    let create = |random_letters: usize| {
+        (tempfile::Builder::new()
+            .prefix(&prefix)
+            .rand_bytes(random_letters))
+        .make_in(&folder, |path| File::create_new(path))
+    };
+    let draft = create(0).or_else(|_| create(6))?;
+    drop(draft.as_file().try_lock());
+    Ok(draft)
 }
 
 pub fn gzipped(bytes: &[u8]) -> io::Result<Vec<u8>> {

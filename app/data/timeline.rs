@@ -143,9 +143,14 @@ fn listed(catalogue: &Catalogue, lines: &[SegmentLine]) -> Result<Vec<Range<usiz
             .sft_count
             .filter(|&count| count > 0 && count != members.len())
         {
+            let mend = match line.end.since(line.start) == count as f64 {
+                true => {
+                    "if its last column holds durations, give it the header 'start end duration'"
+                }
+                false => "check that all SFT files are named, or correct the list",
+            };
             return refuse(format!(
-                "has {} SFTs, but the segment list says {count}; \
-                 check that all SFT files are named, or correct the list",
+                "has {} SFTs, but the segment list says {count}; {mend}",
                 members.len()
             ));
         }

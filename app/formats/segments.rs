@@ -1,5 +1,7 @@
 //! Segment lists.
 
+use std::collections::BTreeSet;
+
 use super::{Files, Line, finite, parse_epoch, read_short_table};
 use crate::astro::GpsTime;
 use crate::{Error, Result};
@@ -35,6 +37,12 @@ pub fn read_segments(
             segment(row, columns, named.as_deref()).map_err(|problem| row.error(name, problem))
         })
         .collect::<Result<Vec<_>>>()?;
+    let mut seen = BTreeSet::new();
+    if let Some(again) =
+        (segments.iter()).position(|segment| !seen.insert((segment.start, segment.end)))
+    {
+        return Err(rows[again].error(name, "this segment is listed twice; remove one of them"));
+    }
     if columns == 4 && named.is_none() {
         warnings.push(format!(
             "{name} has the old four columns; the third is ignored"

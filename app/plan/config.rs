@@ -111,6 +111,7 @@ impl Config {
         let (coherent, recalculation) = methods(&options, &mut warnings)?;
         let mut resources = Resources::of_search(&options)?;
         resources.profile = TIMING_FLAGS.iter().any(|flag| options.given(flag));
+        super::sky::grid_type(&options)?;
         let no_data = || Error::input("--DataFiles1 is needed: it names the SFT files");
         Ok(Self {
             resources,

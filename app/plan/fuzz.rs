@@ -13,6 +13,7 @@ use super::options::{Options, words};
 use super::{Config, SEARCH_FLAGS, Simulation, outline};
 use crate::data::Catalogue;
 use crate::formats::*;
+use crate::study::strain::intervals::Intervals;
 
 #[rustfmt::skip]
 const TOKENS: [&str; 44] = [
@@ -112,6 +113,21 @@ fn tables() {
         assert!(curve.iter().all(|curve| curve.at(55.0).is_normal()));
         curve.is_ok()
     });
+    fuzz(
+        "start end\n1e9 1000000100\n1000000050.5 0.25\n",
+        |files, _| {
+            let gates = Intervals::read(&["input".to_owned()], true, files);
+            let within = |gates: &Intervals| {
+                gates.within(crate::astro::Detector::named("H1").unwrap(), [0.0, 2e9])
+            };
+            assert!(
+                gates
+                    .iter()
+                    .all(|gates| within(gates).as_flattened().is_sorted())
+            );
+            gates.is_ok()
+        },
+    );
     let ephemeris = "100 10 2\n100 1 2 3 0 0 0 0 0 0\n110 4 5 6\n0 0 0 0 0 0\n";
     fuzz(ephemeris, |files, _| {
         let time = crate::astro::GpsTime::new(105, 0);

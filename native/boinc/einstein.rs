@@ -59,7 +59,7 @@ fn job(mut words: Words, place: Option<usize>, files: &SlotFiles) -> Result<Job>
     let packed = if logical.ends_with(".gz") { ".gz" } else { "" };
     let draft = format!("chirpless-result-{}{packed}", place.unwrap_or(0));
     words.set("fnameout", &draft);
-    for flag in ["outputTiming", "outputTimingDetails"] {
+    for flag in ["outputTiming", "outputTimingDetails", "outputCSV"] {
         if let Some(name) = options.text(flag) {
             words.set(flag, &resolve(name));
         }

@@ -1,9 +1,9 @@
 //! A task's command line, flag by flag.
 
-use chirpless::MemoryFiles;
 use chirpless::formats::{Files, read_lines};
 use chirpless::plan::SEARCH_FLAGS;
 use chirpless::plan::options::Options;
+use chirpless::{Config, MemoryFiles};
 
 /// Each group is an `@file`, or a flag with the word that is its value.
 #[derive(Debug, Clone, Default)]
@@ -100,8 +100,21 @@ fn parse(group: &[String]) -> chirpless::Result<Options> {
     Options::parse(SEARCH_FLAGS, group, &MemoryFiles::new(), &mut Vec::new())
 }
 
+/// Of the flag alone. What it lacks or contradicts shows only when the whole search is read.
 fn problem(group: &[String]) -> Option<String> {
-    parse(group).err().map(|error| error.to_string())
+    let name = match parse(group) {
+        Ok(options) => options.pairs().next()?.0,
+        Err(error) => return Some(error.to_string()),
+    };
+    let least = ["--DataFiles1=any", "--tStack=1"].map(str::to_owned);
+    let refusal = Config::from_args(&[&least, group].concat(), &MemoryFiles::new())
+        .err()?
+        .to_string();
+    let is_about_value = |verb: &&str| refusal.starts_with(&format!("--{name} {verb} "));
+    ["takes", "must"]
+        .iter()
+        .any(is_about_value)
+        .then_some(refusal)
 }
 
 fn unserved_in(file: &str, files: &dyn Files) -> Vec<String> {
@@ -151,6 +164,29 @@ mod tests {
             words.args().join(" "),
             "--devices=3 --log --fnameout=y --f1dot=0"
         );
+    }
+
+    #[test]
+    fn any_line_splits_without_losing_a_letter() {
+        use rand::seq::IndexedRandom;
+        let mut random = <rand::rngs::ChaCha8Rng as rand::SeedableRng>::seed_from_u64(1);
+        let tokens = [
+            " ", "\t", "\"", "'", "{", "}", "-", "--", "=", "@", ".", "é", "o", "1", "device",
+            "Dterms",
+        ];
+        let letters =
+            |text: &str| String::from_iter(text.chars().filter(|mark| mark.is_alphanumeric()));
+        for _ in 0..2000 {
+            let line = String::from_iter((0..12).map(|_| *tokens.choose(&mut random).unwrap()));
+            let mut words = Words::split(&line);
+            assert_eq!(letters(&words.args().concat()), letters(&line));
+            words.take("device");
+            words.set("fnameout", "x");
+            assert!(
+                words.unserved(&MemoryFiles::new()).len() < words.0.len(),
+                "{line}"
+            );
+        }
     }
 
     #[test]

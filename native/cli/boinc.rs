@@ -3,11 +3,13 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
+use chirpless::DeviceChoice;
 use chirpless::plan::options::Flag;
 use chirpless::plan::options::Kind::{Bool, List, Text};
 
-use super::{Command, with_operands};
+use super::{Command, campaign, with_operands};
 use crate::boinc::volunteer::{self, Project, Wishes};
+use crate::gpu_slots::adapters;
 
 #[rustfmt::skip]
 const FLAGS: &[Flag] = &[
@@ -49,6 +51,12 @@ fn run(args: &[String]) -> Result<ExitCode> {
     }
     let (project, is_dry_run) = (Project::open(folder)?, options.is_on("dry-run"));
     if action == "check" {
+        // A mistake here must not count against the task.
+        if let DeviceChoice::Numbers(numbers) = campaign::resources(&options)?.device
+            && let Some(absent) = numbers.iter().find(|&&number| number >= adapters().len())
+        {
+            bail!("there is no GPU {absent}; 'chirpless devices' lists them");
+        }
         volunteer::check(&project, options.text("task"), options.text("device"))?;
     } else if options.is_on("undo") {
         volunteer::undo(&project, is_dry_run)?;

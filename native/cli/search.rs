@@ -54,7 +54,13 @@ fn run(args: &[String]) -> Result<ExitCode> {
     }
     let outcome = match run_search(&Workbench::default(), &config, &inputs, &control, |_| {}) {
         Err(error) if error.downcast_ref() == Some(&Error::Cancelled) => {
-            note("Stopped. The same command goes on from the checkpoint.");
+            match checkpoint
+                .as_ref()
+                .is_some_and(|name| std::path::Path::new(name).exists())
+            {
+                true => note("Stopped. The same command goes on from the checkpoint."),
+                false => note("Stopped before the first template."),
+            }
             return Ok(ExitCode::from(INTERRUPTED));
         }
         outcome => outcome?,

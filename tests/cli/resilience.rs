@@ -70,6 +70,12 @@ fn survives_kills(flags: &str, count: usize) {
         }
     }
     assert!(resumptions > 0 && !scene.path("state").exists());
+    let names = fs::read_dir(scene.path(""))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name());
+    let drafts =
+        Vec::from_iter(names.filter(|name| name.to_string_lossy().starts_with(".chirpless")));
+    assert!(drafts.is_empty(), "{drafts:?}");
 }
 
 #[test]

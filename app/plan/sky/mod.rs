@@ -43,7 +43,7 @@ fn whole_grid(
 ) -> Result<Vec<SkyPosition>> {
     let region = parse_sky_region(options.text("skyRegion").unwrap_or("allsky"))
         .map_err(|problem| Error::input(format!("--skyRegion: {problem}")))?;
-    let grid_type = options.count("gridType1", 0..=4)?.unwrap_or(2);
+    let grid_type = grid_type(options)?;
     let file = options.text("skyGridFile");
     if grid_type >= 3 {
         let missing = || Error::input(format!("--gridType1={grid_type} needs --skyGridFile"));
@@ -180,6 +180,10 @@ fn partition<'a>(
     let index = options.count("partitionIndex", 0..=parts - 1)?.unwrap_or(0);
     let start = |index: usize| index * (points.len() / parts) + index.min(points.len() % parts);
     Ok(&points[start(index)..start(index + 1)])
+}
+
+pub(super) fn grid_type(options: &Options) -> Result<usize> {
+    Ok(options.count("gridType1", 0..=4)?.unwrap_or(2))
 }
 
 #[cfg(test)]

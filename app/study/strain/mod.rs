@@ -5,7 +5,7 @@
 mod filter;
 mod gate;
 mod hdf5;
-mod intervals;
+pub(crate) mod intervals;
 mod recipe;
 mod transform;
 

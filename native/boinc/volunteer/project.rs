@@ -213,3 +213,46 @@ fn only_project(xml: &str, data_folder: &Path) -> Result<String> {
         ),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_state_gives_no_file_outside_its_folder() {
+        let sound = "<project><master_url>http://p/</master_url><file><name>a</name><nbytes>1e3</nbytes></file>\
+            <workunit><name>w</name><file_ref><file_name>a</file_name><open_name>b</open_name></file_ref></workunit>\
+            <result><name>r</name><wu_name>w</wu_name><file_ref><file_name>c</file_name></file_ref></result>";
+        let tasks = |xml: &str| Project::within(Path::new(""), xml, "p")?.tasks();
+        assert_eq!(tasks(sound).unwrap()[0].inputs[0].bytes, 1000);
+        for at in 0..sound.len() {
+            for token in [
+                "",
+                "../",
+                "/",
+                "&",
+                "&#47;",
+                "<",
+                "é",
+                "-",
+                "<result>",
+                "</file_ref>",
+            ] {
+                let xml = [
+                    &sound[..at],
+                    token,
+                    &sound[at + usize::from(token.is_empty())..],
+                ]
+                .concat();
+                for task in tasks(&xml).unwrap_or_default() {
+                    let files = task.inputs.iter().chain(&task.outputs);
+                    let mut names = files.flat_map(|file| [&file.name, &file.logical]);
+                    assert!(
+                        names.all(|name| !name.starts_with('/') && !name.starts_with("../")),
+                        "{xml}"
+                    );
+                }
+            }
+        }
+    }
+}

@@ -105,6 +105,8 @@ fn a_check_names_what_it_cannot_serve_and_only_a_pass_allows_an_install() {
     data.expect("check DIR --force", 1, &["not a flag of 'boinc check'"]);
     data.queue("--newOne=1 --Dterms=8 --newTwo 2", 1, 1e6);
     data.expect("check DIR", 1, &["--newOne", "--newTwo"]);
+    data.queue("--FstatMethodRecalc=CUDA --new=1 --Dterms=200", 1, 1e6);
+    data.expect("check DIR", 1, &["not 'CUDA'", "--new", "not 200"]);
     data.queue("", 2, 1e6);
     data.expect("check DIR", 1, &["expects the file t_1"]);
     data.queue("", 1, 100.0);
@@ -112,6 +114,9 @@ fn a_check_names_what_it_cannot_serve_and_only_a_pass_allows_an_install() {
 
     data.queue("--computeBSGL --SortToplist=3", 2, 1e6);
     data.expect("check .", 0, &["Passed"]);
+    // Neither may cost the pass.
+    data.expect("check . --device=gpu0", 1, &["--device"]);
+    data.expect("check . --device=99", 1, &["no GPU 99"]);
     let mut after = data.contents();
     after.remove("chirpless-check.json");
     assert_eq!(after, before);
