@@ -1,5 +1,6 @@
 //! Files from a file dialogue or a drop. Those from a folder are named by their paths from that folder on.
 
+use gloo::events::{EventListener, EventListenerOptions};
 use js_sys::{Array, Promise, Reflect};
 use leptos::ev::{DragEvent, Event, Targeted};
 use leptos::prelude::*;
@@ -48,12 +49,35 @@ fn is_hidden(path: &str) -> bool {
     path.split('/').skip(1).any(|part| part.starts_with('.'))
 }
 
-pub fn carries_files(event: &DragEvent) -> bool {
+/// Files may be dropped anywhere, for a drop that missed would replace the page. `show` brings their
+/// view up at once. Gives whether some hover over the page.
+pub fn accept_drops(on_pick: Callback<Picked>, show: fn()) -> Signal<bool> {
+    let is_dragging = RwSignal::new(false);
+    for kind in ["dragover", "dragleave", "drop"] {
+        let listener = move |event: &web_sys::Event| {
+            let event: &DragEvent = event.unchecked_ref();
+            if !carries_files(event) {
+                return;
+            }
+            event.prevent_default();
+            is_dragging.set(kind == "dragover");
+            if kind == "drop" {
+                take_drop(event, on_pick);
+                show();
+            }
+        };
+        let options = EventListenerOptions::enable_prevent_default();
+        EventListener::new_with_options(&window(), kind, options, listener).forget();
+    }
+    is_dragging.into()
+}
+
+fn carries_files(event: &DragEvent) -> bool {
     (event.data_transfer()).is_some_and(|transfer| transfer.types().includes(&"Files".into(), 0))
 }
 
 /// Gives the files of a drop to `on_pick`, once its folders have been walked.
-pub fn take_drop(event: &DragEvent, on_pick: Callback<Picked>) {
+fn take_drop(event: &DragEvent, on_pick: Callback<Picked>) {
     let Some(items) = event.data_transfer().map(|transfer| transfer.items()) else {
         return;
     };

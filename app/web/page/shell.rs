@@ -1,19 +1,17 @@
 //! The frame around the views, and the way between them. Every view stays mounted, so none loses its state.
 
-use gloo::events::{EventListener, EventListenerOptions};
+use gloo::events::EventListener;
 use gloo::timers::callback::Interval;
-use leptos::ev::DragEvent;
 use leptos::prelude::*;
-use wasm_bindgen::JsCast;
 
 use crate::demo::{DemoOptions, DemoPanel};
 use crate::device::{DeviceView, Machine};
 use crate::history::{History, RunsView, interruption};
 use crate::link::{self, Parameters, Place};
 use crate::own::{SearchView, Workbench};
-use crate::picking::{carries_files, take_drop};
+use crate::picking::accept_drops;
 use crate::task::spawn;
-use crate::widgets::{live, nothing, prose, react};
+use crate::widgets::{live, nothing, react, titled_view};
 
 /// How often the list of runs looks for what other tabs have done.
 const REFRESH_MS: u32 = 2000;
@@ -59,7 +57,9 @@ pub fn Shell() -> impl IntoView {
     let is_searching = Signal::derive(move || history.runner.is_busy());
     let seconds =
         Signal::derive(move || link::seconds(&device_link.read()).unwrap_or(BENCHMARK_SECONDS));
-    let is_dragging = accept_drops(bench);
+    let is_dragging = accept_drops(Callback::new(move |picked| bench.add(picked)), || {
+        Place::Search.go()
+    });
     let views = vec![
         frame(place, Place::Demo, demo),
         frame(
@@ -121,13 +121,12 @@ fn frame(place: RwSignal<Place>, own: Place, content: AnyView) -> AnyView {
             "What your searches run on, whether it computes correctly, and how fast.",
         ),
     };
-    view! {
-        <div class="view stack" hidden=Signal::derive(move || place.get() != own)>
-            <div class="intro"><h1>{title}</h1>{prose(lead)}</div>
-            {content}
-        </div>
-    }
-    .into_any()
+    titled_view(
+        title,
+        lead,
+        Signal::derive(move || place.get() != own),
+        content,
+    )
 }
 
 fn tab(place: RwSignal<Place>, target: Place, history: History) -> AnyView {
@@ -176,32 +175,4 @@ fn watch_runs(history: History, place: RwSignal<Place>) {
         false => spawn(history.refresh()),
     };
     EventListener::new(&document(), "visibilitychange", on_visibility).forget();
-}
-
-/// Files may be dropped anywhere, for a drop that missed would replace the page. Gives whether some hover over it.
-fn accept_drops(bench: Workbench) -> Signal<bool> {
-    let is_dragging = RwSignal::new(false);
-    let add = Callback::new(move |picked| bench.add(picked));
-    for kind in ["dragover", "dragleave", "drop"] {
-        let listener = move |event: &web_sys::Event| {
-            let event: &DragEvent = event.unchecked_ref();
-            if !carries_files(event) {
-                return;
-            }
-            event.prevent_default();
-            is_dragging.set(kind == "dragover");
-            if kind == "drop" {
-                take_drop(event, add);
-                Place::Search.go();
-            }
-        };
-        EventListener::new_with_options(
-            &window(),
-            kind,
-            EventListenerOptions::enable_prevent_default(),
-            listener,
-        )
-        .forget();
-    }
-    is_dragging.into()
 }

@@ -130,6 +130,22 @@ pub fn heading(text: &'static str) -> AnyView {
     view! { <h2>{text}</h2> }.into_any()
 }
 
+/// One of a page's views. It stays mounted while it is hidden.
+pub fn titled_view(
+    title: &'static str,
+    lead: &'static str,
+    is_hidden: Signal<bool>,
+    content: AnyView,
+) -> AnyView {
+    view! {
+        <div class="view stack" hidden=is_hidden>
+            <div class="intro"><h1>{title}</h1>{prose(lead)}</div>
+            {content}
+        </div>
+    }
+    .into_any()
+}
+
 /// A paragraph in which each `[term]` explains itself.
 pub fn prose(text: &'static str) -> AnyView {
     let part = |(index, words): (usize, &'static str)| match index % 2 {

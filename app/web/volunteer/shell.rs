@@ -5,7 +5,7 @@ use leptos::prelude::*;
 
 use crate::crunch::Cruncher;
 use crate::link::{self, Parameters};
-use crate::widgets::{prose, react};
+use crate::widgets::{react, titled_view};
 use crate::{boinc, campaign};
 
 const PROJECT: &str = "#project";
@@ -42,13 +42,12 @@ pub fn Shell() -> impl IntoView {
         view! { <a href=own aria-current=current>{title}</a> }.into_any()
     };
     let frame = move |own: &'static str, title: &'static str, lead, content: AnyView| {
-        view! {
-            <div class="view stack" hidden=Signal::derive(move || place.get() != own)>
-                <div class="intro"><h1>{title}</h1>{prose(lead)}</div>
-                {content}
-            </div>
-        }
-        .into_any()
+        titled_view(
+            title,
+            lead,
+            Signal::derive(move || place.get() != own),
+            content,
+        )
     };
     let views = vec![
         frame(

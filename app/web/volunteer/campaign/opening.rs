@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use gloo::events::{EventListener, EventListenerOptions};
-use leptos::ev::DragEvent;
 use leptos::prelude::*;
-use wasm_bindgen::JsCast;
 
 use super::folder::{Folder, Source};
 use super::results::Results;
 use crate::fields::{entry, error, form};
-use crate::picking::{Picked, carries_files, picker, take_drop};
+use crate::picking::{accept_drops, picker};
 use crate::shell::CAMPAIGN;
 use crate::task::Task;
 use crate::widgets::{card, hint};
@@ -40,7 +37,7 @@ pub fn view(opened: RwSignal<Option<Opened>>, is_working: Signal<bool>, linked: 
     };
     let on_pick = Callback::new(move |files| open(Source::picked(files)));
     let on_address = Callback::new(move |()| open(Source::hosted(&address.get_untracked())));
-    let is_dragging = accept_drops(on_pick);
+    let is_dragging = accept_drops(on_pick, || drop(location().set_hash(CAMPAIGN)));
     let fields = vec![entry("Or the folder's address", "text", "url", address)];
     let ways = view! {
         <div class="pair">
@@ -60,26 +57,4 @@ async fn load(source: Result<Source, String>) -> Result<Opened, String> {
         results: Results::open(&folder).await?,
         folder: Arc::new(folder),
     })
-}
-
-/// A drop that missed would replace the page. Gives whether files hover over it.
-fn accept_drops(on_pick: Callback<Picked>) -> Signal<bool> {
-    let is_dragging = RwSignal::new(false);
-    for kind in ["dragover", "dragleave", "drop"] {
-        let listener = move |event: &web_sys::Event| {
-            let event: &DragEvent = event.unchecked_ref();
-            if !carries_files(event) {
-                return;
-            }
-            event.prevent_default();
-            is_dragging.set(kind == "dragover");
-            if kind == "drop" {
-                take_drop(event, on_pick);
-                location().set_hash(CAMPAIGN).ok();
-            }
-        };
-        let options = EventListenerOptions::enable_prevent_default();
-        EventListener::new_with_options(&window(), kind, options, listener).forget();
-    }
-    is_dragging.into()
 }
