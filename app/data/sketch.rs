@@ -55,6 +55,14 @@ impl Data {
 }
 
 impl Conditioning {
+    /// The mean of 2F in noise, over 4. Dividing by a running median, which is itself noisy, raises it.
+    pub fn noise_scale(&self) -> f64 {
+        match self.assumed_noise {
+            Some(_) => 1.0,
+            None => 1.0 + std::f64::consts::LN_2.powi(-2) / self.median_window as f64,
+        }
+    }
+
     /// The bins that are read: the kept ones, and margins for the running median.
     pub fn loaded(&self) -> BinRange {
         loaded_band(self.kept, self.median_window)

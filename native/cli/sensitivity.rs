@@ -132,20 +132,14 @@ fn text(outcome: &Sensitivity) -> Result<String> {
     let lines = [
         ("Noise", Some(format!("{:.3e} /sqrt(Hz)", outcome.noise))),
         ("Mean mismatch", Some(with_error(outcome.mismatch))),
-        (
-            "  as seen in the noise",
-            outcome.mismatch_in_noise.map(|share| format!("{share:.3}")),
-        ),
         ("90% upper limit on h0", outcome.upper_limit.map(with_error)),
         (
             "Analytic estimate",
             outcome.analytic_limit.map(|h0| format!("{h0:.3e}")),
         ),
         (
-            "  as seen in the noise",
-            outcome
-                .analytic_limit_in_noise
-                .map(|h0| format!("{h0:.3e}")),
+            "  with one template",
+            outcome.one_template_limit.map(|h0| format!("{h0:.3e}")),
         ),
         (
             "Depth",

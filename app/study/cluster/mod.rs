@@ -49,7 +49,7 @@ pub fn cluster(
 pub(super) struct Searched {
     pub plan: Plan,
     pub data: Data,
-    /// The mean of 2F in noise, over 4. Dividing by a running median, which is itself noisy, raises it.
+    /// The mean of 2F in noise, over 4.
     pub noise_scale: f64,
     pub warnings: Vec<String>,
 }
@@ -60,17 +60,11 @@ impl Searched {
         let mut outline = plan::outline(config, files, &mut Vec::new())?;
         outline.recalculation_band = None;
         let plan::Prepared { plan, data, .. } = outline.load(files)?;
-        let noise_scale = match outline.conditioning.assumed_noise {
-            Some(_) => 1.0,
-            None => {
-                1.0 + std::f64::consts::LN_2.powi(-2) / outline.conditioning.median_window as f64
-            }
-        };
         let warning = table.changed_input(&plan.inputs);
         Ok(Self {
             plan,
             data,
-            noise_scale,
+            noise_scale: outline.conditioning.noise_scale(),
             warnings: warning.into_iter().collect(),
         })
     }

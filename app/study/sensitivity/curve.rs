@@ -28,6 +28,8 @@ pub fn power([aa, bb, ab]: [f64; 3], cosi: f64, psi: f64) -> f64 {
 pub struct Reception {
     pub products: [f64; 3],
     pub mismatch: f64,
+    /// By how much its other templates multiply the power that the best one keeps.
+    pub gain: f64,
 }
 
 /// The efficiency of a threshold on the sum of 2F in Gaussian noise (Dreissigacker, Prix and Wette,
@@ -47,8 +49,8 @@ impl Analytic {
             (share, FRAC_PI_2 * (f64::from(at) * 0.618_034).fract())
         });
         let powers = receptions.iter().flat_map(|reception| {
-            let found =
-                |(cosi, psi)| (1.0 - reception.mismatch) * power(reception.products, cosi, psi);
+            let kept = (1.0 - reception.mismatch) * reception.gain;
+            let found = move |(cosi, psi)| kept * power(reception.products, cosi, psi);
             orientations.clone().map(found)
         });
         let dof = 4.0 * segments as f64;

@@ -4,6 +4,7 @@ mod campaign;
 mod curve;
 mod nearby;
 mod population;
+mod rivals;
 mod rows;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
@@ -14,8 +15,8 @@ use self::campaign::Campaign;
 use self::curve::{Analytic, Reception};
 use self::nearby::Nearby;
 use self::population::Population;
+use self::threshold::Bar;
 pub(super) use self::threshold::noise_record;
-use self::threshold::{Bar, two_f_judge};
 pub use self::types::{Efficiency, Sensitivity, SensitivityRequest, SkyChoice, Threshold, Trial};
 use super::Measured;
 use super::baseband::Recording;
@@ -48,7 +49,12 @@ pub async fn sensitivity(
     }
     let plan::Prepared { plan, data, .. } = outline.load(files)?;
     let recording = Recording::new(&data, plan.grid.mid_time);
-    let bar = Bar::new(request.threshold, &plan, &data)?;
+    let bar = Bar::new(
+        request.threshold,
+        &plan,
+        &data,
+        outline.conditioning.noise_scale(),
+    )?;
     // Against bins that are all scaled alike, the whitened ones tell the noise at each frequency.
     let assumed_noise = Some(vec![recording.noise()]);
     let plain = match outline.conditioning.assumed_noise {
@@ -72,6 +78,7 @@ pub async fn sensitivity(
         &plan,
         &population,
         request.injections,
+        bar.sum,
         on_mismatch,
     )?;
     let analytic = Analytic::new(&receptions, bar.sum, data.segments.len());
@@ -93,8 +100,8 @@ pub async fn sensitivity(
         point.analytic = Some(analytic.efficiency(point.h0 / recording.unit_strain));
     }
     let upper_limit = curve::limit(&efficiency);
-    let mismatch = mean_mismatch(&receptions);
-    let gain = gain_in_noise(&trials, &bar, data.segments.len());
+    let alone = receptions.iter().map(|&own| Reception { gain: 1.0, ..own });
+    let one_template = Analytic::new(&Vec::from_iter(alone), bar.sum, data.segments.len());
     warnings.extend(doubts(request, &nearby, &bar, upper_limit));
     Ok(Sensitivity {
         format: 1,
@@ -106,15 +113,15 @@ pub async fn sensitivity(
         threshold: bar.value,
         templates: nearby.templates(),
         noise: recording.noise(),
-        mismatch,
-        mismatch_in_noise: gain.map(|gain| 1.0 - gain * (1.0 - mismatch.value)),
-        analytic_limit_in_noise: gain.map(|gain| guess / gain.sqrt()),
+        mismatch: mean_mismatch(&receptions),
         upper_limit,
         depth: upper_limit.map(|Measured { value, error }| Measured {
             value: recording.noise() / value,
             error: recording.noise() * error / (value * value),
         }),
         analytic_limit: bar.is_analytic().then_some(guess),
+        one_template_limit: (bar.is_analytic())
+            .then(|| one_template.limit() * recording.unit_strain),
         efficiency,
         reference_time: plan.grid.reference_time.as_secs_f64(),
         trials,
@@ -161,41 +168,29 @@ fn doubts(
     doubts.into_iter().flatten().collect()
 }
 
-/// Searches around each of the first `count` sources without noise.
+/// Searches around each of the first `count` sources without noise. `threshold` is on the sum of 2F.
 fn receptions(
     recording: &Recording,
     plan: &Plan,
     population: &Population,
     count: usize,
+    threshold: f64,
     progress: &mut dyn FnMut(f64),
 ) -> Result<Vec<Reception>> {
     let nearby = Nearby::new(recording, &plan.grid, 0);
-    let judge = two_f_judge(plan, recording.data);
+    let excess = threshold - 4.0 * recording.segments.len() as f64;
     in_turns(&Vec::from_iter(0..count), progress, |&number| {
         let source = population.source(number);
         let series = nearby.rows.signal(recording, &source, |_, _| 1.0);
-        let two_f = nearby.loudest(&source, &series, &judge)?.record.two_f;
-        let found = f64::from(two_f) * recording.segments.len() as f64;
+        let rivals = nearby.rivals(&source, &series)?;
+        let found = rivals.first().map_or(0.0, |best| best.power);
         let whole = curve::power(series.products, source.cosi, source.psi);
         Ok(Reception {
             products: series.products,
             mismatch: (1.0 - found / whole).clamp(0.0, 1.0),
+            gain: rivals::gain(&rivals, &nearby.cutting, excess),
         })
     })
-}
-
-/// The power that signals near the threshold show in the noise, over what they show without it.
-fn gain_in_noise(trials: &[Trial], bar: &Bar, segments: usize) -> Option<f64> {
-    let (mean, kept) = (4.0 * segments as f64, |trial: &Trial| {
-        trial.power * (1.0 - trial.mismatch)
-    });
-    let near =
-        (trials.iter()).filter(|trial| (0.6..1.5).contains(&(kept(trial) / (bar.sum - mean))));
-    let shown: f64 = near
-        .clone()
-        .map(|trial| trial.two_f * segments as f64 - mean)
-        .sum();
-    Some(shown / near.map(kept).sum::<f64>()).filter(|gain| bar.is_analytic() && *gain > 0.0)
 }
 
 fn mean_mismatch(receptions: &[Reception]) -> Measured {
@@ -219,10 +214,10 @@ pub(super) fn forecast(
     count: usize,
 ) -> Result<(Measured, f64)> {
     let population = Population::new(&plan.grid, SkyChoice::Region, 0);
-    let receptions = receptions(recording, plan, &population, count, &mut |_| ())?;
     let segments = recording.segments.len();
-    let loudest = loudest_in_noise(plan.grid.template_count() as f64, segments);
-    let limit = Analytic::new(&receptions, loudest * segments as f64, segments).limit();
+    let loudest = segments as f64 * loudest_in_noise(plan.grid.template_count() as f64, segments);
+    let receptions = receptions(recording, plan, &population, count, loudest, &mut |_| ())?;
+    let limit = Analytic::new(&receptions, loudest, segments).limit();
     Ok((
         mean_mismatch(&receptions),
         recording.noise() / (limit * recording.unit_strain),

@@ -8,13 +8,14 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 
 use super::population::Source;
+use super::rivals::{MOST_RIVALS, Rival};
 use super::rows::{RowMaker, Rows, Series};
 use crate::astro::{SkyPosition, Spin};
 use crate::engine::scoring::{Record, Scorer};
 use crate::engine::stage::shifts::Shifts;
 use crate::plan::Grid;
 use crate::stats::{MAX_DETECTORS, Statistic};
-use crate::study::algebra::{Metric, Vector};
+use crate::study::algebra::Vector;
 use crate::study::baseband::Recording;
 use crate::study::metric::{Cutting, Offset, position_of};
 use crate::{Error, Result};
@@ -44,12 +45,23 @@ pub struct Judge {
     pub statistic: Statistic,
 }
 
+/// Some fine points of one coarse point, at the frequencies `bins`.
+struct Block<'a> {
+    sky: SkyPosition,
+    coarse: usize,
+    /// Of the rows' first bin.
+    first: Spin,
+    bins: Range<usize>,
+    rows: &'a Rows,
+    shifts: Shifts,
+}
+
 pub struct Nearby<'a> {
     pub recording: &'a Recording<'a>,
     pub rows: RowMaker,
+    pub cutting: Cutting,
     /// The search's, without its sky points.
     grid: Grid,
-    metric: Metric<7>,
     sky_points: usize,
     /// Frequencies, and values of each coarse spin-down.
     widths: [usize; 4],
@@ -79,7 +91,7 @@ impl<'a> Nearby<'a> {
         Self {
             recording,
             rows: RowMaker::new(recording, &grid, widths),
-            metric: Cutting::new(recording, recording.segments.clone()).metric,
+            cutting: Cutting::new(recording, recording.segments.clone()),
             sky_points: sky_points.min(search.sky.len()),
             widths,
             grid,
@@ -98,13 +110,14 @@ impl<'a> Nearby<'a> {
     /// The sky points that suit `source` best, each with the spin that suits it there.
     fn patches(&self, source: &Source) -> Vec<(SkyPosition, Spin)> {
         let searched = (0..4).filter(|&order| self.grid.counts[order] > 1);
-        let spins = self.metric.orthonormal(searched.map(Offset::unit));
+        let metric = &self.cutting.metric;
+        let spins = metric.orthonormal(searched.map(Offset::unit));
         let step = |point: Vector<3>| {
             let away = (point - Vector(source.sky.unit_vector())) * source.spin.frequency();
-            self.metric.apart(Offset::on_sky(away), &spins)
+            metric.apart(Offset::on_sky(away), &spins)
         };
         let mut steps: Vec<_> = source.neighbours.iter().map(|&at| (at, step(at))).collect();
-        steps.sort_by(|a, b| self.metric.length(a.1).total_cmp(&self.metric.length(b.1)));
+        steps.sort_by(|a, b| metric.length(a.1).total_cmp(&metric.length(b.1)));
         (steps.into_iter().take(self.sky_points))
             .map(|(point, step)| (position_of(point), step.added_to(source.spin)))
             .collect()
@@ -122,10 +135,9 @@ impl<'a> Nearby<'a> {
         })
     }
 
-    /// Searches `series`, which was heterodyned with `source`.
-    pub fn loudest(&self, source: &Source, series: &Series, judge: &Judge) -> Result<Loudest> {
-        let [_, _, n2, n3] = self.grid.counts;
-        let (mut best, mut rows) = (None::<Loudest>, Rows::default());
+    /// Shows `visit` all the templates around `source`, with which `series` was heterodyned.
+    fn sweep(&self, source: &Source, series: &Series, mut visit: impl FnMut(&Block)) -> Result<()> {
+        let ([_, _, n2, n3], mut rows) = (self.grid.counts, Rows::default());
         for (sky, spin) in self.patches(source) {
             let grid = Grid {
                 sky: vec![sky],
@@ -141,20 +153,81 @@ impl<'a> Nearby<'a> {
                     .fill(self.recording, series, &view, first, &mut rows);
                 for start in (0..grid.fine_count()).step_by(FINES_TOGETHER) {
                     let fines = start..(start + FINES_TOGETHER).min(grid.fine_count());
-                    let shifts = Shifts::new(&grid, self.recording.data, 0, fines)?;
-                    let floor = best.map(|best| best.record);
-                    let found = dispatch!(Level::new(), _simd => judge.best_of(&rows, &shifts, bins.len(), floor));
-                    if let Some(record) = found {
-                        let bin = bins.start + record.bin as usize;
-                        let spin = grid.template_spin(coarse, record.fine as usize, bin);
-                        best = Some(Loudest { sky, spin, record });
-                    }
+                    visit(&Block {
+                        sky,
+                        coarse,
+                        first,
+                        bins: bins.clone(),
+                        rows: &rows,
+                        shifts: Shifts::new(&grid, self.recording.data, 0, fines)?,
+                    });
                 }
             }
         }
+        Ok(())
+    }
+
+    /// Searches `series`, which was heterodyned with `source`.
+    pub fn loudest(&self, source: &Source, series: &Series, judge: &Judge) -> Result<Loudest> {
+        let mut best = None::<Loudest>;
+        self.sweep(source, series, |block| {
+            let (floor, sky) = (best.map(|best| best.record), block.sky);
+            if let Some(record) = dispatch!(Level::new(), _simd => judge.best_of(block, floor)) {
+                let bin = block.bins.start + record.bin as usize;
+                let spin = (self.grid).template_spin(block.coarse, record.fine as usize, bin);
+                best = Some(Loudest { sky, spin, record });
+            }
+        })?;
         best.ok_or_else(|| {
             Error::input("a signal is too loud for its 2F to be computed; lower --h0")
         })
+    }
+
+    /// The templates that keep most of a noise-free `series`, best first.
+    pub fn rivals(&self, source: &Source, series: &Series) -> Result<Vec<Rival>> {
+        let (mut rivals, mut floor) = (Vec::<Rival>::new(), f32::NEG_INFINITY);
+        let prune = |rivals: &mut Vec<Rival>| {
+            rivals.sort_by(|a, b| b.power.total_cmp(&a.power));
+            rivals.truncate(MOST_RIVALS);
+        };
+        self.sweep(source, series, |block| {
+            let away = Vector(block.sky.unit_vector()) - Vector(source.sky.unit_vector());
+            let mut offset = Offset::on_sky(away * source.spin.frequency());
+            (0..4).for_each(|order| offset.0[order] = block.first.0[order] - source.spin.0[order]);
+            let mut sums = vec![0.0; block.bins.len()];
+            for index in 0..block.shifts.fines.len() {
+                dispatch!(Level::new(), _simd => block.sum(index, &mut sums));
+                for (bin, &sum) in sums.iter().enumerate().filter(|(_, sum)| **sum > floor) {
+                    let rows = block.rows.channel(0).zip(block.shifts.of(index));
+                    let terms = rows.map(|(row, shift)| {
+                        let hertz = (shift + bin) as f64 * self.grid.steps[0];
+                        [row[shift + bin].sqrt(), hertz as f32]
+                    });
+                    rivals.push(Rival {
+                        power: sum.into(),
+                        offset,
+                        terms: terms.collect(),
+                    });
+                }
+                if rivals.len() > 2 * MOST_RIVALS {
+                    prune(&mut rivals);
+                    floor = rivals[MOST_RIVALS - 1].power as f32;
+                }
+            }
+        })?;
+        prune(&mut rivals);
+        Ok(rivals)
+    }
+}
+
+impl Block<'_> {
+    /// The sum of 2F at each frequency of the `index`-th fine point.
+    #[inline(always)]
+    fn sum(&self, index: usize, sums: &mut [f32]) {
+        sums.fill(0.0);
+        for (row, shift) in self.rows.channel(0).zip(self.shifts.of(index)) {
+            (sums.iter_mut().zip(&row[shift..])).for_each(|(sum, two_f)| *sum += two_f);
+        }
     }
 }
 
@@ -176,20 +249,12 @@ impl Judge {
 
     /// The best template of these fine points, if it beats `floor`.
     #[inline(always)]
-    fn best_of(
-        &self,
-        rows: &Rows,
-        shifts: &Shifts,
-        bins: usize,
-        floor: Option<Record>,
-    ) -> Option<Record> {
+    fn best_of(&self, block: &Block, floor: Option<Record>) -> Option<Record> {
+        let Block { rows, shifts, .. } = block;
         let mut floor = floor.map_or([f32::NEG_INFINITY; 2], |record| record.key(self.statistic));
-        let (mut best, mut joint) = (None, vec![0.0; bins]);
+        let (mut best, mut joint) = (None, vec![0.0; block.bins.len()]);
         for (index, fine) in shifts.fines.clone().enumerate() {
-            joint.fill(0.0);
-            for (row, shift) in rows.channel(0).zip(shifts.of(index)) {
-                (joint.iter_mut().zip(&row[shift..])).for_each(|(sum, two_f)| *sum += two_f);
-            }
+            block.sum(index, &mut joint);
             // No statistic falls with the sum or rises with a detector's own, and no term exceeds the sum.
             let bound = |sum: f32| self.record(&[sum], &[sum], u32::MAX).key(self.statistic);
             let highest = joint.iter().fold(0, |most, sum| sum.to_bits().max(most));

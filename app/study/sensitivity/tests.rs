@@ -48,17 +48,11 @@ fn the_upper_limit_is_near_the_analytic_one() {
         ..Default::default()
     };
     let scene = Scene::new(0.0, "");
-    // Near the noise, the best of many like templates gains from it, which the plain estimate leaves out.
+    // Near the noise, a signal gains most from having many templates.
     let faint = campaign(&scene, request.clone()).unwrap();
-    let (limit, in_noise) = (
-        faint.upper_limit.unwrap(),
-        faint.analytic_limit_in_noise.unwrap(),
-    );
-    assert!(limit.value < faint.analytic_limit.unwrap());
-    assert!(
-        (limit.value / in_noise - 1.0).abs() < 0.1,
-        "{limit:?} {in_noise}"
-    );
+    let [all, one] = [faint.analytic_limit, faint.one_template_limit]
+        .map(|estimate| faint.upper_limit.unwrap().value / estimate.unwrap());
+    assert!((all - 1.0).abs() < 0.1 && one < 0.95 * all, "{all} {one}");
 
     request.threshold.value = Some(20.0);
     let outcome = campaign(&scene, request).unwrap();

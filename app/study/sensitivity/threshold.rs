@@ -12,12 +12,13 @@ use crate::{Error, Result};
 pub struct Bar {
     pub judge: Judge,
     pub value: f64,
-    /// The sum of 2F at which a typical signal reaches `value`.
+    /// The sum of 2F at which a typical signal reaches `value`, were the noise's level known exactly.
     pub sum: f64,
 }
 
 impl Bar {
-    pub fn new(threshold: Threshold, plan: &Plan, data: &Data) -> Result<Self> {
+    /// `noise_scale` is the factor by which estimating that level raises 2F.
+    pub fn new(threshold: Threshold, plan: &Plan, data: &Data, noise_scale: f64) -> Result<Self> {
         let statistic = threshold.statistic.unwrap_or(plan.ranking.statistics[0]);
         let is_bayesian = !matches!(statistic, Statistic::TwoF | Statistic::NumberCount);
         if is_bayesian && plan.ranking.lines.is_none() {
@@ -33,13 +34,17 @@ impl Bar {
         let loudest =
             segments * loudest_in_noise(plan.grid.template_count() as f64, data.segments.len());
         // A signal's excess is spread evenly over the segments.
-        let typical = |sum: f64| shared_out(&judge, data, sum, sum / segments).key(statistic)[0];
+        let typical = |sum: f64| {
+            let sum = noise_scale * sum;
+            shared_out(&judge, data, sum, sum / segments).key(statistic)[0]
+        };
         let mut bar = Self {
             judge,
             value: threshold.value.unwrap_or(typical(loudest).into()),
             sum: loudest,
         };
-        let without_lines = judge.record(&[loudest as f32], &[0.0], 0).key(statistic)[0];
+        let without_lines =
+            (judge.record(&[(noise_scale * loudest) as f32], &[0.0], 0)).key(statistic)[0];
         match threshold.value {
             None if !bar.is_analytic() || typical(loudest) < without_lines => Err(Error::input(
                 "the largest value that noise gives of this search's statistic cannot be foretold; \
@@ -62,7 +67,7 @@ impl Bar {
     }
 }
 
-pub fn two_f_judge(plan: &Plan, data: &Data) -> Judge {
+fn two_f_judge(plan: &Plan, data: &Data) -> Judge {
     Judge {
         scorer: Scorer::new(&plan.ranking, data),
         statistic: Statistic::TwoF,

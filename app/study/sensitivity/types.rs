@@ -83,13 +83,11 @@ pub struct Sensitivity {
     pub upper_limit: Option<Measured>,
     /// `noise` over that, in 1/√Hz.
     pub depth: Option<Measured>,
-    /// The upper limit that Gaussian noise would give at the measured mismatches; none for number counts.
+    /// The upper limit that Gaussian noise would give at the measured mismatches of each signal's
+    /// templates; none for number counts.
     pub analytic_limit: Option<f64>,
-    /// The mismatch that signals near the threshold show in the noise. It is smaller, since noise
-    /// gives each of their templates a chance to be the loudest.
-    pub mismatch_in_noise: Option<f64>,
-    /// The analytic limit at that mismatch.
-    pub analytic_limit_in_noise: Option<f64>,
+    /// The same if a signal had its best template alone, as the usual estimate has it.
+    pub one_template_limit: Option<f64>,
     /// By rising amplitude.
     pub efficiency: Vec<Efficiency>,
     /// The GPS time at which the trials' frequencies hold.
