@@ -45,6 +45,8 @@ pub struct Campaign {
     pub args: Vec<String>,
     /// Whether the folder holds the data, so that it can travel.
     pub holds_data: bool,
+    /// The GPS time at which frequencies hold.
+    pub reference_time: f64,
     /// Segments of data.
     pub segments: usize,
     /// Candidates in each toplist.

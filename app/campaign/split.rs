@@ -189,6 +189,7 @@ impl<'a> Splitter<'a> {
             inputs: self.inputs().to_vec(),
             args,
             holds_data: self.cut.writes_data,
+            reference_time: self.largest.plan.grid.reference_time.as_secs_f64(),
             segments: self.largest.timeline.centres.len(),
             list_length: ranking.length,
             has_sub_bands: ranking.band_width.is_some(),

@@ -33,14 +33,14 @@ pub(crate) use results::{
     Layout, PARAMETER_HEADINGS, PrintedRow, SETTING_PREFIX, printed_rows, toplist_file,
     toplist_text,
 };
-pub use results::{on_one_line, setting_lines, statistic_heading, statistic_name};
+pub use results::{on_one_line, reference_line, setting_lines, statistic_heading, statistic_name};
 pub use segments::{SegmentLine, read_segments};
 pub use sft::{SftHeader, SftWriter};
 pub use sft_file::{SftBlock, SftFile};
 pub(crate) use sky::parse_sky_region;
 pub use sky::read_sky_points;
+pub(crate) use text::{CELL_ERRORS, read_short_lines, read_short_table};
 pub use text::{Line, read_lines, read_table, read_text, unquoted};
-pub(crate) use text::{read_short_lines, read_short_table};
 pub use timestamps::{parse_epoch, read_timestamps};
 pub use unit_result::{Place, UnitResult, UnitRow};
 pub use window::Window;

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use super::results::{COLUMNS_LINE, LAST_LINE, STATISTIC_PREFIX, STATISTICS};
+use super::results::{COLUMNS_LINE, LAST_LINE, REFERENCE_PREFIX, STATISTIC_PREFIX, STATISTICS};
 use super::{Files, Input, PARAMETER_HEADINGS, SETTING_PREFIX, read_text, statistic_heading};
 use crate::stats::{Candidate, MAX_DETECTORS, Recalculated, Statistic};
 use crate::{Error, Result};
@@ -49,6 +49,17 @@ impl ResultTable {
             settings if settings.is_empty() => values("argv[").into_iter().skip(1).collect(),
             settings => settings,
         }
+    }
+
+    /// The GPS time at which the rows' frequencies hold, if the header says.
+    pub fn reference_time(&self) -> Option<f64> {
+        (self.comments.iter()).find_map(|line| line.strip_prefix(REFERENCE_PREFIX)?.parse().ok())
+    }
+
+    /// The files that the search read, as far as the header names them.
+    pub fn input_names(&self) -> impl Iterator<Item = &str> {
+        let lines = (self.comments.iter()).filter_map(|line| line.strip_prefix("input: "));
+        lines.filter_map(|line| line.split_once(" '")?.1.strip_suffix('\''))
     }
 
     /// A warning of the first of `inputs` that the header does not record, if it records any.
@@ -154,7 +165,8 @@ impl ResultTable {
         let headings = lines().skip_while(|(line, _)| *line != COLUMNS_LINE).nth(1);
         let (Some(&(statistic, ..)), Some((headings, _))) = (statistic, headings) else {
             return Err(
-                " is not a toplist file: its header does not name a statistic and columns"
+                " is not a toplist file: its header does not name a statistic and columns; \
+                 give one that a search or 'cluster' wrote, and not as CSV"
                     .to_owned(),
             );
         };

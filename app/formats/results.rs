@@ -8,6 +8,7 @@ use crate::stats::{Candidate, Recalculated, Statistic, Toplist};
 pub(super) const STATISTIC_PREFIX: &str = "%% candidates selected by ";
 /// Begins the header lines that spell out every flag of a search that had an `@file`.
 pub const SETTING_PREFIX: &str = "setting: ";
+pub(super) const REFERENCE_PREFIX: &str = "reference time: ";
 pub(super) const COLUMNS_LINE: &str = "%% columns:";
 pub(super) const LAST_LINE: &str = "%DONE";
 /// More threads than this allows would only queue for fresh memory.
@@ -218,6 +219,11 @@ pub(super) fn statistic_line(statistic: Statistic) -> String {
         "{STATISTIC_PREFIX}{} as toplist statistic\n",
         statistic_name(statistic)
     )
+}
+
+/// The header line that says when the rows' frequencies hold, which the flags may leave to the data.
+pub fn reference_line(gps_seconds: f64) -> String {
+    format!("{REFERENCE_PREFIX}{gps_seconds}")
 }
 
 /// The header lines, without comment marks, from which a search's flags can be read back.

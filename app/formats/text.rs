@@ -15,7 +15,8 @@ const MAX_SHORT_LINES: usize = 200_000;
 const CHUNK_BYTES: u64 = 1 << 20;
 /// A message quotes no more of a line than this.
 const LONGEST_PROBLEM: usize = 500;
-const CELL_ERRORS: [&str; 6] = ["#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NAME?"];
+pub(crate) const CELL_ERRORS: [&str; 6] =
+    ["#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NAME?"];
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// A line that is not empty, trimmed and without its comment.

@@ -5,7 +5,7 @@ use crate::astro::Spin;
 use crate::data::Data;
 use crate::formats::{
     Layout, Provenance, ResultTable, UnitResult, UnitRow, general, on_one_line, printed_rows,
-    setting_lines, statistic_name, toplist_text,
+    reference_line, setting_lines, statistic_name, toplist_text,
 };
 use crate::stats::{Candidate, Toplist};
 
@@ -93,6 +93,7 @@ impl Config {
         if self.args.iter().any(|arg| arg.starts_with('@')) {
             lines.extend(setting_lines(&self.options.args()));
         }
+        lines.push(reference_line(plan.grid.reference_time.as_secs_f64()));
         lines.iter().map(|line| format!("%% {line}\n")).collect()
     }
 

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use crate::astro::Detector;
-use crate::formats::{Files, Line, read_text, unquoted};
+use crate::formats::{CELL_ERRORS, Files, Line, read_text, unquoted};
 use crate::{Error, Result};
 
 /// The most lines in all, with combs written out.
@@ -98,7 +98,15 @@ pub fn source(name: &str) -> (Option<Detector>, &str) {
     // In a name that ends with `_V1`, that is a version as often as it is Virgo.
     let stem = base.split('.').next().unwrap_or(base);
     let named = |text: &str| -> Vec<Detector> {
-        let is_named = |detector: &Detector| text.contains(detector.name());
+        // In lower case it must be a word, and `v1` is a version.
+        let words = || {
+            text.split(|mark: char| !mark.is_alphanumeric())
+                .filter(|word| *word != "v1")
+        };
+        let is_named = |detector: &Detector| {
+            text.contains(detector.name())
+                || words().any(|word| word.eq_ignore_ascii_case(detector.name()))
+        };
         Detector::all().filter(is_named).collect()
     };
     match (&named(base)[..], &named(stem.trim_end_matches("_V1"))[..]) {
@@ -115,9 +123,10 @@ fn parse(
 ) -> Result<()> {
     let (before, mut may_be_headings) = (lines.len(), true);
     for (text, number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
-        let is_blank = |mark: char| mark.is_whitespace() || ",\"".contains(mark);
+        let is_blank = |mark: char| mark.is_whitespace() || ",;\"".contains(mark);
         let begins = text.trim_start_matches(is_blank);
-        if begins.is_empty() || begins.starts_with(['#', '%']) {
+        let is_cell_error = CELL_ERRORS.iter().any(|error| begins.starts_with(error));
+        if begins.is_empty() || begins.starts_with(['#', '%']) && !is_cell_error {
             continue;
         }
         let (numbers, label) = split_row(text);
@@ -138,21 +147,24 @@ fn parse(
 /// Up to seven numbers, and the comment after them.
 fn split_row(row: &str) -> (Vec<f64>, &str) {
     let mut rest = row.trim();
-    let after_first = rest.trim_start_matches(|mark: char| !mark.is_whitespace() && mark != ',');
-    let has_commas = after_first.trim_start().starts_with(',');
+    let is_separator = |mark: &char| ",;".contains(*mark);
+    let after_first =
+        rest.trim_start_matches(|mark: char| !mark.is_whitespace() && !is_separator(&mark));
+    let separator = after_first.trim_start().chars().next().filter(is_separator);
     let mut numbers = Vec::new();
     while numbers.len() < 7 {
         let ends = |mark: char| match mark {
             '#' | '%' => true,
-            _ if has_commas => mark == ',',
-            _ => mark.is_whitespace(),
+            _ => separator.map_or(mark.is_whitespace(), |separator| mark == separator),
         };
         let (cell, after) = rest.split_at(rest.find(ends).unwrap_or(rest.len()));
         let Ok(number) = unquoted(cell).parse() else {
             break;
         };
         numbers.push(number);
-        rest = after.strip_prefix(',').unwrap_or(after).trim_start();
+        rest = (separator.and_then(|mark| after.strip_prefix(mark)))
+            .unwrap_or(after)
+            .trim_start();
     }
     (numbers, rest)
 }
@@ -170,7 +182,10 @@ struct Comb {
 impl Comb {
     fn new(numbers: &[f64], rest: &str, room: usize) -> Result<Self, &'static str> {
         // More digits where the comment should be mean a cell that could not be read.
-        let cell = rest.trim_start_matches(',').split([',', '\t']).next();
+        let cell = rest
+            .trim_start_matches([',', ';'])
+            .split([',', '\t'])
+            .next();
         let cell = cell.unwrap_or_default().split(['#', '%']).next();
         let is_garbled = cell.is_some_and(|cell| {
             cell.starts_with(|mark: char| mark.is_ascii_digit() || "+-.".contains(mark))
@@ -205,7 +220,7 @@ impl Comb {
         if (harmonics[1] - harmonics[0]) as usize >= room {
             return Err("the lists may hold a million lines in all; shorten this comb");
         }
-        let label = rest.trim_start_matches(['#', '%']).trim_matches(',');
+        let label = rest.trim_start_matches(['#', '%']).trim_matches([',', ';']);
         Ok(Self {
             spacing,
             offset,
@@ -269,6 +284,8 @@ mod tests {
         let saved = "\u{feff}# tag: 1,,\r\nSpacing [Hz],Type (0:line; 1:comb), Offset\r\n,,,\r\n\
             35.5, 0.25, 0.5,\"Tone, 5% wide\",,\r\n60,2,0,1,2,0.125,\"0.125\",Mains; 60 Hz\r\n100,\r\n101.5";
         assert_eq!(read(saved), read(PLAIN));
+        let semicolons = "f;left;right\n;;\n35.5;0.25;0.5;Tone, 5% wide;;\n60;2;0;1;2;0.125;0.125;\"Mains; 60 Hz\"\n100;\n101.5";
+        assert_eq!(read(semicolons), read(PLAIN));
     }
 
     #[test]
@@ -285,6 +302,9 @@ mod tests {
             "1 1 0 1 2000000 0 0",
             "60 -1 1",
             "nan",
+            "#N/A,0.1,0.1",
+            "35;0,1;0,1",
+            "35.9;;0;1;1;0.1;0.1",
             "sixty",
         ] {
             let error = read(&format!("60\n{row}")).expect_err(row).to_string();
@@ -300,6 +320,8 @@ mod tests {
             ("lines_L1_V1.txt", "L1", "lines_L1_V1.txt"),
             ("lines_V1.txt", "V1", "lines_V1.txt"),
             ("H1L1.csv", "", "H1L1.csv"),
+            ("o3_h1_lines_v1.csv", "H1", "o3_h1_lines_v1.csv"),
+            ("final1.csv", "", "final1.csv"),
             ("L1:H1.csv", "L1", "H1.csv"),
             ("all:H1.csv", "", "H1.csv"),
             ("C:\\lines.csv", "", "C:\\lines.csv"),

@@ -34,6 +34,9 @@ pub struct SegmentTrace {
     pub two_f: f32,
     /// Of each detector that has data in it.
     pub detector_two_f: Vec<Option<f32>>,
+    /// Each detector's Σ a², Σ b² and Σ ab.
+    #[serde(skip)]
+    pub(super) products: Vec<[f64; 3]>,
 }
 
 /// Follows a template through the search's data. `spin` holds at the search's reference time.
@@ -73,12 +76,16 @@ impl Trace {
     pub(super) fn new(recording: &Recording, atoms: &[Atom]) -> Self {
         let data = recording.data;
         let segments = data.segments.iter().zip(&recording.segments);
-        let segments = segments.map(|(segment, entries)| SegmentTrace {
-            centre: segment.centre.as_secs_f64(),
-            two_f: Sums::of(&atoms[entries.clone()]).two_f() as f32,
-            detector_two_f: (recording.detector_sums(atoms, entries.clone()).iter())
-                .map(|sums| sums.two_f_if_any().map(|two_f| two_f as f32))
-                .collect(),
+        let segments = segments.map(|(segment, entries)| {
+            let own = recording.detector_sums(atoms, entries.clone());
+            SegmentTrace {
+                centre: segment.centre.as_secs_f64(),
+                two_f: Sums::of(&atoms[entries.clone()]).two_f() as f32,
+                detector_two_f: (own.iter())
+                    .map(|sums| sums.two_f_if_any().map(|two_f| two_f as f32))
+                    .collect(),
+                products: own.iter().map(|sums| sums.products).collect(),
+            }
         });
         let step = atoms.len().div_ceil(GROWTH_POINTS);
         let mut sums = Sums::default();

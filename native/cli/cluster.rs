@@ -64,15 +64,13 @@ pub(super) struct Finished {
     pub lines: LineList,
     /// This command, and the files that it names.
     pub provenance: Provenance,
-    /// For an error in the search's own inputs, whose names the user has not typed.
-    pub context: String,
 }
 
 impl Finished {
     pub fn read(invocation: &Invocation, files: &Inputs) -> Result<Self> {
-        let [name] = invocation.operands.as_slice() else {
+        if invocation.operands.len() != 1 {
             bail!("name one result file of a search; --help has examples");
-        };
+        }
         let (table, config) = invocation.search(files)?;
         let recorder = Recorder::new(files);
         let lines = LineList::read(
@@ -87,9 +85,6 @@ impl Finished {
             config,
             lines,
             provenance,
-            context: format!(
-                "reading the search of {name} again (run this in its folder, or give its moved files by their flags)"
-            ),
         })
     }
 }
@@ -114,7 +109,7 @@ fn run(args: &[String]) -> Result<ExitCode> {
         &mut progress,
     );
     drop(progress);
-    let mut clustering = clustering.context(search.context)?;
+    let mut clustering = invocation.explained(clustering)?;
     clustering.warnings.iter().for_each(warn);
     let inputs = std::mem::replace(&mut clustering.provenance, search.provenance).inputs;
     clustering.provenance.inputs.extend(inputs);

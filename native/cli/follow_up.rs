@@ -25,7 +25,7 @@ const FLAGS: &[Flag] = &[
     Flag::new("candidates", Kind::Text, "A table of 'freq alpha delta f1dot [f2dot [f3dot]]' rows to follow in place of RESULT's"),
     Flag::new("skyRadius", Kind::Angle, "How far from a candidate its source is sought; 0 fixes the position [6 steps of the sky grid]"),
     Flag::new("falseAlarm", Kind::Real, "The most chance of confirming Gaussian noise anywhere in the search [0.01]"),
-    Flag::new("output", Kind::Text, "Write every candidate's outcome to this file: as CSV if it ends in .csv, else as JSON"),
+    Flag::new("output", Kind::Text, "Write every candidate's outcome to this file: as CSV if it ends in .csv, else as JSON").short('o'),
     Flag::new("json", Kind::Bool, "Print the outcome as JSON"),
 ];
 
@@ -65,11 +65,13 @@ fn run(args: &[String]) -> Result<ExitCode> {
         sky_radius: options.real("skyRadius"),
         false_alarm: options.real("falseAlarm"),
     };
+    request.check()?;
 
     let (started, count) = (Instant::now(), request.candidates.len());
     let mut progress = Reporter::of_shares(count, "candidates");
-    let mut outcome = pollster::block_on(follow_up(&config, &inputs, &request, &mut progress))?;
+    let outcome = pollster::block_on(follow_up(&config, &inputs, &request, &mut progress));
     drop(progress);
+    let mut outcome = invocation.explained(outcome)?;
     let rate = count as f64 / started.elapsed().as_secs_f64();
     let changed = table.and_then(|table| table.changed_input(&outcome.provenance.inputs));
     outcome.warnings.extend(changed);

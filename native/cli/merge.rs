@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use chirpless::campaign::{Band, MANIFEST, Merger, number_ranges};
-use chirpless::formats::{Provenance, ResultTable, setting_lines};
+use chirpless::formats::{Provenance, ResultTable, reference_line, setting_lines};
 use chirpless::plan::options::Flag;
 use chirpless::plan::options::Kind::{Bool, Text};
 
@@ -159,6 +159,7 @@ impl Pass<'_> {
             );
         }
         let mut lines = [self.provenance.lines(), setting_lines(search)].concat();
+        lines.push(reference_line(campaign.reference_time));
         if !lacking.is_empty() {
             lines.push(format!(
                 "incomplete: it lacks the units {}",

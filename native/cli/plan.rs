@@ -36,7 +36,7 @@ const FLAGS: &[Flag] = &[
     Flag::new("age", Kind::Real, "The source's age in years, which bounds f1dot to -f/age and f2dot to 5 f/age^2"),
     Flag::new("f1dot", Kind::Real, "The lowest spin-down in Hz/s [by --age, or -1e-9 for the whole sky]"),
     Flag::new("f1dotBand", Kind::Real, "The width of its range [up to 0, or to 1e-10 for the whole sky]"),
-    Flag::new("output", Kind::Text, "The config file to write; its segment list goes beside it [plan.cfg]"),
+    Flag::new("output", Kind::Text, "The config file to write; its segment list goes beside it [plan.cfg]").short('o'),
     Flag::new("json", Kind::Bool, "Print the plan as JSON"),
 ];
 
@@ -92,8 +92,9 @@ fn run(args: &[String]) -> Result<ExitCode> {
         say(serde_json::to_string(&proposal)?);
     } else {
         say(format_args!(
-            "{}\n\nWrote {config}, {list}. To run it: chirpless search @{config} --fnameout=result.txt",
-            figures.join("\n")
+            "{}\n\nWrote {config}, {list}. To run it: chirpless search @{} --fnameout=result.txt",
+            figures.join("\n"),
+            shlex::try_quote(config)?
         ));
     }
     Ok(ExitCode::SUCCESS)

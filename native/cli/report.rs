@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use chirpless::formats::{Files, read_text};
+use chirpless::formats::{Files, ResultTable, read_text};
 use chirpless::plan::options::{Flag, Kind};
 use chirpless::plot::{Theme, View};
 use chirpless::study::FollowUp;
@@ -72,7 +72,7 @@ fn run(args: &[String]) -> Result<ExitCode> {
     let mut provenance = search.provenance;
     let follow_up = options.text("followUp").map(|name| {
         provenance.input(name, &files)?;
-        read_follow_up(name, &files)
+        read_follow_up(name, &search.table, &files)
     });
     let request = ReportRequest {
         title: (options.text("title")).map_or_else(
@@ -91,7 +91,7 @@ fn run(args: &[String]) -> Result<ExitCode> {
         request,
         &mut Reporter::of_shares(0, "making the report"),
     ));
-    let report = made.context(search.context)?;
+    let report = invocation.explained(made)?;
     report.clustering.warnings.iter().for_each(warn);
 
     page.append(report.html.as_bytes())?;
@@ -127,9 +127,11 @@ fn base_name(path: &str) -> String {
     name.to_string_lossy().into_owned()
 }
 
-fn read_follow_up(name: &str, files: &dyn Files) -> Result<FollowUp> {
-    serde_json::from_str(&read_text(name, files)?)
-        .with_context(|| format!("{name} is not what 'chirpless follow-up --json' prints"))
+fn read_follow_up(name: &str, table: &ResultTable, files: &dyn Files) -> Result<FollowUp> {
+    let follow_up: FollowUp = serde_json::from_str(&read_text(name, files)?)
+        .with_context(|| format!("{name} is not what 'chirpless follow-up --json' prints"))?;
+    (follow_up.check_belongs_to(table)).with_context(|| format!("cannot show {name}"))?;
+    Ok(follow_up)
 }
 
 fn figure_files(report: &Report, folder: &str) -> Result<Vec<(String, PendingFile)>> {

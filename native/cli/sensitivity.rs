@@ -24,7 +24,7 @@ const FLAGS: &[Flag] = &[
     Flag::new("templates", Kind::Integer, "The least templates searched around each signal [1000000]"),
     Flag::new("h0", Kind::List, "The amplitudes to try [chosen around the limit]"),
     Flag::new("seed", Kind::Integer, "Selects the signals [1]"),
-    Flag::new("output", Kind::Text, "Write the outcome, with every injection, to this file as JSON; or its curve as CSV, if it ends in .csv"),
+    Flag::new("output", Kind::Text, "Write the outcome, with every injection, to this file as JSON; or its curve as CSV, if it ends in .csv").short('o'),
     Flag::new("json", Kind::Bool, "Print the outcome as JSON"),
 ];
 
@@ -49,11 +49,13 @@ fn run(args: &[String]) -> Result<ExitCode> {
     let inputs = invocation.inputs(&Vec::from_iter(output.map(str::to_owned)))?;
     let (table, config) = invocation.search(&inputs)?;
     let request = request(options, table.as_ref())?;
+    request.check()?;
 
     let started = Instant::now();
     let mut progress = Reporter::of_shares(request.injections, "injections");
-    let mut outcome = pollster::block_on(sensitivity(&config, &inputs, &request, &mut progress))?;
+    let outcome = pollster::block_on(sensitivity(&config, &inputs, &request, &mut progress));
     drop(progress);
+    let mut outcome = invocation.explained(outcome)?;
     let changed = table.and_then(|table| table.changed_input(&outcome.provenance.inputs));
     outcome.warnings.extend(changed);
     outcome.warnings.iter().for_each(warn);

@@ -11,6 +11,16 @@ use super::search::start_threads;
 use super::warn;
 use crate::files::{Disk, Inputs, PendingFile};
 
+/// The flags that can move the middle of the data.
+const TIME_FLAGS: [&str; 6] = [
+    "DataFiles1",
+    "segmentList",
+    "tStack",
+    "nStacksMax",
+    "minStartTime1",
+    "maxStartTime1",
+];
+
 /// A command line that may hold any flag of a search.
 pub struct Invocation {
     pub options: Options,
@@ -56,14 +66,11 @@ impl Invocation {
             [] => None,
             [name] => {
                 let table = ResultTable::read(name, files)?;
-                let recorded = Options::parse(SEARCH_FLAGS, &table.args(), files, &mut Vec::new())
-                    .with_context(|| {
-                        format!("cannot read the search's flags from the header of {name}")
-                    })?;
-                // Where that search ran says nothing of this machine.
-                let is_kept = |name| !self.options.given(name) && name != "threads";
-                let kept = recorded.pairs().filter(|(name, _)| is_kept(name));
-                args.extend(kept.map(|(name, value)| format!("--{name}={value}")));
+                for input in table.input_names() {
+                    (files.check(input))
+                        .with_context(|| format!("{name} was made from {input}"))?;
+                }
+                args.extend(self.inherited_args(name, &table, files)?);
                 Some(table)
             }
             [_, second, ..] => {
@@ -73,6 +80,55 @@ impl Invocation {
         let config = Config::from_args(&args, files)?;
         start_threads(&config.resources)?;
         Ok((table, config))
+    }
+
+    /// The flags of the result file `name` that the given ones leave in force.
+    fn inherited_args(
+        &self,
+        name: &str,
+        table: &ResultTable,
+        files: &Inputs,
+    ) -> Result<Vec<String>> {
+        let recorded = Options::parse(SEARCH_FLAGS, &table.args(), files, &mut Vec::new())
+            .with_context(|| format!("cannot read the search's flags from the header of {name}"))?;
+        let given = |flags: &[&str]| flags.iter().any(|flag| self.options.given(flag));
+        let is_replaced = |flag: &str| match flag {
+            // Where that search ran says nothing of this machine.
+            "threads" | "refTime" => true,
+            "segmentList" => given(&["segmentList", "tStack"]),
+            "tStack" | "nStacksMax" => given(&["segmentList", flag]),
+            _ => given(&[flag]),
+        };
+        let kept = recorded.pairs().filter(|(flag, _)| !is_replaced(flag));
+        let mut args = Vec::from_iter(kept.map(|(flag, value)| format!("--{flag}={value}")));
+        let flagged = recorded.real("refTime").filter(|time| *time > 0.0);
+        match (
+            table.reference_time().or(flagged),
+            self.options.real("refTime"),
+        ) {
+            (Some(own), Some(asked)) if (own - asked).abs() > 1e-3 => {
+                bail!(
+                    "the frequencies in {name} hold at GPS {own}, and at no other --refTime; leave that flag out"
+                )
+            }
+            (Some(own), None) => args.push(format!("--refTime={own}")),
+            (None, None) if given(&TIME_FLAGS) => warn(format_args!(
+                "{name} does not say when its frequencies hold; if these are other times than its search's, \
+                 give the middle of that search's data as --refTime"
+            )),
+            _ => {}
+        }
+        Ok(args)
+    }
+
+    /// Says of an error that it may lie in flags or files that the user has not typed.
+    pub fn explained<T>(&self, outcome: chirpless::Result<T>) -> Result<T> {
+        match self.operands.first() {
+            Some(name) => outcome.with_context(|| {
+                format!("with the flags and files in the header of {name} (run this in its search's folder, or give others)")
+            }),
+            None => Ok(outcome?),
+        }
     }
 
     /// The disk without `outputs`, once it is clear that they can be written.

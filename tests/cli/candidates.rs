@@ -83,6 +83,13 @@ fn a_report_stands_alone_and_keeps_words_as_text() {
     );
     printed(&scene, "report out --followUp=followed.json");
     assert!(scene.read("out.html").contains("Follow-up confirms 0 of 1"));
+
+    printed(
+        &scene,
+        "follow-up out --candidates={50.019,4,-1,0} -o other.json",
+    );
+    let refused = scene.command("report out --followUp=other.json").output();
+    assert!(stderr(&refused.unwrap()).contains("not in this toplist"));
 }
 
 #[test]
@@ -117,6 +124,16 @@ fn bad_input_is_named_and_nothing_is_replaced() {
         );
     }
     assert_eq!((scene.names(), scene.read("out")), (names, result));
+}
+
+#[test]
+fn a_toplist_that_a_line_fills_is_pointed_out() {
+    let scene = Scene::new("--lines=H1:50.012:1e-23");
+    for (flags, is_full) in [("", true), ("--nCand1=4000", false)] {
+        scene.search(flags);
+        let said = stderr(&succeed(&mut scene.command("cluster out")));
+        assert_eq!(said.contains("signals may be missing"), is_full, "{said}");
+    }
 }
 
 #[test]

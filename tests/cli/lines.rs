@@ -122,7 +122,7 @@ fn inspect_lists_the_line_and_writes_files_that_the_other_commands_take() {
 #[test]
 fn inspect_joins_narrow_bands_and_names_a_hole() {
     let scene = Scene::new("");
-    for (folder, low) in [("next", 50.15), ("far", 51.0)] {
+    for (folder, low) in [("next", 50.15), ("far", 51.0), ("copy", 50.0)] {
         succeed(&mut scene.command(&format!("simulate @data.cfg --fmin={low} -n {folder}")));
     }
     let band = |line: &str| json_of(&scene, line)["band"].take();
@@ -132,6 +132,7 @@ fn inspect_joins_narrow_bands_and_names_a_hole() {
         ("inspect *.sft far/*", "--Freq and --FreqBand"),
         ("inspect *.sft --Freq=60", "--Freq and --FreqBand"),
         ("inspect sky.txt", "sky.txt"),
+        ("inspect *.sft copy/*", "different copies"),
     ] {
         let said = stderr(&scene.command(line).output().unwrap());
         assert!(

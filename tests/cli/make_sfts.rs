@@ -101,11 +101,16 @@ fn sfts_fill_the_good_times_across_files() {
     )
     .unwrap();
     strain.write("times.csv", "start,end\r\n1300000020.5,1300000099\r\n");
+    strain.write(
+        "segwizard",
+        "0 1300000021 1300000099 78\n1 1300000256 1300000300 44\n",
+    );
     for (flags, expected) in [
         ("", &[11, 51, 101, 141, 256][..]),
         ("--quality=DATA", &[0, 40, 101, 141, 256]),
         ("--quality=data,CBC_CAT2", &[0, 40, 101, 151, 256]),
         ("--segments=times.csv --merge=false", &[21]),
+        ("--segments=segwizard", &[21, 256]),
         ("--segments=L1:times.csv -s 1300000130", &[130, 256]),
         ("-P 0.5 -e 1300000099", &[11, 31, 51]),
     ] {

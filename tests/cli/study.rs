@@ -6,7 +6,7 @@ use chirpless::study::{FollowUp, Parameters, Proposal, Sensitivity, Verdict};
 use serde::de::DeserializeOwned;
 
 use crate::common::{command, report, stderr, succeed, table, words};
-use crate::scene::{SOURCE, Scene};
+use crate::scene::{SEARCH, SOURCE, Scene};
 
 fn json<T: DeserializeOwned>(command: &mut std::process::Command) -> T {
     serde_json::from_slice(&succeed(command.arg("--json")).stdout).unwrap()
@@ -51,6 +51,33 @@ fn a_result_file_is_all_that_a_follow_up_needs() {
 }
 
 #[test]
+fn other_segments_leave_a_candidates_frequency_at_its_own_time() {
+    let scene = Scene::new(&format!("{SOURCE};f1dot=-2e-8}}"));
+    scene.write(
+        "search.cfg",
+        SEARCH.replace("refTime=1300086400", "f1dot=-2e-8"),
+    );
+    scene.search("");
+    let outcome: FollowUp =
+        json(&mut scene.command("follow-up out --top=1 --tStack=21600 --nStacksMax=2 -o f.csv"));
+    let best = &outcome.candidates[0];
+    assert_eq!(
+        (outcome.reference_time, best.stages[0].segments),
+        (1300086400.0, 2)
+    );
+    assert!(
+        best.start_two_f > 0.3 * best.two_f && best.verdict == Verdict::Confirmed,
+        "{best:?}"
+    );
+
+    let again: FollowUp = json(&mut scene.command("follow-up out --candidates=f.csv"));
+    assert!((again.candidates[0].start.frequency - best.best.frequency).abs() < 1e-12);
+    scene.write("turned", "f1dot,Delta,Alpha,Freq\n-2e-8,0.5,1,50.003\n");
+    let turned: FollowUp = json(&mut scene.command("follow-up out --candidates=turned"));
+    assert_eq!(turned.candidates[0].start, best.start);
+}
+
+#[test]
 fn a_plan_runs_as_it_is_and_its_loudest_candidate_sets_a_limit() {
     let scene = Scene::new("");
     let flags = "--DataFiles1=*.sft --Freq=50 --FreqBand=0.02 --Alpha=2h --Delta=30deg --age=1e4 --device=cpu";
@@ -87,6 +114,8 @@ fn mistakes_are_named_and_no_input_is_replaced() {
         ("follow-up out --candidates=sky.txt", "freq alpha delta"),
         ("follow-up out --candidates={70,1,1,0}", "leaves the band"),
         ("follow-up out --candidates={50,1,2,0}", "not on the sky"),
+        ("follow-up out --output=search.cfg", "replace"),
+        ("follow-up out --refTime=1300000000", "GPS 1300086400"),
         ("follow-up out --skyRadius=-1", "--skyRadius"),
         ("follow-up out --DataFiles1=none*", "none*"),
         ("sensitivity out --injections=3", "--injections"),

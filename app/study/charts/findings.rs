@@ -190,7 +190,7 @@ impl Findings {
         let bars = self.sample.above(templates);
         if let (Some(bar), Some(1..)) = (bars.last(), self.sample.counts.last()) {
             figure.caption += &format!(
-                " The sample’s bars stop at {:.0}, though it holds louder templates.",
+                " Sampled templates above {:.0} count in the last bar.",
                 bar[1]
             );
         }

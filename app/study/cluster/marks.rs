@@ -5,13 +5,16 @@ use super::tracks::{Stretches, Track};
 use crate::astro::Detector;
 use crate::study::Trace;
 use crate::study::lines::{KnownLine, LineList};
-use crate::study::statistics::chi2_tail;
+use crate::study::statistics::{chi2_tail, noncentral_chi2_tail};
 
 pub(super) const NOISE_MEAN: f64 = 4.0;
 /// The share of a candidate's excess that may come while it is on listed lines.
 const SHARE_ON_LINES: f64 = 1.0 / 3.0;
 /// Where the other detectors add little, one alone may pass all together by chance, but not by this factor.
 const DETECTOR_SLACK: f64 = 1.05;
+/// A detector misses a wave if it sees under this share of its due, and noise does that with under this chance.
+const SHARE_OF_DUE: f64 = 0.25;
+const CHANCE_OF_MISS: f64 = 1e-3;
 /// A segment flashes if its excess passes twice the median's by this, which noise on a steady wave seldom gives.
 const FLASH: f64 = 15.0;
 /// It is one detector's if that alone sees this share of it.
@@ -82,7 +85,8 @@ impl Judge<'_> {
             let flashes = || self.in_flashes(trace, clear, total);
             marks.add(
                 Doubt::Detector,
-                in_one_detector(trace, clear, total).or_else(flashes),
+                (in_one_detector(trace, clear, total).or_else(flashes))
+                    .or_else(|| missed_by_all_others(trace, clear)),
             );
             marks.add(Doubt::Segment, in_one_segment(trace, clear, total));
         }
@@ -144,13 +148,8 @@ impl Judge<'_> {
 
 /// A wave gives the detectors together the sum of their powers. A line in one is only diluted by the others.
 fn in_one_detector(trace: &Trace, clear: &[bool], total: f64) -> Option<String> {
-    let own = |detector: usize| -> f64 {
-        let values = excesses(trace, clear)
-            .filter_map(|(at, _)| trace.segments[at].detector_two_f[detector]);
-        values.map(|two_f| f64::from(two_f) - NOISE_MEAN).sum()
-    };
     let (detector, most) = (0..trace.detectors.len())
-        .map(|x| (x, own(x)))
+        .map(|x| (x, Sight::of(x, trace, clear).power))
         .max_by(|a, b| a.1.total_cmp(&b.1))?;
     let name = &trace.detectors[detector];
     (most > DETECTOR_SLACK * total).then(|| {
@@ -159,6 +158,52 @@ fn in_one_detector(trace: &Trace, clear: &[bool], total: f64) -> Option<String> 
             most / total
         )
     })
+}
+
+/// What one detector sees in some segments.
+#[derive(Default)]
+struct Sight {
+    power: f64,
+    dof: f64,
+    products: [f64; 3],
+}
+
+impl Sight {
+    fn of(detector: usize, trace: &Trace, clear: &[bool]) -> Self {
+        let mut sight = Self::default();
+        for segment in excesses(trace, clear).map(|(at, _)| &trace.segments[at]) {
+            if let Some(two_f) = segment.detector_two_f[detector] {
+                sight.power += f64::from(two_f) - NOISE_MEAN;
+                sight.dof += NOISE_MEAN;
+                (0..3).for_each(|at| sight.products[at] += segment.products[detector][at]);
+            }
+        }
+        sight
+    }
+
+    /// The least power that this detector gets of a wave, of any polarisation, that `other` sees.
+    fn due(&self, other: &Self) -> f64 {
+        let ([aa, bb, ab], [cc, dd, cd]) = (self.products, other.products);
+        let half_trace = 0.5 * (aa * dd + bb * cc) - ab * cd;
+        let [own, others] = [aa * bb - ab * ab, cc * dd - cd * cd];
+        other.power * own / (half_trace + (half_trace * half_trace - own * others).max(0.0).sqrt())
+    }
+}
+
+/// Where a line is met while the others are off, they dilute it little, but they still lack their due.
+fn missed_by_all_others(trace: &Trace, clear: &[bool]) -> Option<String> {
+    let sights =
+        (0..trace.detectors.len()).map(|x| (&trace.detectors[x], Sight::of(x, trace, clear)));
+    let mut sights = Vec::from_iter(sights.filter(|(_, sight)| sight.dof > 0.0));
+    sights.sort_by(|a, b| a.1.power.total_cmp(&b.1.power));
+    let ((name, best), others) = sights.split_last()?;
+    let is_missed = |sight: &Sight| {
+        let due = sight.due(best);
+        sight.power < SHARE_OF_DUE * due
+            && noncentral_chi2_tail(sight.dof + sight.power, sight.dof, due) > 1.0 - CHANCE_OF_MISS
+    };
+    (!others.is_empty() && others.iter().all(|(_, sight)| is_missed(sight)))
+        .then(|| format!("{name} alone sees it, where a wave would show in another detector too"))
 }
 
 fn in_one_segment(trace: &Trace, clear: &[bool], total: f64) -> Option<String> {

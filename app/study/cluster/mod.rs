@@ -147,6 +147,10 @@ impl Searched {
                 })
             },
         )?;
+        let weakest = (candidates.iter().map(|it| it.score.two_f)).fold(f32::MAX, f32::min);
+        let crowded = (f64::from(weakest) > threshold)
+            .then(|| crowding(&clusters))
+            .flatten();
         Ok(Clustering {
             format: 1,
             provenance: Provenance {
@@ -162,7 +166,22 @@ impl Searched {
                 .collect(),
             threshold,
             clusters,
-            warnings: self.warnings.clone(),
+            warnings: self.warnings.iter().cloned().chain(crowded).collect(),
         })
     }
+}
+
+/// A warning if a toplist that has no room for noise is mostly disturbances.
+fn crowding(clusters: &[Cluster]) -> Option<String> {
+    let all: usize = clusters.iter().map(|it| it.members).sum();
+    let disturbed = clusters
+        .iter()
+        .filter(|it| it.marks.iter().any(|mark| *mark != Doubt::Noise));
+    let rows: usize = disturbed.map(|it| it.members).sum();
+    (2 * rows > all && all > clusters.len()).then(|| {
+        format!(
+            "disturbances take {rows} of the toplist's {all} rows, and even its last is louder than noise, so signals \
+             may be missing; 'clean' the lines, or search with --toplistBand or a line-robust --SortToplist"
+        )
+    })
 }

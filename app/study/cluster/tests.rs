@@ -122,10 +122,12 @@ fn unmarked(clustering: &Clustering) -> Vec<f64> {
 /// `CHIRPLESS_CLUSTER_SCENES=60` runs that many.
 #[test]
 fn three_signals_and_two_lines_give_three_unmarked_candidates() {
-    let scenes =
-        std::env::var("CHIRPLESS_CLUSTER_SCENES").map_or(3, |count| count.parse().unwrap());
+    // In the ninth, BSGL's best templates meet a line mostly while the other detector is off.
+    let seeds = std::env::var("CHIRPLESS_CLUSTER_SCENES").map_or(vec![1, 2, 3, 9], |count| {
+        (1..=count.parse().unwrap()).collect()
+    });
     let mut wrong = Vec::new();
-    for seed in 1..=scenes {
+    for seed in seeds {
         let stride = [1, 5, 20][seed as usize % 3];
         let flags = [
             "",

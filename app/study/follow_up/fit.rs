@@ -1,21 +1,16 @@
 //! A source's amplitudes, and the errors of all its parameters from the Fisher matrix.
 
-use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, TAU};
+use std::f64::consts::TAU;
 
-use rand::rngs::ChaCha8Rng;
-use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
 use rustfft::num_complex::Complex64;
 
+use super::orientation::orientation;
 use super::surface::Surface;
 use super::types::{Measured, Parameters};
 use crate::astro::{SkyPosition, Spin};
 use crate::study::algebra::{Metric, Vector};
 use crate::study::baseband::{Atom, Sums};
 use crate::study::metric::{Offset, tangents};
-
-/// Draws from which the amplitudes' errors are taken: near circular polarisation they are not linear.
-const DRAWS: usize = 256;
 
 /// An [`Offset`], then the real and imaginary parts of the wave's amplitudes in a and b.
 type Change = Vector<11>;
@@ -101,39 +96,11 @@ impl Fit {
 
     /// h0, cos ι and ψ, where an amplitude of 1 in the atoms is a strain of `unit`.
     pub fn orientation(&self, unit: f64) -> [Measured; 3] {
-        let best = orientation(self.amplitudes.map(|amplitude| amplitude * unit));
-        let mut random = ChaCha8Rng::seed_from_u64(0);
-        let mut squares = [0.0; 3];
-        for _ in 0..DRAWS {
-            let draws = (self.errors.iter()).map(|&error| error * random.sample(StandardNormal));
-            let change = Change::sum(draws).0;
-            let drawn = orientation([0, 1].map(|at| {
-                (self.amplitudes[at] + Complex64::new(change[7 + 2 * at], change[8 + 2 * at]))
-                    * unit
-            }));
-            let turned = (drawn[2] - best[2] + FRAC_PI_4).rem_euclid(FRAC_PI_2) - FRAC_PI_4;
-            for (sum, miss) in
-                squares
-                    .iter_mut()
-                    .zip([drawn[0] - best[0], drawn[1] - best[1], turned])
-            {
-                *sum += miss * miss;
-            }
-        }
-        [0, 1, 2].map(|at| Measured {
-            value: best[at],
-            error: (squares[at] / DRAWS as f64).sqrt(),
-        })
+        let [a, b] = self.amplitudes;
+        let in_amplitudes = |change: &Change| Vector(std::array::from_fn(|at| change.0[7 + at]));
+        let errors = self.errors.iter().map(in_amplitudes);
+        let [h0, cosi, psi] = orientation(Vector([a.re, a.im, b.re, b.im]), errors);
+        let (value, error) = (h0.value * unit, h0.error * unit);
+        [Measured { value, error }, cosi, psi]
     }
-}
-
-/// The two circular polarisations have the amplitudes h0 (1 ± cos ι)² / 2, and phases 4ψ apart.
-fn orientation([in_a, in_b]: [Complex64; 2]) -> [f64; 3] {
-    let (right, left) = (in_a + Complex64::I * in_b, in_a - Complex64::I * in_b);
-    let [plus, minus] = [right, left].map(|part| part.norm().sqrt());
-    [
-        (plus + minus).powi(2) / 2.0,
-        (plus - minus) / (plus + minus).max(f64::MIN_POSITIVE),
-        (right * left.conj()).arg() / 4.0,
-    ]
 }

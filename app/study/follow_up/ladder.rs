@@ -113,8 +113,8 @@ impl Ladder {
     ///
     /// A coarse grid's best template may match its source in only some segments, far from the peak.
     /// Shorter segments see that far, and their best points show where to look with longer ones.
-    fn explore(&self, surface: &Surface) -> Vec<Peak> {
-        let reach = self.reach(&surface.chart);
+    fn explore(&self, surface: &Surface, is_wide: bool) -> Vec<Peak> {
+        let reach = (self.reach(&surface.chart)).max(if is_wide { WIDEST } else { 0.0 });
         let halvings = ((reach / WIDEST).log2().ceil() as usize).min(self.own);
         let (mut leads, mut found): (Vec<Peak>, _) = (Vec::new(), Vec::new());
         for index in self.own - halvings..=self.own {
@@ -132,9 +132,10 @@ impl Ladder {
     }
 
     /// The best peak of each of the stages. Those whose excess over noise is under `hopeless` are only climbed.
-    pub fn ascend(&self, surface: &Surface, hopeless: f64) -> Vec<Peak> {
+    /// A wide ascent begins with the largest scan, however fine the search's grid.
+    pub fn ascend(&self, surface: &Surface, hopeless: f64, is_wide: bool) -> Vec<Peak> {
         let (mut starts, mut best) = (vec![Offset::ZERO], Vec::new());
-        let (mut found, mut promising) = (self.explore(surface), Vec::new());
+        let (mut found, mut promising) = (self.explore(surface, is_wide), Vec::new());
         for (cutting, scanner) in self.cuttings.iter().zip(&self.scanners).skip(self.own) {
             for &centre in &promising {
                 found.extend(scanner.scan(surface, cutting, centre, RESCAN_RADIUS));

@@ -1,8 +1,10 @@
 //! Follows candidates through ever longer segments to full coherence.
 
+mod ascent;
 mod chart;
 mod fit;
 mod ladder;
+mod orientation;
 mod scan;
 mod surface;
 mod tables;
@@ -12,10 +14,11 @@ mod types;
 
 use std::f64::consts::FRAC_PI_2;
 
+use self::ascent::{Ascent, Guide};
 use self::chart::Chart;
 use self::fit::Fit;
 use self::ladder::Ladder;
-use self::surface::{Climber, Patience, Surface};
+use self::surface::{Climber, Surface};
 pub use self::types::{
     FollowUp, FollowUpRequest, FollowUpStage, Followed, Measured, Parameters, Verdict,
 };
@@ -38,10 +41,6 @@ const LEAST_KEPT: f64 = 0.5;
 /// A signal's 2F in one detector passes the joint one by less than a χ² of four degrees of freedom.
 const DETECTOR_SLACK: f64 = 20.0;
 const TRACED: usize = 20;
-const THOROUGH: Patience = Patience {
-    steps: 40,
-    least_gain: 0.003,
-};
 
 /// Follows up candidates of the search that `config` describes. `progress` is told the share done.
 pub async fn follow_up(
@@ -75,7 +74,8 @@ pub async fn follow_up(
 }
 
 impl FollowUpRequest {
-    fn check(&self) -> Result<()> {
+    /// Fails if no search could serve it.
+    pub fn check(&self) -> Result<()> {
         if (self.sky_radius).is_some_and(|radius| !(0.0..=WIDEST_SKY_RADIUS).contains(&radius)) {
             return Err(Error::input(format!(
                 "--skyRadius must be from 0 to {WIDEST_SKY_RADIUS} radians"
@@ -143,11 +143,20 @@ impl<'a> Follower<'a> {
             .survey(Offset::ZERO)
             .0;
         let threshold = chi2_threshold(self.false_alarm / ladder.trials(&chart), 4.0);
-        let peaks = ladder.ascend(&surface, threshold);
-        let last = peaks.last().map_or(Offset::ZERO, |peak| peak.offset);
-        let summit = self.summit(chart.moved_to(last));
+        let dof = 4.0 * recording.segments.len() as f64;
+        let guide = Guide {
+            recording,
+            ladder,
+            terms: self.terms,
+            hopeless: threshold,
+            loud: chi2_threshold(self.false_alarm / grid.template_count() as f64, dof),
+        };
+        let Ascent {
+            peaks,
+            summit,
+            two_f,
+        } = guide.best_ascent(&surface);
 
-        let two_f = Sums::of(&summit.atoms).two_f();
         let stages = self.stages(peaks.iter().map(|peak| peak.sum), two_f);
         let own = recording.detector_sums(&summit.atoms, 0..summit.atoms.len());
         let (fit, Chart { sky, spin, .. }) = (Fit::new(&summit), summit.chart);
@@ -175,17 +184,6 @@ impl<'a> Follower<'a> {
             reason,
             ..followed
         })
-    }
-
-    /// Demodulates afresh near the coherent peak, where no approximation is left, and climbs it.
-    fn summit(&self, chart: Chart) -> Surface {
-        let surface = |chart: Chart| {
-            let passages = self.recording.passages(chart.sky, chart.spin);
-            Surface::new(self.recording, chart, &passages, self.terms)
-        };
-        let near = surface(chart);
-        let peak = Climber::new(&near, self.ladder.coherent()).climb(Offset::ZERO, THOROUGH);
-        surface(chart.moved_to(peak.offset))
     }
 
     /// The stages, from their best sums of 2F. The last has the summit's `two_f` instead.

@@ -2,13 +2,16 @@
 
 use super::types::{FollowUp, Followed, Parameters};
 use crate::astro::{SkyPosition, Spin};
-use crate::formats::{Files, finite, parse_declination, parse_right_ascension, read_table};
+use crate::formats::{
+    Files, PARAMETER_HEADINGS, ResultTable, finite, parse_declination, parse_right_ascension,
+    read_table,
+};
 use crate::{Error, Result};
 
 const COLUMNS: &str = "freq alpha delta f1dot [f2dot [f3dot]]";
 
 impl Parameters {
-    /// Reads rows of `freq alpha delta f1dot [f2dot [f3dot]]`.
+    /// Reads rows of `freq alpha delta f1dot [f2dot [f3dot]]`, or those columns of a table that has their headings.
     pub fn read_table(name: &str, files: &dyn Files) -> Result<Vec<Self>> {
         let parse = |fields: &[&str]| {
             let [frequency, alpha, delta, spin_downs @ ..] = fields else {
@@ -24,12 +27,22 @@ impl Parameters {
             };
             (!spin_downs.is_empty()).then(|| Self::new(sky, Spin(spin)))
         };
-        let (_, rows) = read_table(name, files)?;
+        let (headings, mut rows) = read_table(name, files)?;
+        // A heading such as `2F` makes the first row look like numbers.
+        let first = headings.as_ref().or(rows.first());
+        let columns = first.and_then(|row| named_columns(&row.fields()));
+        if headings.is_none() && columns.is_some() {
+            rows.remove(0);
+        }
         if rows.is_empty() {
             return Err(Error::input(format!("{name} has no rows of {COLUMNS}")));
         }
         let rows = rows.iter().map(|row| {
-            parse(&row.fields())
+            let fields = row.fields();
+            let cell =
+                |column: Option<usize>| column.map_or("0", |at| fields.get(at).unwrap_or(&""));
+            columns
+                .map_or_else(|| parse(&fields), |columns| parse(&columns.map(cell)))
                 .ok_or_else(|| row.error(name, format!("expected {COLUMNS}, found '{}'", row.text)))
         });
         rows.collect()
@@ -48,7 +61,42 @@ impl Parameters {
     }
 }
 
+/// Each parameter's column, if the first four have one.
+fn named_columns(headings: &[&str]) -> Option<[Option<usize>; 6]> {
+    let column = |name: &str| (headings.iter()).position(|own| own.eq_ignore_ascii_case(name));
+    Some(PARAMETER_HEADINGS.map(column)).filter(|columns| !columns[..4].contains(&None))
+}
+
 impl FollowUp {
+    /// Fails unless every candidate that was followed is a row of `table`.
+    pub fn check_belongs_to(&self, table: &ResultTable) -> Result<()> {
+        if self.format != 1 {
+            return Err(Error::input(
+                "it is from a later chirpless; update this one",
+            ));
+        }
+        let rows = table.candidates();
+        let is_row = |Followed { start, .. }: &Followed| {
+            let is_same = |a: f64, b: f64| (a - b).abs() < 1e-9;
+            rows.iter().any(|row| {
+                is_same(row.spin.frequency(), start.frequency)
+                    && is_same(row.sky.alpha, start.alpha)
+                    && is_same(row.sky.delta, start.delta)
+            })
+        };
+        match self
+            .candidates
+            .iter()
+            .position(|followed| !is_row(followed))
+        {
+            None => Ok(()),
+            Some(index) => Err(Error::input(format!(
+                "its candidate {} is not in this toplist; give a follow-up of this search, or none",
+                index + 1
+            ))),
+        }
+    }
+
     /// A row of headings, then the candidates. The provenance fills the first cell of a last column.
     pub fn to_csv(&self) -> String {
         let mut writer = csv::Writer::from_writer(Vec::new());

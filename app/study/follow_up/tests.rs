@@ -55,6 +55,32 @@ fn a_signal_is_confirmed_with_its_parameters() {
 }
 
 #[test]
+fn a_template_far_down_a_flank_leads_to_the_source() {
+    let scene = Scene::new(4e-25, "");
+    let source = Parameters::new(SKY, SPIN);
+    let candidates = [0.0, -2e-10, 1e-10].map(|away| Parameters {
+        f1dot: source.f1dot + away,
+        ..source
+    });
+    let request = FollowUpRequest {
+        candidates: candidates.to_vec(),
+        sky_radius: Some(0.01),
+        ..Default::default()
+    };
+    let outcome = pollster::block_on(follow_up(
+        &scene.config,
+        &scene.files,
+        &request,
+        &mut |_| (),
+    ));
+    let two_fs = Vec::from_iter(outcome.unwrap().candidates.iter().map(|own| own.two_f));
+    assert!(
+        two_fs.iter().all(|two_f| *two_f > 0.98 * two_fs[0]),
+        "{two_fs:?}"
+    );
+}
+
+#[test]
 fn the_loudest_of_noise_is_not_confirmed() {
     let scene = Scene::new(0.0, "");
     let followed = follow(&scene, toplist(&scene));

@@ -103,6 +103,7 @@ pub fn inspect(
     provenance.inputs.extend_from_slice(catalogue.inputs());
     let duration = catalogue.sft_duration();
     let (shown, loaded) = bands(scope, &catalogue)?;
+    (catalogue.sfts()).try_for_each(|(entry, ..)| catalogue.check_band(entry, loaded))?;
     let (total, mut done) = (catalogue.sfts().count(), 0);
     let mut detectors = Vec::new();
     for detector in catalogue.detectors() {

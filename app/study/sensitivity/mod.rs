@@ -130,7 +130,8 @@ pub async fn sensitivity(
 }
 
 impl SensitivityRequest {
-    fn check(&self) -> Result<()> {
+    /// Fails if no search could serve it.
+    pub fn check(&self) -> Result<()> {
         if !INJECTIONS.contains(&self.injections) {
             let (least, most) = INJECTIONS.into_inner();
             return Err(Error::input(format!(

@@ -10,7 +10,8 @@ use crate::{Error, Result};
 pub struct Intervals(Vec<(Option<Detector>, Vec<[f64; 2]>)>);
 
 impl Intervals {
-    /// Reads rows of `start end`, and for gates also of `centre half-width`. Later columns are ignored.
+    /// Reads rows of `start end`, and for gates also of `centre half-width`. A row number before them, and
+    /// later columns, are ignored.
     pub fn read(names: &[String], are_gates: bool, files: &dyn Files) -> Result<Self> {
         let list = |name: &String| {
             let (detector, name) = source(name);
@@ -57,6 +58,11 @@ impl Intervals {
 fn interval(fields: &[&str], are_gates: bool) -> Option<[f64; 2]> {
     /// A second number below this is a width, and not a time.
     const WIDEST_GATE: f64 = 1e4;
+    /// A whole number below this, before two that rise, counts the rows, as in segwizard's files.
+    const MOST_ROWS: u32 = 1_000_000;
+    let is_counted = matches!(fields, [index, start, end, ..]
+        if index.parse().is_ok_and(|index: u32| index < MOST_ROWS) && finite(start) < finite(end));
+    let fields = &fields[usize::from(is_counted)..];
     let time = |index: usize| Some(parse_epoch(fields.get(index)?)?.as_secs_f64());
     let first = time(0)?;
     match finite(fields.get(1)?) {

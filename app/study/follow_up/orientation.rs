@@ -1,0 +1,141 @@
+//! h0, cos ι and ψ from a wave's amplitudes in the antenna patterns.
+//!
+//! The two circular polarisations have the amplitudes h0 (1 ± cos ι)² / 2, and phases 4ψ apart. Near
+//! cos ι = ±1 the weaker one is all noise, and its best fit puts the source far too much on edge. So the
+//! estimates are means over the posterior. A prior that is flat in h0, cos ι and the angles is also flat
+//! in each polarisation's phase and the root of its amplitude, where Metropolis's walk takes its steps.
+
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use rustfft::num_complex::Complex64;
+
+use super::types::Measured;
+use crate::study::algebra::{Metric, Vector};
+
+const STEPS: usize = 8192;
+/// The longest step, in standard errors.
+const STRIDE: f64 = 2.0;
+
+/// For each circular polarisation, the root of its amplitude and its phase.
+type Place = [[f64; 2]; 2];
+
+/// `amplitudes` and each of their independent `errors` are real and imaginary parts, in a and then in b.
+pub fn orientation(
+    amplitudes: Vector<4>,
+    errors: impl Iterator<Item = Vector<4>>,
+) -> [Measured; 3] {
+    let mut covariance = Metric::ZERO;
+    errors.for_each(|error| covariance.add_square(circular(error), 1.0));
+    let (seen, rulers) = (
+        circular(amplitudes),
+        covariance.orthonormal((0..4).map(Vector::unit)),
+    );
+    let misfit = |place: Place| -> f64 {
+        let [right, left] = place.map(|[root, phase]| Complex64::from_polar(root * root, phase));
+        let miss = Vector([right.re, right.im, left.re, left.im]) - seen;
+        rulers
+            .iter()
+            .map(|ruler| 0.5 * ruler.dot(miss).powi(2))
+            .sum()
+    };
+    let parts = [0, 2].map(|at| Complex64::new(seen.0[at], seen.0[at + 1]).to_polar());
+    let strides = [0, 1].map(|hand| {
+        let (size, error) = (
+            parts[hand].0,
+            STRIDE * covariance.length(Vector::unit(2 * hand)),
+        );
+        [(size + error).sqrt() - size.sqrt(), (error / size).min(PI)]
+    });
+    let mut place = parts.map(|(size, phase)| [size.sqrt(), phase]);
+    let (best, mut own_misfit) = (parameters(place), 0.0);
+    let (mut random, mut moments) = (ChaCha8Rng::seed_from_u64(0), [[0.0; 2]; 3]);
+    for step in 0..STEPS {
+        let (hand, mut next) = (step % 2, place);
+        for (value, stride) in next[hand].iter_mut().zip(strides[hand]) {
+            *value += stride * random.random_range(-1.0..1.0);
+        }
+        next[hand][0] = next[hand][0].abs();
+        let next_misfit = misfit(next);
+        if random.random::<f64>() < (own_misfit - next_misfit).exp() {
+            (place, own_misfit) = (next, next_misfit);
+        }
+        let [h0, cosi, psi] = parameters(place);
+        let misses = [h0 - best[0], cosi - best[1], within_period(psi - best[2])];
+        for ([sum, squares], miss) in moments.iter_mut().zip(misses) {
+            (*sum, *squares) = (*sum + miss, *squares + miss * miss);
+        }
+    }
+    let mut means = [0, 1, 2].map(|at| {
+        let [mean, square] = moments[at].map(|sum| sum / STEPS as f64);
+        Measured {
+            value: best[at] + mean,
+            error: (square - mean * mean).max(0.0).sqrt(),
+        }
+    });
+    means[2].value = within_period(means[2].value);
+    means
+}
+
+/// a + ib and a − ib.
+fn circular(Vector([a_re, a_im, b_re, b_im]): Vector<4>) -> Vector<4> {
+    Vector([a_re - b_im, a_im + b_re, a_re + b_im, a_im - b_re])
+}
+
+fn parameters([[plus, right], [minus, left]]: Place) -> [f64; 3] {
+    [
+        (plus + minus).powi(2) / 2.0,
+        (plus - minus) / (plus + minus).max(f64::MIN_POSITIVE),
+        (right - left) / 4.0,
+    ]
+}
+
+fn within_period(psi: f64) -> f64 {
+    (psi + FRAC_PI_4).rem_euclid(FRAC_PI_2) - FRAC_PI_4
+}
+
+#[cfg(test)]
+mod tests {
+    use rand_distr::StandardNormal;
+
+    use super::*;
+
+    #[test]
+    fn errors_cover_the_truth_at_any_inclination() {
+        let mut random = ChaCha8Rng::seed_from_u64(1);
+        let errors = || (0..4).map(|axis| Vector::unit(axis) * [0.04, 0.05][axis / 2]);
+        // Where the weaker polarisation sinks into the noise, the errors may be too large.
+        for (cosi, least) in [
+            (0.0, 0.7),
+            (-0.2, 0.7),
+            (-0.5, 0.3),
+            (0.9, 0.3),
+            (1.0, 0.3f64),
+        ] {
+            let (plus, (sin, cos)) = (0.5 * (1.0 + cosi * cosi), 0.6f64.sin_cos());
+            let truth = Vector([plus * cos, cosi * sin, plus * sin, -cosi * cos]);
+            let mut squares = [0.0; 3];
+            for _ in 0..100 {
+                let noise = errors().map(|error| error * random.sample(StandardNormal));
+                let found = orientation(truth + Vector::sum(noise), errors());
+                let misses = [
+                    1.0 - found[0].value,
+                    cosi - found[1].value,
+                    within_period(0.3 - found[2].value),
+                ];
+                for at in 0..3 {
+                    squares[at] += (misses[at] / found[at].error).powi(2) / 100.0;
+                }
+            }
+            // A truth at the very end of its range lies further out than others.
+            let most = if cosi == 1.0 { 2.5 } else { 1.5 };
+            assert!(
+                squares
+                    .iter()
+                    .all(|square| (least..most).contains(&square.sqrt())),
+                "{cosi} {squares:?}"
+            );
+        }
+    }
+}
