@@ -233,8 +233,15 @@ mod platform {
 mod platform {
     use futures_timer::Delay;
     use futures_util::future::{Either, select};
+    use wasm_bindgen::prelude::wasm_bindgen;
 
     use super::{Gpu, Submission, oneshot};
+
+    #[wasm_bindgen]
+    extern "C" {
+        #[wasm_bindgen(thread_local_v2, js_namespace = navigator, js_name = userAgent)]
+        static USER_AGENT: String;
+    }
 
     const NUDGE_PERIOD: std::time::Duration = std::time::Duration::from_millis(5);
 
@@ -251,11 +258,15 @@ mod platform {
     }
 
     /// Firefox looks for finished work only every 100 ms, and at each submission; so it gets empty ones.
+    /// Chromium would spend a fifth of a core on them.
     pub async fn drive<T>(
         gpu: &Gpu,
         _: &Submission,
         mut answer: oneshot::Receiver<T>,
     ) -> Result<Option<T>, String> {
+        if !USER_AGENT.with(|agent| agent.contains("Firefox")) {
+            return Ok(answer.await.ok());
+        }
         loop {
             if let Either::Left((answer, _)) = select(&mut answer, Delay::new(NUDGE_PERIOD)).await {
                 return Ok(answer.ok());
