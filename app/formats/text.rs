@@ -15,8 +15,7 @@ const MAX_SHORT_LINES: usize = 200_000;
 const CHUNK_BYTES: u64 = 1 << 20;
 /// A message quotes no more of a line than this.
 const LONGEST_PROBLEM: usize = 500;
-pub(crate) const CELL_ERRORS: [&str; 6] =
-    ["#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NAME?"];
+const CELL_ERRORS: [&str; 6] = ["#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NAME?"];
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// A line that is not empty, trimmed and without its comment.
@@ -251,12 +250,12 @@ fn without_comment(line: &str) -> &str {
         !quoted && matches!(mark, '#' | '%')
     });
     // A spreadsheet's error in a first cell would otherwise drop its row unnoticed.
-    let comment = comment.filter(|&at| {
-        !CELL_ERRORS
-            .iter()
-            .any(|error| line[at..].starts_with(error))
-    });
+    let comment = comment.filter(|&at| !starts_with_cell_error(&line[at..]));
     &line[..comment.unwrap_or(line.len())]
+}
+
+pub(crate) fn starts_with_cell_error(text: &str) -> bool {
+    CELL_ERRORS.iter().any(|error| text.starts_with(error))
 }
 
 fn statements(line: &str) -> impl Iterator<Item = &str> {

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use crate::astro::Detector;
-use crate::formats::{CELL_ERRORS, Files, Line, read_text, unquoted};
+use crate::formats::{Files, Line, read_text, starts_with_cell_error, unquoted};
 use crate::{Error, Result};
 
 /// The most lines in all, with combs written out.
@@ -125,8 +125,7 @@ fn parse(
     for (text, number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
         let is_blank = |mark: char| mark.is_whitespace() || ",;\"".contains(mark);
         let begins = text.trim_start_matches(is_blank);
-        let is_cell_error = CELL_ERRORS.iter().any(|error| begins.starts_with(error));
-        if begins.is_empty() || begins.starts_with(['#', '%']) && !is_cell_error {
+        if begins.is_empty() || begins.starts_with(['#', '%']) && !starts_with_cell_error(begins) {
             continue;
         }
         let (numbers, label) = split_row(text);

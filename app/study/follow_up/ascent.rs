@@ -1,11 +1,10 @@
 //! From a candidate to its coherent peak, with fresh starts where one way up is not enough.
 
-use super::LEAST_KEPT;
 use super::chart::Chart;
-use super::ladder::Ladder;
 use super::surface::{Climber, Patience, Peak, Surface};
+use super::{Follower, LEAST_KEPT};
 use crate::study::algebra::Vector;
-use crate::study::baseband::{Recording, Sums};
+use crate::study::baseband::Sums;
 use crate::study::metric::Offset;
 
 /// A peak this far from its start, by the search's metric, may be the flank of one that was out of reach.
@@ -28,25 +27,16 @@ pub struct Ascent {
     pub two_f: f64,
 }
 
-pub struct Guide<'a> {
-    pub recording: &'a Recording<'a>,
-    pub ladder: &'a Ladder,
-    pub terms: usize,
-    /// The coherent 2F that noise may reach.
-    pub hopeless: f64,
-    /// The sum of 2F that it may reach in the search.
-    pub loud: f64,
-}
-
-impl Guide<'_> {
-    pub fn best_ascent(&self, start: &Surface) -> Ascent {
-        let (mut from, mut best) = (start.chart, self.ascent(start, false));
+impl Follower<'_> {
+    /// `hopeless` is the coherent 2F that noise may reach.
+    pub(super) fn best_ascent(&self, start: &Surface, hopeless: f64) -> Ascent {
+        let (mut from, mut best) = (start.chart, self.ascent(start, hopeless, false));
         for _ in 0..MOST_FRESH_STARTS {
             let is_lost = self.is_lost(&best);
             if !is_lost && !self.is_far(&best, &from) {
                 break;
             }
-            let next = self.ascent(&best.summit, is_lost);
+            let next = self.ascent(&best.summit, hopeless, is_lost);
             if next.two_f < LEAST_RISE * best.two_f {
                 break;
             }
@@ -70,8 +60,8 @@ impl Guide<'_> {
             || (there - here).length() > FAR_ON_SKY
     }
 
-    fn ascent(&self, start: &Surface, is_wide: bool) -> Ascent {
-        let peaks = self.ladder.ascend(start, self.hopeless, is_wide);
+    fn ascent(&self, start: &Surface, hopeless: f64, is_wide: bool) -> Ascent {
+        let peaks = self.ladder.ascend(start, hopeless, is_wide);
         // Demodulating afresh near the coherent peak leaves no approximation.
         let near = self.surface(start.chart.moved_to(peaks[peaks.len() - 1].offset));
         let top = Climber::new(&near, self.ladder.coherent()).climb(Offset::ZERO, THOROUGH);

@@ -14,7 +14,7 @@ mod types;
 
 use std::f64::consts::FRAC_PI_2;
 
-use self::ascent::{Ascent, Guide};
+use self::ascent::Ascent;
 use self::chart::Chart;
 use self::fit::Fit;
 use self::ladder::Ladder;
@@ -105,18 +105,23 @@ struct Follower<'a> {
     terms: usize,
     sky_radius: f64,
     false_alarm: f64,
+    /// The sum of 2F that noise may reach in the search.
+    loud: f64,
 }
 
 impl<'a> Follower<'a> {
     fn new(recording: &'a Recording<'a>, plan: &'a Plan, request: &FollowUpRequest) -> Self {
         let usual = || (SKY_STEPS * SkyGrid::new(&plan.grid.sky).spacing()).min(WIDEST_SKY_RADIUS);
+        let false_alarm = request.false_alarm.unwrap_or(USUAL_FALSE_ALARM);
+        let dof = 4.0 * recording.segments.len() as f64;
         Self {
             recording,
             grid: &plan.grid,
             ladder: Ladder::new(recording, &plan.grid),
             terms: kernel_terms(plan),
             sky_radius: request.sky_radius.unwrap_or_else(usual),
-            false_alarm: request.false_alarm.unwrap_or(USUAL_FALSE_ALARM),
+            false_alarm,
+            loud: chi2_threshold(false_alarm / plan.grid.template_count() as f64, dof),
         }
     }
 
@@ -143,19 +148,11 @@ impl<'a> Follower<'a> {
             .survey(Offset::ZERO)
             .0;
         let threshold = chi2_threshold(self.false_alarm / ladder.trials(&chart), 4.0);
-        let dof = 4.0 * recording.segments.len() as f64;
-        let guide = Guide {
-            recording,
-            ladder,
-            terms: self.terms,
-            hopeless: threshold,
-            loud: chi2_threshold(self.false_alarm / grid.template_count() as f64, dof),
-        };
         let Ascent {
             peaks,
             summit,
             two_f,
-        } = guide.best_ascent(&surface);
+        } = self.best_ascent(&surface, threshold);
 
         let stages = self.stages(peaks.iter().map(|peak| peak.sum), two_f);
         let own = recording.detector_sums(&summit.atoms, 0..summit.atoms.len());

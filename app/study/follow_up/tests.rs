@@ -5,8 +5,17 @@ use super::*;
 use crate::study::{SensitivityRequest, SkyChoice, sensitivity};
 
 fn follow(scene: &Scene, candidates: Vec<Parameters>) -> Vec<Followed> {
+    follow_within(scene, candidates, None)
+}
+
+fn follow_within(
+    scene: &Scene,
+    candidates: Vec<Parameters>,
+    sky_radius: Option<f64>,
+) -> Vec<Followed> {
     let request = FollowUpRequest {
         candidates,
+        sky_radius,
         ..Default::default()
     };
     let outcome = pollster::block_on(follow_up(
@@ -62,18 +71,8 @@ fn a_template_far_down_a_flank_leads_to_the_source() {
         f1dot: source.f1dot + away,
         ..source
     });
-    let request = FollowUpRequest {
-        candidates: candidates.to_vec(),
-        sky_radius: Some(0.01),
-        ..Default::default()
-    };
-    let outcome = pollster::block_on(follow_up(
-        &scene.config,
-        &scene.files,
-        &request,
-        &mut |_| (),
-    ));
-    let two_fs = Vec::from_iter(outcome.unwrap().candidates.iter().map(|own| own.two_f));
+    let followed = follow_within(&scene, candidates.to_vec(), Some(0.01));
+    let two_fs = Vec::from_iter(followed.iter().map(|own| own.two_f));
     assert!(
         two_fs.iter().all(|two_f| *two_f > 0.98 * two_fs[0]),
         "{two_fs:?}"
