@@ -90,6 +90,12 @@ fn a_report_stands_alone_and_keeps_words_as_text() {
     );
     let refused = scene.command("report out --followUp=other.json").output();
     assert!(stderr(&refused.unwrap()).contains("not in this toplist"));
+
+    let mut moved = summary["followUp"].clone();
+    moved["referenceTime"] = 1_300_000_000.into();
+    scene.write("moved.json", moved.to_string());
+    let refused = scene.command("report out --followUp=moved.json").output();
+    assert!(stderr(&refused.unwrap()).contains("its reference time differs"));
 }
 
 #[test]

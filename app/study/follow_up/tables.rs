@@ -70,11 +70,6 @@ fn named_columns(headings: &[&str]) -> Option<[Option<usize>; 6]> {
 impl FollowUp {
     /// Fails unless every candidate that was followed is a row of `table`.
     pub fn check_belongs_to(&self, table: &ResultTable) -> Result<()> {
-        if self.format != 1 {
-            return Err(Error::input(
-                "it is from a later chirpless; update this one",
-            ));
-        }
         let rows = table.candidates();
         let is_row = |Followed { start, .. }: &Followed| {
             let is_same = |a: f64, b: f64| (a - b).abs() < 1e-9;

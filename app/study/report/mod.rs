@@ -13,10 +13,10 @@ use super::cluster::{Clustering, Searched, USUAL_FALSE_ALARM};
 use super::in_turns::in_turns;
 use super::lines::LineList;
 use super::{FollowUp, FollowUpRequest, Survey, follow_up, survey};
-use crate::Result;
 use crate::formats::{Files, Provenance, ResultTable};
 use crate::plan::Config;
 use crate::plot::Figure;
+use crate::{Error, Result};
 
 /// Random templates that show the bulk of the distribution.
 const SAMPLE_SIZE: usize = 1000;
@@ -73,6 +73,9 @@ pub async fn report(
     progress: &mut dyn FnMut(f64),
 ) -> Result<Report> {
     let searched = Searched::load(config, files, request.table)?;
+    if let Some(given) = &request.follow_up {
+        check_belongs(given, &searched)?;
+    }
     let sfts = (searched.plan.inputs.iter()).filter(|input| input.checksum.starts_with("sft-"));
     let names: Vec<String> = sfts.map(|input| input.name.clone()).collect();
     let survey = survey(&names, files, &mut |share| progress(0.2 * share));
@@ -134,6 +137,21 @@ impl Study<'_> {
         self.details(&mut document)?;
         self.record(&mut document);
         Ok(document.finish())
+    }
+}
+
+fn check_belongs(follow_up: &FollowUp, searched: &Searched) -> Result<()> {
+    let reference_time = searched.plan.grid.reference_time.as_secs_f64();
+    if follow_up.format != 1 {
+        Err(Error::input(
+            "--followUp is from a later chirpless; update this one",
+        ))
+    } else if (follow_up.reference_time - reference_time).abs() > 1e-3 {
+        Err(Error::input(
+            "--followUp is of another search: its reference time differs",
+        ))
+    } else {
+        Ok(())
     }
 }
 
