@@ -27,38 +27,70 @@ fn store_quad(x: Quad, slots: vec4u) {
     destination[slots.w] = lane(x, 3);
 }
 
+fn store(x: Points, slots: vec4u, stride: u32) {
+    store_quad(x.a, slots);
+    store_quad(x.b, slots + stride);
+    store_quad(x.c, slots + 2 * stride);
+    store_quad(x.d, slots + 3 * stride);
+}
+
 // Where output `bin` of the butterfly in `column` goes.
 fn slots_of(column: vec4u, bin: vec4u, radix: u32) -> vec4u {
     let within = column & vec4u(transform.finished - 1);
     return (column - within) * radix + within + bin * transform.finished;
 }
 
-// A pass of radix 256: eight columns to a workgroup, sixteen threads to a column.
+// A pass of radix 256 is two of radix 16: eight columns to a workgroup, sixteen threads to a column.
+// Where a thread's first point lies; the others follow a sixteenth of the transform apart.
+fn first_input(group: vec3u, thread: u32) -> u32 {
+    return group.y * transform.length + 8 * group.x + thread % 8 + thread / 8 * (transform.length / 256);
+}
+
+fn begin_wide(group: vec3u, thread: u32) -> Points {
+    var x = load(first_input(group, thread), transform.length / 16);
+    if transform.finished != 1 {
+        let column = 8 * group.x + thread % 8;
+        let step = -f32(column & (transform.finished - 1)) / f32(256 * transform.finished);
+        x = points_times(x, turns(f32(thread / 8) * step, 16.0 * step));
+    }
+    return radix16(x);
+}
+
+// A thread's column and bin in the second half. Neighbouring threads must write neighbouring slots:
+// those are bins at first, columns later.
+fn second_place(thread: u32) -> vec2u {
+    return select(vec2u(thread % 8, thread / 8), vec2u(thread / 16, thread % 16), transform.finished == 1);
+}
+
+fn finish_wide(x: Points, group: vec3u, place: vec2u) {
+    let y = radix16(points_times(x, turns(0.0, f32(place.y) / -256.0)));
+    let slots = group.y * transform.length + slots_of(vec4u(8 * group.x + place.x), place.y + 16 * LANES, 256);
+    store(y, slots, 64 * transform.finished);
+}
+
+// Both halves at once, through workgroup memory.
 @compute @workgroup_size(THREADS)
 fn wide_pass(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let base = group.y * transform.length;
-    let columns = transform.length / 256;
-    let input_column = 8 * group.x + thread % 8;
     let row = thread / 8;
-    var x = load(base + input_column + row * columns, 16 * columns);
-    let first_pass = transform.finished == 1;
-    if !first_pass {
-        let step = -f32(input_column & (transform.finished - 1)) / f32(256 * transform.finished);
-        x = points_times(x, turns(f32(row) * step, 16.0 * step));
-    }
-    put(radix16(x), row * THREADS + thread % 8 * 16, 1, (thread % 8) * 2 + row % 2);
+    put(begin_wide(group, thread), row * THREADS + thread % 8 * 16, 1, (thread % 8) * 2 + row % 2);
+    let place = second_place(thread);
+    let slot = (place.x * 16 + place.y) ^ (place.x * 2);
+    finish_wide(take(slot, slot ^ 1), group, place);
+}
 
-    // Neighbouring threads must write neighbouring slots: those are bins at first, columns later.
-    let column = select(thread % 8, thread / 16, first_pass);
-    let bin = select(thread / 8, thread % 16, first_pass);
-    let slot = (column * 16 + bin) ^ (column * 2);
-    let y = radix16(points_times(take(slot, slot ^ 1), turns(0.0, f32(bin) / -256.0)));
-    let slots = base + slots_of(vec4u(8 * group.x + column), bin + 16 * LANES, 256);
-    let stride = 64 * transform.finished;
-    store_quad(y.a, slots);
-    store_quad(y.b, slots + stride);
-    store_quad(y.c, slots + 2 * stride);
-    store_quad(y.d, slots + 3 * stride);
+// The same arithmetic in two dispatches, for GPUs whose workgroup memory or barriers are slow.
+@compute @workgroup_size(THREADS)
+fn first_half(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let stride = transform.length / 16;
+    store(begin_wide(group, thread), first_input(group, thread) + stride * LANES, 4 * stride);
+}
+
+@compute @workgroup_size(THREADS)
+fn second_half(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let place = second_place(thread);
+    let columns = transform.length / 256;
+    let first = group.y * transform.length + 8 * group.x + place.x + 16 * place.y * columns;
+    finish_wide(load(first, columns), group, place);
 }
 
 // In a narrow pass a thread holds 16 / radix interleaved butterflies.

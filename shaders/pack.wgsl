@@ -1,4 +1,4 @@
-// Rounds rows of 2F up to sixteen bits and folds each into eight lanes, so that one aligned load
+// Rounds rows of summands up to sixteen bits and folds each into eight lanes, so that one aligned load
 // serves eight templates at any shift. Also clears what the screen will fill.
 
 // What a stretch of bins must reach for one of its templates to have a chance of a toplist.
@@ -26,14 +26,29 @@ fn bar_of(bin: u32) -> Bar {
     return bars[chunk.first_bar + bin / STRETCH];
 }
 
+fn values_at(slots: vec4u) -> vec4f {
+    return vec4f(rows[slots.x], rows[slots.y], rows[slots.z], rows[slots.w]);
+}
+
+fn over_lines(two_f: vec4f, slots: vec4u) -> vec4f {
+    var summands = max(chunk.summand.gain * two_f - chunk.summand.knee, vec4f()) + chunk.summand.offset;
+    for (var detector = 0u; detector < DETECTORS; detector++) {
+        summands -= chunk.summand.shares[detector] * values_at(slots + (detector + 1) * chunk.channel_stride);
+    }
+    return max(summands, vec4f());
+}
+
 fn levels(row: u32, lane_bins: vec4u) -> vec4u {
     let bins = min(lane_bins, vec4u(chunk.row_length - 1));
-    let two_f = vec4f(rows[row + bins.x], rows[row + bins.y], rows[row + bins.z], rows[row + bins.w]);
+    var summands = values_at(row + bins);
     if COUNT_THRESHOLD >= 0.0 {
-        return vec4u(two_f > vec4f(COUNT_THRESHOLD));
+        return vec4u(summands > vec4f(COUNT_THRESHOLD));
+    }
+    if chunk.summand.offset != 0.0 {
+        summands = over_lines(summands, row + bins);
     }
     let peaks = vec4f(bar_of(bins.x).peak, bar_of(bins.y).peak, bar_of(bins.z).peak, bar_of(bins.w).peak);
-    return select(vec4u(min(ceil(two_f * chunk.scale), vec4f(f32(CAP)))), vec4u(CAP), two_f >= peaks);
+    return select(vec4u(min(ceil(summands * chunk.scale), vec4f(f32(CAP)))), vec4u(CAP), summands >= peaks);
 }
 
 fn starts(lane_bins: vec4u) -> vec4u {
@@ -70,6 +85,8 @@ fn pack(@builtin(global_invocation_id) id: vec3u) {
         packed[slot] = levels(row, low) | (levels(row, high) << vec4u(16));
     } else {
         packed[slot] = starts(low) | (starts(high) << vec4u(16));
-        clear(id.z, id.x);
+        if chunk.is_first_screen != 0 {
+            clear(id.z, id.x);
+        }
     }
 }

@@ -8,6 +8,7 @@ pub mod hand;
 mod peaks;
 pub mod profile;
 pub mod scoring;
+pub mod screening;
 pub mod stage;
 
 use std::collections::VecDeque;

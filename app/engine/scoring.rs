@@ -1,15 +1,12 @@
-//! From sums of 2F to the ranked statistics, and from a toplist's floor back to a bound on those sums.
+//! From sums of 2F to the ranked statistics.
 
 use std::f32::consts::{LN_2, LOG10_E};
-use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::data::Data;
 use crate::stats::{LoudestSegment, MAX_DETECTORS, Peak, Ranking, Recalculated, Score, Statistic};
 
-/// Template bins that share a [`Bar`].
-pub const STRETCH: usize = 256;
 /// Stands for infinity, which shaders need not support.
 pub const UNREACHABLE: f32 = 1e30;
 /// The statistics in the order in which the kernels number them.
@@ -66,14 +63,6 @@ impl Floor {
     pub fn band_of(floors: &[Self], bin: usize) -> usize {
         floors.partition_point(|floor| floor.first_bin as usize <= bin) - 1
     }
-}
-
-/// A template can reach a floor only if its sum of 2F reaches `sum`, or one segment's 2F reaches `peak`.
-#[repr(C)]
-#[derive(Debug, Clone, Copy, Pod, Zeroable)]
-pub struct Bar {
-    pub sum: f32,
-    pub peak: f32,
 }
 
 /// A scored template, as the engines report it.
@@ -227,48 +216,5 @@ impl Scorer {
         self.ranked()
             .zip(&floor.keys)
             .any(|(statistic, key)| record.key(statistic) >= *key)
-    }
-
-    /// Each Bayes factor is at most what it would be without the line hypotheses.
-    fn bar(&self, floor: &Floor) -> Bar {
-        let segments = self.segment_share.recip();
-        // Covers the rounding of a sum in single precision and of the steps from it to a statistic.
-        let slack = 1e-5 + segments * f32::EPSILON;
-        let weights = self.gaussian_weight.abs() + self.transient_weight.abs();
-        let lowered = |bound: f32| (bound - slack * (bound.abs() + 2.0 * weights)).max(0.0);
-        let mut bar = Bar {
-            sum: UNREACHABLE,
-            peak: UNREACHABLE,
-        };
-        for (statistic, [value, tie_breaker]) in self.ranked().zip(floor.keys) {
-            let signal = 2.0 * (value / LOG10_E + self.gaussian_weight);
-            match statistic {
-                Statistic::TwoF => bar.sum = bar.sum.min(lowered(value * segments)),
-                Statistic::NumberCount if self.screens_by_count() => bar.sum = value.max(0.0),
-                Statistic::NumberCount => bar.sum = bar.sum.min(lowered(tie_breaker * segments)),
-                Statistic::Bsgl | Statistic::BsglTl => bar.sum = bar.sum.min(lowered(signal)),
-                Statistic::BtsglTl => bar.peak = lowered(signal - 2.0 * self.transient_weight),
-            }
-        }
-        bar
-    }
-
-    /// A bar for each stretch of the rows of `bins`: `sum` for its templates, `peak` for all that read it.
-    pub fn bars(&self, floors: &[Floor], bins: Range<usize>, reach: usize) -> Vec<Bar> {
-        let lowest = |first: usize, end: usize| {
-            let [first, last] = [first, end - 1]
-                .map(|bin| Floor::band_of(floors, bin.clamp(bins.start, bins.end - 1)));
-            let bars = floors[first..=last].iter().map(|floor| self.bar(floor));
-            bars.fold([UNREACHABLE; 2], |[sum, peak], bar| {
-                [sum.min(bar.sum), peak.min(bar.peak)]
-            })
-        };
-        (bins.start..bins.end + reach)
-            .step_by(STRETCH)
-            .map(|first| Bar {
-                sum: lowest(first, first + STRETCH)[0],
-                peak: lowest(first.saturating_sub(reach), first + STRETCH)[1],
-            })
-            .collect()
     }
 }

@@ -11,6 +11,7 @@ use super::toplists::by_key;
 use crate::Result;
 use crate::engine::batch::{Batch, Harvest, Sieve, Task};
 use crate::engine::scoring::{Floor, Record, UNREACHABLE};
+use crate::engine::screening::lines_lead;
 use crate::engine::stage::Stage;
 use crate::engine::stage::shifts::Shifts;
 use crate::engine::{Device, Engine, Focus};
@@ -27,6 +28,9 @@ const SIGNAL_FREQUENCY: f64 = 50.006;
 /// The screen is tried with floors at this rank, and must pass the better half.
 const FLOOR_RANK: usize = 64;
 const RESCORED: usize = 8;
+/// Transition scales: near the sums of noise, so that each hypothesis leads for some templates; and far under them.
+const EVEN_ODDS: f64 = 5.0;
+const LINES_LEAD: f64 = -20.0;
 
 pub struct KnownAnswer {
     prepared: Prepared,
@@ -53,13 +57,14 @@ impl KnownAnswer {
             .flat_map(|resampling| &resampling.transforms);
         let is_decimated = transforms.any(|transform| transform.decimation > 1);
         let methods = (plan.coherent, plan.recalculation);
-        Self::new(
-            methods,
-            &plan.ranking,
-            stage.data.detectors.len(),
-            is_decimated,
-        )
-        .await
+        let mut ranking = plan.ranking.clone();
+        if let Some(lines) = &mut ranking.lines {
+            lines.transition_scale = match lines_lead(&stage.scorer) {
+                true => LINES_LEAD,
+                false => EVEN_ODDS,
+            };
+        }
+        Self::new(methods, &ranking, stage.data.detectors.len(), is_decimated).await
     }
 
     /// A test for the usual kernels of `method`.
@@ -71,7 +76,7 @@ impl KnownAnswer {
             band_width: None,
             count_threshold: Some(5.2),
             lines: Some(LinePrior {
-                transition_scale: 0.0,
+                transition_scale: EVEN_ODDS,
                 odds: vec![0.01; 2],
                 exact_sum: false,
             }),
@@ -102,10 +107,6 @@ impl KnownAnswer {
         let plan = &mut prepared.plan;
         (plan.coherent, plan.recalculation, plan.ranking) =
             (coherent, recalculation, ranking.clone());
-        if let Some(lines) = &mut plan.ranking.lines {
-            // Near the sums of noise, so that each hypothesis leads for some templates.
-            lines.transition_scale = 5.0;
-        }
         let expected = answer(&Device::Cpu, &prepared).await?;
         Ok(Self { prepared, expected })
     }

@@ -6,8 +6,8 @@ use web_time::Instant;
 
 use super::Event;
 use super::schedule::Schedule;
-use crate::engine::batch::{Batch, Sieve, Task};
-use crate::engine::scoring::{Floor, UNREACHABLE};
+use crate::engine::batch::{Batch, Harvest, Sieve, Task};
+use crate::engine::scoring::{Floor, Key, UNREACHABLE};
 use crate::engine::stage::Stage;
 use crate::engine::stage::shifts::Shifts;
 use crate::engine::{Change, Device, DeviceKind, Engine, Variant};
@@ -23,17 +23,20 @@ const LEAST_GAIN: f64 = 1.02;
 /// A trial's batches grow until one takes this long.
 const BATCH_SECONDS: f64 = 0.008;
 const TRIAL_SECONDS: f64 = 0.08;
+/// Focuses that a trial times, and the bins of their rows that it reads back.
+const TRIAL_FOCUSES: usize = 3;
+const TRIAL_ROW_BINS: usize = 512;
 
 const TRIAL_DATA: &str = "--IFOs=H1,L1 --sqrtSX=1,1 --fmin=49.9 --Band=0.7 --Tsft=1800 --startTime=1370000000 \
     --duration=1382400 --randSeed=1";
 const TRIAL_SEARCH: &str = "--DataFiles1=*.sft --tStack=86400 --nStacksMax=16 --skyRegion=(1,0.5) --Freq=50 \
     --FreqBand=0.5 --dFreq=1e-5 --f1dot=-2e-8 --f1dotBand=2e-8 --df1dot=1e-10 --gammaRefine=51 --computeBSGL \
-    --SortToplist=2 --FstatMethod=ResampBest";
+    --getMaxFperSeg --SortToplist=1 --FstatMethod=ResampBest";
 /// One bin in this many passes the trial's screen, as near a loud line.
 const BINS_PER_PASSING_BIN: usize = 64;
 const TRIAL_ROOM: usize = 1024;
-/// Without a transition scale, every template's bound is above this log10 B_S/GL, and almost no value.
-const LOOSE_FLOOR: f32 = 10.0;
+/// The trial counts no segments, so no template reaches this floor. Its tie-breaker sets the screen's bar.
+const LOOSE_FLOOR: Key = [1.0, 0.0];
 
 /// Sets a GPU's variant as `resources` ask, with what `store` remembers.
 pub async fn tune(
@@ -102,19 +105,34 @@ async fn fastest(
 ) -> Result<Variant> {
     let Prepared { plan, data, .. } = trial_search()?;
     let stage = Stage::search(&plan, &data, 2)?;
-    let mut best = (Variant::default(), 0.0);
-    for change in [None]
-        .into_iter()
-        .chain(Change::all(has_subgroups).map(Some))
-    {
-        let variant = change.map_or(best.0, |change| best.0.with(change));
+    let mut try_out = async |variant: Variant| {
         device.set_variant(variant);
-        let rate = trial(device, &stage, gpu_memory).await?;
-        if rate > best.1 * LEAST_GAIN {
-            best = (variant, rate);
+        trial(device, &stage, gpu_memory).await
+    };
+    let mut best = (Variant::default(), try_out(Variant::default()).await?);
+    for change in Change::all(has_subgroups) {
+        let variant = best.0.with(change);
+        let tried = try_out(variant).await?;
+        let gain = match change {
+            Change::Radix(_) => best.1.focus_seconds / tried.focus_seconds,
+            _ => tried.rate / best.1.rate,
+        };
+        // A compiler may round the same arithmetic differently in another kernel.
+        if gain > LEAST_GAIN && tried.rows == best.1.rows {
+            best = (variant, tried);
         }
     }
     Ok(best.0)
+}
+
+#[derive(Default)]
+struct Trial {
+    /// Coarse points per second.
+    rate: f64,
+    /// For a batch of one coarse point at a new focus.
+    focus_seconds: f64,
+    /// The start of one coarse point's rows.
+    rows: Vec<Vec<f32>>,
 }
 
 fn trial_search() -> Result<Prepared> {
@@ -126,16 +144,16 @@ fn trial_search() -> Result<Prepared> {
     )
 }
 
-/// Coarse points per second with the device's present variant.
-async fn trial(device: &Device, stage: &Stage<'_>, gpu_memory: Option<u64>) -> Result<f64> {
+/// Times the device's present variant.
+async fn trial(device: &Device, stage: &Stage<'_>, gpu_memory: Option<u64>) -> Result<Trial> {
     let mut engine = Engine::new(device, stage, gpu_memory).await?;
     let (grid, limits) = (stage.grid, engine.limits());
     let Some(cell) = Schedule::new(grid).take(stage, 0, u64::MAX, limits) else {
-        return Ok(0.0);
+        return Ok(Trial::default());
     };
     let shifts = Arc::new(Shifts::new(grid, stage.data, 0, 0..limits.fines)?);
     let mut floors = [0, cell.bins.len() / BINS_PER_PASSING_BIN].map(Floor::open);
-    (floors[0].keys[0][0], floors[1].keys[0][0]) = (LOOSE_FLOOR, UNREACHABLE.sqrt());
+    (floors[0].keys[0], floors[1].keys[0]) = (LOOSE_FLOOR, [1.0, UNREACHABLE.sqrt()]);
     let batch_of = |entries: usize| Batch {
         focus: cell.focus(stage, limits.tile),
         spins: cell
@@ -153,23 +171,33 @@ async fn trial(device: &Device, stage: &Stage<'_>, gpu_memory: Option<u64>) -> R
         }),
         submission_share: 1.0,
     };
-    let mut seconds_for = async |entries: usize| {
+    let mut run = async |batch: Batch| {
         let started = Instant::now();
-        engine.submit(&batch_of(entries), ());
-        engine
-            .collect()
-            .await
-            .map(|_| started.elapsed().as_secs_f64().max(1e-4))
+        engine.submit(&batch, ());
+        let harvest = engine.collect().await?.map(|((), harvest)| harvest);
+        Ok::<_, Error>((started.elapsed().as_secs_f64().max(1e-4), harvest))
     };
-    // The first batch also prepares the focus.
-    seconds_for(1).await?;
-    let (mut entries, mut rate, started) = (1, 0f64, Instant::now());
+    let mut trial = Trial {
+        focus_seconds: f64::MAX,
+        ..Trial::default()
+    };
+    for fewer_bins in (0..TRIAL_FOCUSES).rev() {
+        let mut batch = Batch {
+            task: Task::Rows(0..TRIAL_ROW_BINS.min(limits.row_bins)),
+            ..batch_of(1)
+        };
+        batch.focus.bins.end -= fewer_bins;
+        if let (seconds, Some(Harvest::Rows(rows))) = run(batch).await? {
+            (trial.focus_seconds, trial.rows) = (trial.focus_seconds.min(seconds), rows);
+        }
+    }
+    let (mut entries, started) = (1, Instant::now());
     while started.elapsed().as_secs_f64() < TRIAL_SECONDS {
-        let seconds = seconds_for(entries).await?;
-        rate = rate.max(entries as f64 / seconds);
+        let (seconds, _) = run(batch_of(entries)).await?;
+        trial.rate = trial.rate.max(entries as f64 / seconds);
         if seconds < BATCH_SECONDS {
             entries = (4 * entries).min(limits.entries);
         }
     }
-    Ok(rate)
+    Ok(trial)
 }

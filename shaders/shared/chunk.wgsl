@@ -1,7 +1,17 @@
 // The coarse points and frequency bins whose rows of 2F are in memory together.
 
+// What a screen adds up: max(gain 2F - knee, 0) - dot(shares, each detector's 2F) + offset.
+struct Summand {
+    shares: vec4f,
+    gain: f32,
+    knee: f32,
+    // Zero if the summand is the joint 2F itself.
+    offset: f32,
+}
+
 // Rows are laid out by channel (all detectors, then each alone), entry, segment and bin.
 struct Chunk {
+    summand: Summand,
     first_entry: u32,
     entries: u32,
     first_bin: u32,
@@ -14,7 +24,7 @@ struct Chunk {
     // Screening folds a row into eight lanes of this many bins.
     lane_length: u32,
     packed_stride: u32,
-    // 2F times this is what screening adds up.
+    // The summand times this is what screening adds up.
     scale: f32,
     first_bar: u32,
     marks_per_entry: u32,
@@ -27,6 +37,8 @@ struct Chunk {
     first_sft: u32,
     // Pieces that share one workgroup, and so one evaluation of the chirp.
     run: u32,
+    // Later screens add to what the first let pass.
+    is_first_screen: u32,
 }
 
 // Detectors whose own rows are computed; 0 when no statistic needs them.

@@ -24,7 +24,8 @@ use self::screen::Item;
 use self::subband::{RowRequest, Subbands};
 use super::batch::{Batch, Demands, Focus, Harvest, Limits, Sieve, Task, even_parts};
 use super::profile::{Step, Work, work};
-use super::scoring::{Floor, Record, STRETCH};
+use super::scoring::{Floor, Record};
+use super::screening::{STRETCH, screens};
 use super::stage::Stage;
 use super::stage::subbands::PIECE;
 use super::stage::view::SegmentView;
@@ -177,7 +178,8 @@ impl<'a> CpuEngine<'a> {
 
     fn search(&mut self, spins: &[Spin], sieve: &Sieve) -> Harvest {
         let (stage, reach) = (self.stage, self.stage.reach);
-        let bars = stage.scorer.bars(&sieve.floors, sieve.bins.clone(), reach);
+        let screens = screens(&stage.scorer, &sieve.floors, sieve.bins.clone(), reach);
+        let reads_detectors = (screens.iter()).any(|screen| screen.summand.reads_detectors());
         let row_bins = ROW_VALUES / stage.segments();
         let widest = (row_bins / ENTRIES_TOGETHER.min(spins.len()))
             .max(reach)
@@ -189,15 +191,17 @@ impl<'a> CpuEngine<'a> {
             for entries in even_parts(0..spins.len(), together, 1) {
                 let spins = &spins[entries.clone()];
                 self.joint_rows(spins, row.clone());
-                let bars = &bars[(bins.start - sieve.bins.start) / STRETCH..];
-                let passed = screen::screen(stage, &self.rows, bins.len(), &sieve.shifts, bars);
+                if reads_detectors {
+                    self.detector_rows(spins, row.clone(), |_, _| true);
+                }
+                let own = bins.start - sieve.bins.start..bins.end - sieve.bins.start;
+                let passed = screen::screen(stage, &mut self.rows, own, &sieve.shifts, &screens);
                 let stretches = bins.len().div_ceil(STRETCH);
                 self.detector_rows(spins, row.clone(), |entry, served| {
                     let readers = served.start.saturating_sub(reach) / STRETCH
                         ..served.end.div_ceil(STRETCH).min(stretches);
-                    passed[entry * stretches..][readers]
-                        .iter()
-                        .any(|items| !items.is_empty())
+                    let passed = &passed[entry * stretches..][readers];
+                    !reads_detectors && passed.iter().any(|items| !items.is_empty())
                 });
                 if !self.score(&passed, sieve, entries.start, bins.clone(), &mut records) {
                     return Harvest::Overflow(records);

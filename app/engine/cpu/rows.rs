@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::engine::screening::Summand;
+
 /// Bins that are summed side by side.
 pub const BLOCK: usize = 64;
 
@@ -14,6 +16,8 @@ pub struct Rows {
     joint: Vec<f32>,
     /// Of each detector alone, innermost by detector.
     own: Vec<f32>,
+    /// Of a screen that reads each detector, laid out as `joint`.
+    summands: Vec<f32>,
     pub entries: usize,
     pub detectors: usize,
     segments: usize,
@@ -61,6 +65,40 @@ impl Rows {
                 [joint, &mut own[..own_length]],
             )
         });
+    }
+
+    /// Works out what a screen will add up, unless that is the joint rows themselves.
+    pub fn prepare(&mut self, summand: &Summand) {
+        if !summand.reads_detectors() {
+            return;
+        }
+        let stride = self.stride;
+        (self.summands).resize(self.segments * self.entries * stride, 0.0);
+        let rows = (self.summands.par_chunks_mut(stride))
+            .zip(self.joint.par_chunks(stride))
+            .zip(self.own.par_chunks(stride * self.detectors));
+        rows.for_each(|((summands, joint), own)| {
+            for (value, two_f) in summands.iter_mut().zip(joint) {
+                *value = (summand.gain * two_f - summand.knee).max(0.0) + summand.offset;
+            }
+            for (row, share) in own.chunks(stride).zip(summand.shares) {
+                for (value, two_f) in summands.iter_mut().zip(row) {
+                    *value = (*value - share * two_f).max(0.0);
+                }
+            }
+        });
+    }
+
+    /// An entry's rows of a summand that has been prepared, by segment.
+    #[inline(always)]
+    pub fn screened(&self, entry: usize, summand: &Summand) -> impl Iterator<Item = &[f32]> {
+        let values = match summand.reads_detectors() {
+            true => &self.summands,
+            false => &self.joint,
+        };
+        values[entry * self.stride..]
+            .chunks(self.entries * self.stride)
+            .take(self.segments)
     }
 
     /// One channel's rows of an entry, by segment.

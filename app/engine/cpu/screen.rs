@@ -1,54 +1,69 @@
-//! Finds the blocks of templates that may reach a toplist, from the joint rows alone.
+//! Finds the blocks of templates that may reach a toplist.
 //! The twin of `shaders/screen.wgsl`, in single precision.
+
+use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
 
 use super::rows::{BLOCK, Rows};
 use crate::engine::profile::{Step, work};
-use crate::engine::scoring::{Bar, STRETCH};
+use crate::engine::screening::{Bar, STRETCH, Screen, Summand};
 use crate::engine::stage::Stage;
 use crate::engine::stage::shifts::Shifts;
 
 /// A block of templates within the rows in memory.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Item {
     pub entry: usize,
     pub fine: usize,
     pub first_bin: usize,
 }
 
-/// The blocks that pass, by entry and then stretch. `bars` start at the rows' first bin.
+/// The blocks that pass any screen, by entry and then stretch. The rows hold `bins` of the screens' own.
 pub fn screen(
     stage: &Stage,
-    rows: &Rows,
-    bins: usize,
+    rows: &mut Rows,
+    bins: Range<usize>,
     shifts: &Shifts,
-    bars: &[Bar],
+    screens: &[Screen],
 ) -> Vec<Vec<Item>> {
     let _timer = stage.meter.time(Step::Screening, || {
-        work::screening(rows.entries * stage.segments(), bins, shifts.fines.len())
+        let summed = screens.len() * rows.entries * stage.segments();
+        work::screening(summed, bins.len(), shifts.fines.len())
     });
-    let stretches = bins.div_ceil(STRETCH);
-    (0..rows.entries * stretches)
-        .into_par_iter()
-        .map(|index| {
-            let first_bin = index % stretches * STRETCH;
-            let stretch = Stretch {
-                rows,
-                shifts,
-                entry: index / stretches,
-                first_bin,
-                bins: STRETCH.min(bins - first_bin),
-                bars: &bars[first_bin / STRETCH..],
-            };
-            dispatch!(Level::new(), simd => stretch.screen(simd, stage))
-        })
-        .collect()
+    let stretches = bins.len().div_ceil(STRETCH);
+    let mut passed = vec![Vec::new(); rows.entries * stretches];
+    for Screen { summand, bars } in screens {
+        rows.prepare(summand);
+        passed
+            .par_iter_mut()
+            .enumerate()
+            .for_each(|(index, items)| {
+                let first_bin = index % stretches * STRETCH;
+                let stretch = Stretch {
+                    rows,
+                    summand,
+                    shifts,
+                    entry: index / stretches,
+                    first_bin,
+                    bins: STRETCH.min(bins.len() - first_bin),
+                    bars: &bars[(bins.start + first_bin) / STRETCH..],
+                };
+                let is_first = items.is_empty();
+                items.extend(dispatch!(Level::new(), simd => stretch.screen(simd, stage)));
+                if !is_first {
+                    items.sort_unstable();
+                    items.dedup();
+                }
+            });
+    }
+    passed
 }
 
 struct Stretch<'a> {
     rows: &'a Rows,
+    summand: &'a Summand,
     shifts: &'a Shifts,
     entry: usize,
     first_bin: usize,
@@ -59,7 +74,7 @@ struct Stretch<'a> {
 impl Stretch<'_> {
     #[inline(always)]
     fn screen<S: Simd>(&self, simd: S, stage: &Stage) -> Vec<Item> {
-        let is_hot = self.has_peak(simd, stage.reach);
+        let is_hot = !self.summand.reads_detectors() && self.has_peak(simd, stage.reach);
         let counts = stage.scorer.screens_by_count();
         let threshold = stage.scorer.count_threshold;
         let mut items = Vec::new();
@@ -87,7 +102,7 @@ impl Stretch<'_> {
     #[inline(always)]
     fn has_peak<S: Simd>(&self, simd: S, reach: usize) -> bool {
         let mut peak = f32x16::splat(simd, 0.0);
-        for row in self.rows.of(self.entry, 0) {
+        for row in self.rows.screened(self.entry, self.summand) {
             for run in
                 row[self.first_bin..][..(self.bins + reach).next_multiple_of(16)].chunks_exact(16)
             {
@@ -102,7 +117,8 @@ impl Stretch<'_> {
     fn largest_sum<S: Simd, const COUNTS: bool>(&self, simd: S, item: Item, threshold: f32) -> f32 {
         let zero = f32x16::splat(simd, 0.0);
         let mut sums = [zero; BLOCK / 16];
-        for (row, shift) in self.rows.of(item.entry, 0).zip(self.shifts.of(item.fine)) {
+        let rows = self.rows.screened(item.entry, self.summand);
+        for (row, shift) in rows.zip(self.shifts.of(item.fine)) {
             let block = &row[item.first_bin + shift..][..BLOCK];
             for (sum, run) in sums.iter_mut().zip(block.chunks_exact(16)) {
                 let two_f = f32x16::from_slice(simd, run);

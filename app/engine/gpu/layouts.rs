@@ -7,7 +7,8 @@ use super::memory::Chunk;
 use super::peaks::Trial;
 use super::resampled::{Track, Transform};
 use super::shaders::*;
-use crate::engine::scoring::{Bar, Floor, Record, Scorer};
+use crate::engine::scoring::{Floor, Record, Scorer};
+use crate::engine::screening::{Bar, Summand};
 use crate::engine::stage::phase::Slope;
 use crate::engine::stage::resampling::{Chirp, Knot, Window};
 
@@ -43,9 +44,10 @@ fn structs_match_their_twins() {
     assert_twins!(CUT, Window: first_bin pieces first_slot guard decimation first_stream streams fade_end
         fade_slope amplitude);
     assert_twins!(SUBBAND, Chirp: cycles offset);
-    assert_twins!(SUBBAND, Chunk: first_entry entries first_bin bins row_length row_stride channel_stride
+    assert_twins!(SUBBAND, Chunk: summand first_entry entries first_bin bins row_length row_stride channel_stride
         segments lane_length packed_stride scale first_bar marks_per_entry first_fine fines room first_segment
-        first_sft run);
+        first_sft run is_first_screen);
+    assert_twins!(PACK, Summand: shares gain knee offset);
     assert_twins!(DEMOD, Arrival: seconds rest doppler a b step);
     assert_twins!(DEMOD, Source: phase spin bin bin_fraction);
     assert_twins!(DEMOD, Band: first_bin bins sft_duration spacing spacing_fraction);

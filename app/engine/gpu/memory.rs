@@ -6,7 +6,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::device::Gpu;
 use crate::engine::batch::{Demands, Limits, MOST_RECORDS};
-use crate::engine::scoring::{Record, STRETCH};
+use crate::engine::scoring::Record;
+use crate::engine::screening::{STRETCH, Summand};
 use crate::engine::stage::subbands::PIECE;
 use crate::engine::stage::{Stage, narrower_band};
 use crate::{Error, Result};
@@ -41,6 +42,7 @@ pub const CHUNK_GRAIN: usize = ITEM_BINS * LANES;
 #[repr(C)]
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 pub struct Chunk {
+    pub summand: Summand,
     pub first_entry: u32,
     pub entries: u32,
     pub first_bin: u32,
@@ -60,6 +62,7 @@ pub struct Chunk {
     pub first_segment: u32,
     pub first_sft: u32,
     pub run: u32,
+    pub is_first_screen: u32,
 }
 
 impl Chunk {

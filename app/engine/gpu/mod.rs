@@ -32,7 +32,8 @@ use self::resampled::Resampled;
 use self::sums::{HARVEST_HEADER, Sums};
 
 use super::batch::{Batch, Focus, Harvest, Limits, Sieve, Task, even_parts};
-use super::scoring::{Record, STRETCH};
+use super::scoring::Record;
+use super::screening::STRETCH;
 use super::stage::Stage;
 use super::stage::view::Mixing;
 use crate::Result;
@@ -146,7 +147,7 @@ impl<'a> GpuEngine<'a> {
                     row_length: bins.len() as u32,
                     ..Chunk::new(self.stage, 0..1, bins.clone())
                 };
-                self.joint_rows(&chunk);
+                self.rows(&chunk, 1);
                 Expected::Rows {
                     stride: chunk.row_stride as usize,
                     bins: bins.len(),
@@ -191,7 +192,7 @@ impl<'a> GpuEngine<'a> {
     }
 
     fn search(&mut self, entries: usize, sieve: &Sieve, submission_share: f64) {
-        let common = self.sums.set_sieve(&mut self.commands, sieve);
+        self.sums.set_sieve(&mut self.commands, sieve);
         let mut unsubmitted_share = 0.0;
         for bins in even_parts(sieve.bins.clone(), self.memory.chunk_bins, CHUNK_GRAIN) {
             for part in even_parts(
@@ -207,28 +208,36 @@ impl<'a> GpuEngine<'a> {
                 unsubmitted_share += own_share;
                 self.commands.one_by_one = own_share > 2.0 * submission_share;
                 self.run_chunk(&Chunk {
-                    scale: common.scale,
                     first_bar: ((bins.start - sieve.bins.start) / STRETCH) as u32,
-                    first_fine: common.first_fine,
-                    fines: common.fines,
-                    room: common.room,
+                    first_fine: sieve.shifts.fines.start as u32,
+                    fines: sieve.shifts.fines.len() as u32,
+                    room: sieve.room as u32,
                     ..Chunk::new(self.stage, part, bins.clone())
                 });
             }
         }
     }
 
-    fn joint_rows(&mut self, chunk: &Chunk) {
+    /// Whole rows of the first `channels`. Demodulation gives the others on the way.
+    fn rows(&mut self, chunk: &Chunk, channels: usize) {
         match &self.method {
-            Method::Resampled(method) => method.joint_rows(&mut self.commands, chunk),
+            Method::Resampled(method) => method.rows(&mut self.commands, chunk, channels),
             Method::Demodulated(method) => method.rows(&mut self.commands, chunk),
         }
     }
 
     fn run_chunk(&mut self, chunk: &Chunk) {
-        self.joint_rows(chunk);
+        let reads_detectors = self.sums.reads_detectors();
+        self.rows(
+            chunk,
+            if reads_detectors {
+                self.stage.channels
+            } else {
+                1
+            },
+        );
         self.sums.screen(&mut self.commands, chunk);
-        if let Method::Resampled(method) = &self.method {
+        if !reads_detectors && let Method::Resampled(method) = &self.method {
             method.detector_rows(&mut self.commands, chunk);
         }
         self.sums.score(&mut self.commands, chunk);

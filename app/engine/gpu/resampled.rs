@@ -62,8 +62,8 @@ pub struct Resampled<'a> {
     chirps: Buffer,
     /// By group.
     resample: Vec<Kernel>,
-    /// These three by the scratch buffer that they read.
-    wide_pass: [Kernel; 2],
+    /// These three by the scratch buffer that they read. A wide pass may take two dispatches.
+    wide_pass: Vec<[Kernel; 2]>,
     narrow_pass: [Kernel; 2],
     cut: [Kernel; 2],
     whole_rows: Kernel,
@@ -170,7 +170,10 @@ impl<'a> Resampled<'a> {
                 .iter()
                 .map(|series| commands.rebound(&resample, &resample_on(series)))
                 .collect(),
-            wide_pass: pass("wide_pass"),
+            wide_pass: match commands.gpu.variant.radix {
+                256 => vec![pass("wide_pass")],
+                _ => vec![pass("first_half"), pass("second_half")],
+            },
             narrow_pass: pass("narrow_pass"),
             cut: [cut.clone(), commands.rebound(&cut, &cut_on(scratch[1]))],
             whole_rows: rows("whole_rows"),
@@ -251,18 +254,20 @@ impl<'a> Resampled<'a> {
         let mut side = 0;
         while transform.finished < transform.length {
             let left = transform.length / transform.finished;
-            let (kernel, radix) = if left >= 256 {
-                (&self.wide_pass, 256)
+            let (kernels, radix) = if left >= 256 {
+                (&self.wide_pass[..], 256)
             } else {
-                (&self.narrow_pass, left.min(16))
+                (std::slice::from_ref(&self.narrow_pass), left.min(16))
             };
             transform.radix = radix;
-            commands.begin(Step::LongFfts, || {
-                work::fft_pass(group.spectra, radix as usize)
-            });
-            commands.dispatch(&kernel[side], &transform, [length / PIECE, transforms, 1]);
+            for kernel in kernels {
+                commands.begin(Step::LongFfts, || {
+                    work::fft_pass(group.spectra, 1 << (radix.ilog2() as usize / kernels.len()))
+                });
+                commands.dispatch(&kernel[side], &transform, [length / PIECE, transforms, 1]);
+                side = 1 - side;
+            }
             transform.finished *= radix;
-            side = 1 - side;
         }
         let pieces = windows
             .iter()
@@ -287,13 +292,8 @@ impl<'a> Resampled<'a> {
         commands.write(&self.chirps, 0, &chirps);
     }
 
-    /// The joint rows; in a recalculation, each detector's too.
-    pub fn joint_rows(&self, commands: &mut Commands, chunk: &Chunk) {
-        let channels = if self.stage.is_recalculation {
-            self.stage.channels
-        } else {
-            1
-        };
+    /// Whole rows of the first `channels`.
+    pub fn rows(&self, commands: &mut Commands, chunk: &Chunk, channels: usize) {
         let [entries, runs, segments] = self.extent(chunk);
         let chunk = Chunk {
             run: self.run as u32,

@@ -1,6 +1,5 @@
 //! From rows to records: drives `pack`, `screen` and `score`.
 
-use bytemuck::Zeroable;
 use wgpu::Buffer;
 
 use super::commands::Access::{Read, Write};
@@ -10,7 +9,8 @@ use super::variant::{ScreenShape, Variant};
 use super::{RowBuffers, shaders};
 use crate::engine::batch::{MOST_RECORDS, Sieve};
 use crate::engine::profile::{Step, Work, work};
-use crate::engine::scoring::{Bar, Floor, Record, STRETCH, Scorer};
+use crate::engine::scoring::{Floor, Record, Scorer};
+use crate::engine::screening::{Bar, MOST_SCREENS, STRETCH, Summand, screens};
 use crate::engine::stage::Stage;
 
 /// Threads in a workgroup of `pack` and of `rescore`.
@@ -33,6 +33,15 @@ pub struct Sums<'a> {
     /// Packing and screening; `None` in a recalculation.
     screen: Option<[Kernel; 2]>,
     score: Kernel,
+    /// The screens of the present sieve.
+    passes: Vec<Pass>,
+}
+
+/// A screen whose bars are on the device.
+struct Pass {
+    summand: Summand,
+    scale: f32,
+    first_bar: u32,
 }
 
 impl<'a> Sums<'a> {
@@ -51,7 +60,8 @@ impl<'a> Sums<'a> {
         let scorer = commands.storage::<Scorer>(1);
         commands.write(&scorer, 0, &[stage.scorer]);
         let shifts = commands.storage::<[u32; 4]>(limits.fines.div_ceil(4) * stage.segments());
-        let bars = commands.storage::<Bar>((limits.tile + stage.reach).div_ceil(STRETCH));
+        let stretches = (limits.tile + stage.reach).div_ceil(STRETCH);
+        let bars = commands.storage::<Bar>(MOST_SCREENS * stretches);
         let floors = commands.storage::<Floor>(stage.scorer.bands as usize);
 
         let items = memory.chunk.blocks * limits.fines.div_ceil(ITEM_FINES);
@@ -64,6 +74,7 @@ impl<'a> Sums<'a> {
         };
         let harvest = commands.storage::<u8>(HARVEST_HEADER + records * size_of::<Record>());
 
+        let detectors = ("DETECTORS", (stage.channels - 1) as f64);
         let screen = (!stage.is_recalculation).then(|| {
             let counts = stage.scorer.screens_by_count();
             let threshold = if counts {
@@ -88,7 +99,7 @@ impl<'a> Sums<'a> {
                 commands.kernel(
                     shaders::PACK,
                     "pack",
-                    &[("COUNT_THRESHOLD", threshold.into())],
+                    &[("COUNT_THRESHOLD", threshold.into()), detectors],
                     &[packing, filled].concat(),
                 ),
                 commands.kernel(
@@ -120,7 +131,7 @@ impl<'a> Sums<'a> {
             } else {
                 "score"
             },
-            &[("DETECTORS", (stage.channels - 1) as f64)],
+            &[detectors],
             &[&inputs[..], &[Write(&harvest)]].concat(),
         );
         Self {
@@ -132,25 +143,32 @@ impl<'a> Sums<'a> {
             shape,
             screen,
             score,
+            passes: Vec::new(),
         }
     }
 
-    /// Sends a sieve's tables up, and gives the fields that its chunks share.
-    pub fn set_sieve(&self, commands: &mut Commands, sieve: &Sieve) -> Chunk {
-        let bars = self
-            .stage
-            .scorer
-            .bars(&sieve.floors, sieve.bins.clone(), self.stage.reach);
+    /// Sends a sieve's tables up.
+    pub fn set_sieve(&mut self, commands: &mut Commands, sieve: &Sieve) {
+        let Stage { scorer, reach, .. } = self.stage;
+        let mut bars = Vec::new();
+        self.passes.clear();
+        for screen in screens(scorer, &sieve.floors, sieve.bins.clone(), *reach) {
+            self.passes.push(Pass {
+                summand: screen.summand,
+                scale: self.scale(&screen.bars),
+                first_bar: bars.len() as u32,
+            });
+            bars.extend(screen.bars);
+        }
         commands.write(&self.shifts, 0, &sieve.shifts.table);
         commands.write(&self.floors, 0, &sieve.floors);
         commands.write(&self.bars, 0, &bars);
-        Chunk {
-            scale: self.scale(&bars),
-            first_fine: sieve.shifts.fines.start as u32,
-            fines: sieve.shifts.fines.len() as u32,
-            room: sieve.room as u32,
-            ..Chunk::zeroed()
-        }
+    }
+
+    /// Whether all of each detector's rows must be there before the screens.
+    pub fn reads_detectors(&self) -> bool {
+        let screens = |pass: &Pass| pass.summand.reads_detectors();
+        self.stage.is_recalculation || self.passes.iter().any(screens)
     }
 
     /// The finest rounding at which the usual bar fits the cap. A higher bar is lowered to it.
@@ -166,13 +184,30 @@ impl<'a> Sums<'a> {
     }
 
     pub fn screen(&self, commands: &mut Commands, chunk: &Chunk) {
+        for (index, pass) in self.passes.iter().enumerate() {
+            let chunk = Chunk {
+                summand: pass.summand,
+                scale: pass.scale,
+                first_bar: pass.first_bar + chunk.first_bar,
+                is_first_screen: (index == 0).into(),
+                ..*chunk
+            };
+            self.screen_once(commands, &chunk);
+        }
+    }
+
+    fn screen_once(&self, commands: &mut Commands, chunk: &Chunk) {
         if let Some([pack, screen]) = &self.screen {
             let [entries, segments, fines] =
                 [chunk.entries, chunk.segments, chunk.fines].map(|count| count as usize);
+            let channels = match chunk.summand.reads_detectors() {
+                true => self.stage.channels,
+                false => 1,
+            };
             commands.begin(Step::Packing, || {
                 work::packing(
                     entries * segments,
-                    chunk.row_length as usize,
+                    channels * chunk.row_length as usize,
                     4 * chunk.packed_stride as usize,
                 )
             });

@@ -19,6 +19,8 @@ pub struct Variant {
     pub screen: ScreenShape,
     /// Pieces that one workgroup of `subband` transforms: a power of two, up to 16.
     pub run: usize,
+    /// The long transforms' radix in one dispatch: 256, or 16 with the same arithmetic.
+    pub radix: usize,
     /// Whether the threads of a subgroup report what passed the screen together.
     pub subgroups: bool,
 }
@@ -40,12 +42,14 @@ const SCREENS: [ScreenShape; 5] = [
     shape(32, 8, 2),
 ];
 const RUNS: [usize; 3] = [8, 2, 16];
+const RADICES: [usize; 2] = [256, 16];
 
 impl Default for Variant {
     fn default() -> Self {
         Self {
             screen: SCREENS[0],
             run: RUNS[0],
+            radix: RADICES[0],
             subgroups: false,
         }
     }
@@ -57,6 +61,7 @@ pub enum Change {
     Screen(ScreenShape),
     Run(usize),
     Subgroups,
+    Radix(usize),
 }
 
 impl Change {
@@ -67,6 +72,7 @@ impl Change {
         screens
             .chain(runs)
             .chain(has_subgroups.then_some(Self::Subgroups))
+            .chain(RADICES[1..].iter().copied().map(Self::Radix))
     }
 }
 
@@ -76,6 +82,7 @@ impl Variant {
         match change {
             Change::Screen(screen) => Self { screen, ..self },
             Change::Run(run) => Self { run, ..self },
+            Change::Radix(radix) => Self { radix, ..self },
             Change::Subgroups => Self {
                 subgroups: true,
                 ..self
@@ -103,11 +110,12 @@ impl fmt::Display for Variant {
                     fines,
                 },
             run,
+            radix,
             subgroups,
         } = self;
         write!(
             formatter,
-            "screen={positions}x{stack}x{fines} run={run} subgroups={subgroups}"
+            "screen={positions}x{stack}x{fines} run={run} radix={radix} subgroups={subgroups}"
         )
     }
 }

@@ -10,6 +10,7 @@ use rand::{RngExt, SeedableRng};
 use super::*;
 use crate::engine::batch::{Batch, Harvest, MOST_RECORDS, Sieve, Task};
 use crate::engine::scoring::Floor;
+use crate::engine::screening::screens;
 use crate::engine::stage::shifts::Shifts;
 use crate::engine::{Change, Engine, Variant};
 use crate::formats::Store;
@@ -175,6 +176,54 @@ fn screened_toplists_equal_those_of_the_full_sum() {
             overflows > 0 && ties > 0,
             "{overflows} overflows and {ties} ties were met"
         );
+    }
+}
+
+#[test]
+fn screens_against_the_lines_lose_no_template() {
+    let signal = source(60.005, 0.1);
+    let with_line = format!("{signal},{}", source(60.015, 30.0));
+    // Each ranking, its sources, and the screens that read the detectors once its lists are full.
+    let cases = [
+        (format!("{ROBUST} --SortToplist=6"), ["", ""], 2),
+        (format!("{ROBUST} --SortToplist=7"), ["", ""], 2),
+        (
+            format!("{ROBUST} --SortToplist=5 --toplistBand=0.0066"),
+            [&with_line, &signal],
+            1,
+        ),
+        (
+            "--computeBSGL --BSGLlogcorr --SortToplist=3".to_owned(),
+            ["", &with_line],
+            1,
+        ),
+        (
+            "--computeBSGL --oLGX=0,1 --SortToplist=2".to_owned(),
+            ["", ""],
+            1,
+        ),
+    ];
+    for (seed, (ranking, sources, line_screens)) in (0..).zip(cases) {
+        let method = ["ResampBest", "DemodBest"][usize::from(seed == 4)];
+        let flags = format!(
+            "--tStack=43200 --nStacksMax=12 --FreqBand=0.02 --dFreq=1.5e-5 --f1dot=-1e-9 --f1dotBand=1e-9 \
+             --df1dot=4e-10 --gammaRefine=9 --nCand1=200 --FstatMethod={method} {ranking}"
+        );
+        let search = planned(144, seed, sources, &flags);
+        for device in both_engines() {
+            let (expected, _) = ranked(&search, &full_sum(&device, &search));
+            let (found, _) = swept(std::slice::from_ref(&device), &search);
+            assert_same(&found, &expected, &format!("{}, {ranking}", device.info()));
+
+            let mut floor = Floor::open(0);
+            for (key, (statistic, list)) in floor.keys.iter_mut().zip(&expected) {
+                *key = list[list.len() - 1].1.key(*statistic);
+            }
+            let stage = Stage::search(&search.plan, &search.data, 1).unwrap();
+            let mut used = screens(&stage.scorer, &[floor], 0..1, 0);
+            used.retain(|screen| screen.summand.reads_detectors());
+            assert_eq!(used.len(), line_screens, "{ranking}");
+        }
     }
 }
 

@@ -13,8 +13,8 @@ type Patch = [&'static str; 2];
 const POOR_SINES: Patch = ["return x * (PI + ", "return x * (1.02 * PI + "];
 const WRONG_MEAN: Patch = ["* scorer.segment_share;", "* scorer.segment_share * 1.5;"];
 const BLIND_SCREEN: Patch = [
-    "ceil(two_f * chunk.scale)",
-    "ceil(0.5 * two_f * chunk.scale)",
+    "ceil(summands * chunk.scale)",
+    "ceil(0.5 * summands * chunk.scale)",
 ];
 
 /// Passes the one GPU of the tests off as `count` real ones, and keeps a hand on each that is opened.
