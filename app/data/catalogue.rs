@@ -290,7 +290,7 @@ impl Catalogue {
             wanted.extend(self.pieces_of(entry).iter().map(|piece| (row, piece)));
         }
         wanted.sort_by_key(|(_, piece)| piece.file);
-        let mut rows = vec![Complex32::ZERO; entries.len() * band.count];
+        let mut rows = bytemuck::zeroed_vec(entries.len() * band.count);
         for in_file in wanted.chunk_by(|a, b| a.1.file == b.1.file) {
             let blocks: Vec<SftBlock> = in_file.iter().map(|(_, piece)| piece.block).collect();
             let mut file = SftFile::open(&self.names[in_file[0].1.file], files)?;

@@ -191,11 +191,9 @@ impl Loader<'_> {
     fn stream(&self, detector: usize, entries: &[usize]) -> Result<(Stream, Vec<f64>)> {
         let kept = self.conditioning.kept.count;
         let length = entries.len().saturating_mul(kept);
-        let mut bins = Vec::new();
-        bins.try_reserve_exact(length).map_err(|_| {
+        let mut bins = bytemuck::allocation::try_zeroed_vec(length).map_err(|()| {
             Error::input("the band of this search does not fit in memory; search it in parts")
         })?;
-        bins.resize(length, Complex32::ZERO);
         let starts: Vec<GpsTime> = entries
             .iter()
             .map(|&e| self.catalogue.entries[e].start)

@@ -1,5 +1,14 @@
 //! Numbers as C's `printf` writes them.
 
+const POWERS_OF_FIVE: [u128; 33] = {
+    let (mut powers, mut exponent) = ([1; 33], 1);
+    while exponent < powers.len() {
+        powers[exponent] = 5 * powers[exponent - 1];
+        exponent += 1;
+    }
+    powers
+};
+
 /// `value` as `%.<digits>g`, for up to 17 digits.
 pub fn general(value: f64, digits: usize) -> String {
     let mut text = String::new();
@@ -23,12 +32,14 @@ pub fn push_general(line: &mut String, value: f64, digits: usize) {
     let figures = figure_buffer.format(figures).trim_end_matches('0');
     let is_plain = (-4..digits as i32).contains(&exponent);
     let point = if is_plain { exponent + 1 } else { 1 };
-    let figure = |place: i32| figures.as_bytes().get(usize::try_from(place).ok()?);
-    for place in (point - 1).min(0)..point.max(figures.len() as i32) {
-        if place == point {
-            line.push('.');
-        }
-        line.push(figure(place).map_or('0', |&figure| figure.into()));
+    let (whole, fraction) =
+        (figures.as_bytes()).split_at(point.clamp(0, figures.len() as i32) as usize);
+    push_figures(line, whole);
+    push_figures(line, &[0; 17][whole.len()..point.max(1) as usize]);
+    if !fraction.is_empty() {
+        line.push('.');
+        push_figures(line, &[0; 3][..-point.min(0) as usize]);
+        push_figures(line, fraction);
     }
     if !is_plain {
         line.push_str(if exponent < 0 { "e-" } else { "e+" });
@@ -55,14 +66,14 @@ fn rounded_in_integers(size: f64, digits: usize) -> Option<(u64, i32)> {
     let exponent = size.log10().floor() as i32;
     let tens = u32::try_from(digits as i32 - 1 - exponent).ok()?;
     let shift = u32::try_from(-twos - tens as i32).ok()?;
-    if tens > 32 || !(1..128).contains(&shift) {
+    if !(1..128).contains(&shift) {
         return None;
     }
-    let scaled = u128::from(mantissa) * 5u128.pow(tens);
+    let scaled = u128::from(mantissa) * POWERS_OF_FIVE.get(tens as usize)?;
     let (whole, rest) = ((scaled >> shift) as u64, scaled & ((1 << shift) - 1));
     let figures = whole + u64::from(rest + u128::from(whole & 1) > 1 << (shift - 1));
     // Next to a power of ten, the logarithm or the rounding may have crossed it.
-    let least = 10u64.pow(digits as u32 - 1);
+    let least = (POWERS_OF_FIVE[digits - 1] as u64) << (digits - 1);
     (whole >= least && figures < 10 * least).then_some((figures, exponent))
 }
 
@@ -76,15 +87,24 @@ pub fn push_fixed(line: &mut String, value: f32) {
     if value.is_sign_negative() {
         line.push('-');
     }
-    let millionths = millionths as u32;
-    for power in (0..10).rev() {
-        let above = millionths / 10u32.pow(power);
-        if power == 5 {
-            line.push('.');
-        }
-        if above > 0 || power <= 6 {
-            line.push(char::from(b'0' + (above % 10) as u8));
-        }
+    let (mut left, mut figures) = (millionths as u32, [0; 10]);
+    for figure in figures.iter_mut().rev() {
+        (*figure, left) = ((left % 10) as u8, left / 10);
+    }
+    let zeros = figures[..3]
+        .iter()
+        .take_while(|&&figure| figure == 0)
+        .count();
+    push_figures(line, &figures[zeros..4]);
+    line.push('.');
+    push_figures(line, &figures[4..]);
+}
+
+/// Takes digits as values or in ASCII. WebAssembly copies so few bytes faster one by one.
+#[inline(always)]
+fn push_figures(line: &mut String, figures: &[u8]) {
+    for figure in figures {
+        line.push(char::from(b'0' | (figure & 15)));
     }
 }
 

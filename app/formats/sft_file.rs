@@ -2,6 +2,8 @@
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
+use bytemuck::allocation::try_zeroed_vec;
+
 use super::sft::Fault;
 use super::{Files, SftHeader, Source};
 use crate::{Error, Result};
@@ -99,10 +101,11 @@ impl<'a> SftFile<'a> {
 
     fn fill(&mut self, buffer: &mut Vec<u8>, start: u64, end: u64) -> io::Result<()> {
         let length = usize::try_from(end - start).map_err(|_| io::ErrorKind::OutOfMemory)?;
-        buffer.try_reserve_exact(length.saturating_sub(buffer.len()))?;
-        buffer.resize(length, 0);
+        if buffer.len() < length {
+            *buffer = try_zeroed_vec(length).map_err(|()| io::ErrorKind::OutOfMemory)?;
+        }
         self.source.seek(SeekFrom::Start(start))?;
-        self.source.read_exact(buffer)
+        self.source.read_exact(&mut buffer[..length])
     }
 }
 

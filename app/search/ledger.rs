@@ -1,8 +1,8 @@
 //! All that a search has worked out so far. Between batches it is whole, and can be saved or carried to another device.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::schedule::Schedule;
@@ -20,7 +20,7 @@ pub struct Ledger<'a> {
     pub total: u64,
     pub schedule: Schedule<'a>,
     pub toplists: Toplists<'a>,
-    pub recalculated: HashMap<Template, Record>,
+    pub recalculated: FxHashMap<Template, Record>,
     pub notes: Notes,
 }
 
@@ -77,7 +77,7 @@ impl<'a> Ledger<'a> {
             total: plan.template_count(),
             schedule: Schedule::of_share(plan),
             toplists: Toplists::new(plan),
-            recalculated: HashMap::new(),
+            recalculated: FxHashMap::default(),
             notes: Notes {
                 segment_maxima: vec![0.0; data.segments.len()],
                 ..Notes::default()

@@ -9,6 +9,7 @@ mod known_answer;
 mod lane;
 mod ledger;
 mod pace;
+mod pool;
 mod recalculate;
 mod recovery;
 mod run;

@@ -37,6 +37,7 @@ pub async fn recalculate(
     let cell_of = |template: &Template| Cell::of(stage, limits.tile, template, spin_of(template));
     templates.sort_by_cached_key(cell_of);
 
+    (run.ledger.borrow_mut().recalculated).reserve(templates.len());
     let mut pace = Pace::new(lane.kind, run.session.watch, FIRST_BATCH);
     let (mut left, mut done) = (&templates[..], candidates - templates.len());
     loop {

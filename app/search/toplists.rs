@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::pool::{Entry, Pool};
 use crate::astro::Spin;
 use crate::engine::scoring::{Floor, Key, Record};
 use crate::formats::Place;
@@ -105,20 +106,6 @@ impl Template {
 /// Each statistic's list, best first, with all sub-bands together.
 pub type Lists = Vec<(Statistic, Vec<(Template, Record)>)>;
 
-/// A template on a list. Its record is kept apart, so that selecting moves little.
-#[derive(Clone, Copy)]
-struct Entry {
-    key: Key,
-    slot: u32,
-}
-
-#[derive(Default)]
-struct List {
-    entries: Vec<Entry>,
-    kept: Vec<(Template, Record)>,
-    free_slots: Vec<u32>,
-}
-
 pub struct Toplists<'a> {
     plan: &'a Plan,
     grid: &'a Grid,
@@ -126,7 +113,8 @@ pub struct Toplists<'a> {
     /// By sub-band. No template under these can be on the final lists.
     floors: Vec<Floor>,
     /// By sub-band, then statistic.
-    lists: Vec<List>,
+    lists: Vec<Vec<Entry>>,
+    pool: Pool,
 }
 
 impl<'a> Toplists<'a> {
@@ -141,15 +129,14 @@ impl<'a> Toplists<'a> {
         // Rounding may add the band's upper edge as a last bin, which is no sub-band of its own.
         let starts = std::iter::once(0).chain(starts.take_while(|&first| first + 1 < bins));
         let floors: Vec<_> = starts.map(Floor::open).collect();
-        let lists = std::iter::repeat_with(List::default)
-            .take(floors.len() * ranking.statistics.len())
-            .collect();
+        let lists = vec![Vec::new(); floors.len() * ranking.statistics.len()];
         Self {
             plan,
             grid,
             ranking,
             floors,
             lists,
+            pool: Pool::default(),
         }
     }
 
@@ -179,16 +166,16 @@ impl<'a> Toplists<'a> {
                 continue;
             }
             let band = self.sub_band(template);
+            let mut slot = None;
             for (index, &statistic) in statistics.iter().enumerate() {
                 let key = record.key(statistic);
                 if key >= self.floors[band].keys[index] {
-                    let list = &mut self.lists[band * statistics.len() + index];
-                    list.push(key, template, record);
-                    if list.entries.len() > 2 * length {
-                        raise(
-                            &mut self.floors[band].keys[index],
-                            list.prune(length, self.grid),
-                        );
+                    let slot = *slot
+                        .get_or_insert_with(|| self.pool.insert(template, &record, &self.lists));
+                    let list = band * statistics.len() + index;
+                    self.lists[list].push(Entry::new(key, slot));
+                    if self.lists[list].len() > 2 * length {
+                        self.prune(list);
                     }
                 }
             }
@@ -197,22 +184,35 @@ impl<'a> Toplists<'a> {
         self.prune_lists_of(length + length / 16 + 1);
     }
 
-    /// Cuts each list that has at least `entries` to its length, and raises its floor.
     fn prune_lists_of(&mut self, entries: usize) {
-        let lists = self.ranking.statistics.len();
-        for (slot, list) in self.lists.iter_mut().enumerate() {
-            if list.entries.len() >= entries.max(1) {
-                raise(
-                    &mut self.floors[slot / lists].keys[slot % lists],
-                    list.prune(self.ranking.length, self.grid),
-                );
+        for list in 0..self.lists.len() {
+            if self.lists[list].len() >= entries.max(1) {
+                self.prune(list);
             }
         }
     }
 
+    /// Cuts a list to its length, and raises its floor.
+    fn prune(&mut self, list: usize) {
+        let (statistics, length) = (&self.ranking.statistics, self.ranking.length);
+        let (entries, pool) = (&mut self.lists[list], &self.pool);
+        // Ties are rare, and selecting by the rank alone is several times as fast.
+        let (_, worst, dropped) =
+            entries.select_nth_unstable_by_key(length - 1, |entry| entry.rank);
+        if dropped.iter().any(|entry| entry.rank == worst.rank) {
+            entries.select_nth_unstable_by(length - 1, |a, b| by_rank(self.grid, pool, a, b));
+        }
+        entries.truncate(length);
+        let (band, index) = (list / statistics.len(), list % statistics.len());
+        let worst = pool.get(&entries[length - 1]).1.key(statistics[index]);
+        raise(&mut self.floors[band].keys[index], worst);
+    }
+
     /// Each template that is on any list, once.
     pub fn kept(&self) -> Vec<(Template, Record)> {
-        let mut kept: Vec<_> = self.lists.iter().flat_map(List::iter).collect();
+        let mut kept: Vec<_> = (self.lists.iter().flatten())
+            .map(|entry| self.pool.get(entry))
+            .collect();
         kept.sort_unstable_by_key(|(template, _)| *template);
         kept.dedup_by_key(|(template, _)| *template);
         kept.into_iter().copied().collect()
@@ -243,7 +243,13 @@ impl<'a> Toplists<'a> {
             .enumerate()
             .filter(|(_, keys)| !keys.is_empty())
         {
-            keys.extend(self.lists[slot].entries.iter().map(|entry| entry.key));
+            let key = |entry| {
+                self.pool
+                    .get(entry)
+                    .1
+                    .key(statistics[slot % statistics.len()])
+            };
+            keys.extend(self.lists[slot].iter().map(key));
             if keys.len() >= length {
                 let worst = *keys
                     .select_nth_unstable_by(length - 1, |a, b| by_key(*a, *b))
@@ -270,47 +276,15 @@ impl<'a> Toplists<'a> {
     }
 
     fn best(&self, index: usize, most: usize) -> Vec<(Template, Record)> {
-        let statistics = &self.ranking.statistics;
-        let lists = self.lists.iter().skip(index).step_by(statistics.len());
-        let mut all: Vec<_> = (lists.flat_map(List::iter))
-            .map(|kept| (kept.1.key(statistics[index]), kept))
-            .collect();
-        let order = |a: &(Key, &(Template, Record)), b: &(Key, &(Template, Record))| {
-            by_key(a.0, b.0).then_with(|| by_place(self.grid, a.1.0, b.1.0))
-        };
+        let lists = (self.lists.iter().skip(index)).step_by(self.ranking.statistics.len());
+        let mut all: Vec<_> = lists.flatten().copied().collect();
+        let order = |a: &Entry, b: &Entry| by_rank(self.grid, &self.pool, a, b);
         if all.len() > most {
             all.select_nth_unstable_by(most, order);
             all.truncate(most);
         }
         all.sort_unstable_by(order);
-        all.into_iter().map(|(_, kept)| *kept).collect()
-    }
-}
-
-impl List {
-    fn iter(&self) -> impl Iterator<Item = &(Template, Record)> {
-        (self.entries.iter()).map(|entry| &self.kept[entry.slot as usize])
-    }
-
-    fn push(&mut self, key: Key, template: Template, record: Record) {
-        let slot = self.free_slots.pop().unwrap_or(self.kept.len() as u32);
-        match self.kept.get_mut(slot as usize) {
-            Some(kept) => *kept = (template, record),
-            None => self.kept.push((template, record)),
-        }
-        self.entries.push(Entry { key, slot });
-    }
-
-    /// Drops all but the best `length`, and gives the worst key of those.
-    fn prune(&mut self, length: usize, grid: &Grid) -> Key {
-        let template = |entry: &Entry| self.kept[entry.slot as usize].0;
-        let order = |a: &Entry, b: &Entry| {
-            by_key(a.key, b.key).then_with(|| by_place(grid, template(a), template(b)))
-        };
-        let worst = self.entries.select_nth_unstable_by(length - 1, order).1.key;
-        self.free_slots
-            .extend(self.entries.drain(length..).map(|entry| entry.slot));
-        worst
+        all.iter().map(|entry| *self.pool.get(entry)).collect()
     }
 }
 
@@ -323,6 +297,10 @@ fn raise(floor: &mut Key, key: Key) {
 /// Better first.
 pub fn by_key(a: Key, b: Key) -> Ordering {
     b[0].total_cmp(&a[0]).then(b[1].total_cmp(&a[1]))
+}
+
+fn by_rank(grid: &Grid, pool: &Pool, a: &Entry, b: &Entry) -> Ordering {
+    (a.rank.cmp(&b.rank)).then_with(|| by_place(grid, pool.get(a).0, pool.get(b).0))
 }
 
 /// LALSuite's order among equal keys, then the grid's own, so that the order of arrival never matters.

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use wgpu::{Buffer, BufferUsages};
 
-use super::device::{Gpu, Submission};
+use super::device::{Gpu, Submission, hand_over};
 use super::profile::Profiler;
 use crate::engine::profile::{Meter, Step, Work};
 
@@ -72,6 +72,12 @@ impl<'a> Commands<'a> {
             (first * size_of::<T>()) as u64,
             bytemuck::cast_slice(values),
         );
+    }
+
+    /// A [`write`](Self::write) of much data, which the device takes in while the host makes the next.
+    pub async fn upload<T: Pod>(&mut self, buffer: &Buffer, first: usize, values: &[T]) {
+        self.write(buffer, first, values);
+        hand_over().await;
     }
 
     pub fn kernel(

@@ -127,7 +127,7 @@ impl<'a> Demodulated<'a> {
                 .iter()
                 .flat_map(|segment| &segment.streams)
             {
-                commands.write(&bins, filled, &stream.bins);
+                commands.upload(&bins, filled, &stream.bins).await;
                 if filled % UPLOAD_VALUES + stream.bins.len() >= UPLOAD_VALUES {
                     commands.gpu.settle().await?;
                 }

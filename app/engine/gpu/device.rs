@@ -9,7 +9,7 @@ use super::variant::Variant;
 use crate::engine::DeviceInfo;
 use crate::{Error, Result};
 
-pub use self::platform::overlap;
+pub use self::platform::{hand_over, overlap};
 
 /// Larger buffers gain nothing, and their indices would near the range of a shader's integers.
 const LARGEST_BUFFER: u64 = (1 << 31) - 256;
@@ -204,6 +204,9 @@ mod platform {
         })
     }
 
+    /// The driver has each command as soon as it is given.
+    pub async fn hand_over() {}
+
     /// Sleeps on a thread of its own until `submission` is done, and gives its callback's `answer`.
     pub async fn drive<T>(
         gpu: &Gpu,
@@ -231,6 +234,8 @@ mod platform {
 
 #[cfg(target_arch = "wasm32")]
 mod platform {
+    use std::task::Poll;
+
     use futures_timer::Delay;
     use futures_util::future::{Either, select};
     use wasm_bindgen::prelude::wasm_bindgen;
@@ -255,6 +260,20 @@ mod platform {
     ) -> (T, U) {
         let worked = work();
         (background().await, worked)
+    }
+
+    /// A browser sends commands to its GPU process only when the script pauses. Until then, each write
+    /// takes fresh shared memory, which costs ten times the copy.
+    pub async fn hand_over() {
+        let mut has_paused = false;
+        std::future::poll_fn(|context| {
+            if std::mem::replace(&mut has_paused, true) {
+                return Poll::Ready(());
+            }
+            context.waker().wake_by_ref();
+            Poll::Pending
+        })
+        .await;
     }
 
     /// Firefox looks for finished work only every 100 ms, and at each submission; so it gets empty ones.

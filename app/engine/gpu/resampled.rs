@@ -394,7 +394,9 @@ async fn upload(
                 .map(|(stream, layout)| resampling.sampling.synthesise(stream, layout))
                 .collect();
             for ((_, _, buffer, track), samples) in streams.iter().zip(made) {
-                commands.write(buffer, track.first_sample as usize, &samples);
+                commands
+                    .upload(buffer, track.first_sample as usize, &samples)
+                    .await;
             }
         }
         commands.gpu.settle().await?;

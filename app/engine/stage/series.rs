@@ -90,7 +90,7 @@ impl Sampling {
 
     /// The stored series. Where SFTs overlap, the later one wins.
     pub fn synthesise(&self, stream: &Stream, layout: &SeriesLayout) -> Vec<Complex32> {
-        let mut series = vec![Complex32::ZERO; layout.stored];
+        let mut series = bytemuck::zeroed_vec(layout.stored);
         let length = self.per_sft as i64;
         let mut scratch = vec![Complex32::ZERO; self.inverse.get_inplace_scratch_len()];
         let below = (self.heterodyne_bin - self.kept.first) as usize;
@@ -104,7 +104,7 @@ impl Sampling {
             let cycles = self.kept.first as f64 * delay - heterodyne.fract();
 
             let samples = &mut series[layout.slots[index]..][..self.per_sft];
-            samples.fill(Complex32::ZERO);
+            samples[bins.len()..].fill(Complex32::ZERO);
             ramp(bins, cycles, delay, self.sft_duration.recip(), samples);
             samples.rotate_left(below);
             self.inverse.process_with_scratch(samples, &mut scratch);

@@ -4,8 +4,10 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::OnceLock;
 
 use chirpless::{Files, MemoryFiles, Source, Store};
-use js_sys::Uint8Array;
+use js_sys::{Array, Promise, Reflect, Uint8Array};
 use serde::Deserialize;
+use wasm_bindgen::JsCast;
+use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, FileReaderSync};
 
 use crate::store::BrowserStore;
@@ -29,11 +31,13 @@ pub struct BlobFiles {
     /// Each with its bytes, once those are held.
     blobs: Vec<(Blob, OnceLock<Uint8Array>)>,
     holds_bytes: bool,
+    /// The outcome of reading each blob in the background.
+    reading: Option<Promise>,
     pub store: Option<BrowserStore>,
 }
 
 impl BlobFiles {
-    pub fn new(files: Vec<NamedBlob>, store: Option<BrowserStore>) -> Self {
+    pub fn new(files: Vec<NamedBlob>) -> Self {
         let mut directory = MemoryFiles::new();
         for (index, file) in files.iter().enumerate() {
             directory.insert(&file.name, index.to_ne_bytes());
@@ -48,7 +52,32 @@ impl BlobFiles {
             names,
             blobs,
             holds_bytes,
-            store,
+            reading: None,
+            store: None,
+        }
+    }
+
+    /// Has the browser read the files that are to be held, while the worker waits for its GPU.
+    pub fn begin_reading(&mut self) {
+        if self.holds_bytes {
+            let reads: Array = (self.blobs.iter())
+                .map(|(blob, _)| blob.array_buffer())
+                .collect();
+            self.reading = Some(Promise::all_settled(&reads).unchecked_into());
+        }
+    }
+
+    /// A file that could not be read says so if it is opened.
+    pub async fn finish_reading(&self) {
+        if let Some(reading) = self.reading.clone()
+            && let Ok(outcomes) = JsFuture::from(reading).await
+        {
+            for ((_, held), outcome) in self.blobs.iter().zip(Array::from(&outcomes)) {
+                let bytes = Reflect::get(&outcome, &"value".into()).unwrap_or_default();
+                if bytes.is_object() {
+                    held.get_or_init(|| Uint8Array::new(&bytes));
+                }
+            }
         }
     }
 

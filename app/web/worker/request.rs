@@ -39,11 +39,16 @@ impl From<Error> for Failure {
 impl Request {
     pub async fn new(message: JsValue) -> Result<Self, Failure> {
         let message: Message = parse(message, "the request")?;
+        let mut files = BlobFiles::new(message.files);
+        if message.job == "search" {
+            files.begin_reading();
+        }
         let adapter = adapter().await;
         let store = BrowserStore::open(adapter.as_ref().map_or("", |adapter| &adapter.name));
+        files.store = store.await.ok();
         Ok(Self {
             job: message.job,
-            files: BlobFiles::new(message.files, store.await.ok()),
+            files,
             adapter,
             options: message.options,
             listeners: message.listeners,
