@@ -77,9 +77,24 @@ fn sort_in<S: Simd>(
     known: usize,
     window: usize,
 ) {
-    for (value, known) in values.iter().zip(known + 1..) {
-        let value: i32x16<S> = f32x16::from_slice(simd, value).bitcast();
+    let bits = |value: &Lanes| -> i32x16<S> { f32x16::from_slice(simd, value).bitcast() };
+    // Two values to a pass take half the loads and stores.
+    let (pairs, odd) = values.as_chunks::<2>();
+    for ([first, second], known) in pairs.iter().zip((known + 2..).step_by(2)) {
+        let (first, second) = (bits(first), bits(second));
+        let (low, high) = (first.min(second), first.max(second));
         let live = live_places(known, window);
+        let (mut below, mut second_below) = (
+            sorted[live.start() - 1],
+            sorted[live.start().saturating_sub(2)],
+        );
+        for place in &mut sorted[live] {
+            let merged = low.max(below).min(high.max(second_below)).min(*place);
+            (*place, below, second_below) = (merged, *place, below);
+        }
+    }
+    if let [value] = odd {
+        let (value, live) = (bits(value), live_places(known + values.len(), window));
         let mut below = sorted[live.start() - 1];
         for place in &mut sorted[live] {
             (*place, below) = (value.max(below).min(*place), *place);

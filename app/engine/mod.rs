@@ -36,6 +36,25 @@ pub fn demands(device: &Device, stage: &Stage, gpu_memory: Option<u64>) -> Resul
     }
 }
 
+/// Whether a GPU's budget has room for the engine of `next` beside that of `stage`.
+pub fn has_room_for_both(
+    device: &Device,
+    [stage, next]: [&Stage; 2],
+    gpu_memory: Option<u64>,
+) -> bool {
+    let bytes = |stage| demands(device, stage, gpu_memory).map_or(u64::MAX, |own| own.bytes);
+    matches!(device, Device::Gpu(gpu) if gpu.memory_halvings == 0)
+        && bytes(stage).saturating_add(bytes(next)) <= gpu_memory.unwrap_or(gpu_budget(stage))
+}
+
+/// Has a GPU begin to compile the kernels of `stage`. A browser does that in another process.
+pub async fn compile_ahead(device: &Device, stage: &Stage<'_>) -> Result<()> {
+    match device {
+        Device::Gpu(gpu) => GpuEngine::compile(gpu, stage).await,
+        _ => Ok(()),
+    }
+}
+
 /// An engine and the batches that it has taken, oldest first, each with a note of the caller's.
 pub enum Engine<'a, Note> {
     Cpu(Box<CpuEngine<'a>>, VecDeque<(Note, Harvest)>),

@@ -21,6 +21,12 @@ pub trait Files: Sync {
         Vec::new()
     }
 
+    /// Whether a small read costs no more for each byte than a large one.
+    #[doc(hidden)]
+    fn is_in_memory(&self) -> bool {
+        false
+    }
+
     /// Where a GPU's tuning is kept between runs. Without a store, GPUs run untuned.
     fn store(&self) -> Option<&dyn Store> {
         None
@@ -65,6 +71,10 @@ impl Files for MemoryFiles {
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
         Ok(names_in(folder, self.contents.keys().map(String::as_str)))
+    }
+
+    fn is_in_memory(&self) -> bool {
+        true
     }
 }
 

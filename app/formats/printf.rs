@@ -1,5 +1,8 @@
 //! Numbers as C's `printf` writes them.
 
+use std::iter::repeat_n;
+
+const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 const POWERS_OF_FIVE: [u128; 33] = {
     let (mut powers, mut exponent) = ([1; 33], 1);
     while exponent < powers.len() {
@@ -11,18 +14,18 @@ const POWERS_OF_FIVE: [u128; 33] = {
 
 /// `value` as `%.<digits>g`, for up to 17 digits.
 pub fn general(value: f64, digits: usize) -> String {
-    let mut text = String::new();
-    push_general(&mut text, value, digits);
-    text
+    let mut line = Vec::new();
+    push_general(&mut line, value, digits);
+    line.into_iter().map(char::from).collect()
 }
 
 /// Appends [`general`].
-pub fn push_general(line: &mut String, value: f64, digits: usize) {
+pub fn push_general(line: &mut Vec<u8>, value: f64, digits: usize) {
     if !value.is_finite() {
-        return line.push_str(&value.to_string().to_lowercase());
+        return line.extend(value.to_string().to_lowercase().bytes());
     }
     if value.is_sign_negative() {
-        line.push('-');
+        line.push(b'-');
     }
     let size = value.abs();
     let (figures, exponent) =
@@ -34,17 +37,17 @@ pub fn push_general(line: &mut String, value: f64, digits: usize) {
     let point = if is_plain { exponent + 1 } else { 1 };
     let (whole, fraction) =
         (figures.as_bytes()).split_at(point.clamp(0, figures.len() as i32) as usize);
-    push_figures(line, whole);
-    push_figures(line, &[0; 17][whole.len()..point.max(1) as usize]);
+    line.extend_from_slice(whole);
+    line.extend(repeat_n(b'0', point.max(1) as usize - whole.len()));
     if !fraction.is_empty() {
-        line.push('.');
-        push_figures(line, &[0; 3][..-point.min(0) as usize]);
-        push_figures(line, fraction);
+        line.push(b'.');
+        line.extend(repeat_n(b'0', -point.min(0) as usize));
+        line.extend_from_slice(fraction);
     }
     if !is_plain {
-        line.push_str(if exponent < 0 { "e-" } else { "e+" });
-        line.extend((exponent.abs() < 10).then_some('0'));
-        line.push_str(exponent_buffer.format(exponent.abs()));
+        line.extend_from_slice(if exponent < 0 { b"e-" } else { b"e+" });
+        line.extend((exponent.abs() < 10).then_some(b'0'));
+        line.extend_from_slice(exponent_buffer.format(exponent.abs()).as_bytes());
     }
 }
 
@@ -78,34 +81,44 @@ fn rounded_in_integers(size: f64, digits: usize) -> Option<(u64, i32)> {
 }
 
 /// Appends `value` as `%.6f`. Result files hold millions of these, and `format!` takes ten times as long.
-pub fn push_fixed(line: &mut String, value: f32) {
+pub fn push_fixed(line: &mut Vec<u8>, value: f32) {
     // Exact: 24 bits times 14 significant ones fit an `f64`.
     let millionths = (f64::from(value.abs()) * 1e6).round_ties_even();
     if millionths > f64::from(u32::MAX) || millionths.is_nan() {
-        return line.push_str(&format!("{value:.6}"));
+        return line.extend(format!("{value:.6}").bytes());
     }
     if value.is_sign_negative() {
-        line.push('-');
+        line.push(b'-');
     }
-    let (mut left, mut figures) = (millionths as u32, [0; 10]);
-    for figure in figures.iter_mut().rev() {
-        (*figure, left) = ((left % 10) as u8, left / 10);
-    }
-    let zeros = figures[..3]
-        .iter()
-        .take_while(|&&figure| figure == 0)
-        .count();
-    push_figures(line, &figures[zeros..4]);
-    line.push('.');
-    push_figures(line, &figures[4..]);
+    let millionths = millionths as u32;
+    push_whole(line, millionths / 1_000_000);
+    let fraction = (eight_figures(millionths % 1_000_000) | ZEROS) >> 16;
+    push_bytes(line, (fraction << 8) | u64::from(b'.'), 7);
 }
 
-/// Takes digits as values or in ASCII. WebAssembly copies so few bytes faster one by one.
-#[inline(always)]
-fn push_figures(line: &mut String, figures: &[u8]) {
-    for figure in figures {
-        line.push(char::from(b'0' | (figure & 15)));
+/// Appends `value` as `%u`.
+pub fn push_whole(line: &mut Vec<u8>, value: u32) {
+    if value >= 100_000_000 {
+        return line.extend(value.to_string().bytes());
     }
+    let figures = eight_figures(value);
+    let zeros = (figures.trailing_zeros() / 8).min(7);
+    push_bytes(line, (figures | ZEROS) >> (8 * zeros), 8 - zeros as usize);
+}
+
+/// One digit in each byte, the first in the lowest. Each step halves all the parts at once.
+fn eight_figures(value: u32) -> u64 {
+    let fours = u64::from(value / 10_000) | (u64::from(value % 10_000) << 32);
+    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let twos = hundreds | ((fours - 100 * hundreds) << 16);
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    tens | ((twos - 10 * tens) << 8)
+}
+
+/// A copy of fixed length is one store, and any other a call.
+fn push_bytes(line: &mut Vec<u8>, word: u64, count: usize) {
+    line.extend_from_slice(&word.to_le_bytes());
+    line.truncate(line.len() - 8 + count);
 }
 
 #[cfg(test)]
@@ -136,9 +149,19 @@ mod tests {
             .map(f32::from_bits)
             .chain(ties)
         {
-            let mut line = String::new();
+            let mut line = Vec::new();
             push_fixed(&mut line, value);
-            assert_eq!(line, format!("{value:.6}"));
+            assert_eq!(line, format!("{value:.6}").as_bytes());
+        }
+    }
+
+    #[test]
+    fn whole_numbers_agree_with_the_standard_library() {
+        let halves = (0..=10_000).flat_map(|half| [half, half * 10_000, half * 10_001]);
+        for value in halves.chain([u32::MAX]) {
+            let mut line = Vec::new();
+            push_whole(&mut line, value);
+            assert_eq!(line, value.to_string().as_bytes());
         }
     }
 

@@ -1,8 +1,9 @@
 //! Toplist files, as HierarchSearchGCT writes them.
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
-use super::printf::{push_fixed, push_general};
+use super::printf::{push_fixed, push_general, push_whole};
 use crate::stats::{Candidate, Recalculated, Statistic, Toplist};
 
 pub(super) const STATISTIC_PREFIX: &str = "%% candidates selected by ";
@@ -51,7 +52,7 @@ pub(crate) struct Layout {
     pub loudest_segment: bool,
 }
 
-type Cell = Box<dyn Fn(&Candidate, &mut String) + Sync>;
+type Cell = Box<dyn Fn(&Candidate, &mut Vec<u8>) + Sync>;
 
 /// Headings paired with their values, so that neither can be written without the other.
 struct Columns<'a> {
@@ -60,18 +61,18 @@ struct Columns<'a> {
 }
 
 trait Printed {
-    fn print(self, line: &mut String);
+    fn print(self, line: &mut Vec<u8>);
 }
 
 impl Printed for f32 {
-    fn print(self, line: &mut String) {
+    fn print(self, line: &mut Vec<u8>) {
         push_fixed(line, self);
     }
 }
 
 impl Printed for u32 {
-    fn print(self, line: &mut String) {
-        line.push_str(itoa::Buffer::new().format(self));
+    fn print(self, line: &mut Vec<u8>) {
+        push_whole(line, self);
     }
 }
 
@@ -121,7 +122,7 @@ impl<'a> Columns<'a> {
     }
 
     fn add<T: Printed>(&mut self, heading: &str, value: impl Fn(&Candidate) -> T + Sync + 'static) {
-        let cell = move |candidate: &Candidate, line: &mut String| value(candidate).print(line);
+        let cell = move |candidate: &Candidate, line: &mut Vec<u8>| value(candidate).print(line);
         self.list.push((heading.to_owned(), Box::new(cell)));
     }
 
@@ -153,6 +154,33 @@ impl PrintedRow {
     }
 }
 
+#[derive(Default)]
+struct Printer {
+    line: Vec<u8>,
+    /// The text and printed value of sky positions and spin-downs, which many rows share.
+    known: FxHashMap<u64, (Vec<u8>, f64)>,
+}
+
+impl Printer {
+    fn push_grid_value(&mut self, value: f64) -> f64 {
+        let (text, printed) = self.known.entry(value.to_bits()).or_insert_with(|| {
+            let mut text = vec![b' '];
+            let printed = push_parameter(&mut text, value, 13);
+            (text, printed)
+        });
+        self.line.extend_from_slice(text);
+        *printed
+    }
+}
+
+/// Gives the value as it is printed.
+fn push_parameter(line: &mut Vec<u8>, value: f64, digits: usize) -> f64 {
+    let start = line.len();
+    push_general(line, value, digits);
+    let printed = str::from_utf8(&line[start..]).ok();
+    printed.and_then(|text| text.parse().ok()).unwrap_or(value)
+}
+
 /// The line of headings, and each candidate's line.
 pub(crate) fn printed_rows(
     layout: Layout,
@@ -164,23 +192,24 @@ pub(crate) fn printed_rows(
     let mut headings = PARAMETER_HEADINGS[..parameter_count].to_vec();
     headings.extend(columns.iter().map(|(heading, _)| heading.as_str()));
 
-    let row = |candidate: &Candidate| {
+    let row = |printer: &mut Printer, candidate: &Candidate| {
         let [f0, f1, f2, f3] = candidate.spin.0;
-        let exact = [f0, candidate.sky.alpha, candidate.sky.delta, f1, f2, f3];
-        let (mut text, mut parameters) = (String::with_capacity(16 * headings.len()), [0.0; 6]);
-        for (column, &value) in exact[..parameter_count].iter().enumerate() {
-            text.extend((column > 0).then_some(' '));
-            let start = text.len();
-            push_general(&mut text, value, if column == 0 { 16 } else { 13 });
-            parameters[column] = text[start..].parse().unwrap_or(value);
+        let others = [candidate.sky.alpha, candidate.sky.delta, f1, f2, f3];
+        let mut parameters = [0.0; 6];
+        printer.line.clear();
+        parameters[0] = push_parameter(&mut printer.line, f0, 16);
+        for (printed, &value) in parameters[1..parameter_count].iter_mut().zip(&others) {
+            *printed = printer.push_grid_value(value);
         }
         for (_, cell) in &columns {
-            text.push(' ');
-            cell(candidate, &mut text);
+            printer.line.push(b' ');
+            cell(candidate, &mut printer.line);
         }
+        let text = String::from_utf8(printer.line.clone()).expect("numbers are ASCII");
         PrintedRow { parameters, text }
     };
-    let rows = candidates.par_iter().with_min_len(ROWS_PER_THREAD).map(row);
+    let rows =
+        (candidates.par_iter().with_min_len(ROWS_PER_THREAD)).map_init(Printer::default, row);
     (headings.join(" "), rows.collect())
 }
 

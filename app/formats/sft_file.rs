@@ -10,6 +10,8 @@ use crate::{Error, Result};
 
 /// The size of one read, where there is a choice.
 const READ_BYTES: u64 = 1 << 20;
+/// From memory, a size that stays in the processor's cache.
+const MEMORY_READ_BYTES: u64 = 1 << 16;
 
 /// Reading through this many unwanted bytes costs about as much as one more read.
 const SKIP_BYTES: u64 = 1 << 17;
@@ -35,13 +37,18 @@ impl SftBlock {
 pub struct SftFile<'a> {
     name: &'a str,
     source: Box<dyn Source + 'a>,
+    is_in_memory: bool,
 }
 
 impl<'a> SftFile<'a> {
     /// Opens the file, reading nothing yet.
     pub fn open(name: &'a str, files: &'a dyn Files) -> Result<Self> {
         let source = files.open(name).map_err(|error| unreadable(name, &error))?;
-        Ok(Self { name, source })
+        Ok(Self {
+            name,
+            source,
+            is_in_memory: files.is_in_memory(),
+        })
     }
 
     /// Every block, having checked its header and that the file holds all of it.
@@ -61,7 +68,7 @@ impl<'a> SftFile<'a> {
         }
         let mut blocks = vec![last];
         let capacity = match last.header.block_bytes() {
-            ..SKIP_BYTES => READ_BYTES.min(length - last.end()),
+            ..SKIP_BYTES if !self.is_in_memory => READ_BYTES.min(length - last.end()),
             _ => 0,
         };
         let mut reader = BufReader::with_capacity(capacity as usize, &mut self.source);
@@ -78,10 +85,14 @@ impl<'a> SftFile<'a> {
     pub fn read(&mut self, blocks: &[SftBlock], mut visit: impl FnMut(usize, &[u8])) -> Result<()> {
         let mut buffer = Vec::new();
         let mut next = 0;
+        let most_bytes = match self.is_in_memory {
+            true => MEMORY_READ_BYTES,
+            false => READ_BYTES,
+        };
         while let Some(first) = blocks.get(next) {
             let joins = |pair: &&[SftBlock]| {
                 pair[1].offset < pair[0].end() + SKIP_BYTES
-                    && pair[1].end() <= first.offset + READ_BYTES
+                    && pair[1].end() <= first.offset + most_bytes
             };
             let run = next..=next + blocks[next..].windows(2).take_while(joins).count();
             next = run.end() + 1;

@@ -44,6 +44,24 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// Loads the bands, unless they do not fit in memory or a detector has only zeros.
+    pub fn prepare(
+        &self,
+        config: &Config,
+        files: &dyn Files,
+        warnings: &mut Vec<String>,
+    ) -> Result<Prepared> {
+        if let Some(available) = super::host_memory() {
+            self.check_memory(
+                config.resources.device == super::DeviceChoice::Cpu,
+                available,
+            )?;
+        }
+        let prepared = self.load(files)?;
+        check_silence(&prepared.data, &self.catalogue, warnings)?;
+        Ok(prepared)
+    }
+
     /// Reads and whitens the bands.
     pub fn load(&self, files: &dyn Files) -> Result<Prepared> {
         let search = self.conditioning.kept;
@@ -79,16 +97,7 @@ impl Outline {
 
 /// Lays out the grids and loads the band that they need. The config's own warnings come first.
 pub fn prepare(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -> Result<Prepared> {
-    let outline = outline(config, files, warnings)?;
-    if let Some(available) = super::host_memory() {
-        outline.check_memory(
-            config.resources.device == super::DeviceChoice::Cpu,
-            available,
-        )?;
-    }
-    let prepared = outline.load(files)?;
-    check_silence(&prepared.data, &outline.catalogue, warnings)?;
-    Ok(prepared)
+    outline(config, files, warnings)?.prepare(config, files, warnings)
 }
 
 /// Lays out the grids, reading no bins. The config's own warnings come first.

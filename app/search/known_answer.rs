@@ -14,9 +14,10 @@ use crate::engine::scoring::{Floor, Record, UNREACHABLE};
 use crate::engine::screening::lines_lead;
 use crate::engine::stage::Stage;
 use crate::engine::stage::shifts::Shifts;
-use crate::engine::{Device, Engine, Focus};
+use crate::engine::stage::subbands::FULLEST;
+use crate::engine::{Device, Engine, Focus, compile_ahead};
 use crate::plan::options::words;
-use crate::plan::{self, Coherent, Config, Method, Plan, Prepared, Simulation};
+use crate::plan::{self, Coherent, Config, Method, Outline, Plan, Prepared, Simulation};
 use crate::stats::{LinePrior, MAX_DETECTORS, Ranking, Statistic};
 
 const DETECTORS: [&str; MAX_DETECTORS] = ["H1", "L1", "V1", "K1"];
@@ -64,7 +65,13 @@ impl KnownAnswer {
                 false => EVEN_ODDS,
             };
         }
-        Self::new(methods, &ranking, stage.data.detectors.len(), is_decimated).await
+        Self::new(Self::search(
+            methods,
+            &ranking,
+            stage.data.detectors.len(),
+            is_decimated,
+        )?)
+        .await
     }
 
     /// A test for the usual kernels of `method`.
@@ -81,15 +88,48 @@ impl KnownAnswer {
                 exact_sum: false,
             }),
         };
-        Self::new((coherent, Some(coherent)), &ranking, 2, false).await
+        Self::new(Self::search(
+            (coherent, Some(coherent)),
+            &ranking,
+            2,
+            false,
+        )?)
+        .await
     }
 
-    async fn new(
+    /// Has `devices` compile what are most likely the kernels of a search, while its data are yet to be read.
+    pub async fn compile_ahead(
+        devices: &[Device],
+        Outline { plan, timeline, .. }: &Outline,
+    ) -> Result<()> {
+        let is_decimated = timeline.segment_length * plan.grid.steps[0] > FULLEST;
+        let methods = (plan.coherent, plan.recalculation);
+        let Prepared { plan, data, .. } = &Self::search(
+            methods,
+            &plan.ranking,
+            timeline.detectors.len(),
+            is_decimated,
+        )?;
+        for device in devices {
+            compile_ahead(device, &Stage::search(plan, data, 1)?).await?;
+            if let Some(coherent) = plan.recalculation {
+                compile_ahead(device, &Stage::recalculation(plan, data, coherent)?).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn new(prepared: Prepared) -> Result<Self> {
+        let expected = answer(&Device::Cpu, &prepared).await?;
+        Ok(Self { prepared, expected })
+    }
+
+    fn search(
         (coherent, recalculation): (Coherent, Option<Coherent>),
         ranking: &Ranking,
         detectors: usize,
         is_decimated: bool,
-    ) -> Result<Self> {
+    ) -> Result<Prepared> {
         let (names, noise) = (
             DETECTORS[..detectors].join(","),
             vec!["1"; detectors].join(","),
@@ -107,8 +147,7 @@ impl KnownAnswer {
         let plan = &mut prepared.plan;
         (plan.coherent, plan.recalculation, plan.ranking) =
             (coherent, recalculation, ranking.clone());
-        let expected = answer(&Device::Cpu, &prepared).await?;
-        Ok(Self { prepared, expected })
+        Ok(prepared)
     }
 
     /// Only a GPU computes an answer of its own.

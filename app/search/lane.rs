@@ -30,15 +30,20 @@ pub struct Lane<'a, 'run, Note> {
 
 impl<'a, 'run, Note> Lane<'a, 'run, Note> {
     pub async fn new(run: &'a Run<'run>, device: &'a Device, stage: &'a Stage<'a>) -> Result<Self> {
-        Ok(Self {
+        let engine = Engine::new(device, stage, run.resources.gpu_memory).await?;
+        Ok(Self::around(engine, run, device))
+    }
+
+    pub fn around(engine: Engine<'a, Note>, run: &'a Run<'run>, device: &Device) -> Self {
+        Self {
             run,
-            engine: Engine::new(device, stage, run.resources.gpu_memory).await?,
+            engine,
             kind: device.info().kind,
             in_flight: 0,
             counted: Instant::now(),
             unrested: Duration::ZERO,
             last_breath: Instant::now(),
-        })
+        }
     }
 
     pub fn limits(&self) -> Limits {

@@ -29,6 +29,8 @@ use std::ops::ControlFlow;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use futures_channel::oneshot;
+use futures_util::future::try_join;
 use web_time::Instant;
 
 pub use self::events::{Event, Outcome, Progress, Setup, Snapshot};
@@ -44,7 +46,7 @@ pub(crate) use self::toplists::{Template, Toplists, by_key};
 pub use self::workbench::Workbench;
 use crate::engine::profile::{Meter, Profile, Step};
 use crate::engine::stage::Stage;
-use crate::engine::{Device, DeviceInfo, overlap};
+use crate::engine::{Device, DeviceInfo, Engine, has_room_for_both, overlap};
 use crate::formats::{Files, Store};
 use crate::plan::{self, Config, DeviceChoice, Method, Prepared, Resources};
 use crate::{Error, Result};
@@ -233,16 +235,27 @@ async fn load(
 ) -> Result<(Result<Vec<Device>>, Prepared)> {
     control.unpaused().await;
     let (files, mut warnings) = (ControlledFiles { files, control }, Vec::new());
-    let open = async || match devices {
-        Some(devices) => Ok(devices),
-        None => open(&config.resources.device).await,
+    let is_new = prepared.is_none();
+    let (devices, prepared) = match (devices, prepared) {
+        (Some(devices), Some(prepared)) => (Ok(devices), Ok(prepared)),
+        (Some(devices), None) => {
+            let outline = plan::outline(config, &files, &mut warnings);
+            if let (Ok(outline), [Device::Gpu(_), ..]) = (&outline, &devices[..]) {
+                // The test itself meets any fault again, and reports it.
+                drop(KnownAnswer::compile_ahead(&devices, outline).await);
+            }
+            let prepare = |outline: plan::Outline| outline.prepare(config, &files, &mut warnings);
+            (Ok(devices), outline.and_then(prepare))
+        }
+        (None, prepared) => {
+            let open = async || open(&config.resources.device).await;
+            let prepare = || plan::prepare(config, &files, &mut warnings);
+            overlap(open, || prepared.map_or_else(prepare, Ok)).await
+        }
     };
-    let prepare = || {
-        let prepared = plan::prepare(config, &files, &mut warnings)?;
-        warnings.extend(advice::faster_method(&prepared.plan, &prepared.data));
-        Ok(prepared)
-    };
-    let (devices, prepared) = overlap(open, || prepared.map_or_else(prepare, Ok)).await;
+    if let (Ok(Prepared { plan, data, .. }), true) = (&prepared, is_new) {
+        warnings.extend(advice::faster_method(plan, data));
+    }
     if control.is_stopped() {
         return Err(Error::Cancelled);
     }
@@ -295,13 +308,33 @@ impl<'a> Stages<'a> {
         })
     }
 
+    /// Sends the recalculation's data up during the end of the sweep, if there is room for both.
+    async fn next_engine<'b>(
+        &'b self,
+        run: &Run<'_>,
+        device: &'b Device,
+        is_ending: oneshot::Receiver<()>,
+    ) -> Result<Option<recalculate::Rescorer<'b>>> {
+        let budget = run.resources.gpu_memory;
+        match (&self.recalculation, is_ending.await) {
+            (Some(stage), Ok(())) if has_room_for_both(device, [&self.search, stage], budget) => {
+                Engine::new(device, stage, budget).await.map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// Does all that the ledger lacks. The first device does what follows the sweep.
     async fn finish(&self, run: &Run<'_>, devices: &[Device], config: &Config) -> Result<Lists> {
         let plan = &run.prepared.plan;
         let hands = run.session.crew.in_place_of(devices, config, run.prepared);
         let devices = hands.as_deref().unwrap_or(devices);
+        let mut early_engine = None;
         if plan.ranking.length > 0 {
-            sweep::sweep(run, devices, &self.search).await?;
+            let (cue, is_ending) = oneshot::channel();
+            let sweep = sweep::sweep(run, devices, &self.search, cue);
+            ((), early_engine) =
+                try_join(sweep, self.next_engine(run, &devices[0], is_ending)).await?;
         }
         let lists = run.ledger.borrow_mut().toplists.finish();
         let mut best: Vec<_> = lists.iter().filter_map(|(_, list)| list.first()).collect();
@@ -312,7 +345,7 @@ impl<'a> Stages<'a> {
         if let Some(stage) = &self.recalculation {
             let kept = lists.iter().flat_map(|(_, list)| list);
             let templates = kept.map(|&(template, _)| template).collect();
-            recalculate::recalculate(run, &devices[0], stage, templates).await?;
+            recalculate::recalculate(run, &devices[0], stage, early_engine, templates).await?;
             for (template, _) in &best {
                 let record = run.ledger.borrow().recalculated[template];
                 run.check(stage, *template, &record)?;

@@ -1,5 +1,7 @@
 //! Scores the kept templates again at their exact parameters.
 
+use std::ops::Range;
+
 use super::lane::Lane;
 use super::pace::Pace;
 use super::toplists::Template;
@@ -8,17 +10,21 @@ use crate::astro::Spin;
 use crate::engine::batch::{Batch, Harvest, Task};
 use crate::engine::scoring::Record;
 use crate::engine::stage::Stage;
-use crate::engine::{Device, Focus};
+use crate::engine::{Device, Engine, Focus};
 use crate::{Error, Result};
 
 /// Candidates in the first batch, which is sized before anything is known of the device.
 const FIRST_BATCH: u64 = 64;
 
-/// Adds to the ledger the scores that it lacks of `templates`.
-pub async fn recalculate(
-    run: &Run<'_>,
-    device: &Device,
-    stage: &Stage<'_>,
+/// An engine for the recalculation. Its notes are places in the list of templates.
+pub type Rescorer<'a> = Engine<'a, Range<usize>>;
+
+/// Adds to the ledger the scores that it lacks of `templates`, with `engine` if one has been made already.
+pub async fn recalculate<'a>(
+    run: &'a Run<'_>,
+    device: &'a Device,
+    stage: &'a Stage<'a>,
+    engine: Option<Rescorer<'a>>,
     mut templates: Vec<Template>,
 ) -> Result<()> {
     // Neighbours in frequency read the same SFT bins.
@@ -31,7 +37,10 @@ pub async fn recalculate(
     }
     let report = |done| run.report(Event::Recalculating { done, candidates });
     report(0)?;
-    let mut lane = Lane::new(run, device, stage).await?;
+    let mut lane = match engine {
+        Some(engine) => Lane::around(engine, run, device),
+        None => Lane::new(run, device, stage).await?,
+    };
     let (limits, author) = (lane.limits(), run.ledger.borrow_mut().sign(device));
     let spin_of = |template: &Template| template.spin(stage.grid);
     let cell_of = |template: &Template| Cell::of(stage, limits.tile, template, spin_of(template));
@@ -56,7 +65,8 @@ pub async fn recalculate(
                 task: Task::Rescore,
                 submission_share: 0.0,
             };
-            lane.submit(&batch, taken);
+            let first = templates.len() - left.len();
+            lane.submit(&batch, first..first + count);
             left = rest;
         }
         match lane.collect().await? {
@@ -66,7 +76,8 @@ pub async fn recalculate(
                     entry: author,
                     ..record
                 });
-                (run.ledger.borrow_mut().recalculated).extend(taken.iter().copied().zip(signed));
+                (run.ledger.borrow_mut().recalculated)
+                    .extend(templates[taken.clone()].iter().copied().zip(signed));
                 done += taken.len();
                 report(done)?;
             }

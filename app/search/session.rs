@@ -154,6 +154,10 @@ impl Files for ControlledFiles<'_> {
         self.files.data_folders()
     }
 
+    fn is_in_memory(&self) -> bool {
+        self.files.is_in_memory()
+    }
+
     fn store(&self) -> Option<&dyn Store> {
         self.files.store()
     }

@@ -1,9 +1,11 @@
 //! The main loop: every template of the grid passes through an engine, batch by batch.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_channel::oneshot;
 use futures_util::future::try_join_all;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -31,6 +33,10 @@ const DONE_PER_BATCH: u64 = 3;
 const SECONDS_PER_PROBE: f64 = 0.1;
 const LEAST_PER_PROBE: u64 = 50 * FEWEST_BINS as u64;
 
+/// The sweep is ending with this much time left, once its first share is done: the host is busy with that.
+const ENDING: Duration = Duration::from_secs(3);
+const BUSY_SHARE: u64 = 8;
+
 /// A submitted part.
 struct Note {
     part: Part,
@@ -52,7 +58,13 @@ enum Purpose {
 }
 
 /// Searches what is left of the grid into the ledger. Each device takes parts as fast as it finishes them.
-pub async fn sweep(run: &Run<'_>, devices: &[Device], stage: &Stage<'_>) -> Result<()> {
+/// `cue` is given shortly before the end.
+pub async fn sweep(
+    run: &Run<'_>,
+    devices: &[Device],
+    stage: &Stage<'_>,
+    cue: oneshot::Sender<()>,
+) -> Result<()> {
     let statistic = run.prepared.plan.ranking.statistics[0];
     let watch = || RefCell::new(Watch::new(stage, statistic, &mut run.ledger.borrow_mut()));
     let start = Progress::at_start(&run.ledger.borrow());
@@ -62,6 +74,7 @@ pub async fn sweep(run: &Run<'_>, devices: &[Device], stage: &Stage<'_>) -> Resu
         start,
         clock: Stopwatch::start(&run.session.control),
         watch: run.session.watch.then(watch),
+        cue: Cell::new(Some(cue)),
     };
     let feed = async |(number, device): (usize, &Device)| {
         let lane = Lane::new(run, device, stage).await?;
@@ -95,6 +108,7 @@ struct Sweep<'a, 'run> {
     start: Progress,
     clock: Stopwatch<'a>,
     watch: Option<RefCell<Watch<'a>>>,
+    cue: Cell<Option<oneshot::Sender<()>>>,
 }
 
 impl Sweep<'_, '_> {
@@ -323,6 +337,12 @@ impl Feeder<'_, '_, '_> {
         drop(ledger);
         let progress = self.sweep.progress();
         run.ledger.borrow_mut().notes.search_time = progress.elapsed;
+        if progress.done >= progress.total / BUSY_SHARE
+            && progress.time_left().is_some_and(|left| left < ENDING)
+            && let Some(cue) = self.sweep.cue.take()
+        {
+            _ = cue.send(());
+        }
         run.report(Event::Progress(progress))
     }
 

@@ -6,7 +6,7 @@ use wgpu::Buffer;
 
 use super::commands::Access::{Read, Write};
 use super::commands::{Commands, Kernel};
-use super::memory::{Chunk, Memory};
+use super::memory::{Chunk, Group, Memory};
 use super::{RowBuffers, shaders};
 use crate::Result;
 use crate::astro::{GpsTime, Spin};
@@ -60,6 +60,7 @@ pub struct Band {
 /// The kernel bound to one group's SFT bins.
 struct BoundGroup {
     kernel: Kernel,
+    bins: Buffer,
     first_segment: u32,
     segments: usize,
     first_sft: u32,
@@ -74,12 +75,12 @@ pub struct Demodulated<'a> {
 }
 
 impl<'a> Demodulated<'a> {
-    pub async fn new(
+    pub fn new(
         commands: &mut Commands<'_>,
         stage: &'a Stage<'a>,
         memory: &Memory,
         shared: &RowBuffers,
-    ) -> Result<Self> {
+    ) -> Self {
         let data = stage.data;
         let mut firsts = vec![0u32];
         for segment in &data.segments {
@@ -122,17 +123,6 @@ impl<'a> Demodulated<'a> {
         let mut groups: Vec<BoundGroup> = Vec::new();
         for group in &memory.groups {
             let bins = commands.storage::<Complex32>(group.samples);
-            let mut filled = 0;
-            for stream in data.segments[group.segments.clone()]
-                .iter()
-                .flat_map(|segment| &segment.streams)
-            {
-                commands.upload(&bins, filled, &stream.bins).await;
-                if filled % UPLOAD_VALUES + stream.bins.len() >= UPLOAD_VALUES {
-                    commands.gpu.settle().await?;
-                }
-                filled += stream.bins.len();
-            }
             let tables = [
                 &band,
                 &first_sfts,
@@ -148,6 +138,7 @@ impl<'a> Demodulated<'a> {
                     Some(first) => commands.rebound(&first.kernel, &buffers),
                     None => commands.kernel(shaders::DEMOD, name, &overrides, &buffers),
                 },
+                bins,
                 first_segment: group.segments.start as u32,
                 segments: group.segments.len(),
                 first_sft: firsts[MAX_DETECTORS * group.segments.start],
@@ -159,13 +150,28 @@ impl<'a> Demodulated<'a> {
             .flat_map(|segment| &segment.streams)
             .map(|stream| stream.sfts[0].start);
         let epoch = starts.min().unwrap_or_default().after(-LEAD_SECONDS);
-        Ok(Self {
+        Self {
             stage,
             epoch,
             arrivals,
             sources,
             groups,
-        })
+        }
+    }
+
+    pub async fn upload(&self, commands: &mut Commands<'_>, groups: &[Group]) -> Result<()> {
+        for (group, BoundGroup { bins, .. }) in groups.iter().zip(&self.groups) {
+            let segments = &self.stage.data.segments[group.segments.clone()];
+            let mut filled = 0;
+            for stream in segments.iter().flat_map(|segment| &segment.streams) {
+                commands.upload(bins, filled, &stream.bins).await;
+                if filled % UPLOAD_VALUES + stream.bins.len() >= UPLOAD_VALUES {
+                    commands.gpu.settle().await?;
+                }
+                filled += stream.bins.len();
+            }
+        }
+        Ok(())
     }
 
     pub fn focus(&self, commands: &mut Commands, views: &[SegmentView]) {

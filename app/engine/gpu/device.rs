@@ -44,6 +44,27 @@ pub(super) enum Failure {
     Other(String),
 }
 
+/// A request to read the start of a buffer. Requests that are made together share one trip to the device.
+pub struct Mapping<'a> {
+    buffer: &'a wgpu::Buffer,
+    bytes: usize,
+    answer: oneshot::Receiver<Result<(), wgpu::BufferAsyncError>>,
+}
+
+impl<'a> Mapping<'a> {
+    pub fn new(buffer: &'a wgpu::Buffer, bytes: usize) -> Self {
+        let (sender, answer) = oneshot::channel();
+        buffer.map_async(wgpu::MapMode::Read, ..bytes as u64, move |result| {
+            drop(sender.send(result))
+        });
+        Self {
+            buffer,
+            bytes,
+            answer,
+        }
+    }
+}
+
 impl Gpu {
     /// Asks for WebGPU's default limits, which the kernels keep to, and for large buffers where there are any.
     pub async fn open(adapter: &wgpu::Adapter, info: &DeviceInfo) -> Result<Self> {
@@ -144,23 +165,36 @@ impl Gpu {
         count: usize,
         submission: &Submission,
     ) -> Result<Vec<T>> {
-        self.check()?;
-        let bytes = (count * size_of::<T>()) as u64;
-        if bytes == 0 {
-            return Ok(Vec::new());
+        let mapping = Mapping::new(buffer, count * size_of::<T>());
+        self.read_mapped(mapping, count, submission).await
+    }
+
+    /// The same, of a buffer that has been asked for already. If too little was, it is asked for again.
+    pub async fn read_mapped<T: bytemuck::Pod>(
+        &self,
+        mut mapping: Mapping<'_>,
+        count: usize,
+        submission: &Submission,
+    ) -> Result<Vec<T>> {
+        let (buffer, bytes) = (mapping.buffer, count * size_of::<T>());
+        let unreadable = || self.failed("its results could not be read");
+        loop {
+            self.check()?;
+            let answer = platform::drive(self, submission, mapping.answer).await;
+            (answer.map_err(|error| self.failed(&error))?)
+                .and_then(Result::ok)
+                .ok_or_else(unreadable)?;
+            if bytes <= mapping.bytes {
+                break;
+            }
+            buffer.unmap();
+            mapping = Mapping::new(buffer, bytes);
         }
-        let (sender, receiver) = oneshot::channel();
-        buffer.map_async(wgpu::MapMode::Read, ..bytes, move |result| {
-            drop(sender.send(result))
-        });
-        let mapped = platform::drive(self, submission, receiver)
-            .await
-            .map_err(|error| self.failed(&error))?
-            .and_then(Result::ok)
-            .and_then(|()| buffer.get_mapped_range(..bytes).ok());
-        let values = bytemuck::pod_collect_to_vec(
-            &mapped.ok_or_else(|| self.failed("its results could not be read"))?[..],
-        );
+        let mut values = bytemuck::zeroed_vec(count);
+        if count > 0 {
+            let view = (buffer.get_mapped_range(..bytes as u64)).map_err(|_| unreadable())?;
+            platform::copy(&view, bytemuck::cast_slice_mut(&mut values));
+        }
         buffer.unmap();
         self.check().map(|()| values)
     }
@@ -202,6 +236,10 @@ mod platform {
                 worked,
             )
         })
+    }
+
+    pub fn copy(view: &wgpu::BufferView, bytes: &mut [u8]) {
+        bytes.copy_from_slice(view);
     }
 
     /// The driver has each command as soon as it is given.
@@ -260,6 +298,11 @@ mod platform {
     ) -> (T, U) {
         let worked = work();
         (background().await, worked)
+    }
+
+    /// Read as a slice, the view would first be copied by wgpu.
+    pub fn copy(view: &wgpu::BufferView, bytes: &mut [u8]) {
+        view.as_uint8array().copy_to(bytes);
     }
 
     /// A browser sends commands to its GPU process only when the script pauses. Until then, each write

@@ -24,7 +24,7 @@ use wgpu::Buffer;
 
 use self::commands::Commands;
 use self::demodulated::Demodulated;
-use self::device::{Gpu, Submission};
+use self::device::{Gpu, Mapping, Submission, hand_over};
 use self::memory::{CHUNK_GRAIN, Chunk, Memory};
 pub use self::memory::{default_budget, demands};
 use self::profile::Stamps;
@@ -37,6 +37,9 @@ use super::screening::STRETCH;
 use super::stage::Stage;
 use super::stage::view::Mixing;
 use crate::Result;
+
+/// A batch's records are asked for before their number is known: this many, and a third more than the last one's.
+const SPARE_RECORDS: usize = 4096;
 
 /// The buffers that both methods and the sums use. While a focus is prepared, `rows` and `packed`
 /// hold its long transforms.
@@ -82,7 +85,8 @@ pub struct GpuEngine<'a> {
     sums: Sums<'a>,
     focus: Option<Focus>,
     serial: u32,
-
+    /// Records of the last batch.
+    last_found: usize,
     spare_readbacks: Vec<Readback>,
 }
 
@@ -90,6 +94,24 @@ impl<'a> GpuEngine<'a> {
     pub async fn new(gpu: &'a Gpu, stage: &'a Stage<'a>, budget: Option<u64>) -> Result<Self> {
         // An earlier engine's buffers are freed only once the device has been polled.
         gpu.settle().await?;
+        let mut engine = Self::without_data(gpu, stage, budget)?;
+        let (commands, groups) = (&mut engine.commands, &engine.memory.groups);
+        match &mut engine.method {
+            Method::Resampled(method) => method.upload(commands, groups).await?,
+            Method::Demodulated(method) => method.upload(commands, groups).await?,
+        }
+        gpu.settle().await?;
+        Ok(engine)
+    }
+
+    /// Has the GPU compile the kernels of `stage`, and does not wait for that.
+    pub async fn compile(gpu: &'a Gpu, stage: &'a Stage<'a>) -> Result<()> {
+        Self::without_data(gpu, stage, None)?;
+        hand_over().await;
+        Ok(())
+    }
+
+    fn without_data(gpu: &'a Gpu, stage: &'a Stage<'a>, budget: Option<u64>) -> Result<Self> {
         let memory = Memory::new(stage, budget, gpu)?;
         let mut commands = Commands::new(gpu, stage.meter);
         let shared = RowBuffers {
@@ -100,14 +122,11 @@ impl<'a> GpuEngine<'a> {
         };
         let sums = Sums::new(&mut commands, stage, &memory, &shared);
         let method = match &stage.resampling {
-            Some(resampling) => Method::Resampled(Box::new(
-                Resampled::new(&mut commands, stage, resampling, &memory, &shared).await?,
-            )),
-            None => {
-                Method::Demodulated(Demodulated::new(&mut commands, stage, &memory, &shared).await?)
-            }
+            Some(resampling) => Method::Resampled(Box::new(Resampled::new(
+                &commands, stage, resampling, &memory, &shared,
+            ))),
+            None => Method::Demodulated(Demodulated::new(&mut commands, stage, &memory, &shared)),
         };
-        gpu.settle().await?;
         Ok(Self {
             stage,
             memory,
@@ -117,6 +136,7 @@ impl<'a> GpuEngine<'a> {
             sums,
             focus: None,
             serial: 0,
+            last_found: 0,
             spare_readbacks: Vec::new(),
         })
     }
@@ -289,7 +309,15 @@ impl<'a> GpuEngine<'a> {
             stamps,
         } = ticket;
         let gpu = self.commands.gpu;
-        let header: Vec<u32> = gpu.read(&readback.header, 2, &submission).await?;
+        let likely_bytes = match expected {
+            Expected::Records { room } => {
+                room.min(self.last_found / 3 * 4 + SPARE_RECORDS) * size_of::<Record>()
+            }
+            Expected::Rows { stride, .. } => stride * self.stage.segments() * size_of::<f32>(),
+        };
+        let header = Mapping::new(&readback.header, 8);
+        let body = Mapping::new(&readback.body, likely_bytes);
+        let header: Vec<u32> = gpu.read_mapped(header, 2, &submission).await?;
         // A batch that never ran must not pass for one that found nothing.
         if header[1] != serial {
             return Err(gpu.failed("a batch did not run"));
@@ -297,9 +325,8 @@ impl<'a> GpuEngine<'a> {
         let harvest = match expected {
             Expected::Records { room } => {
                 let found = header[0] as usize;
-                let records = gpu
-                    .read(&readback.body, found.min(room), &submission)
-                    .await?;
+                self.last_found = found.min(room);
+                let records = gpu.read_mapped(body, self.last_found, &submission).await?;
                 if found > room {
                     Harvest::Overflow(records)
                 } else {
@@ -308,7 +335,7 @@ impl<'a> GpuEngine<'a> {
             }
             Expected::Rows { stride, bins } => {
                 let values: Vec<f32> = gpu
-                    .read(&readback.body, stride * self.stage.segments(), &submission)
+                    .read_mapped(body, stride * self.stage.segments(), &submission)
                     .await?;
                 Harvest::Rows(
                     values

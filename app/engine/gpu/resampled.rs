@@ -60,7 +60,8 @@ pub struct Resampled<'a> {
     knots: Buffer,
     windows: Buffer,
     chirps: Buffer,
-    /// By group.
+    /// These two by group.
+    series: Vec<Buffer>,
     resample: Vec<Kernel>,
     /// These three by the scratch buffer that they read. A wide pass may take two dispatches.
     wide_pass: Vec<[Kernel; 2]>,
@@ -75,13 +76,13 @@ pub struct Resampled<'a> {
 }
 
 impl<'a> Resampled<'a> {
-    pub async fn new(
-        commands: &mut Commands<'_>,
+    pub fn new(
+        commands: &Commands<'_>,
         stage: &'a Stage<'a>,
         resampling: &'a Resampling,
         memory: &Memory,
         shared: &RowBuffers,
-    ) -> Result<Self> {
+    ) -> Self {
         let series: Vec<_> = memory
             .groups
             .iter()
@@ -165,7 +166,7 @@ impl<'a> Resampled<'a> {
                 rows("detector_rows"),
             ]
         });
-        Ok(Self {
+        Self {
             resample: series
                 .iter()
                 .map(|series| commands.rebound(&resample, &resample_on(series)))
@@ -180,15 +181,64 @@ impl<'a> Resampled<'a> {
             detector_rows,
             run: commands.gpu.variant.run,
             focused: Vec::new(),
-            // Last, because a browser compiles the kernels in another process meanwhile.
-            layout: upload(commands, stage, resampling, &memory.groups, &series).await?,
+            layout: Vec::new(),
+            series,
             stage,
             resampling,
             tracks,
             knots,
             windows,
             chirps,
-        })
+        }
+    }
+
+    /// Sends the time series up a few at a time, so that the host never holds them all.
+    pub async fn upload(&mut self, commands: &mut Commands<'_>, groups: &[Group]) -> Result<()> {
+        let (stage, resampling) = (self.stage, self.resampling);
+        let mut streams = Vec::new();
+        let mut first_knot = 0;
+        for (group, buffer) in groups.iter().zip(&self.series) {
+            let mut first_sample = 0;
+            for index in group.segments.clone() {
+                for (stream, layout) in stage.data.segments[index]
+                    .streams
+                    .iter()
+                    .zip(&resampling.transforms[index].layouts)
+                {
+                    let knots = stream.sfts.len() as u32;
+                    let track = Track {
+                        detector: stream.detector as u32,
+                        first_sample,
+                        first_knot,
+                        knots,
+                        centring: Slope::zeroed(),
+                    };
+                    streams.push((stream, layout, buffer, track));
+                    first_sample += layout.stored as u32;
+                    first_knot += knots;
+                }
+            }
+        }
+        for streams in streams.chunks(UPLOAD_STREAMS) {
+            for streams in streams.chunks(rayon::current_num_threads()) {
+                let inputs: Vec<_> = streams
+                    .iter()
+                    .map(|&(stream, layout, ..)| (stream, layout))
+                    .collect();
+                let made: Vec<_> = inputs
+                    .par_iter()
+                    .map(|(stream, layout)| resampling.sampling.synthesise(stream, layout))
+                    .collect();
+                for ((_, _, buffer, track), samples) in streams.iter().zip(made) {
+                    commands
+                        .upload(buffer, track.first_sample as usize, &samples)
+                        .await;
+                }
+            }
+            commands.gpu.settle().await?;
+        }
+        self.layout = streams.into_iter().map(|(.., track)| track).collect();
+        Ok(())
     }
 
     /// Records the making of a focus's pieces, submitting after every `groups_per_submission`.
@@ -349,57 +399,4 @@ impl<'a> Resampled<'a> {
             .div_ceil(self.run);
         [chunk.entries as usize, runs, chunk.segments as usize]
     }
-}
-
-/// Sends the time series up a few at a time, so that the host never holds them all.
-async fn upload(
-    commands: &mut Commands<'_>,
-    stage: &Stage<'_>,
-    resampling: &Resampling,
-    groups: &[Group],
-    series: &[Buffer],
-) -> Result<Vec<Track>> {
-    let mut streams = Vec::new();
-    let mut first_knot = 0;
-    for (group, buffer) in groups.iter().zip(series) {
-        let mut first_sample = 0;
-        for index in group.segments.clone() {
-            for (stream, layout) in stage.data.segments[index]
-                .streams
-                .iter()
-                .zip(&resampling.transforms[index].layouts)
-            {
-                let knots = stream.sfts.len() as u32;
-                let track = Track {
-                    detector: stream.detector as u32,
-                    first_sample,
-                    first_knot,
-                    knots,
-                    centring: Slope::zeroed(),
-                };
-                streams.push((stream, layout, buffer, track));
-                first_sample += layout.stored as u32;
-                first_knot += knots;
-            }
-        }
-    }
-    for streams in streams.chunks(UPLOAD_STREAMS) {
-        for streams in streams.chunks(rayon::current_num_threads()) {
-            let inputs: Vec<_> = streams
-                .iter()
-                .map(|&(stream, layout, ..)| (stream, layout))
-                .collect();
-            let made: Vec<_> = inputs
-                .par_iter()
-                .map(|(stream, layout)| resampling.sampling.synthesise(stream, layout))
-                .collect();
-            for ((_, _, buffer, track), samples) in streams.iter().zip(made) {
-                commands
-                    .upload(buffer, track.first_sample as usize, &samples)
-                    .await;
-            }
-        }
-        commands.gpu.settle().await?;
-    }
-    Ok(streams.into_iter().map(|(.., track)| track).collect())
 }

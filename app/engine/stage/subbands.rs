@@ -17,7 +17,7 @@ pub const PIECE: usize = 2048;
 const LONGEST_TRANSFORM: usize = 1 << 25;
 /// The data may fill this share of a transform. In the rest the chirp fades out, which keeps its
 /// spectrum narrow; a fuller transform is padded.
-const FULLEST: f64 = 0.9;
+pub const FULLEST: f64 = 0.9;
 /// The fade takes at most this share of the transform, on each side.
 const WIDEST_FADE: f64 = 0.1;
 /// Guard bins times the fade's width. The chirp's spectrum is under 1e-4 of its peak beyond them.

@@ -261,7 +261,7 @@ fn a_gpu_that_goes_wrong_after_its_test_loses_all_its_results() {
     let cases = [
         (POOR_SINES, at_start),
         (WRONG_MEAN, at_start),
-        (POOR_SINES, |event| is_past(event, 0.9)),
+        (POOR_SINES, |event| is_past(event, 0.0)),
     ];
     for (patch, is_time) in cases {
         let corrupt = |event: &Event| {

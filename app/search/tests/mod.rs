@@ -90,7 +90,8 @@ fn swept(devices: &[Device], prepared: &Prepared) -> (Lists, usize) {
     let run = Run::new(&session, &resources, prepared, &report);
     let bands = run.ledger.borrow().toplists.floors().len();
     let stage = Stage::search(&prepared.plan, &prepared.data, bands).unwrap();
-    block_on(sweep::sweep(&run, devices, &stage)).unwrap();
+    let (cue, _) = futures_channel::oneshot::channel();
+    block_on(sweep::sweep(&run, devices, &stage, cue)).unwrap();
     assert_eq!(done.get(), prepared.plan.grid.template_count());
     let lists = run.ledger.borrow_mut().toplists.finish();
     (lists, overflows.get())

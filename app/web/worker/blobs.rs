@@ -127,6 +127,10 @@ impl Files for BlobFiles {
         self.directory.list(folder)
     }
 
+    fn is_in_memory(&self) -> bool {
+        self.holds_bytes
+    }
+
     fn store(&self) -> Option<&dyn Store> {
         Some(self.store.as_ref()?)
     }
