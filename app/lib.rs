@@ -43,6 +43,8 @@ pub mod plot;
 pub mod presets;
 mod search;
 #[doc(hidden)]
+pub use search::readers;
+#[doc(hidden)]
 pub mod stats;
 #[doc(hidden)]
 pub mod study;

@@ -1,6 +1,8 @@
 //! When a wavefront that meets a detector passes the solar-system barycentre, and how strongly
 //! the detector responds to it.
 
+use serde::{Deserialize, Serialize};
+
 use super::einstein::einstein_delay;
 use super::orientation::{Orientation, ROTATION_RATE};
 use super::vector::{Symmetric, Vector, add, dot, subtract};
@@ -25,7 +27,7 @@ pub enum SsbPrecision {
 }
 
 /// Barycentric time τ against detector time t.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Timing {
     /// τ − t in seconds.
     pub delay: f64,
@@ -34,7 +36,7 @@ pub struct Timing {
 }
 
 /// All that is independent of the sky position for one detector at one instant.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct DetectorState {
     detector: Motion,
     einstein: Timing,
@@ -107,7 +109,7 @@ impl DetectorState {
 }
 
 /// The Earth as seen from the Sun.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct FromSun {
     position: Vector,
     velocity: Vector,

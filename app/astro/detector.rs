@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::vector::{Symmetric, Vector};
 
 const SPEED_OF_LIGHT: f64 = 299_792_458.0;
@@ -33,7 +35,7 @@ const SITES: [(&str, Site); 8] = [
 ];
 
 /// A gravitational-wave detector. Detectors sort by name.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Detector(u8);
 
 impl Detector {

@@ -2,12 +2,14 @@
 
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
 use super::GpsTime;
 use super::chebyshev::{EMBEDDED, Fit};
 use crate::{Error, Result};
 
 /// Position and velocity relative to the solar-system barycentre.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Motion {
     /// Light-seconds along the J2000 axes.
     pub position: [f64; 3],

@@ -1,9 +1,13 @@
 //! GPS times that keep their nanoseconds.
 
+use serde::{Deserialize, Serialize};
+
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
 /// An instant on the GPS scale. An `f64` would resolve only 0.2 µs at today's GPS times.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct GpsTime {
     nanos: i64,
 }

@@ -59,14 +59,31 @@ impl Catalogue {
         files: &dyn Files,
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
-        let mut names = expand_pattern(pattern, files)?;
-        let mut seen = HashSet::new();
-        names.retain(|name| seen.insert(name.clone()));
+        let names = Self::names_of(pattern, files)?;
         let listings: Vec<_> = names
             .par_iter()
             .map(|name| SftFile::open(name, files)?.blocks())
             .collect();
         let listings = listings.into_iter().collect::<Result<Vec<_>>>()?;
+        Self::of_listings(pattern, names, listings, start_times, warnings)
+    }
+
+    /// The files that match `pattern`, each once.
+    pub fn names_of(pattern: &str, files: &dyn Files) -> Result<Vec<String>> {
+        let mut names = expand_pattern(pattern, files)?;
+        let mut seen = HashSet::new();
+        names.retain(|name| seen.insert(name.clone()));
+        Ok(names)
+    }
+
+    /// What [`read`](Self::read) gives, from the blocks of each of those files.
+    pub fn of_listings(
+        pattern: &str,
+        names: Vec<String>,
+        listings: Vec<Vec<SftBlock>>,
+        start_times: Range<f64>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
         let inputs = match names.len() {
             ..=MOST_RECORDED_FILES => (names.iter().zip(&listings))
                 .map(|(name, blocks)| Input::of_sfts(name, blocks))

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustfft::num_complex::Complex32;
 
 use super::median::LANES;
-use super::whiten::{Whitening, loaded_band};
+use super::whiten::Whitening;
 use super::{
     BinRange, Catalogue, Conditioning, Data, Sampling, Segment, Sft, SftLayout, Signals, Stream,
     Timeline,
@@ -36,60 +36,15 @@ impl Data {
         ephemeris: &Ephemeris,
         files: &dyn Files,
     ) -> Result<Self> {
-        Ok(Self::load_nested(catalogue, timeline, conditioning, None, ephemeris, files)?.0)
-    }
-
-    /// Also gives, from the same pass, what loading only the `inner` part of that band would.
-    pub fn load_nested(
-        catalogue: &Catalogue,
-        timeline: &Timeline,
-        conditioning: &Conditioning,
-        inner: Option<BinRange>,
-        ephemeris: &Ephemeris,
-        files: &dyn Files,
-    ) -> Result<(Self, Option<Self>)> {
-        if conditioning.median_window < 3 || conditioning.kept.count == 0 {
-            return Err(Error::input(
-                "a search needs at least one bin, and --blocksRngMed of at least 3",
-            ));
-        }
-        let loaded = loaded_band(conditioning.kept, conditioning.median_window);
-        let mut unused = vec![true; catalogue.entries.len()];
-        for entry in timeline.members.iter().cloned().flatten() {
-            catalogue.check_band(entry, loaded)?;
-            unused[entry] = false;
-        }
-        let loader = Loader {
+        let loader = Loader::new(
             catalogue,
             timeline,
-            conditioning,
+            conditioning.clone(),
+            None,
             ephemeris,
             files,
-            loaded,
-            inner,
-            assumed_powers: assumed_powers(conditioning, timeline)?,
-        };
-        let segments = timeline.members.par_iter().zip(&timeline.centres);
-        let segments =
-            in_order(segments.map(|(members, &centre)| loader.segment(members, centre)))?;
-        let (segments, inner_segments): (Vec<_>, Vec<_>) = segments.into_iter().unzip();
-
-        // A damaged start time could have moved an SFT out of its segment.
-        let unused: Vec<usize> = (0..unused.len()).filter(|&entry| unused[entry]).collect();
-        let nothing = BinRange { first: 0, count: 0 };
-        in_order(
-            unused
-                .par_chunks(BATCH_SFTS)
-                .map(|e| catalogue.read_band(e, nothing, files)),
         )?;
-        let data = |kept, segments| Self {
-            detectors: timeline.detectors.clone(),
-            sft_duration: timeline.sft_duration,
-            kept,
-            segments,
-        };
-        let inner = inner.map(|inner| data(inner, inner_segments));
-        Ok((data(conditioning.kept, segments), inner))
+        Ok(loader.load()?.0)
     }
 }
 
@@ -124,10 +79,32 @@ fn assumed_powers(conditioning: &Conditioning, timeline: &Timeline) -> Result<Ve
     amplitudes.into_iter().map(power).collect()
 }
 
-struct Loader<'a> {
+/// The SFTs of one stream.
+#[derive(Debug)]
+pub struct Roster {
+    segment: usize,
+    /// An index into the timeline's detectors.
+    pub detector: usize,
+    /// In the catalogue.
+    pub entries: Vec<usize>,
+}
+
+/// A stream whose weights are not yet normalised.
+#[derive(Debug)]
+pub struct Whitened {
+    /// Each with its noise in the inner band.
+    pub sfts: Vec<(Sft, f64)>,
+    /// As a stream's.
+    pub bins: Vec<Complex32>,
+}
+
+/// Loads a band, and in the same pass what loading only an inner part of it would give.
+pub struct Loader<'a> {
+    /// By segment, then detector.
+    pub rosters: Vec<Roster>,
     catalogue: &'a Catalogue,
     timeline: &'a Timeline,
-    conditioning: &'a Conditioning,
+    conditioning: Conditioning,
     ephemeris: &'a Ephemeris,
     files: &'a dyn Files,
     loaded: BinRange,
@@ -135,37 +112,116 @@ struct Loader<'a> {
     assumed_powers: Vec<Option<f64>>,
 }
 
-impl Loader<'_> {
-    /// In the whole band and in the inner one, which has no streams if there is none.
-    fn segment(&self, members: &Range<usize>, centre: GpsTime) -> Result<(Segment, Segment)> {
-        let earth = self.ephemeris.earth(centre)?;
-        let (mut streams, mut inner_streams) = (Vec::new(), Vec::new());
-        for (index, &detector) in self.timeline.detectors.iter().enumerate() {
-            let own = |&entry: &usize| self.catalogue.entries[entry].detector == detector;
-            let entries: Vec<usize> = members.clone().filter(own).collect();
-            if !entries.is_empty() {
-                let (stream, inner_noises) = self.stream(index, &entries)?;
-                let inner = self
-                    .inner
-                    .map(|inner| self.narrowed(&stream, inner, &inner_noises));
-                inner_streams.extend(inner);
-                streams.push(stream);
+impl<'a> Loader<'a> {
+    /// Checks that the SFTs hold the band, and reads nothing yet.
+    pub fn new(
+        catalogue: &'a Catalogue,
+        timeline: &'a Timeline,
+        conditioning: Conditioning,
+        inner: Option<BinRange>,
+        ephemeris: &'a Ephemeris,
+        files: &'a dyn Files,
+    ) -> Result<Self> {
+        if conditioning.median_window < 3 || conditioning.kept.count == 0 {
+            return Err(Error::input(
+                "a search needs at least one bin, and --blocksRngMed of at least 3",
+            ));
+        }
+        conditioning.check_band(catalogue, timeline)?;
+        let mut rosters = Vec::new();
+        for (segment, members) in timeline.members.iter().enumerate() {
+            for (index, &detector) in timeline.detectors.iter().enumerate() {
+                let own = |&entry: &usize| catalogue.entries[entry].detector == detector;
+                rosters.push(Roster {
+                    segment,
+                    detector: index,
+                    entries: members.clone().filter(own).collect(),
+                });
             }
         }
-        let segment = |mut streams: Vec<Stream>| {
+        rosters.retain(|roster| !roster.entries.is_empty());
+        Ok(Self {
+            rosters,
+            catalogue,
+            timeline,
+            ephemeris,
+            files,
+            loaded: conditioning.loaded(),
+            inner,
+            assumed_powers: assumed_powers(&conditioning, timeline)?,
+            conditioning,
+        })
+    }
+
+    /// The band, and the inner one if there is one.
+    pub fn load(&self) -> Result<(Data, Option<Data>)> {
+        let whitened = |(stream, roster): (usize, &Roster)| {
+            let mut bins = self.room_for(roster.entries.len())?;
+            let sfts = self.whiten(stream, 0..roster.entries.len(), &mut bins)?;
+            Ok(Whitened { sfts, bins })
+        };
+        self.assemble(in_order(self.rosters.par_iter().enumerate().map(whitened))?)
+    }
+
+    /// The same, from each roster's stream. It verifies the SFTs that are in none.
+    pub fn assemble(&self, whitened: Vec<Whitened>) -> Result<(Data, Option<Data>)> {
+        let streams = |(roster, whitened): (&Roster, Whitened)| {
+            let (sfts, inner_noises): (_, Vec<_>) = whitened.sfts.into_iter().unzip();
+            let stream = Stream {
+                detector: roster.detector,
+                sfts,
+                bins: whitened.bins,
+            };
+            let inner = (self.inner).map(|inner| self.narrowed(&stream, inner, &inner_noises));
+            (stream, inner)
+        };
+        let both: Vec<_> = self.rosters.par_iter().zip(whitened).map(streams).collect();
+        let (streams, inner_streams): (Vec<_>, Vec<_>) = both.into_iter().unzip();
+        let data = self.data(self.conditioning.kept, streams)?;
+        let inner_streams = inner_streams.into_iter().flatten().collect();
+        let inner = self.inner.map(|inner| self.data(inner, inner_streams));
+
+        // A damaged start time could have moved an SFT out of its segment.
+        let mut is_unused = vec![true; self.catalogue.entries.len()];
+        for members in &self.timeline.members {
+            is_unused[members.clone()].fill(false);
+        }
+        let unused: Vec<usize> = (0..is_unused.len())
+            .filter(|&entry| is_unused[entry])
+            .collect();
+        let nothing = BinRange { first: 0, count: 0 };
+        let verify = |entries| self.catalogue.read_band(entries, nothing, self.files);
+        in_order(unused.par_chunks(BATCH_SFTS).map(verify))?;
+        Ok((data, inner.transpose()?))
+    }
+
+    fn data(&self, kept: BinRange, streams: Vec<Stream>) -> Result<Data> {
+        let mut segments = Vec::with_capacity(self.timeline.centres.len());
+        for &centre in &self.timeline.centres {
+            let earth = self.ephemeris.earth(centre)?;
+            segments.push(Segment {
+                centre,
+                earth_position: earth.position,
+                earth_velocity: earth.velocity,
+                streams: Vec::new(),
+            });
+        }
+        for (roster, stream) in self.rosters.iter().zip(streams) {
+            segments[roster.segment].streams.push(stream);
+        }
+        for (Segment { streams, .. }, members) in segments.iter_mut().zip(&self.timeline.members) {
             let sfts = streams.iter().flat_map(|stream| &stream.sfts);
             let total: f64 = sfts.map(|sft| sft.weight).sum();
             for sft in streams.iter_mut().flat_map(|stream| &mut stream.sfts) {
                 sft.weight *= members.len() as f64 / total;
             }
-            Segment {
-                centre,
-                earth_position: earth.position,
-                earth_velocity: earth.velocity,
-                streams,
-            }
-        };
-        Ok((segment(streams), segment(inner_streams)))
+        }
+        Ok(Data {
+            detectors: self.timeline.detectors.clone(),
+            sft_duration: self.timeline.sft_duration,
+            kept,
+            segments,
+        })
     }
 
     fn narrowed(&self, stream: &Stream, inner: BinRange, noises: &[f64]) -> Stream {
@@ -187,13 +243,30 @@ impl Loader<'_> {
         }
     }
 
-    /// Also gives each SFT's noise in the inner band.
-    fn stream(&self, detector: usize, entries: &[usize]) -> Result<(Stream, Vec<f64>)> {
-        let kept = self.conditioning.kept.count;
-        let length = entries.len().saturating_mul(kept);
-        let mut bins = bytemuck::allocation::try_zeroed_vec(length).map_err(|()| {
-            Error::input("the band of this search does not fit in memory; search it in parts")
-        })?;
+    /// The width of the band.
+    pub fn bins_per_sft(&self) -> usize {
+        self.conditioning.kept.count
+    }
+
+    /// Bins for so many SFTs.
+    pub fn room_for(&self, sfts: usize) -> Result<Vec<Complex32>> {
+        bytemuck::allocation::try_zeroed_vec(sfts.saturating_mul(self.bins_per_sft())).map_err(
+            |()| Error::input("the band of this search does not fit in memory; search it in parts"),
+        )
+    }
+
+    /// Fills `bins` with `part` of a roster's SFTs, and gives those as [`Whitened`] holds them.
+    pub fn whiten(
+        &self,
+        stream: usize,
+        part: Range<usize>,
+        bins: &mut [Complex32],
+    ) -> Result<Vec<(Sft, f64)>> {
+        let Roster {
+            detector,
+            ref entries,
+            ..
+        } = self.rosters[stream];
         let starts: Vec<GpsTime> = entries
             .iter()
             .map(|&e| self.catalogue.entries[e].start)
@@ -213,20 +286,12 @@ impl Loader<'_> {
         let batch = (BATCH_BINS / self.loaded.count)
             .clamp(1, BATCH_SFTS)
             .next_multiple_of(LANES);
-        let batches = entries
+        let batches = entries[part]
             .par_chunks(batch)
-            .zip(bins.par_chunks_mut(batch * kept));
+            .zip(bins.par_chunks_mut(batch * self.bins_per_sft()));
         let sfts =
             in_order(batches.map(|(entries, bins)| self.batch(detector, entries, &signals, bins)))?;
-        let (sfts, inner_noises) = sfts.into_iter().flatten().unzip();
-        Ok((
-            Stream {
-                detector,
-                sfts,
-                bins,
-            },
-            inner_noises,
-        ))
+        Ok(sfts.concat())
     }
 
     /// Fills `bins`, and returns the SFTs with weights that are not yet normalised, and their noise in the inner band.
@@ -242,7 +307,7 @@ impl Loader<'_> {
             median_window: window,
             precision,
             ..
-        } = *self.conditioning;
+        } = self.conditioning;
         let whitening = Whitening {
             kept,
             window,

@@ -16,8 +16,10 @@ mod tests;
 use std::ops::Range;
 
 use rustfft::num_complex::Complex32;
+use serde::{Deserialize, Serialize};
 
 pub use catalogue::Catalogue;
+pub use load::{Loader, Roster, Whitened};
 pub(crate) use median::{LANES, Lanes, sliding_median};
 pub use noise::Noise;
 pub use signal::{Sampling, SftLayout, Signals, SpectralLine};
@@ -97,7 +99,7 @@ pub struct Stream {
 }
 
 /// What is known of an SFT besides its bins.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Sft {
     /// When it begins.
     pub start: GpsTime,

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use rustfft::num_complex::Complex32;
+use serde::{Deserialize, Serialize};
 
 use super::Window;
 use crate::astro::{Detector, GpsTime};
@@ -18,7 +19,7 @@ const MOST_BLOCK_BYTES: u64 = 1 << 30;
 pub type Fault = String;
 
 /// The description of one SFT, as stored before its bins.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct SftHeader {
     /// The detector that took the data.
     pub detector: Detector,

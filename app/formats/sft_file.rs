@@ -1,8 +1,10 @@
 //! Reading SFT files in few, large reads: in a browser each one is a costly call.
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 
 use bytemuck::allocation::try_zeroed_vec;
+use serde::{Deserialize, Serialize};
 
 use super::sft::Fault;
 use super::{Files, SftHeader, Source};
@@ -20,7 +22,7 @@ const SKIP_BYTES: u64 = 1 << 17;
 const MOST_BLOCKS: u64 = 10_000_000;
 
 /// An SFT's header and its place in a file.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct SftBlock {
     /// What the block holds.
     pub header: SftHeader,
@@ -28,6 +30,16 @@ pub struct SftBlock {
 }
 
 impl SftBlock {
+    /// Whether `blocks` are what [`SftFile::blocks`] gives for a file of `length` bytes.
+    pub fn fill_a_file(blocks: &[Self], length: u64) -> bool {
+        let follows = |pair: &[Self]| {
+            pair[1].offset == pair[0].end() && pair[1].header.check_follows(&pair[0].header).is_ok()
+        };
+        blocks.first().is_some_and(|first| first.offset == 0)
+            && blocks.windows(2).all(follows)
+            && blocks.last().is_some_and(|last| last.end() == length)
+    }
+
     fn end(&self) -> u64 {
         self.offset + self.header.block_bytes()
     }
@@ -53,6 +65,12 @@ impl<'a> SftFile<'a> {
 
     /// Every block, having checked its header and that the file holds all of it.
     pub fn blocks(&mut self) -> Result<Vec<SftBlock>> {
+        self.blocks_within(0..u64::MAX)
+    }
+
+    /// Those that begin within `bytes`, if those before them are equally long. The file's first may
+    /// differ, as it often has a longer comment.
+    pub fn blocks_within(&mut self, bytes: Range<u64>) -> Result<Vec<SftBlock>> {
         let name = self.name;
         let failed = |error: io::Error| unreadable(name, &error);
         let length = self.source.seek(SeekFrom::End(0)).map_err(failed)?;
@@ -60,11 +78,27 @@ impl<'a> SftFile<'a> {
             return Err(Error::input(format!("the SFT file {name} is empty")));
         }
         self.source.rewind().map_err(failed)?;
-        let mut last = next_block(name, &mut self.source, None, length)?;
+        let mut last = next_block(name, &mut self.source, 0, None, length)?;
         if length / last.header.block_bytes() > MOST_BLOCKS {
             return Err(Error::input(format!(
                 "{name} has room for more than the limit of {MOST_BLOCKS} SFTs; split it"
             )));
+        }
+        let end = bytes.end.min(length);
+        // A first jump reaches the second block, whose length gives the next.
+        while last.offset < bytes.start {
+            let first = match last.offset {
+                0 => last.end(),
+                _ => {
+                    last.offset
+                        + (bytes.start - last.offset).next_multiple_of(last.header.block_bytes())
+                }
+            };
+            if first >= end {
+                return Ok(Vec::new());
+            }
+            self.source.seek(SeekFrom::Start(first)).map_err(failed)?;
+            last = next_block(name, &mut self.source, first, None, length)?;
         }
         let mut blocks = vec![last];
         let capacity = match last.header.block_bytes() {
@@ -72,10 +106,10 @@ impl<'a> SftFile<'a> {
             _ => 0,
         };
         let mut reader = BufReader::with_capacity(capacity as usize, &mut self.source);
-        while last.end() < length {
+        while last.end() < end {
             let body = last.header.block_bytes() - SftHeader::BYTES as u64;
             reader.seek_relative(body as i64).map_err(failed)?;
-            last = next_block(name, &mut reader, Some(last), length)?;
+            last = next_block(name, &mut reader, last.end(), Some(last), length)?;
             blocks.push(last);
         }
         Ok(blocks)
@@ -120,14 +154,14 @@ impl<'a> SftFile<'a> {
     }
 }
 
-/// The block after `previous`, whose header `reader` has reached, in a file of `length` bytes.
+/// The block at `offset`, whose header `reader` has reached, in a file of `length` bytes.
 fn next_block(
     name: &str,
     reader: &mut impl Read,
+    offset: u64,
     previous: Option<SftBlock>,
     length: u64,
 ) -> Result<SftBlock> {
-    let offset = previous.map_or(0, |previous| previous.end());
     let refuse = |fault: Fault| invalid(name, offset, &fault);
     let left = length - offset;
     if left < SftHeader::BYTES as u64 {

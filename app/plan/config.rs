@@ -48,7 +48,7 @@ pub struct Config {
     /// The `@file`, if there is one.
     pub(super) inputs: Vec<Input>,
     pub(super) warnings: Vec<String>,
-    pub(super) data_files: String,
+    pub(crate) data_files: String,
     pub(super) segments: SegmentRequest,
     pub(super) spins: SpinRequest,
     pub(super) share: Share,

@@ -23,7 +23,7 @@ pub use flags::SEARCH_FLAGS;
 pub use grid::Grid;
 pub use memory::{host_memory, narrower_band};
 pub use output::{dump_name, dump_rows, result_files, unit_file};
-pub use prepare::{Outline, Prepared, outline, outline_on, prepare};
+pub use prepare::{Outline, Prepared, outline, outline_on, outline_with, prepare};
 pub use resources::{DeviceChoice, Resources, Tuning};
 pub use share::{FILE_FLAGS, LOCAL_FLAGS, Share, Spot, UNMERGEABLE_FLAGS, signature};
 pub use simulation::Simulation;

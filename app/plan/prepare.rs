@@ -1,5 +1,7 @@
 //! From a [`Config`] and its files to a [`Plan`] and its data.
 
+use std::ops::Range;
+
 use super::band::kept_bins;
 use super::config::SegmentRequest;
 use super::limits::{MAX_SEGMENTS, at_most};
@@ -9,7 +11,9 @@ use super::spins::Span;
 use super::{Coherent, Config, Plan};
 use crate::Result;
 use crate::astro::Ephemeris;
-use crate::data::{BinRange, Catalogue, Conditioning, Data, Segmentation, Timeline, check_silence};
+use crate::data::{
+    BinRange, Catalogue, Conditioning, Data, Loader, Segmentation, Timeline, check_silence,
+};
 use crate::formats::{Files, Recorder, read_ephemeris, read_injections, read_segments};
 
 /// A search that is ready to run.
@@ -44,26 +48,19 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// Loads the bands, unless they do not fit in memory or a detector has only zeros.
-    pub fn prepare(
-        &self,
-        config: &Config,
-        files: &dyn Files,
-        warnings: &mut Vec<String>,
-    ) -> Result<Prepared> {
-        if let Some(available) = super::host_memory() {
-            self.check_memory(
-                config.resources.device == super::DeviceChoice::Cpu,
-                available,
-            )?;
-        }
-        let prepared = self.load(files)?;
-        check_silence(&prepared.data, &self.catalogue, warnings)?;
-        Ok(prepared)
+    /// Refuses bands that do not fit in memory.
+    pub fn check_room(&self, config: &Config) -> Result<()> {
+        let on_cpu = config.resources.device == super::DeviceChoice::Cpu;
+        super::host_memory().map_or(Ok(()), |available| self.check_memory(on_cpu, available))
     }
 
     /// Reads and whitens the bands.
     pub fn load(&self, files: &dyn Files) -> Result<Prepared> {
+        Ok(self.prepared(self.loader(files)?.load()?))
+    }
+
+    /// One for both bands.
+    pub fn loader<'a>(&'a self, files: &'a dyn Files) -> Result<Loader<'a>> {
         let search = self.conditioning.kept;
         // The two differ only in their margins, so one holds the other.
         let (kept, inner) = match self.recalculation_band.filter(|other| *other != search) {
@@ -75,29 +72,40 @@ impl Outline {
             ..self.conditioning.clone()
         };
         let (catalogue, timeline) = (&self.catalogue, &self.timeline);
-        let loaded = Data::load_nested(
+        Loader::new(
             catalogue,
             timeline,
-            &conditioning,
+            conditioning,
             inner,
             &self.ephemeris,
             files,
-        )?;
+        )
+    }
+
+    /// The search, with what its [`loader`](Self::loader) has `loaded`.
+    pub fn prepared(&self, loaded: (Data, Option<Data>)) -> Prepared {
         let (data, recalculation_data) = match loaded {
-            (wider, Some(data)) if kept != search => (data, Some(wider)),
+            (wider, Some(data)) if data.kept == self.conditioning.kept => (data, Some(wider)),
             loaded => loaded,
         };
-        Ok(Prepared {
+        Prepared {
             plan: self.plan.clone(),
             data,
             recalculation_data,
-        })
+        }
+    }
+
+    /// Refuses a search in which a detector has only zeros.
+    pub fn checked(&self, prepared: Prepared, warnings: &mut Vec<String>) -> Result<Prepared> {
+        check_silence(&prepared.data, &self.catalogue, warnings).map(|()| prepared)
     }
 }
 
 /// Lays out the grids and loads the band that they need. The config's own warnings come first.
 pub fn prepare(config: &Config, files: &dyn Files, warnings: &mut Vec<String>) -> Result<Prepared> {
-    outline(config, files, warnings)?.prepare(config, files, warnings)
+    let outline = outline(config, files, warnings)?;
+    outline.check_room(config)?;
+    outline.checked(outline.load(files)?, warnings)
 }
 
 /// Lays out the grids, reading no bins. The config's own warnings come first.
@@ -112,6 +120,19 @@ pub fn outline_on(
     files: &dyn Files,
     warnings: &mut Vec<String>,
 ) -> Result<Outline> {
+    outline_with(config, files, warnings, |start_times, warnings| {
+        let read = || Catalogue::read(&config.data_files, start_times, files, warnings);
+        catalogue.map_or_else(read, Ok)
+    })
+}
+
+/// The same, with the catalogue that `read` gives of the SFTs that start within some times.
+pub fn outline_with(
+    config: &Config,
+    files: &dyn Files,
+    warnings: &mut Vec<String>,
+    read: impl FnOnce(Range<f64>, &mut Vec<String>) -> Result<Catalogue>,
+) -> Result<Outline> {
     let texts = Recorder::new(files);
     let options = &config.options;
     warnings.extend_from_slice(&config.warnings);
@@ -120,8 +141,7 @@ pub fn outline_on(
 
     let start_times = options.real("minStartTime1").unwrap_or(0.0)
         ..options.real("maxStartTime1").unwrap_or(i32::MAX.into());
-    let read = || Catalogue::read(&config.data_files, start_times, files, warnings);
-    let catalogue = catalogue.map_or_else(read, Ok)?;
+    let catalogue = read(start_times, warnings)?;
     let timeline = Timeline::new(&catalogue, &segmentation, warnings)?;
     let detectors: Vec<&str> = timeline
         .detectors

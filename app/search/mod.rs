@@ -8,8 +8,10 @@ mod events;
 mod known_answer;
 mod lane;
 mod ledger;
+mod load;
 mod pace;
 mod pool;
+pub mod readers;
 mod recalculate;
 mod recovery;
 mod run;
@@ -38,7 +40,6 @@ use self::known_answer::KnownAnswer;
 use self::ledger::Author;
 use self::recovery::Fleet;
 use self::run::{Report, Run};
-use self::session::ControlledFiles;
 pub use self::session::{Control, Session};
 use self::timing::Timing;
 use self::toplists::Lists;
@@ -46,7 +47,7 @@ pub(crate) use self::toplists::{Template, Toplists, by_key};
 pub use self::workbench::Workbench;
 use crate::engine::profile::{Meter, Profile, Step};
 use crate::engine::stage::Stage;
-use crate::engine::{Device, DeviceInfo, Engine, has_room_for_both, overlap};
+use crate::engine::{Device, DeviceInfo, Engine, has_room_for_both};
 use crate::formats::{Files, Store};
 use crate::plan::{self, Config, DeviceChoice, Method, Prepared, Resources};
 use crate::{Error, Result};
@@ -124,13 +125,13 @@ async fn search(
     report: Report<'_>,
 ) -> Result<Outcome> {
     let started = Instant::now();
-    let (resources, control) = (&config.resources, &session.control);
+    let resources = &config.resources;
     let (prepared, test) = workbench
         .take_band(config)?
         .map(|band| (band.prepared, band.test))
         .unzip();
     let kept = (workbench.take_devices(config), prepared);
-    let (opened, prepared) = load(config, files, control, kept, open, report).await?;
+    let (opened, prepared) = load::load(config, files, session, kept, open, report).await?;
     let Prepared { plan, data, .. } = &prepared;
     let run = Run::new(session, resources, &prepared, report);
     let profile = resources.profile.then(Mutex::default);
@@ -222,48 +223,6 @@ fn outcome(
         search_time,
         profile,
     }
-}
-
-/// Reads the data while the devices open, unless they have been kept. A device that does not open may yet be replaced.
-async fn load(
-    config: &Config,
-    files: &dyn Files,
-    control: &Control,
-    (devices, prepared): (Option<Vec<Device>>, Option<Prepared>),
-    open: &(impl AsyncFn(&DeviceChoice) -> Result<Vec<Device>> + Sync),
-    report: Report<'_>,
-) -> Result<(Result<Vec<Device>>, Prepared)> {
-    control.unpaused().await;
-    let (files, mut warnings) = (ControlledFiles { files, control }, Vec::new());
-    let is_new = prepared.is_none();
-    let (devices, prepared) = match (devices, prepared) {
-        (Some(devices), Some(prepared)) => (Ok(devices), Ok(prepared)),
-        (Some(devices), None) => {
-            let outline = plan::outline(config, &files, &mut warnings);
-            if let (Ok(outline), [Device::Gpu(_), ..]) = (&outline, &devices[..]) {
-                // The test itself meets any fault again, and reports it.
-                drop(KnownAnswer::compile_ahead(&devices, outline).await);
-            }
-            let prepare = |outline: plan::Outline| outline.prepare(config, &files, &mut warnings);
-            (Ok(devices), outline.and_then(prepare))
-        }
-        (None, prepared) => {
-            let open = async || open(&config.resources.device).await;
-            let prepare = || plan::prepare(config, &files, &mut warnings);
-            overlap(open, || prepared.map_or_else(prepare, Ok)).await
-        }
-    };
-    if let (Ok(Prepared { plan, data, .. }), true) = (&prepared, is_new) {
-        warnings.extend(advice::faster_method(plan, data));
-    }
-    if control.is_stopped() {
-        return Err(Error::Cancelled);
-    }
-    warnings
-        .into_iter()
-        .map(Event::Warning)
-        .try_for_each(report)?;
-    Ok((devices, prepared?))
 }
 
 /// Tunes each device, and tests the kernels that it will then run.

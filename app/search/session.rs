@@ -26,6 +26,8 @@ pub struct Session {
     pub watch: bool,
     #[doc(hidden)]
     pub crew: crate::hand::Crew,
+    #[doc(hidden)]
+    pub readers: super::readers::Readers,
 }
 
 /// A handle on a running search, for any thread. The search obeys between batches.

@@ -28,14 +28,6 @@ impl fmt::Debug for Workbench {
 }
 
 impl Workbench {
-    /// Opens the devices of the next search ahead of it. That search reports any failure.
-    #[doc(hidden)]
-    pub async fn open(&self, config: &Config) {
-        let choice = &config.resources.device;
-        let opened = Device::open(choice).await.ok();
-        (self.devices).replace(opened.map(|devices| (choice.clone(), devices)));
-    }
-
     pub(super) fn take_devices(&self, config: &Config) -> Option<Vec<Device>> {
         let (choice, devices) = self.devices.take()?;
         (choice == config.resources.device).then_some(devices)

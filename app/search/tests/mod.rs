@@ -2,6 +2,7 @@
 
 mod exactness;
 mod faults;
+mod readers;
 mod reference;
 mod sessions;
 

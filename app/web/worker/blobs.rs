@@ -1,20 +1,21 @@
 //! Input files that stay in the browser's blobs and are read piece by piece.
 
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use chirpless::{Files, MemoryFiles, Source, Store};
-use js_sys::{Array, Promise, Reflect, Uint8Array};
+use js_sys::Uint8Array;
 use serde::Deserialize;
-use wasm_bindgen::JsCast;
-use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, FileReaderSync};
 
 use crate::store::BrowserStore;
 
-/// Each read is a round trip to another process, so small ones take in this much.
-const SMALLEST_WINDOW: usize = 1 << 20;
-/// Up to this many bytes in all, each file is read whole and once. A search goes through its SFTs twice.
+/// Each read is a round trip to another process, so it takes in a whole window of this many bytes.
+const WINDOW: u64 = 1 << 20;
+/// Windows in one read, once a held file is being read in order.
+const READ_AHEAD: u64 = 4;
+/// Up to this many bytes in all, each window is read once. A search goes through its SFTs twice.
 const MOST_HELD_BYTES: f64 = (256 << 20) as f64;
 
 #[derive(Deserialize)]
@@ -28,56 +29,33 @@ pub struct BlobFiles {
     /// Holds each blob's index under its name, so that names and folders mean what they do in memory.
     directory: MemoryFiles,
     names: Vec<String>,
-    /// Each with its bytes, once those are held.
-    blobs: Vec<(Blob, OnceLock<Uint8Array>)>,
+    /// Each with room for its windows, if those are held.
+    blobs: Vec<(Blob, Vec<OnceLock<Uint8Array>>)>,
     holds_bytes: bool,
-    /// The outcome of reading each blob in the background.
-    reading: Option<Promise>,
     pub store: Option<BrowserStore>,
 }
 
 impl BlobFiles {
-    pub fn new(files: Vec<NamedBlob>) -> Self {
+    pub fn new(files: Vec<NamedBlob>, store: Option<BrowserStore>) -> Self {
         let mut directory = MemoryFiles::new();
         for (index, file) in files.iter().enumerate() {
             directory.insert(&file.name, index.to_ne_bytes());
         }
         let holds_bytes = files.iter().map(|file| file.blob.size()).sum::<f64>() <= MOST_HELD_BYTES;
+        let room = |blob: &Blob| match holds_bytes {
+            true => vec![OnceLock::new(); (blob.size() as u64).div_ceil(WINDOW) as usize],
+            false => Vec::new(),
+        };
         let (names, blobs) = files
             .into_iter()
-            .map(|file| (file.name, (file.blob, OnceLock::new())))
+            .map(|file| (file.name, (file.blob.clone(), room(&file.blob))))
             .unzip();
         Self {
             directory,
             names,
             blobs,
             holds_bytes,
-            reading: None,
-            store: None,
-        }
-    }
-
-    /// Has the browser read the files that are to be held, while the worker waits for its GPU.
-    pub fn begin_reading(&mut self) {
-        if self.holds_bytes {
-            let reads: Array = (self.blobs.iter())
-                .map(|(blob, _)| blob.array_buffer())
-                .collect();
-            self.reading = Some(Promise::all_settled(&reads).unchecked_into());
-        }
-    }
-
-    /// A file that could not be read says so if it is opened.
-    pub async fn finish_reading(&self) {
-        if let Some(reading) = self.reading.clone()
-            && let Ok(outcomes) = JsFuture::from(reading).await
-        {
-            for ((_, held), outcome) in self.blobs.iter().zip(Array::from(&outcomes)) {
-                let bytes = Reflect::get(&outcome, &"value".into()).unwrap_or_default();
-                if bytes.is_object() {
-                    held.get_or_init(|| Uint8Array::new(&bytes));
-                }
-            }
+            store,
         }
     }
 
@@ -109,18 +87,14 @@ impl Files for BlobFiles {
         let mut index = [0; size_of::<usize>()];
         entry.read_exact(&mut index)?;
         let (blob, held) = &self.blobs[usize::from_ne_bytes(index)];
-        let mut reader = BlobReader {
+        Ok(Box::new(BlobReader {
             blob,
+            held,
             length: blob.size() as u64,
             position: 0,
-            window: held.get().cloned().unwrap_or_default(),
-            window_start: 0,
-        };
-        if self.holds_bytes && held.get().is_none() {
-            reader.move_window(reader.length as usize)?;
-            held.get_or_init(|| reader.window.clone());
-        }
-        Ok(Box::new(reader))
+            window: Uint8Array::default(),
+            window_bytes: 0..0,
+        }))
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
@@ -139,27 +113,52 @@ impl Files for BlobFiles {
 /// Unlike `BufReader`, it keeps its window across seeks: an SFT file is scanned header by header.
 struct BlobReader<'a> {
     blob: &'a Blob,
+    held: &'a [OnceLock<Uint8Array>],
     length: u64,
     position: u64,
     window: Uint8Array,
-    window_start: u64,
+    window_bytes: Range<u64>,
 }
 
 impl BlobReader<'_> {
-    fn move_window(&mut self, size: usize) -> io::Result<()> {
-        let end = self.length.min(self.position + size as u64);
-        let bytes = self
-            .blob
-            .slice_with_f64_and_f64(self.position as f64, end as f64)
-            .and_then(|piece| FileReaderSync::new()?.read_as_array_buffer(&piece))
-            .map_err(|_| {
-                io::Error::other(
-                    "it is a folder, or it changed after it was picked; pick the file again",
-                )
-            })?;
-        self.window = Uint8Array::new(&bytes);
-        self.window_start = self.position;
+    fn move_window(&mut self) -> io::Result<()> {
+        let index = self.position / WINDOW;
+        let rooms = self.held.get(index as usize..).unwrap_or_default();
+        self.window = match rooms.first().map(OnceLock::get) {
+            None => self.fetch(&self.span(index..index + 1))?,
+            Some(Some(window)) => window.clone(),
+            Some(None) => {
+                let is_onward = index > 0 && self.held[index as usize - 1].get().is_some();
+                let count = if is_onward { READ_AHEAD } else { 1 };
+                let bytes = self.fetch(&self.span(index..index + count))?;
+                let window = |number: u32| {
+                    bytes.subarray(number * WINDOW as u32, (number + 1) * WINDOW as u32)
+                };
+                for (number, room) in (0..count as u32).zip(rooms) {
+                    room.get_or_init(|| window(number));
+                }
+                window(0)
+            }
+        };
+        self.window_bytes = self.span(index..index + 1);
         Ok(())
+    }
+
+    fn span(&self, windows: Range<u64>) -> Range<u64> {
+        windows.start * WINDOW..self.length.min(windows.end * WINDOW)
+    }
+
+    fn fetch(&self, bytes: &Range<u64>) -> io::Result<Uint8Array> {
+        (self
+            .blob
+            .slice_with_f64_and_f64(bytes.start as f64, bytes.end as f64))
+        .and_then(|piece| FileReaderSync::new()?.read_as_array_buffer(&piece))
+        .map(|bytes| Uint8Array::new(&bytes))
+        .map_err(|_| {
+            io::Error::other(
+                "it is a folder, or it changed after it was picked; pick the file again",
+            )
+        })
     }
 }
 
@@ -168,11 +167,10 @@ impl Read for BlobReader<'_> {
         if self.position >= self.length {
             return Ok(0);
         }
-        let window_end = self.window_start + u64::from(self.window.length());
-        if !(self.window_start..window_end).contains(&self.position) {
-            self.move_window(buffer.len().max(SMALLEST_WINDOW))?;
+        if !self.window_bytes.contains(&self.position) {
+            self.move_window()?;
         }
-        let first = (self.position - self.window_start) as u32;
+        let first = (self.position - self.window_bytes.start) as u32;
         let count = buffer.len().min((self.window.length() - first) as usize);
         self.window
             .subarray(first, first + count as u32)

@@ -1,14 +1,15 @@
-//! The CPU engine on several workers. Threads would need headers that static hosts do not send.
+//! The CPU engine, and the reading of SFTs, on several workers. Threads would need headers that static hosts do not send.
 
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 
 use chirpless::Error;
 use chirpless::hand::{self, Crew, Hand, Reply};
+use chirpless::readers::{self, Readers};
 use futures_channel::{mpsc, oneshot};
 use futures_util::StreamExt;
 use futures_util::future::select;
-use js_sys::{Map, Object, Promise, Uint8Array};
+use js_sys::{Array, Map, Object, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{AbortController, MessageEvent, MessagePort, WorkerGlobalScope};
@@ -43,26 +44,37 @@ pub fn size(threads: Option<usize>) -> usize {
 
 /// No worker starts until the search gives it work.
 pub fn gather(flags: &[String], blobs: &[NamedBlob], threads: Option<usize>) -> Crew {
-    let files = Map::new();
+    let hire = hiring("serve", flags, blobs);
+    Crew((0..size(threads)).map(|_| hire()).collect())
+}
+
+pub fn readers(flags: &[String], blobs: &[NamedBlob], threads: Option<usize>) -> Readers {
+    Readers {
+        most: size(threads),
+        hire: Some(Box::new(hiring("read", flags, blobs))),
+    }
+}
+
+fn hiring(job: &'static str, flags: &[String], blobs: &[NamedBlob]) -> impl Fn() -> Hand + use<> {
+    let (flags, files) = (flags.to_vec(), Map::new());
     for NamedBlob { name, blob } in blobs {
         files.set(&name.into(), blob);
     }
-    let hand = |_| -> Hand {
-        let (flags, files, started) = (flags.to_vec(), files.clone(), OnceLock::new());
+    move || {
+        let (flags, files, started) = (flags.clone(), files.clone(), OnceLock::new());
         Arc::new(move |message| {
             let (sender, reply): (_, Reply) = oneshot::channel();
-            let orders = started.get_or_init(|| start(&flags, &files));
+            let orders = started.get_or_init(|| start(job, &flags, &files));
             // A worker that has ended drops the sender, which tells the search.
             drop(orders.unbounded_send((message, sender)));
             reply
         })
-    };
-    Crew((0..size(threads)).map(hand).collect())
+    }
 }
 
 type Order = (Vec<u8>, oneshot::Sender<Vec<u8>>);
 
-fn start(flags: &[String], files: &Map) -> mpsc::UnboundedSender<Order> {
+fn start(job: &str, flags: &[String], files: &Map) -> mpsc::UnboundedSender<Order> {
     let channel = MessageChannel::new();
     let abort = AbortController::new().expect("browsers with WebAssembly can abort");
     let options = [
@@ -71,13 +83,13 @@ fn start(flags: &[String], files: &Map) -> mpsc::UnboundedSender<Order> {
         ("files", files.into()),
         ("port", channel.port2().into()),
     ];
-    let ended = JsFuture::from(perform("serve", &object(options)));
+    let ended = JsFuture::from(perform(job, &object(options)));
     let (sender, mut orders) = mpsc::unbounded::<Order>();
     let port = channel.port1();
     let relay = async move {
         let mut replies = messages(&port);
         while let Some((message, reply)) = orders.next().await {
-            send(&port, &message);
+            send(&port, &[&message]);
             drop(replies.next().await.map(|bytes| reply.send(bytes)));
         }
     };
@@ -92,10 +104,18 @@ fn start(flags: &[String], files: &Map) -> mpsc::UnboundedSender<Order> {
 /// Is one of those workers, until its owner ends.
 pub async fn serve(request: &Request) -> Result<JsValue, Error> {
     let port: MessagePort = request.raw("port").unchecked_into();
-    let reply = |bytes: Vec<u8>| send(&port, &bytes);
+    let reply = |bytes: Vec<u8>| send(&port, &[&bytes]);
     hand::serve(&request.config()?, &request.files, messages(&port), reply).await;
     // Ending now could lose the last reply, which says what went wrong.
     std::future::pending().await
+}
+
+/// Is a reader, until its owner ends.
+pub async fn read(request: &Request) -> Result<JsValue, Error> {
+    let port: MessagePort = request.raw("port").unchecked_into();
+    let reply = |pieces: &[&[u8]]| send(&port, pieces);
+    readers::serve(&request.config()?, &request.files, messages(&port), reply).await;
+    Ok(JsValue::NULL)
 }
 
 fn messages(port: &MessagePort) -> mpsc::UnboundedReceiver<Vec<u8>> {
@@ -107,7 +127,18 @@ fn messages(port: &MessagePort) -> mpsc::UnboundedReceiver<Vec<u8>> {
     receiver
 }
 
-fn send(port: &MessagePort, bytes: &[u8]) {
-    let posted = port.post_message(&Uint8Array::from(bytes));
+fn send(port: &MessagePort, pieces: &[&[u8]]) {
+    let length = |piece: &&[u8]| piece.len() as u32;
+    let (bytes, mut filled) = (
+        Uint8Array::new_with_length(pieces.iter().map(length).sum()),
+        0,
+    );
+    for piece in pieces {
+        bytes
+            .subarray(filled, filled + length(piece))
+            .copy_from(piece);
+        filled += length(piece);
+    }
+    let posted = port.post_message_with_transferable(&bytes, &Array::of1(&bytes.buffer()));
     posted.expect("bytes can be posted");
 }

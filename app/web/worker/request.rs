@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 use web_sys::DedicatedWorkerGlobalScope;
 
-use crate::adapter::adapter;
 use crate::blobs::{BlobFiles, NamedBlob};
 use crate::report::{Device, DeviceKind, Failure};
 use crate::store::BrowserStore;
@@ -39,16 +38,16 @@ impl From<Error> for Failure {
 impl Request {
     pub async fn new(message: JsValue) -> Result<Self, Failure> {
         let message: Message = parse(message, "the request")?;
-        let mut files = BlobFiles::new(message.files);
-        if message.job == "search" {
-            files.begin_reading();
+        let (mut adapter, mut store) = (None, None);
+        // Asking takes a while, and these use no GPU.
+        if !["serve", "read"].contains(&&message.job[..]) {
+            adapter = crate::adapter::adapter().await;
+            let name = adapter.as_ref().map_or("", |adapter| &adapter.name);
+            store = BrowserStore::open(name).await.ok();
         }
-        let adapter = adapter().await;
-        let store = BrowserStore::open(adapter.as_ref().map_or("", |adapter| &adapter.name));
-        files.store = store.await.ok();
         Ok(Self {
             job: message.job,
-            files,
+            files: BlobFiles::new(message.files, store),
             adapter,
             options: message.options,
             listeners: message.listeners,

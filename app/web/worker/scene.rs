@@ -92,8 +92,7 @@ async fn trial(request: &Request, scene: &Scene) -> Result<f64, Error> {
     let blobs = blobs(scene);
     let mut session = Session::default();
     (session.watch, session.crew) = (true, crew::gather(&flags, &blobs, None));
-    let mut files = BlobFiles::new(blobs);
-    files.store = request.files.store.clone();
+    let files = BlobFiles::new(blobs, request.files.store.clone());
     let mut marks: Vec<(Duration, u64)> = Vec::new();
     let config = Config::from_args(&flags, &files)?;
     let ended = Search::run_in(&session, &config, &files, |event| {

@@ -3,8 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use chirpless::{Config, Error, Files, Outcome, Search, Session, Workbench};
-use futures_util::future::join;
+use chirpless::{Config, Error, Files, Outcome, Search, Session};
 use js_sys::Uint8Array;
 use wasm_bindgen::JsCast;
 
@@ -33,10 +32,9 @@ pub async fn search(
     let config = Config::from_args(flags, files)?;
     let mut session = session(request)?;
     session.crew = crew::gather(flags, blobs, config.resources.threads);
+    session.readers = crew::readers(flags, blobs, config.resources.threads);
     let mut observer = Observer::new(request);
-    let workbench = Workbench::default();
-    join(workbench.open(&config), request.files.finish_reading()).await;
-    let outcome = Search::run_on(&workbench, &session, &config, files, |event| {
+    let outcome = Search::run_in(&session, &config, files, |event| {
         observer.note(event);
         // The owner cancels by ending the worker.
         ControlFlow::Continue(())

@@ -1,0 +1,263 @@
+//! Reading and whitening on workers that share no memory with the search, as a browser's are.
+//!
+//! Readers only save time. What one fails to do the search does itself, and so meets the same error.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::io::SeekFrom;
+use std::ops::Range;
+use std::rc::Rc;
+
+use futures_channel::oneshot;
+use futures_util::future::join_all;
+use futures_util::{Stream, StreamExt};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Catalogue, Loader, Roster, Whitened};
+use crate::formats::{Files, SftBlock, SftFile};
+use crate::hand::{Hand, decode, encode};
+use crate::plan::{self, Config, Outline, Prepared};
+use crate::{Error, Result};
+
+/// Bytes of SFTs that repay starting a reader.
+const BYTES_PER_READER: u64 = if cfg!(test) { 1 } else { 8 << 20 };
+/// More would only wait for the search to take in what they send.
+const MOST_READERS: usize = 8;
+
+/// The readers that a search may hire. Each ends when its hand is dropped.
+#[derive(Default)]
+pub struct Readers {
+    /// How many there are cores for.
+    pub most: usize,
+    /// Starts a [`serve`] of the same search.
+    pub hire: Option<Box<dyn Fn() -> Hand + Send + Sync>>,
+}
+
+impl fmt::Debug for Readers {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} readers", self.most)
+    }
+}
+
+/// Each file's blocks.
+type Listings = Vec<Vec<SftBlock>>;
+
+#[derive(Serialize, Deserialize)]
+enum Order {
+    /// List the blocks that begin within these bytes of these files.
+    List(Vec<(String, Range<u64>)>),
+    /// Lay out the search, for the orders that follow.
+    Outline(Vec<String>, Listings),
+    /// Whiten some SFTs of a stream. Their bins follow the encoded reply.
+    Whiten(Part),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Part {
+    stream: usize,
+    sfts: Range<usize>,
+}
+
+/// Readers at work on the files of one search.
+pub struct Team {
+    hands: Vec<Hand>,
+    names: Vec<String>,
+    lengths: Vec<u64>,
+}
+
+impl Readers {
+    /// A team, if the SFTs are enough for two.
+    pub(super) fn team(&self, config: &Config, files: &dyn Files) -> Option<Team> {
+        let hire = self.hire.as_ref().filter(|_| self.most > 1)?;
+        let names = Catalogue::names_of(&config.data_files, files).ok()?;
+        let length = |name: &String| files.open(name).ok()?.seek(SeekFrom::End(0)).ok();
+        let lengths: Vec<u64> = names.iter().map(length).collect::<Option<_>>()?;
+        let repaid = lengths.iter().sum::<u64>() / BYTES_PER_READER;
+        let size = repaid.min(self.most.min(MOST_READERS) as u64);
+        (size > 1).then(|| Team {
+            hands: (0..size).map(|_| hire()).collect(),
+            names,
+            lengths,
+        })
+    }
+}
+
+impl Team {
+    /// Gives what [`plan::prepare`] would, and the outline to `early` as soon as it is known.
+    pub(super) async fn prepare(
+        self,
+        config: &Config,
+        files: &dyn Files,
+        warnings: &mut Vec<String>,
+        early: oneshot::Sender<Rc<Outline>>,
+    ) -> Result<Prepared> {
+        let listings = self.listings(files).await;
+        if let Ok(listings) = &listings {
+            let order = encode(&Order::Outline(self.names.clone(), listings.clone()));
+            self.hands.iter().for_each(|hand| drop(hand(order.clone())));
+        }
+        let outline = Rc::new(outline(
+            config,
+            files,
+            warnings,
+            self.names.clone(),
+            listings,
+        )?);
+        drop(early.send(Rc::clone(&outline)));
+        outline.check_room(config)?;
+        let loader = outline.loader(files)?;
+        let whitened = self.whitened(&loader).await?;
+        outline.checked(outline.prepared(loader.assemble(whitened)?), warnings)
+    }
+
+    /// Each reader takes an equal share of the files' bytes, laid end to end.
+    async fn listings(&self, files: &dyn Files) -> Result<Listings> {
+        let share = (self.lengths.iter().sum::<u64>()).div_ceil(self.hands.len() as u64);
+        let list = async |(number, hand): (u64, &Hand)| {
+            let (mut start, mut own) = (0, Vec::new());
+            for (file, &length) in self.lengths.iter().enumerate() {
+                let within = |edge: u64| (edge * share).saturating_sub(start).min(length);
+                let bytes = within(number)..within(number + 1);
+                own.extend((!bytes.is_empty()).then_some((file, bytes)));
+                start += length;
+            }
+            let named =
+                (own.iter()).map(|(file, bytes)| (self.names[*file].clone(), bytes.clone()));
+            let reply = hand(encode(&Order::List(named.collect()))).await;
+            let found = reply
+                .ok()
+                .and_then(|bytes| Some(answer::<Listings>(&bytes)?.0));
+            own.into_iter().zip(found.unwrap_or_default())
+        };
+        let mut listings = vec![Vec::new(); self.names.len()];
+        let shares = join_all((0..).zip(&self.hands).map(list)).await;
+        for ((file, _), blocks) in shares.into_iter().flatten() {
+            listings[file].extend(blocks);
+        }
+        for ((blocks, name), &length) in listings.iter_mut().zip(&self.names).zip(&self.lengths) {
+            if !SftBlock::fill_a_file(blocks, length) {
+                *blocks = SftFile::open(name, files)?.blocks()?;
+            }
+        }
+        Ok(listings)
+    }
+
+    /// Equal shares by detector and then time. As files are usually named, a reader has listed its own.
+    fn shares(&self, loader: &Loader) -> Vec<Vec<Part>> {
+        let mut streams: Vec<_> = loader.rosters.iter().enumerate().collect();
+        streams.sort_by_key(|(_, roster)| roster.detector);
+        let total: usize = streams.iter().map(|(_, roster)| roster.entries.len()).sum();
+        let share = total.div_ceil(self.hands.len());
+        let (mut shares, mut dealt) = (vec![Vec::new(); self.hands.len()], 0);
+        for (stream, roster) in streams {
+            let mut first = 0;
+            while first < roster.entries.len() {
+                let count = (roster.entries.len() - first).min(share - dealt % share);
+                let sfts = first..first + count;
+                shares[dealt / share].push(Part { stream, sfts });
+                (first, dealt) = (first + count, dealt + count);
+            }
+        }
+        shares
+    }
+
+    async fn whitened(&self, loader: &Loader<'_>) -> Result<Vec<Whitened>> {
+        let room = |roster: &Roster| loader.room_for(roster.entries.len());
+        let bins = RefCell::new(
+            loader
+                .rosters
+                .iter()
+                .map(room)
+                .collect::<Result<Vec<_>>>()?,
+        );
+        let width = loader.bins_per_sft();
+        let span = |part: &Part| part.sfts.start * width..part.sfts.end * width;
+        let take_in = async |(hand, parts): (&Hand, Vec<Part>)| {
+            let order = |part: &Part| hand(encode(&Order::Whiten(part.clone())));
+            let (replies, mut done): (Vec<_>, _) = (parts.iter().map(order).collect(), Vec::new());
+            for (part, reply) in parts.into_iter().zip(replies) {
+                let reply = reply.await.unwrap_or_default();
+                let own = &mut bins.borrow_mut()[part.stream][span(&part)];
+                let sfts = answer(&reply).map(|(sfts, bytes)| {
+                    bytemuck::cast_slice_mut(own).copy_from_slice(bytes);
+                    sfts
+                });
+                done.push((part, sfts));
+            }
+            done
+        };
+        let shares = self.hands.iter().zip(self.shares(loader));
+        let mut parts: Vec<_> =
+            (join_all(shares.map(take_in)).await.into_iter().flatten()).collect();
+        parts.sort_unstable_by_key(|(part, _)| (part.stream, part.sfts.start));
+        let empty = |bins| Whitened {
+            sfts: Vec::new(),
+            bins,
+        };
+        let mut streams: Vec<_> = bins.into_inner().into_iter().map(empty).collect();
+        for (part, sfts) in parts {
+            let Whitened { sfts: all, bins } = &mut streams[part.stream];
+            let redo = || loader.whiten(part.stream, part.sfts.clone(), &mut bins[span(&part)]);
+            all.extend(sfts.map_or_else(redo, Ok)?);
+        }
+        Ok(streams)
+    }
+}
+
+/// A reply and the bytes after it, unless the reader failed.
+fn answer<T: DeserializeOwned>(bytes: &[u8]) -> Option<(T, &[u8])> {
+    postcard::take_from_bytes(bytes).ok()
+}
+
+fn outline(
+    config: &Config,
+    files: &dyn Files,
+    warnings: &mut Vec<String>,
+    names: Vec<String>,
+    listings: Result<Listings>,
+) -> Result<Outline> {
+    plan::outline_with(config, files, warnings, |start_times, warnings| {
+        Catalogue::of_listings(&config.data_files, names, listings?, start_times, warnings)
+    })
+}
+
+/// Is a reader: gives each message one reply, until there are no more. An empty reply is a failure.
+pub async fn serve(
+    config: &Config,
+    files: &dyn Files,
+    mut messages: impl Stream<Item = Vec<u8>> + Unpin,
+    reply: impl Fn(&[&[u8]]),
+) {
+    let laid_out = loop {
+        match messages.next().await.as_deref().map(decode) {
+            Some(Ok(Order::List(wanted))) => {
+                let list = |(name, bytes): &(String, Range<u64>)| {
+                    let blocks = SftFile::open(name, files)
+                        .and_then(|mut file| file.blocks_within(bytes.clone()));
+                    blocks.unwrap_or_default()
+                };
+                reply(&[&encode(&wanted.iter().map(list).collect::<Listings>())]);
+            }
+            Some(Ok(Order::Outline(names, listings))) => {
+                reply(&[]);
+                break outline(config, files, &mut Vec::new(), names, Ok(listings));
+            }
+            _ => return,
+        }
+    };
+    let loader =
+        (laid_out.as_ref().map_err(Error::clone)).and_then(|outline| outline.loader(files));
+    while let Some(Ok(Order::Whiten(Part { stream, sfts }))) =
+        messages.next().await.as_deref().map(decode)
+    {
+        let whitened = loader.as_ref().ok().and_then(|loader| {
+            let mut bins = loader.room_for(sfts.len()).ok()?;
+            Some((loader.whiten(stream, sfts, &mut bins).ok()?, bins))
+        });
+        match whitened {
+            Some((sfts, bins)) => reply(&[&encode(&sfts), bytemuck::cast_slice(&bins)]),
+            None => reply(&[]),
+        }
+    }
+}
