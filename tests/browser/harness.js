@@ -39,15 +39,17 @@ const MEDIA_TYPES = {
 
 /**
  * Serves dist/ from a sub-path and a blank page at the root, with no header but the media type.
- * @param {{ headers?: Record<string, string>, without?: string }} [options] More headers; a file to leave out.
+ * @param {{ headers?: Record<string, string>, without?: string, prelude?: string }} [options] More headers; a file to
+ *   leave out; a script that each worker runs first.
  */
-export async function host({ headers = {}, without } = {}) {
+export async function host({ headers = {}, without, prelude = "" } = {}) {
   const dist = join(root, "dist");
   const names = readdirSync(dist).filter((name) => name !== without);
   const server = createServer(({ url }, response) => {
     const name = url === SITE_PATH ? "index.html" : names.find((name) => url === SITE_PATH + name);
     if (name) response.writeHead(200, { "content-type": MEDIA_TYPES[extname(name)], ...headers });
     else response.writeHead(url === "/" ? 200 : 404, { "content-type": "text/html" });
+    if (name === "worker-start.js") response.write(prelude);
     response.end(name ? readFileSync(join(dist, name)) : BLANK_PAGE);
   });
   await once(server.listen(0, "127.0.0.1").unref(), "listening");

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
-import { host, launch, loudestRow, openModule, resultRows } from "./harness.js";
+import { host, launch, loudestRow, native, openModule, resultRows } from "./harness.js";
 import { LONG_SEARCH, sampleFolder, SIGNAL } from "./sample.js";
 
 const site = await host();
@@ -127,6 +127,35 @@ test("several workers give the files of one", async (t) => {
   assert.deepEqual([one.device.name, three.device.name], ["1 thread", "3 workers"]);
   assert.deepEqual(resultRows(three.files["out.txt"]), resultRows(one.files["out.txt"]));
   assert.equal(three.files["out.txt_loudestTwoFPerSeg"], one.files["out.txt_loudestTwoFPerSeg"]);
+});
+
+test("several workers share the reading of large files, and give the same rows", async (t) => {
+  const folder = sampleFolder();
+  const data = "--IFOs=H1,L1 --sqrtSX=1,1 --fmin=96 --Band=8 --Tsft=1800 --startTime=1240000000 --duration=259200";
+  native(["simulate", ...data.split(" "), "--randSeed=1", "--outSFTdir=wide"], folder);
+  const prelude = `{
+    const [channel, worker, read] = [new BroadcastChannel("reads"), Math.random(), FileReaderSync.prototype.readAsArrayBuffer];
+    FileReaderSync.prototype.readAsArrayBuffer = function (blob) {
+      channel.postMessage([worker, blob.size]);
+      return read.call(this, blob);
+    };
+  }`;
+  const page = await openModule(t, browser, await host({ prelude }), folder);
+  const [one, four] = await page.evaluate(async () => {
+    const run = async (/** @type {number} */ threads) => {
+      const [channel, bytes] = [new BroadcastChannel("reads"), new Map()];
+      channel.onmessage = ({ data: [worker, size] }) => bytes.set(worker, (bytes.get(worker) ?? 0) + size);
+      const grid = ["--tStack=86400", "--nStacksMax=3", "--skyRegion=(1,0.5)", "--Freq=100", "--FreqBand=1e-4", "--dFreq=1e-5"];
+      const args = ["--DataFiles1=wide/*.sft", ...grid, "--fnameout=out", "--device=gpu", `--threads=${threads}`];
+      const { files } = await chirpless.search({ args, files: inputs });
+      channel.close();
+      return { text: files.out, bytes: [...bytes.values()] };
+    };
+    return [await run(1), await run(4)];
+  });
+  assert.deepEqual(resultRows(four.text), resultRows(one.text));
+  assert.deepEqual([one.bytes.length, four.bytes.length], [1, 3], "each reader needs 8 MiB");
+  assert.ok(Math.max(...four.bytes) < 0.6 * one.bytes[0], `${four.bytes} of ${one.bytes}`);
 });
 
 test("a paused search stands still, and its checkpoint resumes to the same rows", async (t) => {

@@ -29,8 +29,11 @@ const RESCAN_RADIUS: f64 = 2.2;
 /// Lattice points nearer than this lie on one peak, and so do climbs that end nearer than the second.
 const SAME_SEED: f64 = 1.2;
 const SAME_PEAK: f64 = 0.3;
-/// The distance between independent templates.
-const INDEPENDENT: f64 = 0.6;
+/// A climb ends on the very summit. Noise passes a high 2F = x there as often as in independent
+/// templates that lie √(2π / x) apart, and thresholds are at most about 100.
+const INDEPENDENT: f64 = 0.25;
+/// The least radius that one of the search's templates stands for.
+const LEAST_CELL: f64 = 0.3;
 const BRISK: Patience = Patience {
     steps: 8,
     least_gain: 0.3,
@@ -44,11 +47,13 @@ pub struct Ladder {
     own: usize,
     /// The search's fine step in each spin; 0 where it has one value.
     spin_steps: [f64; 4],
+    /// In radians; 0 for one point.
+    sky_step: f64,
     templates: f64,
 }
 
 impl Ladder {
-    pub fn new(recording: &Recording, grid: &Grid) -> Self {
+    pub fn new(recording: &Recording, grid: &Grid, sky_step: f64) -> Self {
         let cut = |segments| Cutting::new(recording, segments);
         let mut cuttings = vec![cut(recording.segments.clone())];
         while cuttings.len() <= MOST_HALVINGS
@@ -72,6 +77,7 @@ impl Ladder {
                 1 if refinement[order] == 1 => 0.0,
                 _ => grid.steps[order] / refinement[order] as f64,
             }),
+            sky_step,
             templates: grid.template_count() as f64,
         }
     }
@@ -99,14 +105,23 @@ impl Ladder {
     /// About how many independent coherent templates the search and one follow-up can end on.
     pub fn trials(&self, chart: &Chart) -> f64 {
         let (own, coherent) = (&self.stages()[0].metric, &self.coherent().metric);
-        let cells = |radius: f64| -> f64 {
-            let heights = coherent.heights(&chart.frame(own, Offset::ZERO, radius).axes);
+        let cells = |sides: &[Offset]| -> f64 {
+            let heights = coherent.heights(sides);
             heights
                 .iter()
-                .map(|h| (2.0 * h / INDEPENDENT).max(1.0))
+                .map(|height| (height / INDEPENDENT).max(1.0))
                 .product()
         };
-        self.templates * cells(0.5 * INDEPENDENT) + cells(self.reach(chart))
+        let within = |radius: f64| {
+            let axes = chart.frame(own, Offset::ZERO, radius).axes;
+            cells(&Vec::from_iter(axes.into_iter().map(|axis| axis * 2.0)))
+        };
+        // A coarse grid's templates stand for far more than they match well.
+        let in_spin = (0..4).map(|order| Offset::unit(order) * self.spin_steps[order]);
+        let on_sky = chart.sky_steps(chart.sky).map(|step| step * self.sky_step);
+        let steps = in_spin.chain(on_sky).filter(|step| step.dot(*step) > 0.0);
+        let per_template = cells(&Vec::from_iter(steps)).max(within(LEAST_CELL));
+        self.templates * per_template + within(self.reach(chart))
     }
 
     /// The highest lattice points around the candidate, with the search's own segments.

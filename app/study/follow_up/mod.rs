@@ -111,15 +111,16 @@ struct Follower<'a> {
 
 impl<'a> Follower<'a> {
     fn new(recording: &'a Recording<'a>, plan: &'a Plan, request: &FollowUpRequest) -> Self {
-        let usual = || (SKY_STEPS * SkyGrid::new(&plan.grid.sky).spacing()).min(WIDEST_SKY_RADIUS);
+        let sky_step = SkyGrid::new(&plan.grid.sky).spacing();
+        let usual = (SKY_STEPS * sky_step).min(WIDEST_SKY_RADIUS);
         let false_alarm = request.false_alarm.unwrap_or(USUAL_FALSE_ALARM);
         let dof = 4.0 * recording.segments.len() as f64;
         Self {
             recording,
             grid: &plan.grid,
-            ladder: Ladder::new(recording, &plan.grid),
+            ladder: Ladder::new(recording, &plan.grid, sky_step),
             terms: kernel_terms(plan),
-            sky_radius: request.sky_radius.unwrap_or_else(usual),
+            sky_radius: request.sky_radius.unwrap_or(usual),
             false_alarm,
             loud: chi2_threshold(false_alarm / plan.grid.template_count() as f64, dof),
         }

@@ -88,6 +88,16 @@ fn the_loudest_of_noise_is_not_confirmed() {
 }
 
 #[test]
+fn a_coarser_grid_of_the_same_ranges_keeps_the_threshold() {
+    let threshold = |flags: &str| {
+        let scene = Scene::new(0.0, flags);
+        follow(&scene, vec![Parameters::new(SKY, SPIN)])[0].threshold
+    };
+    let [usual, coarse] = ["", "--dFreq=4e-5"].map(threshold);
+    assert!((usual - coarse).abs() < 0.5, "{usual} and {coarse}");
+}
+
+#[test]
 fn random_signals_are_confirmed_and_their_errors_are_of_the_right_size() {
     let quiet = Scene::new(0.0, "");
     let request = SensitivityRequest {

@@ -24,7 +24,7 @@ const WIDEST_STEP: f64 = 0.85;
 /// Steps by the metric. Finer ones gain nothing, and past the widest the models mean nothing.
 const STEPS: [f64; 2] = [0.25, 8.0];
 /// The templates for which the threshold is reckoned; it hardly depends on them.
-const TEMPLATES: f64 = 1e10;
+pub const TEMPLATES: f64 = 1e10;
 /// Directions over which the sky's metric is averaged.
 const DIRECTIONS: u32 = 32;
 

@@ -1,12 +1,10 @@
 //! A design as the flags of a search.
 
-use super::design::{Ranges, Spacings};
+use super::design::{Ranges, Spacings, TEMPLATES};
 use crate::formats::general;
 use crate::study::statistics::chi2_threshold;
 
 const CANDIDATES: usize = 1000;
-/// The chance that one detector's Gaussian noise is taken for a line, in one template.
-const LINE_CHANCE: f64 = 1e-6;
 const LINE_ODDS: &str = "0.001";
 
 /// The flags of the grid and the ranking, and the spacings after they are rounded to what flags can say.
@@ -66,7 +64,8 @@ fn ranking(segments: usize, detectors: usize) -> Vec<(&'static str, String)> {
         ("printCand1", "true".to_owned()),
     ];
     if detectors > 1 {
-        let scale = 0.5 * chi2_threshold(LINE_CHANCE, 4.0 * segments as f64);
+        // Any lower, and a faint signal would pass for a line where one detector has most of the data.
+        let scale = 0.5 * chi2_threshold(TEMPLATES.recip(), 4.0 * segments as f64);
         settings.extend([
             ("computeBSGL", "true".to_owned()),
             ("SortToplist", "2".to_owned()),

@@ -17,6 +17,7 @@ pub async fn perform(request: &Request) -> Result<JsValue, Failure> {
         "demo" => plain(&scene::demo(request).await?),
         "scene" => scene::scene(request).await?,
         "serve" => crew::serve(request).await?,
+        "read" => crew::read(request).await?,
         "survey" => plain(&study::survey(
             files.names(),
             files,
