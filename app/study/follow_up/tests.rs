@@ -89,11 +89,16 @@ fn the_loudest_of_noise_is_not_confirmed() {
 
 #[test]
 fn a_coarser_grid_of_the_same_ranges_keeps_the_threshold() {
-    let threshold = |flags: &str| {
-        let scene = Scene::new(0.0, flags);
-        follow(&scene, vec![Parameters::new(SKY, SPIN)])[0].threshold
-    };
-    let [usual, coarse] = ["", "--dFreq=4e-5"].map(threshold);
+    let scene = Scene::new(0.0, "");
+    let mut search = plan::prepare(&scene.config, &scene.files, &mut Vec::new()).unwrap();
+    let recording = Recording::new(&search.data, search.plan.grid.mid_time);
+    let [usual, coarse] = [1, 10].map(|factor| {
+        search.plan.grid.steps[0] *= factor as f64;
+        search.plan.grid.fine_frequencies /= factor;
+        let follower = Follower::new(&recording, &search.plan, &FollowUpRequest::default());
+        let followed = follower.follow(&Parameters::new(SKY, SPIN), false);
+        followed.unwrap().threshold
+    });
     assert!((usual - coarse).abs() < 0.5, "{usual} and {coarse}");
 }
 
