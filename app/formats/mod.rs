@@ -30,8 +30,8 @@ pub(crate) use printf::general;
 pub use provenance::{Input, Provenance, Recorder};
 pub use result_table::ResultTable;
 pub(crate) use results::{
-    Layout, PARAMETER_HEADINGS, PrintedRow, SETTING_PREFIX, printed_rows, toplist_file,
-    toplist_text,
+    COLUMNS_LINE, Layout, PARAMETER_HEADINGS, PrintedRow, REFERENCE_PREFIX, SETTING_PREFIX,
+    printed_rows, toplist_file, toplist_text,
 };
 pub use results::{on_one_line, reference_line, setting_lines, statistic_heading, statistic_name};
 pub use segments::{SegmentLine, read_segments};

@@ -9,8 +9,8 @@ use crate::stats::{Candidate, Recalculated, Statistic, Toplist};
 pub(super) const STATISTIC_PREFIX: &str = "%% candidates selected by ";
 /// Begins the header lines that spell out every flag of a search that had an `@file`.
 pub const SETTING_PREFIX: &str = "setting: ";
-pub(super) const REFERENCE_PREFIX: &str = "reference time: ";
-pub(super) const COLUMNS_LINE: &str = "%% columns:";
+pub(crate) const REFERENCE_PREFIX: &str = "reference time: ";
+pub(crate) const COLUMNS_LINE: &str = "%% columns:";
 pub(super) const LAST_LINE: &str = "%DONE";
 /// More threads than this allows would only queue for fresh memory.
 const ROWS_PER_THREAD: usize = 7000;

@@ -72,6 +72,8 @@ impl Finished {
             bail!("name one result file of a search; --help has examples");
         }
         let (table, config) = invocation.search(files)?;
+        let table = table.context("there is no result file")?;
+        invocation.keep_segments_of(&table, files)?;
         let recorder = Recorder::new(files);
         let lines = LineList::read(
             invocation.options.list(LINES.name).unwrap_or_default(),
@@ -81,7 +83,7 @@ impl Finished {
         invocation.sign(&mut provenance)?;
         provenance.inputs.extend(recorder.inputs());
         Ok(Self {
-            table: table.context("there is no result file")?,
+            table,
             config,
             lines,
             provenance,

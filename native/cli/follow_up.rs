@@ -48,11 +48,9 @@ fn run(args: &[String]) -> Result<ExitCode> {
     let output = options.text("output");
     let inputs = invocation.inputs(&Vec::from_iter(output.map(str::to_owned)))?;
     let (table, config) = invocation.search(&inputs)?;
-    let mut candidates = match (options.text("candidates"), &table) {
+    let (mut candidates, epoch) = match (options.text("candidates"), &table) {
         (Some(name), _) => Parameters::read_table(name, &inputs)?,
-        (None, Some(table)) => (table.candidates().iter())
-            .map(|candidate| Parameters::new(candidate.sky, candidate.spin))
-            .collect(),
+        (None, Some(table)) => (Parameters::all_of(table), None),
         (None, None) => bail!("there are no candidates; name a result file, or give --candidates"),
     };
     candidates.truncate(
@@ -62,6 +60,7 @@ fn run(args: &[String]) -> Result<ExitCode> {
     );
     let request = FollowUpRequest {
         candidates,
+        epoch,
         sky_radius: options.real("skyRadius"),
         false_alarm: options.real("falseAlarm"),
     };

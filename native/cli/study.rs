@@ -11,15 +11,9 @@ use super::search::start_threads;
 use super::warn;
 use crate::files::{Disk, Inputs, PendingFile};
 
-/// The flags that can move the middle of the data.
-const TIME_FLAGS: [&str; 6] = [
-    "DataFiles1",
-    "segmentList",
-    "tStack",
-    "nStacksMax",
-    "minStartTime1",
-    "maxStartTime1",
-];
+/// The flags that cut the data into segments, and those that name the files which do.
+const SEGMENT_FLAGS: [&str; 4] = ["tStack", "nStacksMax", "minStartTime1", "maxStartTime1"];
+const DATA_FLAGS: [&str; 2] = ["DataFiles1", "segmentList"];
 
 /// A command line that may hold any flag of a search.
 pub struct Invocation {
@@ -112,13 +106,28 @@ impl Invocation {
                 )
             }
             (Some(own), None) => args.push(format!("--refTime={own}")),
-            (None, None) if given(&TIME_FLAGS) => warn(format_args!(
+            (None, None) if given(&SEGMENT_FLAGS) || given(&DATA_FLAGS) => warn(format_args!(
                 "{name} does not say when its frequencies hold; if these are other times than its search's, \
                  give the middle of that search's data as --refTime"
             )),
             _ => {}
         }
         Ok(args)
+    }
+
+    /// Refuses flags that would cut the data otherwise than the search of `table` did.
+    pub fn keep_segments_of(&self, table: &ResultTable, files: &Inputs) -> Result<()> {
+        let recorded = Options::parse(SEARCH_FLAGS, &table.args(), files, &mut Vec::new())?;
+        let is_new = |(flag, value): &(&str, String)| {
+            SEGMENT_FLAGS.contains(flag)
+                && !recorded.settings().any(|own| own == (flag, value.clone()))
+        };
+        match self.options.settings().find(is_new) {
+            None => Ok(()),
+            Some((flag, _)) => bail!(
+                "the toplist's values hold for its own segments, which --{flag} would change; leave that flag out"
+            ),
+        }
     }
 
     /// Says of an error that it may lie in flags or files that the user has not typed.

@@ -51,6 +51,37 @@ fn a_result_file_is_all_that_a_follow_up_needs() {
 }
 
 #[test]
+fn a_table_of_candidates_holds_at_the_time_that_it_states() {
+    let scene = Scene::new(&format!("{SOURCE};f1dot=-2e-8}}"));
+    let search = SEARCH.replace("refTime=1300086400", "f1dot=-2e-8");
+    scene.write("search.cfg", &search);
+    scene.search("");
+    for made in [
+        "follow-up out --top=1 -o f.csv",
+        "cluster out -o c.csv",
+        "cluster out -o c.txt",
+    ] {
+        succeed(&mut scene.command(made));
+        let name = made.rsplit(' ').next().unwrap();
+        let flags = format!("--candidates={name} --top=1 --refTime=1300000000");
+        let outcome: FollowUp = json(&mut scene.command(&format!("follow-up @search.cfg {flags}")));
+        let best = &outcome.candidates[0];
+        assert_eq!(
+            (outcome.reference_time, best.verdict),
+            (1.3e9, Verdict::Confirmed),
+            "{name}"
+        );
+        assert!(best.start_two_f > 0.1 * best.two_f, "{name}: {best:?}");
+    }
+    let refused = scene
+        .command("cluster out --maxStartTime1=1300100000")
+        .output()
+        .unwrap();
+    assert!(stderr(&refused).contains("--maxStartTime1 would change"));
+    succeed(&mut scene.command("cluster out @search.cfg"));
+}
+
+#[test]
 fn other_segments_leave_a_candidates_frequency_at_its_own_time() {
     let scene = Scene::new(&format!("{SOURCE};f1dot=-2e-8}}"));
     scene.write(

@@ -32,8 +32,6 @@ const SAME_PEAK: f64 = 0.3;
 /// A climb ends on the very summit. Noise passes a high 2F = x there as often as in independent
 /// templates that lie √(2π / x) apart, and thresholds are at most about 100.
 const INDEPENDENT: f64 = 0.25;
-/// The least radius that one of the search's templates stands for.
-const LEAST_CELL: f64 = 0.3;
 const BRISK: Patience = Patience {
     steps: 8,
     least_gain: 0.3,
@@ -47,8 +45,10 @@ pub struct Ladder {
     own: usize,
     /// The search's fine step in each spin; 0 where it has one value.
     spin_steps: [f64; 4],
+    spin_counts: [f64; 4],
     /// In radians; 0 for one point.
     sky_step: f64,
+    sky_count: f64,
     templates: f64,
 }
 
@@ -77,7 +77,11 @@ impl Ladder {
                 1 if refinement[order] == 1 => 0.0,
                 _ => grid.steps[order] / refinement[order] as f64,
             }),
+            spin_counts: std::array::from_fn(|order| {
+                (grid.counts[order] * refinement[order]) as f64
+            }),
             sky_step,
+            sky_count: grid.sky.len() as f64,
             templates: grid.template_count() as f64,
         }
     }
@@ -102,26 +106,20 @@ impl Ladder {
         lengths.fold(0.0, f64::hypot).max(LEAST_REACH)
     }
 
-    /// About how many independent coherent templates the search and one follow-up can end on.
+    /// About how many independent coherent templates the follow-ups of a search can end on: those in its
+    /// grid's cells, and in a margin around the grid as wide as a scan reaches.
     pub fn trials(&self, chart: &Chart) -> f64 {
-        let (own, coherent) = (&self.stages()[0].metric, &self.coherent().metric);
-        let cells = |sides: &[Offset]| -> f64 {
-            let heights = coherent.heights(sides);
-            heights
-                .iter()
-                .map(|height| (height / INDEPENDENT).max(1.0))
-                .product()
-        };
-        let within = |radius: f64| {
-            let axes = chart.frame(own, Offset::ZERO, radius).axes;
-            cells(&Vec::from_iter(axes.into_iter().map(|axis| axis * 2.0)))
-        };
-        // A coarse grid's templates stand for far more than they match well.
-        let in_spin = (0..4).map(|order| Offset::unit(order) * self.spin_steps[order]);
-        let on_sky = chart.sky_steps(chart.sky).map(|step| step * self.sky_step);
-        let steps = in_spin.chain(on_sky).filter(|step| step.dot(*step) > 0.0);
-        let per_template = cells(&Vec::from_iter(steps)).max(within(LEAST_CELL));
-        self.templates * per_template + within(self.reach(chart))
+        let orders = (0..4).filter(|&order| chart.free[order]);
+        let heights = (self.stages()[0].metric).heights(&Vec::from_iter(chart.spin_steps()));
+        let in_spin = orders.zip(heights).map(|(order, height)| {
+            let margins = 2.0 * self.reach(chart) / height.max(f64::MIN_POSITIVE.sqrt());
+            Offset::unit(order) * (self.spin_steps[order] + margins / self.spin_counts[order])
+        });
+        let sky_side = self.sky_step + 2.0 * chart.sky_radius / self.sky_count.sqrt();
+        let on_sky = chart.sky_steps(chart.sky).map(|step| step * sky_side);
+        let sides = (self.coherent().metric).heights(&Vec::from_iter(in_spin.chain(on_sky)));
+        let cells = sides.iter().map(|side| (side / INDEPENDENT).max(1.0));
+        self.templates * cells.product::<f64>()
     }
 
     /// The highest lattice points around the candidate, with the search's own segments.

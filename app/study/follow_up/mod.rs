@@ -55,10 +55,18 @@ pub async fn follow_up(
     outline.recalculation_band = None;
     let plan::Prepared { plan, data, .. } = outline.load(files)?;
     let recording = Recording::new(&data, plan.grid.mid_time);
-    let follower = Follower::new(&recording, &plan, request);
-    let numbered: Vec<_> = request.candidates.iter().enumerate().collect();
-    let candidates = in_turns(&numbered, progress, |&(index, start)| {
-        follower.follow(start, index < TRACED)
+    let follower = Follower::new(
+        &recording,
+        &plan,
+        request,
+        outline.conditioning.noise_scale(),
+    );
+    let reference_time = plan.grid.reference_time.as_secs_f64();
+    let later = request.epoch.map_or(0.0, |epoch| reference_time - epoch);
+    let moved = |start: &Parameters| Parameters::new(start.sky(), start.spin().moved(later));
+    let numbered: Vec<_> = request.candidates.iter().map(moved).enumerate().collect();
+    let candidates = in_turns(&numbered, progress, |(index, start)| {
+        follower.follow(start, *index < TRACED)
     })?;
     Ok(FollowUp {
         format: 1,
@@ -66,7 +74,7 @@ pub async fn follow_up(
             inputs: plan.inputs.clone(),
             ..Provenance::new(&[])
         },
-        reference_time: plan.grid.reference_time.as_secs_f64(),
+        reference_time,
         detectors: data.detectors.iter().map(ToString::to_string).collect(),
         candidates,
         warnings,
@@ -105,12 +113,19 @@ struct Follower<'a> {
     terms: usize,
     sky_radius: f64,
     false_alarm: f64,
+    /// The mean of 2F in noise, over 4.
+    noise_scale: f64,
     /// The sum of 2F that noise may reach in the search.
     loud: f64,
 }
 
 impl<'a> Follower<'a> {
-    fn new(recording: &'a Recording<'a>, plan: &'a Plan, request: &FollowUpRequest) -> Self {
+    fn new(
+        recording: &'a Recording<'a>,
+        plan: &'a Plan,
+        request: &FollowUpRequest,
+        noise_scale: f64,
+    ) -> Self {
         let sky_step = SkyGrid::new(&plan.grid.sky).spacing();
         let usual = (SKY_STEPS * sky_step).min(WIDEST_SKY_RADIUS);
         let false_alarm = request.false_alarm.unwrap_or(USUAL_FALSE_ALARM);
@@ -122,6 +137,7 @@ impl<'a> Follower<'a> {
             terms: kernel_terms(plan),
             sky_radius: request.sky_radius.unwrap_or(usual),
             false_alarm,
+            noise_scale: noise_scale * captured(kernel_terms(plan)),
             loud: chi2_threshold(false_alarm / plan.grid.template_count() as f64, dof),
         }
     }
@@ -148,7 +164,8 @@ impl<'a> Follower<'a> {
         let start_sum = Climber::new(&surface, &ladder.stages()[0])
             .survey(Offset::ZERO)
             .0;
-        let threshold = chi2_threshold(self.false_alarm / ladder.trials(&chart), 4.0);
+        let threshold =
+            self.noise_scale * chi2_threshold(self.false_alarm / ladder.trials(&chart), 4.0);
         let Ascent {
             peaks,
             summit,

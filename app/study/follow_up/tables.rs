@@ -3,16 +3,42 @@
 use super::types::{FollowUp, Followed, Parameters};
 use crate::astro::{SkyPosition, Spin};
 use crate::formats::{
-    Files, PARAMETER_HEADINGS, ResultTable, finite, parse_declination, parse_right_ascension,
-    read_table,
+    COLUMNS_LINE, Files, MemoryFiles, PARAMETER_HEADINGS, REFERENCE_PREFIX, ResultTable, finite,
+    parse_declination, parse_right_ascension, read_table, read_text,
 };
 use crate::{Error, Result};
 
 const COLUMNS: &str = "freq alpha delta f1dot [f2dot [f3dot]]";
 
 impl Parameters {
-    /// Reads rows of `freq alpha delta f1dot [f2dot [f3dot]]`, or those columns of a table that has their headings.
-    pub fn read_table(name: &str, files: &dyn Files) -> Result<Vec<Self>> {
+    /// A result file's candidates, best first.
+    pub fn all_of(table: &ResultTable) -> Vec<Self> {
+        let candidates = table.candidates().into_iter();
+        candidates.map(|own| Self::new(own.sky, own.spin)).collect()
+    }
+
+    /// Reads a result file, rows of `freq alpha delta f1dot [f2dot [f3dot]]`, or those columns of a table that has
+    /// their headings. Also gives the GPS time at which they hold, if the file says.
+    pub fn read_table(name: &str, files: &dyn Files) -> Result<(Vec<Self>, Option<f64>)> {
+        if name.trim_start().starts_with('{') {
+            return Self::read_rows(name, files);
+        }
+        // A pipe can be read only once.
+        let (text, mut held) = (read_text(name, files)?, MemoryFiles::new());
+        held.insert(name, &*text);
+        if text.contains(COLUMNS_LINE) {
+            let table = ResultTable::read(name, &held)?;
+            return Ok((Self::all_of(&table), table.reference_time()));
+        }
+        let (rows, in_column) = Self::read_rows(name, &held)?;
+        let in_provenance = || {
+            let (_, rest) = text.split_once(&format!("# {REFERENCE_PREFIX}"))?;
+            finite(rest.split([' ', '"', ',', ';', '\r', '\n']).next()?)
+        };
+        Ok((rows, in_column.or_else(in_provenance)))
+    }
+
+    fn read_rows(name: &str, files: &dyn Files) -> Result<(Vec<Self>, Option<f64>)> {
         let parse = |fields: &[&str]| {
             let [frequency, alpha, delta, spin_downs @ ..] = fields else {
                 return None;
@@ -31,12 +57,14 @@ impl Parameters {
         // A heading such as `2F` makes the first row look like numbers.
         let first = headings.as_ref().or(rows.first());
         let columns = first.and_then(|row| named_columns(&row.fields()));
+        let time_column = first.and_then(|row| column_of(&row.fields(), "refTime"));
         if headings.is_none() && columns.is_some() {
             rows.remove(0);
         }
         if rows.is_empty() {
             return Err(Error::input(format!("{name} has no rows of {COLUMNS}")));
         }
+        let epoch = time_column.and_then(|column| finite(rows[0].fields().get(column)?));
         let rows = rows.iter().map(|row| {
             let fields = row.fields();
             let cell =
@@ -45,7 +73,7 @@ impl Parameters {
                 .map_or_else(|| parse(&fields), |columns| parse(&columns.map(cell)))
                 .ok_or_else(|| row.error(name, format!("expected {COLUMNS}, found '{}'", row.text)))
         });
-        rows.collect()
+        Ok((rows.collect::<Result<_>>()?, epoch))
     }
 
     /// Each value with the heading that it has in a result file.
@@ -61,10 +89,14 @@ impl Parameters {
     }
 }
 
+fn column_of(headings: &[&str], name: &str) -> Option<usize> {
+    (headings.iter()).position(|own| own.eq_ignore_ascii_case(name))
+}
+
 /// Each parameter's column, if the first four have one.
 fn named_columns(headings: &[&str]) -> Option<[Option<usize>; 6]> {
-    let column = |name: &str| (headings.iter()).position(|own| own.eq_ignore_ascii_case(name));
-    Some(PARAMETER_HEADINGS.map(column)).filter(|columns| !columns[..4].contains(&None))
+    Some(PARAMETER_HEADINGS.map(|name| column_of(headings, name)))
+        .filter(|columns| !columns[..4].contains(&None))
 }
 
 impl FollowUp {

@@ -95,11 +95,31 @@ fn a_coarser_grid_of_the_same_ranges_keeps_the_threshold() {
     let [usual, coarse] = [1, 10].map(|factor| {
         search.plan.grid.steps[0] *= factor as f64;
         search.plan.grid.fine_frequencies /= factor;
-        let follower = Follower::new(&recording, &search.plan, &FollowUpRequest::default());
+        search.plan.grid.counts[0] /= factor;
+        let follower = Follower::new(&recording, &search.plan, &FollowUpRequest::default(), 1.0);
         let followed = follower.follow(&Parameters::new(SKY, SPIN), false);
         followed.unwrap().threshold
     });
     assert!((usual - coarse).abs() < 0.5, "{usual} and {coarse}");
+}
+
+#[test]
+fn a_direction_that_only_the_follow_up_searches_counts_as_trials() {
+    let scene = Scene::new(0.0, "");
+    let mut search = plan::prepare(&scene.config, &scene.files, &mut Vec::new()).unwrap();
+    let recording = Recording::new(&search.data, search.plan.grid.mid_time);
+    let request = FollowUpRequest {
+        sky_radius: Some(0.3),
+        ..Default::default()
+    };
+    let [patch, point] = [usize::MAX, 1].map(|points| {
+        search.plan.grid.sky.truncate(points);
+        let follower = Follower::new(&recording, &search.plan, &request, 1.0);
+        let followed = follower.follow(&Parameters::new(SKY, SPIN), false);
+        followed.unwrap().threshold
+    });
+    // The patch is small beside the radius, so both reach about as much of the sky.
+    assert!((0.0..1.5).contains(&(patch - point)), "{patch} and {point}");
 }
 
 #[test]

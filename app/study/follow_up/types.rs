@@ -60,6 +60,8 @@ impl Parameters {
 pub struct FollowUpRequest {
     /// As the search gave them.
     pub candidates: Vec<Parameters>,
+    /// The GPS time at which their frequencies hold, if that is not the search's reference time.
+    pub epoch: Option<f64>,
     /// How far from a candidate its source is sought, in radians; 0 fixes the position. By default,
     /// six steps of the search's sky grid, or 0 if that has one point.
     pub sky_radius: Option<f64>,

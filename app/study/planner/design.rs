@@ -24,7 +24,7 @@ const WIDEST_STEP: f64 = 0.85;
 /// Steps by the metric. Finer ones gain nothing, and past the widest the models mean nothing.
 const STEPS: [f64; 2] = [0.25, 8.0];
 /// The templates for which the threshold is reckoned; it hardly depends on them.
-pub const TEMPLATES: f64 = 1e10;
+const TEMPLATES: f64 = 1e10;
 /// Directions over which the sky's metric is averaged.
 const DIRECTIONS: u32 = 32;
 
@@ -46,6 +46,26 @@ pub struct Spacings {
     pub refinement: [f64; 2],
     /// In radians.
     pub sky: f64,
+}
+
+impl Spacings {
+    /// About how many templates cover `ranges`.
+    pub fn templates(&self, ranges: &Ranges) -> f64 {
+        let counts =
+            (ranges.spins.iter().zip(self.coarse)).map(|([_, width], step)| count(*width, step));
+        self.sky_points() * counts.chain(self.refinement).product::<f64>()
+    }
+
+    fn sky_points(&self) -> f64 {
+        match self.sky > 0.0 {
+            true => 4.0 * PI / (self.sky * self.sky),
+            false => 1.0,
+        }
+    }
+}
+
+fn count(width: f64, step: f64) -> f64 {
+    if step > 0.0 { 1.0 + width / step } else { 1.0 }
 }
 
 /// One way to cut the data, with what the models need of it.
@@ -188,15 +208,9 @@ impl Layout {
         let Spacings {
             coarse: [step, f1, f2],
             refinement: [gamma_1, gamma_2],
-            sky,
+            ..
         } = *spacings;
         let [band, width_1, width_2] = self.ranges.spins.map(|[_, width]| width);
-        let count = |width: f64, step: f64| if step > 0.0 { 1.0 + width / step } else { 1.0 };
-        let sky_points = if sky > 0.0 {
-            4.0 * PI / (sky * sky)
-        } else {
-            1.0
-        };
         let (segments, coarse) = (
             self.stacks.entries.len() as f64,
             count(width_1, f1) * count(width_2, f2),
@@ -213,7 +227,7 @@ impl Layout {
         let device =
             foci * samples * SAMPLE_SECONDS + coarse * (rows * BIN_SECONDS + terms * TERM_SECONDS);
         let host = foci * (self.sfts * SFT_SECONDS + FOCUS_SECONDS);
-        sky_points * slowness.correction * (slowness.device * device).hypot(host)
+        spacings.sky_points() * slowness.correction * (slowness.device * device).hypot(host)
     }
 }
 

@@ -112,6 +112,13 @@ impl<'a> Gauge<'a> {
         let (plan, device, budget) = (&outline.plan, &self.devices[0], self.resources.gpu_memory);
         let stage = Stage::search(plan, sketch, 1)?;
         let demands = engine::demands(device, &stage, budget)?;
+        let mut gpu_bytes = demands.bytes;
+        if let Some(coherent) = plan.recalculation {
+            let next = Stage::recalculation(plan, sketch, coherent)?;
+            if engine::has_room_for_both(device, [&stage, &next], budget) {
+                gpu_bytes += engine::demands(device, &next, budget)?.bytes;
+            }
+        }
         let templates = plan.grid.template_count();
         let lists = plan.ranking.statistics.len() as u64;
         let candidates = (plan.ranking.length as u64).min(templates) * lists;
@@ -140,7 +147,7 @@ impl<'a> Gauge<'a> {
                 + data_bytes
                 + CANDIDATE_BYTES * candidates
                 + u64::from(is_cpu) * demands.bytes,
-            gpu_bytes: u64::from(!is_cpu) * demands.bytes,
+            gpu_bytes: u64::from(!is_cpu) * gpu_bytes,
             seconds: loading.max(self.opening) + sweep + rest + ROW_SECONDS * candidates as f64,
             band: band(outline, loaded),
             device: Device::info_of(&self.devices).to_string(),

@@ -1,10 +1,12 @@
 //! A design as the flags of a search.
 
-use super::design::{Ranges, Spacings, TEMPLATES};
+use super::design::{Ranges, Spacings};
 use crate::formats::general;
 use crate::study::statistics::chi2_threshold;
 
 const CANDIDATES: usize = 1000;
+/// The transition scale is what Gaussian noise reaches in the search's templates, or in this many.
+const FEWEST_TEMPLATES: f64 = 1e6;
 const LINE_ODDS: &str = "0.001";
 
 /// The flags of the grid and the ranking, and the spacings after they are rounded to what flags can say.
@@ -52,11 +54,11 @@ pub fn settings(
             ]);
         }
     }
-    settings.extend(ranking(segments, detectors));
+    settings.extend(ranking(spacings.templates(ranges), segments, detectors));
     (settings, spacings)
 }
 
-fn ranking(segments: usize, detectors: usize) -> Vec<(&'static str, String)> {
+fn ranking(templates: f64, segments: usize, detectors: usize) -> Vec<(&'static str, String)> {
     let mut settings = vec![
         ("FstatMethod", "ResampBest".to_owned()),
         ("nCand1", CANDIDATES.to_string()),
@@ -65,7 +67,11 @@ fn ranking(segments: usize, detectors: usize) -> Vec<(&'static str, String)> {
     ];
     if detectors > 1 {
         // Any lower, and a faint signal would pass for a line where one detector has most of the data.
-        let scale = 0.5 * chi2_threshold(TEMPLATES.recip(), 4.0 * segments as f64);
+        let scale = 0.5
+            * chi2_threshold(
+                templates.max(FEWEST_TEMPLATES).recip(),
+                4.0 * segments as f64,
+            );
         settings.extend([
             ("computeBSGL", "true".to_owned()),
             ("SortToplist", "2".to_owned()),

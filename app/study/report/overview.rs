@@ -49,14 +49,14 @@ impl Study<'_> {
         }
     }
 
-    /// The least and the greatest frequency and spin-downs of the grid, at the reference time.
-    fn extent(&self) -> [[f64; 2]; 4] {
+    /// The least and the greatest frequency and spin-downs of the grid, so many `seconds` after its mid-time.
+    fn extent(&self, seconds: f64) -> [[f64; 2]; 4] {
         let grid = &self.searched.plan.grid;
         let mut extent = [[f64::MAX, f64::MIN]; 4];
         for coarse in [0, grid.coarse_count() - 1] {
             for fine in [0, grid.fine_count() - 1] {
                 for bin in [0, grid.fine_frequencies - 1] {
-                    let Spin(spin) = grid.at_reference_time(grid.template_spin(coarse, fine, bin));
+                    let Spin(spin) = grid.template_spin(coarse, fine, bin).moved(seconds);
                     for ([low, high], value) in extent.iter_mut().zip(spin) {
                         (*low, *high) = (low.min(value), high.max(value));
                     }
@@ -76,7 +76,8 @@ impl Study<'_> {
             ("Second derivative", "Hz/s²"),
             ("Third derivative", "Hz/s³"),
         ];
-        for (order, ((name, unit), ends)) in names.into_iter().zip(self.extent()).enumerate() {
+        let extent = self.extent(grid.reference_time.since(grid.mid_time));
+        for (order, ((name, unit), ends)) in names.into_iter().zip(extent).enumerate() {
             let [low, high] = ends.map(|end| {
                 if order == 0 {
                     number(end, 1e-4)
@@ -170,7 +171,7 @@ impl Study<'_> {
 
         let mut spectrum = charts::spectrum(survey);
         let [bottom, top] = spectrum.y.range;
-        let edges = self.extent()[0].map(|edge| [[edge, bottom], [edge, top], [f64::NAN; 2]]);
+        let edges = self.extent(0.0)[0].map(|edge| [[edge, bottom], [edge, top], [f64::NAN; 2]]);
         spectrum.add("Band searched", Ink::Text, Mark::Dashes(edges.concat()));
         document.figures("", vec![spectrum, charts::up_time(survey)]);
     }
