@@ -128,6 +128,16 @@ fn whole_rows(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     }
 }
 
+fn wanted_run(index: u32) -> vec4u {
+    if chunk.runs_per_row == 0 {
+        return runs[index];
+    }
+    let entry = index % chunk.entries;
+    let segment = index / chunk.entries / chunk.runs_per_row;
+    let run = run_of(row_of(entry, segment), index / chunk.entries % chunk.runs_per_row);
+    return vec4u(entry, segment, run.x, (1u << (max(run.x, run.y) - run.x)) - 1);
+}
+
 // The wanted pieces of one detector (y). Workgroups take turns through a list whose length only the device knows.
 @compute @workgroup_size(THREADS)
 fn detector_rows(
@@ -135,8 +145,12 @@ fn detector_rows(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) thread: u32,
 ) {
-    for (var index = group.x; index < marks[chunk.entries * chunk.marks_per_entry]; index += groups.x) {
-        let run = runs[index];
-        write_run(row_of(run.x, run.y), run, group.y + 1, thread);
+    let all = chunk.entries * chunk.runs_per_row * chunk.segments;
+    let count = select(all, marks[chunk.entries * chunk.marks_per_entry], all == 0);
+    for (var index = group.x; index < count; index += groups.x) {
+        let run = wanted_run(index);
+        if run.w != 0 {
+            write_run(row_of(run.x, run.y), run, group.y + 1, thread);
+        }
     }
 }

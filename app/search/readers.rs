@@ -222,7 +222,7 @@ fn outline(
     })
 }
 
-/// Is a reader: gives each message one reply, until there are no more. An empty reply is a failure.
+/// Is a reader: gives each message one reply, until there are no more. Work that fails gets an empty one.
 pub async fn serve(
     config: &Config,
     files: &dyn Files,

@@ -37,6 +37,8 @@ struct Chunk {
     first_sft: u32,
     // Pieces that share one workgroup, and so one evaluation of the chirp.
     run: u32,
+    // Not zero when every piece is wanted for each detector.
+    runs_per_row: u32,
     // Later screens add to what the first let pass.
     is_first_screen: u32,
 }

@@ -1,5 +1,7 @@
 //! Kernels, their buffers, and the recording of dispatches into short submissions.
 
+use std::cell::RefCell;
+
 use bytemuck::Pod;
 use wgpu::{Buffer, BufferUsages};
 
@@ -26,10 +28,20 @@ pub struct Kernel {
     bindings: wgpu::BindGroup,
 }
 
+/// A buffer that is freed when this is dropped. A browser would wait for its garbage collector.
+pub struct Owned(pub Buffer);
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        self.0.destroy();
+    }
+}
+
 /// Dispatches that wait for their submission.
 pub struct Commands<'a> {
     pub gpu: &'a Gpu,
-    parameters: Buffer,
+    parameters: Owned,
+    storage: RefCell<Vec<Owned>>,
     staged: Vec<u8>,
     /// Whether each dispatch is a submission of its own, as a slow GPU needs.
     pub one_by_one: bool,
@@ -42,7 +54,8 @@ impl<'a> Commands<'a> {
         let parameters = buffer(gpu, MOST_DISPATCHES * PARAMETER_SLOT, BufferUsages::UNIFORM);
         Self {
             gpu,
-            parameters,
+            parameters: Owned(parameters),
+            storage: RefCell::default(),
             staged: Vec::new(),
             one_by_one: false,
             dispatches: Vec::new(),
@@ -50,18 +63,21 @@ impl<'a> Commands<'a> {
         }
     }
 
-    /// A zeroed storage buffer for `count` values.
+    /// A zeroed storage buffer for `count` values, which lasts as long as these commands.
     pub fn storage<T>(&self, count: usize) -> Buffer {
-        self.profiler.held(buffer(
-            self.gpu,
-            count.max(1) * size_of::<T>(),
-            BufferUsages::STORAGE | BufferUsages::COPY_SRC,
-        ))
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC;
+        let storage = buffer(self.gpu, count.max(1) * size_of::<T>(), usage);
+        self.storage.borrow_mut().push(Owned(storage.clone()));
+        self.profiler.held(storage)
     }
 
     /// A buffer through which `count` values come back.
-    pub fn readback<T>(&self, count: usize) -> Buffer {
-        buffer(self.gpu, count * size_of::<T>(), BufferUsages::MAP_READ)
+    pub fn readback<T>(&self, count: usize) -> Owned {
+        Owned(buffer(
+            self.gpu,
+            count * size_of::<T>(),
+            BufferUsages::MAP_READ,
+        ))
     }
 
     /// Replaces values from index `first` on. Dispatches recorded earlier still see the old ones.
@@ -164,7 +180,7 @@ impl<'a> Commands<'a> {
     fn bind(&self, layout: &wgpu::BindGroupLayout, buffers: &[Access]) -> wgpu::BindGroup {
         let size = wgpu::BufferSize::new(PARAMETER_SLOT as u64);
         let parameters = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-            buffer: &self.parameters,
+            buffer: &self.parameters.0,
             offset: 0,
             size,
         });
@@ -214,7 +230,7 @@ impl<'a> Commands<'a> {
     pub fn submit(&mut self, finish: impl FnOnce(&mut wgpu::CommandEncoder)) -> Submission {
         self.gpu
             .queue
-            .write_buffer(&self.parameters, 0, &self.staged);
+            .write_buffer(&self.parameters.0, 0, &self.staged);
         let mut encoder = self
             .gpu
             .device

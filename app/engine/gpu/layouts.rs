@@ -46,7 +46,7 @@ fn structs_match_their_twins() {
     assert_twins!(SUBBAND, Chirp: cycles offset);
     assert_twins!(SUBBAND, Chunk: summand first_entry entries first_bin bins row_length row_stride channel_stride
         segments lane_length packed_stride scale first_bar marks_per_entry first_fine fines room first_segment
-        first_sft run is_first_screen);
+        first_sft run runs_per_row is_first_screen);
     assert_twins!(PACK, Summand: shares gain knee offset);
     assert_twins!(DEMOD, Arrival: seconds rest doppler a b step);
     assert_twins!(DEMOD, Source: phase spin bin bin_fraction);

@@ -62,7 +62,9 @@ pub struct Chunk {
     pub first_segment: u32,
     pub first_sft: u32,
     pub run: u32,
+    pub runs_per_row: u32,
     pub is_first_screen: u32,
+    pub padding: [u32; 3],
 }
 
 impl Chunk {
@@ -328,7 +330,10 @@ fn needs(stage: &Stage, index: usize, share: f64) -> Group {
                 2 * streams.len() * transform.length_for(share),
             )
         }
-        None => (streams.iter().map(|stream| stream.bins.len()).sum(), 0),
+        None => {
+            let sfts: usize = streams.iter().map(|stream| stream.sfts.len()).sum();
+            (sfts * stage.data.kept.count, 0)
+        }
     };
     Group {
         segments: index..index + 1,

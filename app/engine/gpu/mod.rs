@@ -22,7 +22,7 @@ use std::ops::Range;
 
 use wgpu::Buffer;
 
-use self::commands::Commands;
+use self::commands::{Commands, Owned};
 use self::demodulated::Demodulated;
 use self::device::{Gpu, Mapping, Submission, hand_over};
 use self::memory::{CHUNK_GRAIN, Chunk, Memory};
@@ -58,8 +58,8 @@ enum Method<'a> {
 /// Where one batch's results come back.
 struct Readback {
     /// The number of records, then the batch's serial number.
-    header: Buffer,
-    body: Buffer,
+    header: Owned,
+    body: Owned,
 }
 
 /// A submitted batch.
@@ -167,7 +167,7 @@ impl<'a> GpuEngine<'a> {
                     row_length: bins.len() as u32,
                     ..Chunk::new(self.stage, 0..1, bins.clone())
                 };
-                self.rows(&chunk, 1);
+                self.joint_rows(&chunk);
                 Expected::Rows {
                     stride: chunk.row_stride as usize,
                     bins: bins.len(),
@@ -238,24 +238,20 @@ impl<'a> GpuEngine<'a> {
         }
     }
 
-    /// Whole rows of the first `channels`. Demodulation gives the others on the way.
-    fn rows(&mut self, chunk: &Chunk, channels: usize) {
+    /// In a recalculation, and by demodulation, each detector's too.
+    fn joint_rows(&mut self, chunk: &Chunk) {
         match &self.method {
-            Method::Resampled(method) => method.rows(&mut self.commands, chunk, channels),
+            Method::Resampled(method) => method.joint_rows(&mut self.commands, chunk),
             Method::Demodulated(method) => method.rows(&mut self.commands, chunk),
         }
     }
 
     fn run_chunk(&mut self, chunk: &Chunk) {
+        self.joint_rows(chunk);
         let reads_detectors = self.sums.reads_detectors();
-        self.rows(
-            chunk,
-            if reads_detectors {
-                self.stage.channels
-            } else {
-                1
-            },
-        );
+        if reads_detectors && let Method::Resampled(method) = &self.method {
+            method.all_detector_rows(&mut self.commands, chunk);
+        }
         self.sums.screen(&mut self.commands, chunk);
         if !reads_detectors && let Method::Resampled(method) = &self.method {
             method.detector_rows(&mut self.commands, chunk);
@@ -279,17 +275,17 @@ impl<'a> GpuEngine<'a> {
         let spare = self
             .spare_readbacks
             .pop()
-            .filter(|spare| spare.body.size() >= bytes as u64);
+            .filter(|spare| spare.body.0.size() >= bytes as u64);
         let readback = spare.unwrap_or_else(|| Readback {
             header: self.commands.readback::<u32>(2),
             body: self.commands.readback::<u8>(bytes),
         });
         // A batch may allocate nothing, and must meet a test's new limit all the same.
         #[cfg(test)]
-        self.commands.gpu.ration(&readback.body);
+        self.commands.gpu.ration(&readback.body.0);
         let submission = self.commands.submit(|encoder| {
-            encoder.copy_buffer_to_buffer(&self.sums.harvest, 0, &readback.header, 0, 8);
-            encoder.copy_buffer_to_buffer(source, offset as u64, &readback.body, 0, bytes as u64);
+            encoder.copy_buffer_to_buffer(&self.sums.harvest, 0, &readback.header.0, 0, 8);
+            encoder.copy_buffer_to_buffer(source, offset as u64, &readback.body.0, 0, bytes as u64);
         });
         Ticket {
             submission,
@@ -315,8 +311,8 @@ impl<'a> GpuEngine<'a> {
             }
             Expected::Rows { stride, .. } => stride * self.stage.segments() * size_of::<f32>(),
         };
-        let header = Mapping::new(&readback.header, 8);
-        let body = Mapping::new(&readback.body, likely_bytes);
+        let header = Mapping::new(&readback.header.0, 8);
+        let body = Mapping::new(&readback.body.0, likely_bytes);
         let header: Vec<u32> = gpu.read_mapped(header, 2, &submission).await?;
         // A batch that never ran must not pass for one that found nothing.
         if header[1] != serial {

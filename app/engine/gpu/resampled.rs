@@ -342,8 +342,13 @@ impl<'a> Resampled<'a> {
         commands.write(&self.chirps, 0, &chirps);
     }
 
-    /// Whole rows of the first `channels`.
-    pub fn rows(&self, commands: &mut Commands, chunk: &Chunk, channels: usize) {
+    /// The joint rows; in a recalculation, each detector's too.
+    pub fn joint_rows(&self, commands: &mut Commands, chunk: &Chunk) {
+        let channels = if self.stage.is_recalculation {
+            self.stage.channels
+        } else {
+            1
+        };
         let [entries, runs, segments] = self.extent(chunk);
         let chunk = Chunk {
             run: self.run as u32,
@@ -359,6 +364,21 @@ impl<'a> Resampled<'a> {
             &chunk,
             [entries * channels, runs, segments],
         );
+    }
+
+    /// Each detector's whole rows. Any other kernel than that for the marked ones might round otherwise.
+    pub fn all_detector_rows(&self, commands: &mut Commands, chunk: &Chunk) {
+        if let Some([_, transform]) = &self.detector_rows {
+            let [entries, runs, segments] = self.extent(chunk);
+            let chunk = Chunk {
+                run: self.run as u32,
+                runs_per_row: runs as u32,
+                ..*chunk
+            };
+            commands.begin(Step::DetectorRows, Work::default);
+            let workgroups = (entries * runs * segments).min(u16::MAX.into());
+            commands.dispatch(transform, &chunk, [workgroups, self.stage.channels - 1, 1]);
+        }
     }
 
     /// Each detector's rows, where the screen has marked them.

@@ -167,8 +167,9 @@ impl<'a> Sums<'a> {
 
     /// Whether all of each detector's rows must be there before the screens.
     pub fn reads_detectors(&self) -> bool {
-        let screens = |pass: &Pass| pass.summand.reads_detectors();
-        self.stage.is_recalculation || self.passes.iter().any(screens)
+        self.passes
+            .iter()
+            .any(|pass| pass.summand.reads_detectors())
     }
 
     /// The finest rounding at which the usual bar fits the cap. A higher bar is lowered to it.

@@ -12,7 +12,7 @@ use crate::engine::batch::{Batch, Harvest, MOST_RECORDS, Sieve, Task};
 use crate::engine::scoring::Floor;
 use crate::engine::screening::screens;
 use crate::engine::stage::shifts::Shifts;
-use crate::engine::{Change, Engine, Variant};
+use crate::engine::{Change, Engine, Variant, demands, has_room_for_both};
 use crate::formats::Store;
 use crate::plan::Tuning;
 use crate::search::schedule::Schedule;
@@ -285,6 +285,18 @@ fn small_buffers_and_several_gpus_give_the_same_toplists() {
     );
     assert_same(&swept(&devices[..1], &search).0, &expected, "small buffers");
     assert_same(&swept(&devices, &search).0, &expected, "unequal GPUs");
+}
+
+#[test]
+fn the_recalculation_is_loaded_early_only_within_the_budget() {
+    let Some(device) = gpus(1).pop() else { return };
+    let Prepared { plan, data, .. } = &wide_search();
+    let search = Stage::search(plan, data, 1).unwrap();
+    let again = Stage::recalculation(plan, data, plan.coherent).unwrap();
+    let fits =
+        |megabytes: u64| has_room_for_both(&device, [&search, &again], Some(megabytes << 20));
+    assert_eq!([120, 900].map(fits), [false, true]);
+    assert!(demands(&device, &search, Some(120 << 20)).is_ok());
 }
 
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::Mutex;
 
 use chirpless::{Files, MemoryFiles, Source, Store};
 use js_sys::Uint8Array;
@@ -18,6 +18,9 @@ const READ_AHEAD: u64 = 4;
 /// Up to this many bytes in all, each window is read once. A search goes through its SFTs twice.
 const MOST_HELD_BYTES: f64 = (256 << 20) as f64;
 
+/// Room for each window of a blob, or none if they are not held.
+type Held = Mutex<Vec<Option<Uint8Array>>>;
+
 #[derive(Deserialize)]
 pub struct NamedBlob {
     pub name: String,
@@ -29,8 +32,7 @@ pub struct BlobFiles {
     /// Holds each blob's index under its name, so that names and folders mean what they do in memory.
     directory: MemoryFiles,
     names: Vec<String>,
-    /// Each with room for its windows, if those are held.
-    blobs: Vec<(Blob, Vec<OnceLock<Uint8Array>>)>,
+    blobs: Vec<(Blob, Held)>,
     holds_bytes: bool,
     pub store: Option<BrowserStore>,
 }
@@ -43,12 +45,12 @@ impl BlobFiles {
         }
         let holds_bytes = files.iter().map(|file| file.blob.size()).sum::<f64>() <= MOST_HELD_BYTES;
         let room = |blob: &Blob| match holds_bytes {
-            true => vec![OnceLock::new(); (blob.size() as u64).div_ceil(WINDOW) as usize],
+            true => vec![None; (blob.size() as u64).div_ceil(WINDOW) as usize],
             false => Vec::new(),
         };
         let (names, blobs) = files
             .into_iter()
-            .map(|file| (file.name, (file.blob.clone(), room(&file.blob))))
+            .map(|file| (file.name, (file.blob.clone(), Held::new(room(&file.blob)))))
             .unzip();
         Self {
             directory,
@@ -56,6 +58,13 @@ impl BlobFiles {
             blobs,
             holds_bytes,
             store,
+        }
+    }
+
+    /// Frees what is held, once the data have been loaded.
+    pub fn release(&self) {
+        for (_, held) in &self.blobs {
+            held.lock().expect("a panic ends the worker").clear();
         }
     }
 
@@ -113,7 +122,7 @@ impl Files for BlobFiles {
 /// Unlike `BufReader`, it keeps its window across seeks: an SFT file is scanned header by header.
 struct BlobReader<'a> {
     blob: &'a Blob,
-    held: &'a [OnceLock<Uint8Array>],
+    held: &'a Held,
     length: u64,
     position: u64,
     window: Uint8Array,
@@ -123,19 +132,19 @@ struct BlobReader<'a> {
 impl BlobReader<'_> {
     fn move_window(&mut self) -> io::Result<()> {
         let index = self.position / WINDOW;
-        let rooms = self.held.get(index as usize..).unwrap_or_default();
-        self.window = match rooms.first().map(OnceLock::get) {
+        let mut held = self.held.lock().expect("a panic ends the worker");
+        self.window = match held.get(index as usize) {
             None => self.fetch(&self.span(index..index + 1))?,
             Some(Some(window)) => window.clone(),
             Some(None) => {
-                let is_onward = index > 0 && self.held[index as usize - 1].get().is_some();
+                let is_onward = index > 0 && held[index as usize - 1].is_some();
                 let count = if is_onward { READ_AHEAD } else { 1 };
                 let bytes = self.fetch(&self.span(index..index + count))?;
                 let window = |number: u32| {
                     bytes.subarray(number * WINDOW as u32, (number + 1) * WINDOW as u32)
                 };
-                for (number, room) in (0..count as u32).zip(rooms) {
-                    room.get_or_init(|| window(number));
+                for (number, room) in (0..count as u32).zip(&mut held[index as usize..]) {
+                    *room = Some(window(number));
                 }
                 window(0)
             }

@@ -104,7 +104,11 @@ fn start(job: &str, flags: &[String], files: &Map) -> mpsc::UnboundedSender<Orde
 /// Is one of those workers, until its owner ends.
 pub async fn serve(request: &Request) -> Result<JsValue, Error> {
     let port: MessagePort = request.raw("port").unchecked_into();
-    let reply = |bytes: Vec<u8>| send(&port, &[&bytes]);
+    let reply = |bytes: Vec<u8>| {
+        // The data are loaded before the first reply.
+        request.files.release();
+        send(&port, &[&bytes]);
+    };
     hand::serve(&request.config()?, &request.files, messages(&port), reply).await;
     // Ending now could lose the last reply, which says what went wrong.
     std::future::pending().await

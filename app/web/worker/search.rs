@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use chirpless::{Config, Error, Files, Outcome, Search, Session};
+use chirpless::{Config, Error, Event, Files, Outcome, Search, Session};
 use js_sys::Uint8Array;
 use wasm_bindgen::JsCast;
 
@@ -35,6 +35,9 @@ pub async fn search(
     session.readers = crew::readers(flags, blobs, config.resources.threads);
     let mut observer = Observer::new(request);
     let outcome = Search::run_in(&session, &config, files, |event| {
+        if matches!(event, Event::Prepared) {
+            request.files.release();
+        }
         observer.note(event);
         // The owner cancels by ending the worker.
         ControlFlow::Continue(())
