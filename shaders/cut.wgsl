@@ -87,18 +87,19 @@ fn quantised(x: Quad, gain: f32) -> vec4u {
 fn cut(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let segment = transform.first_segment + group.z;
     let window = windows[segment];
-    if group.y >= window.pieces {
+    let piece = transform.first_workgroup + group.y;
+    if piece >= window.pieces {
         return;
     }
     let channel = group.x / 2;
     let mixing = mixings[segment * (DETECTORS + 1) + channel];
     let weights = window.amplitude * select(vec2f(mixing.x, 0.0), mixing.yz, group.x % 2 == 1);
-    let first = window.first_bin + i32(group.y * (PIECE - 2 * window.guard) + thread);
+    let first = window.first_bin + i32(piece * (PIECE - 2 * window.guard) + thread);
     let x = transform_piece(gather(window, channel, first, weights), piece_twiddles(thread), thread);
 
     let largest = max(largest_in_workgroup(x, thread), 1e-20);
     let gain = LARGEST_SAMPLE / largest;
-    let series = (window.first_slot + group.y) * 2 * (DETECTORS + 1) + group.x;
+    let series = (window.first_slot + piece) * 2 * (DETECTORS + 1) + group.x;
     let slot = series * QUADS_PER_SERIES + thread;
     pieces[slot] = quantised(x.a, gain);
     pieces[slot + THREADS] = quantised(x.b, gain);

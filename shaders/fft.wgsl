@@ -70,7 +70,8 @@ fn finish_wide(x: Points, group: vec3u, place: vec2u) {
 
 // Both halves at once, through workgroup memory.
 @compute @workgroup_size(THREADS)
-fn wide_pass(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+fn wide_pass(@builtin(workgroup_id) in_slice: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let group = in_slice + vec3u(transform.first_workgroup, 0, 0);
     let row = thread / 8;
     put(begin_wide(group, thread), row * THREADS + thread % 8 * 16, 1, (thread % 8) * 2 + row % 2);
     let place = second_place(thread);
@@ -80,13 +81,15 @@ fn wide_pass(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_inde
 
 // The same arithmetic in two dispatches, for GPUs whose workgroup memory or barriers are slow.
 @compute @workgroup_size(THREADS)
-fn first_half(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+fn first_half(@builtin(workgroup_id) in_slice: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let group = in_slice + vec3u(transform.first_workgroup, 0, 0);
     let stride = transform.length / 16;
     store(begin_wide(group, thread), first_input(group, thread) + stride * LANES, 4 * stride);
 }
 
 @compute @workgroup_size(THREADS)
-fn second_half(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+fn second_half(@builtin(workgroup_id) in_slice: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let group = in_slice + vec3u(transform.first_workgroup, 0, 0);
     let place = second_place(thread);
     let columns = transform.length / 256;
     let first = group.y * transform.length + 8 * group.x + place.x + 16 * place.y * columns;
@@ -113,7 +116,8 @@ fn store_narrow(x: Quad, base: u32, thread: u32, points: vec4u) {
 
 // A pass of radix 2, 4, 8 or 16, in registers.
 @compute @workgroup_size(THREADS)
-fn narrow_pass(@builtin(global_invocation_id) id: vec3u) {
+fn narrow_pass(@builtin(global_invocation_id) in_slice: vec3u) {
+    let id = in_slice + vec3u(transform.first_workgroup * THREADS, 0, 0);
     let base = id.y * transform.length;
     var x = points_times(load(base + id.x, transform.length / 16), Points(
         twiddles_of(id.x, LANES),

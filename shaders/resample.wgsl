@@ -77,7 +77,7 @@ fn resample(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index
     }
     workgroupBarrier();
     let track = tracks[transform.first_stream + group.y];
-    let first = group.x * SAMPLES_PER_THREAD * WIDTH + thread;
+    let first = (transform.first_workgroup + group.x) * SAMPLES_PER_THREAD * WIDTH + thread;
     var knot = owner(track, first);
     for (var part = 0u; part < SAMPLES_PER_THREAD; part++) {
         let sample = first + part * WIDTH;

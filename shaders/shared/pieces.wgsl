@@ -8,6 +8,8 @@ struct Transform {
     // Length of the transforms that earlier passes have finished.
     finished: u32,
     radix: u32,
+    // A long dispatch is cut into slices. This one begins so many workgroups along each transform.
+    first_workgroup: u32,
 }
 
 // One detector's data in one segment.

@@ -27,6 +27,8 @@ pub struct Gpu {
     pub variant: Variant,
     /// Whether it is known to be integrated or emulated.
     pub is_small: bool,
+    /// The most workgroups in one dispatch over long transforms.
+    pub largest_slice: usize,
     /// Bytes that one binding may hold.
     pub largest_buffer: u64,
     /// How often an engine halves its share of the memory, because the device has run out before.
@@ -119,16 +121,18 @@ impl Gpu {
                 message => Failure::Other(format!("it was lost ({message})")),
             });
         });
+        let is_small = matches!(
+            device_type,
+            wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu
+        );
         Ok(Self {
             device,
             queue,
             info: info.clone(),
             identity,
             variant: Variant::default(),
-            is_small: matches!(
-                device_type,
-                wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu
-            ),
+            is_small,
+            largest_slice: if is_small { 1024 } else { 8192 },
             largest_buffer,
             memory_halvings: 0,
             pipelines: Mutex::default(),

@@ -38,7 +38,7 @@ macro_rules! assert_twins {
 #[test]
 fn structs_match_their_twins() {
     assert_twins!(RESAMPLE, Slope: whole rest);
-    assert_twins!(RESAMPLE, Transform: first_segment first_stream length finished radix);
+    assert_twins!(RESAMPLE, Transform: first_segment first_stream length finished radix first_workgroup);
     assert_twins!(RESAMPLE, Track: detector first_sample first_knot knots centring);
     assert_twins!(RESAMPLE, Knot: first count nearest offset step_fraction step phase rate curve twist a b);
     assert_twins!(CUT, Window: first_bin pieces first_slot guard decimation first_stream streams fade_end

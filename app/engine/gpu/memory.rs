@@ -162,7 +162,7 @@ impl Memory {
             .unwrap_or(default_budget)
             .saturating_sub(fixed)
             .min(u64::from(u32::MAX) - 1) as usize;
-        // A group's dispatches cannot be split, so a small GPU gets small groups.
+        // A group is submitted whole where it can be, so a small GPU gets small groups.
         let group_bytes = if gpu.is_small {
             MOST_GROUP_BYTES / 8
         } else {

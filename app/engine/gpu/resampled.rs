@@ -12,6 +12,7 @@ use super::{RowBuffers, shaders};
 use crate::Result;
 use crate::astro::Spin;
 use crate::engine::Focus;
+use crate::engine::batch::even_parts;
 use crate::engine::profile::{Step, Work, work};
 use crate::engine::stage::Stage;
 use crate::engine::stage::phase::Slope;
@@ -38,6 +39,7 @@ pub struct Transform {
     pub length: u32,
     pub finished: u32,
     pub radix: u32,
+    pub first_workgroup: u32,
 }
 
 /// One stream's place in the series and among the knots.
@@ -287,6 +289,7 @@ impl<'a> Resampled<'a> {
             length: length as u32,
             finished: 1,
             radix: 0,
+            first_workgroup: 0,
         };
         let (stage, focused) = (self.stage, &self.focused[group.segments.clone()]);
         commands.begin(Step::Resampling, || {
@@ -296,11 +299,8 @@ impl<'a> Resampled<'a> {
                 length,
             )
         });
-        commands.dispatch(
-            &self.resample[index],
-            &transform,
-            [length / RESAMPLED_PER_WORKGROUP, transforms / 2, 1],
-        );
+        let workgroups = [length / RESAMPLED_PER_WORKGROUP, transforms / 2, 1];
+        in_slices(commands, &self.resample[index], transform, workgroups, 0);
         let mut side = 0;
         while transform.finished < transform.length {
             let left = transform.length / transform.finished;
@@ -314,7 +314,8 @@ impl<'a> Resampled<'a> {
                 commands.begin(Step::LongFfts, || {
                     work::fft_pass(group.spectra, 1 << (radix.ilog2() as usize / kernels.len()))
                 });
-                commands.dispatch(&kernel[side], &transform, [length / PIECE, transforms, 1]);
+                let workgroups = [length / PIECE, transforms, 1];
+                in_slices(commands, &kernel[side], transform, workgroups, 0);
                 side = 1 - side;
             }
             transform.finished *= radix;
@@ -327,11 +328,8 @@ impl<'a> Resampled<'a> {
         commands.begin(Step::Cutting, || {
             work::cutting(stage, focused, work::PACKED_SAMPLE)
         });
-        commands.dispatch(
-            &self.cut[side],
-            &transform,
-            [2 * self.stage.channels, pieces, windows.len()],
-        );
+        let workgroups = [2 * self.stage.channels, pieces, windows.len()];
+        in_slices(commands, &self.cut[side], transform, workgroups, 1);
     }
 
     pub fn set_entries(&self, commands: &mut Commands, spins: &[Spin]) {
@@ -418,5 +416,21 @@ impl<'a> Resampled<'a> {
             .unwrap_or(0)
             .div_ceil(self.run);
         [chunk.entries as usize, runs, chunk.segments as usize]
+    }
+}
+
+/// Dispatches `workgroups`, whose `axis` runs along the transforms, in slices that a slow GPU soon finishes.
+fn in_slices(
+    commands: &mut Commands,
+    kernel: &Kernel,
+    mut transform: Transform,
+    mut workgroups: [usize; 3],
+    axis: usize,
+) {
+    let along = std::mem::replace(&mut workgroups[axis], 1);
+    let across: usize = workgroups.iter().product();
+    for slice in even_parts(0..along, (commands.gpu.largest_slice / across).max(1), 1) {
+        (transform.first_workgroup, workgroups[axis]) = (slice.start as u32, slice.len());
+        commands.dispatch(kernel, &transform, workgroups);
     }
 }

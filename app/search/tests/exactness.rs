@@ -288,6 +288,27 @@ fn small_buffers_and_several_gpus_give_the_same_toplists() {
 }
 
 #[test]
+fn long_transforms_in_slices_give_the_same_toplists() {
+    let mut devices = gpus(1);
+    let search = wide_search();
+    let mut sliced = |largest_slice: usize, radix| {
+        let Device::Gpu(gpu) = devices.first_mut()? else {
+            return None;
+        };
+        (gpu.largest_slice, gpu.variant.radix) = (largest_slice, radix);
+        Some(swept(&devices, &search).0)
+    };
+    let Some(whole) = sliced(usize::MAX, 256) else {
+        return;
+    };
+    // One workgroup along each transform, and slices that do not divide it.
+    for (slice, radix) in [(1, 256), (110, 16)] {
+        let found = sliced(slice, radix).unwrap();
+        assert_same(&found, &whole, &format!("slices of {slice}"));
+    }
+}
+
+#[test]
 fn the_recalculation_is_loaded_early_only_within_the_budget() {
     let Some(device) = gpus(1).pop() else { return };
     let Prepared { plan, data, .. } = &wide_search();
