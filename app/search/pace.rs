@@ -30,6 +30,8 @@ pub struct Pace {
     /// Items that take `seconds`, by the last measurement.
     timely: f64,
     seconds: f64,
+    /// Items per second in the last batch.
+    last_rate: f64,
     is_quiet: bool,
     /// When the device began the oldest running batch, at the earliest.
     idle_since: Instant,
@@ -39,9 +41,7 @@ impl Pace {
     pub fn new(kind: DeviceKind, is_watched: bool, least: u64) -> Self {
         let seconds = match kind {
             // Windows resets a GPU after two seconds, and a desktop stutters long before.
-            DeviceKind::Gpu => 0.04,
-            // Small batches cost these more than they save.
-            DeviceKind::SoftwareGpu => 0.1,
+            DeviceKind::Gpu | DeviceKind::SoftwareGpu => 0.04,
             DeviceKind::Cpu if is_watched => 0.25,
             DeviceKind::Cpu => 1.0,
         };
@@ -51,6 +51,7 @@ impl Pace {
             least,
             timely: least,
             seconds,
+            last_rate: f64::INFINITY,
             is_quiet: false,
             idle_since: Instant::now(),
         }
@@ -77,12 +78,15 @@ impl Pace {
 
     /// Notes that a batch of `items` has just come back with `records`.
     pub fn finished(&mut self, items: u64, records: usize) {
-        let items = items as f64;
-        let taken = std::mem::replace(&mut self.idle_since, Instant::now())
-            .elapsed()
-            .as_secs_f64();
+        let taken = std::mem::replace(&mut self.idle_since, Instant::now()).elapsed();
+        self.learn(items as f64, records, taken.as_secs_f64());
+    }
+
+    fn learn(&mut self, items: f64, records: usize, taken: f64) {
+        // A batch seems quick if it ran while the host was held up, so it takes two to show a higher rate.
+        let rate = items / taken.max(1e-4);
+        let measured = self.seconds * rate.min(std::mem::replace(&mut self.last_rate, rate));
         // A small batch that was quick is mostly overhead, and says nothing against a larger one.
-        let measured = items * self.seconds / taken.max(1e-4);
         let timely = if taken < self.seconds {
             measured.max(self.timely)
         } else {
@@ -101,5 +105,36 @@ impl Pace {
         if room == FULL_ROOM {
             self.size = (items / 4).max(1) as f64;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// After some batches on a device that does a million items in a batch's intended time.
+    fn settled() -> Pace {
+        let mut pace = Pace::new(DeviceKind::Gpu, false, 1000);
+        for _ in 0..8 {
+            pace.learn(pace.size, 0, pace.size / 1e6 * pace.seconds);
+        }
+        assert!((pace.size / 1e6 - 1.0).abs() < 1e-6, "{}", pace.size);
+        pace
+    }
+
+    #[test]
+    fn it_takes_two_quick_batches_to_make_the_next_larger() {
+        let mut pace = settled();
+        pace.learn(1e6, 0, 0.001);
+        assert!(pace.size < 1.01e6);
+        pace.learn(1e6, 0, 0.001);
+        assert!(pace.size > 3.99e6);
+    }
+
+    #[test]
+    fn one_slow_batch_makes_the_next_smaller() {
+        let mut pace = settled();
+        pace.learn(1e6, 0, 2.0 * pace.seconds);
+        assert!(pace.size < 0.51e6);
     }
 }

@@ -132,7 +132,11 @@ impl Gpu {
             identity,
             variant: Variant::default(),
             is_small,
-            largest_slice: if is_small { 1024 } else { 8192 },
+            largest_slice: match device_type {
+                wgpu::DeviceType::Cpu => 256,
+                _ if is_small => 1024,
+                _ => 8192,
+            },
             largest_buffer,
             memory_halvings: 0,
             pipelines: Mutex::default(),
