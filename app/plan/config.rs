@@ -7,7 +7,7 @@ use super::ranking::requested_ranking;
 use super::spins::SpinRequest;
 use super::{Coherent, Method, Plan, Resources, SEARCH_FLAGS, Share, Spot};
 use crate::astro::SsbPrecision;
-use crate::formats::{Files, Input, Recorder};
+use crate::formats::{Files, Input, Recorder, ResultTable};
 use crate::stats::Ranking;
 use crate::{Error, Result};
 
@@ -195,6 +195,24 @@ fn segments(options: &Options) -> Result<SegmentRequest> {
             "segments are needed: give --segmentList, or --tStack with --nStacksMax",
         )),
     }
+}
+
+/// The GPS time at which the rows of the result file `name` hold, if its header or the flags in it say.
+pub fn recorded_reference_time(
+    name: &str,
+    table: &ResultTable,
+    files: &dyn Files,
+) -> Result<Option<f64>> {
+    if let Some(time) = table.reference_time() {
+        return Ok(Some(time));
+    }
+    let recorded =
+        Options::parse(SEARCH_FLAGS, &table.args(), files, &mut Vec::new()).map_err(|error| {
+            Error::input(format!(
+                "cannot read the search's flags from the header of {name}: {error}"
+            ))
+        })?;
+    Ok(recorded.real("refTime").filter(|time| *time > 0.0))
 }
 
 #[cfg(test)]

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, bail};
 use chirpless::Config;
 use chirpless::formats::{Provenance, ResultTable};
-use chirpless::plan::SEARCH_FLAGS;
 use chirpless::plan::options::{Flag, Options};
+use chirpless::plan::{SEARCH_FLAGS, recorded_reference_time};
 use chirpless::study::Measured;
 
 use super::search::start_threads;
@@ -95,9 +95,8 @@ impl Invocation {
         };
         let kept = recorded.pairs().filter(|(flag, _)| !is_replaced(flag));
         let mut args = Vec::from_iter(kept.map(|(flag, value)| format!("--{flag}={value}")));
-        let flagged = recorded.real("refTime").filter(|time| *time > 0.0);
         match (
-            table.reference_time().or(flagged),
+            recorded_reference_time(name, table, files)?,
             self.options.real("refTime"),
         ) {
             (Some(own), Some(asked)) if (own - asked).abs() > 1e-3 => {
@@ -118,8 +117,15 @@ impl Invocation {
     /// Refuses flags that would cut the data otherwise than the search of `table` did.
     pub fn keep_segments_of(&self, table: &ResultTable, files: &Inputs) -> Result<()> {
         let recorded = Options::parse(SEARCH_FLAGS, &table.args(), files, &mut Vec::new())?;
+        // A segment list may have moved.
+        let mut list = Provenance::new(&[]);
+        if let Some(name) = self.options.text("segmentList") {
+            list.input(name, files)?;
+        }
+        let is_same_list =
+            recorded.given("segmentList") && table.changed_input(&list.inputs).is_none();
         let is_new = |(flag, value): &(&str, String)| {
-            SEGMENT_FLAGS.contains(flag)
+            (SEGMENT_FLAGS.contains(flag) || (*flag == "segmentList" && !is_same_list))
                 && !recorded.settings().any(|own| own == (flag, value.clone()))
         };
         match self.options.settings().find(is_new) {

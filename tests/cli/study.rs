@@ -6,7 +6,7 @@ use chirpless::study::{FollowUp, Parameters, Proposal, Sensitivity, Verdict};
 use serde::de::DeserializeOwned;
 
 use crate::common::{command, report, stderr, succeed, table, words};
-use crate::scene::{SEARCH, SOURCE, Scene};
+use crate::scene::{SEARCH, SEGMENTS, SOURCE, Scene};
 
 fn json<T: DeserializeOwned>(command: &mut std::process::Command) -> T {
     serde_json::from_slice(&succeed(command.arg("--json")).stdout).unwrap()
@@ -79,6 +79,61 @@ fn a_table_of_candidates_holds_at_the_time_that_it_states() {
         .unwrap();
     assert!(stderr(&refused).contains("--maxStartTime1 would change"));
     succeed(&mut scene.command("cluster out @search.cfg"));
+}
+
+#[test]
+fn each_candidate_holds_at_its_own_time() {
+    let scene = Scene::new(&format!("{SOURCE};f1dot=-2e-8}}"));
+    scene.write("search.cfg", format!("{SEARCH}\nf1dot=-2e-8\n"));
+    let follow = |name| {
+        scene.command(&format!(
+            "follow-up @search.cfg --candidates={name} --top=2"
+        ))
+    };
+    let table = |time| {
+        format!(
+            "freq alpha delta f1dot refTime\n50.003 1 0.5 -2e-8 1300086400\n50.004728 1 0.5 -2e-8 {time}\n"
+        )
+    };
+    for time in ["1300000000", "2011-03-17T07:06:25"] {
+        scene.write("list", table(time));
+        let outcome: FollowUp = json(&mut follow("list"));
+        let frequency = outcome.candidates[1].start.frequency;
+        assert!((frequency - 50.003).abs() < 1e-9, "{time}: {frequency}");
+    }
+    for time in ["", "soon", "2011-03-17 07:06:25"] {
+        scene.write("list", table(time));
+        assert!(stderr(&follow("list").output().unwrap()).contains("expected one refTime"));
+    }
+
+    // Like HierarchSearchGCT's files, this one has the time only among its flags.
+    scene.search("--refTime=1300000000");
+    let own: FollowUp = json(&mut follow("out"));
+    let text = scene.read("out");
+    let others = text.lines().filter(|line| !line.contains("reference time"));
+    let foreign = Vec::from_iter(others).join("\n");
+    assert!(foreign.len() + 10 < text.len());
+    scene.write("foreign", &foreign);
+    let outcome: FollowUp = json(&mut follow("foreign"));
+    assert_eq!(outcome.candidates[0].start, own.candidates[0].start);
+}
+
+#[test]
+fn a_toplists_segment_list_may_move_but_not_change() {
+    let scene = Scene::new(&format!("{SOURCE}}}"));
+    let refuses = |name: &str| {
+        let mut command = scene.command(&format!("cluster out --segmentList={name}"));
+        stderr(&command.output().unwrap()).contains("--segmentList would change")
+    };
+    scene.write("moved", SEGMENTS);
+    scene.write("one", "1300000000 1300172800\n");
+    scene.search("");
+    assert!(refuses("one"));
+    succeed(&mut scene.command("cluster out --segmentList=moved"));
+    let stacked = SEARCH.replace("segmentList=segments.txt", "tStack=86400; nStacksMax=2");
+    scene.write("search.cfg", stacked);
+    scene.search("");
+    assert!(refuses("moved"));
 }
 
 #[test]

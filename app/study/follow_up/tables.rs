@@ -4,8 +4,9 @@ use super::types::{FollowUp, Followed, Parameters};
 use crate::astro::{SkyPosition, Spin};
 use crate::formats::{
     COLUMNS_LINE, Files, MemoryFiles, PARAMETER_HEADINGS, REFERENCE_PREFIX, ResultTable, finite,
-    parse_declination, parse_right_ascension, read_table, read_text,
+    parse_declination, parse_epoch, parse_right_ascension, read_table, read_text,
 };
+use crate::plan::recorded_reference_time;
 use crate::{Error, Result};
 
 const COLUMNS: &str = "freq alpha delta f1dot [f2dot [f3dot]]";
@@ -28,7 +29,10 @@ impl Parameters {
         held.insert(name, &*text);
         if text.contains(COLUMNS_LINE) {
             let table = ResultTable::read(name, &held)?;
-            return Ok((Self::all_of(&table), table.reference_time()));
+            return Ok((
+                Self::all_of(&table),
+                recorded_reference_time(name, &table, files)?,
+            ));
         }
         let (rows, in_column) = Self::read_rows(name, &held)?;
         let in_provenance = || {
@@ -58,20 +62,32 @@ impl Parameters {
         let first = headings.as_ref().or(rows.first());
         let columns = first.and_then(|row| named_columns(&row.fields()));
         let time_column = first.and_then(|row| column_of(&row.fields(), "refTime"));
+        let width = first.map_or(0, |row| row.fields().len());
         if headings.is_none() && columns.is_some() {
             rows.remove(0);
         }
         if rows.is_empty() {
             return Err(Error::input(format!("{name} has no rows of {COLUMNS}")));
         }
-        let epoch = time_column.and_then(|column| finite(rows[0].fields().get(column)?));
+        let mut epoch = None;
         let rows = rows.iter().map(|row| {
             let fields = row.fields();
             let cell =
                 |column: Option<usize>| column.map_or("0", |at| fields.get(at).unwrap_or(&""));
-            columns
+            let expected =
+                |what: &str| row.error(name, format!("expected {what}, found '{}'", row.text));
+            let own = columns
                 .map_or_else(|| parse(&fields), |columns| parse(&columns.map(cell)))
-                .ok_or_else(|| row.error(name, format!("expected {COLUMNS}, found '{}'", row.text)))
+                .ok_or_else(|| expected(COLUMNS))?;
+            if time_column.is_none() {
+                return Ok(own);
+            }
+            // A blank after the date would leave the time of day in a cell of its own.
+            let time = (parse_epoch(cell(time_column)).filter(|_| fields.len() <= width))
+                .ok_or_else(|| expected("one refTime, in GPS seconds or like 2023-05-24T15:00:00"))?
+                .as_secs_f64();
+            let later = *epoch.get_or_insert(time) - time;
+            Ok(Self::new(own.sky(), own.spin().moved(later)))
         });
         Ok((rows.collect::<Result<_>>()?, epoch))
     }
