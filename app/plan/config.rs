@@ -197,6 +197,15 @@ fn segments(options: &Options) -> Result<SegmentRequest> {
     }
 }
 
+/// The flags of the search that wrote the result file `name`.
+pub fn recorded_options(name: &str, table: &ResultTable, files: &dyn Files) -> Result<Options> {
+    Options::parse(SEARCH_FLAGS, &table.args(), files, &mut Vec::new()).map_err(|error| {
+        Error::input(format!(
+            "cannot read the search's flags from the header of {name}: {error}"
+        ))
+    })
+}
+
 /// The GPS time at which the rows of the result file `name` hold, if its header or the flags in it say.
 pub fn recorded_reference_time(
     name: &str,
@@ -206,12 +215,7 @@ pub fn recorded_reference_time(
     if let Some(time) = table.reference_time() {
         return Ok(Some(time));
     }
-    let recorded =
-        Options::parse(SEARCH_FLAGS, &table.args(), files, &mut Vec::new()).map_err(|error| {
-            Error::input(format!(
-                "cannot read the search's flags from the header of {name}: {error}"
-            ))
-        })?;
+    let recorded = recorded_options(name, table, files)?;
     Ok(recorded.real("refTime").filter(|time| *time > 0.0))
 }
 

@@ -18,7 +18,7 @@ mod simulation;
 mod sky;
 mod spins;
 
-pub use config::{Config, recorded_reference_time};
+pub use config::{Config, recorded_options, recorded_reference_time};
 pub use flags::SEARCH_FLAGS;
 pub use grid::Grid;
 pub use memory::{host_memory, narrower_band};

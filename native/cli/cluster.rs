@@ -68,12 +68,12 @@ pub(super) struct Finished {
 
 impl Finished {
     pub fn read(invocation: &Invocation, files: &Inputs) -> Result<Self> {
-        if invocation.operands.len() != 1 {
+        let [name] = invocation.operands.as_slice() else {
             bail!("name one result file of a search; --help has examples");
-        }
+        };
         let (table, config) = invocation.search(files)?;
         let table = table.context("there is no result file")?;
-        invocation.keep_segments_of(&table, files)?;
+        invocation.keep_segments_of(name, &table, files)?;
         let recorder = Recorder::new(files);
         let lines = LineList::read(
             invocation.options.list(LINES.name).unwrap_or_default(),

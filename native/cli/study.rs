@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use chirpless::Config;
 use chirpless::formats::{Provenance, ResultTable};
 use chirpless::plan::options::{Flag, Options};
-use chirpless::plan::{SEARCH_FLAGS, recorded_reference_time};
+use chirpless::plan::{SEARCH_FLAGS, recorded_options, recorded_reference_time};
 use chirpless::study::Measured;
 
 use super::search::start_threads;
@@ -83,8 +83,7 @@ impl Invocation {
         table: &ResultTable,
         files: &Inputs,
     ) -> Result<Vec<String>> {
-        let recorded = Options::parse(SEARCH_FLAGS, &table.args(), files, &mut Vec::new())
-            .with_context(|| format!("cannot read the search's flags from the header of {name}"))?;
+        let recorded = recorded_options(name, table, files)?;
         let given = |flags: &[&str]| flags.iter().any(|flag| self.options.given(flag));
         let is_replaced = |flag: &str| match flag {
             // Where that search ran says nothing of this machine.
@@ -115,12 +114,12 @@ impl Invocation {
     }
 
     /// Refuses flags that would cut the data otherwise than the search of `table` did.
-    pub fn keep_segments_of(&self, table: &ResultTable, files: &Inputs) -> Result<()> {
-        let recorded = Options::parse(SEARCH_FLAGS, &table.args(), files, &mut Vec::new())?;
+    pub fn keep_segments_of(&self, name: &str, table: &ResultTable, files: &Inputs) -> Result<()> {
+        let recorded = recorded_options(name, table, files)?;
         // A segment list may have moved.
         let mut list = Provenance::new(&[]);
-        if let Some(name) = self.options.text("segmentList") {
-            list.input(name, files)?;
+        if let Some(given) = self.options.text("segmentList") {
+            list.input(given, files)?;
         }
         let is_same_list =
             recorded.given("segmentList") && table.changed_input(&list.inputs).is_none();

@@ -121,20 +121,19 @@ impl Gpu {
                 message => Failure::Other(format!("it was lost ({message})")),
             });
         });
-        let is_small = matches!(
-            device_type,
-            wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu
-        );
         Ok(Self {
             device,
             queue,
             info: info.clone(),
             identity,
             variant: Variant::default(),
-            is_small,
+            is_small: matches!(
+                device_type,
+                wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu
+            ),
             largest_slice: match device_type {
                 wgpu::DeviceType::Cpu => 256,
-                _ if is_small => 1024,
+                wgpu::DeviceType::IntegratedGpu => 1024,
                 _ => 8192,
             },
             largest_buffer,

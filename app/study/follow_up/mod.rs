@@ -63,8 +63,8 @@ pub async fn follow_up(
     );
     let reference_time = plan.grid.reference_time.as_secs_f64();
     let later = request.epoch.map_or(0.0, |epoch| reference_time - epoch);
-    let moved = |start: &Parameters| Parameters::new(start.sky(), start.spin().moved(later));
-    let numbered: Vec<_> = request.candidates.iter().map(moved).enumerate().collect();
+    let moved = request.candidates.iter().map(|start| start.moved(later));
+    let numbered: Vec<_> = moved.enumerate().collect();
     let candidates = in_turns(&numbered, progress, |(index, start)| {
         follower.follow(start, *index < TRACED)
     })?;

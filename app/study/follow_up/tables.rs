@@ -87,7 +87,7 @@ impl Parameters {
                 .ok_or_else(|| expected("one refTime, in GPS seconds or like 2023-05-24T15:00:00"))?
                 .as_secs_f64();
             let later = *epoch.get_or_insert(time) - time;
-            Ok(Self::new(own.sky(), own.spin().moved(later)))
+            Ok(own.moved(later))
         });
         Ok((rows.collect::<Result<_>>()?, epoch))
     }

@@ -52,6 +52,11 @@ impl Parameters {
     pub fn spin(&self) -> Spin {
         Spin([self.frequency, self.f1dot, self.f2dot, self.f3dot])
     }
+
+    /// The same source at an epoch `seconds` later.
+    pub(super) fn moved(&self, seconds: f64) -> Self {
+        Self::new(self.sky(), self.spin().moved(seconds))
+    }
 }
 
 /// Which candidates to follow, and how.
