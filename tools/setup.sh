@@ -77,8 +77,9 @@ need_web_tools() {
   # The tool and the crate must be of the same version.
   local version
   version=$(sed -n '/^name = "wasm-bindgen"$/{n;s/version = "\(.*\)"/\1/p;}' Cargo.lock)
+  # Optimising the tool costs minutes, and would save seconds in a site build.
   [ "$(web wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $version" ] ||
-    cargo_install wasm-bindgen-cli --version "$version"
+    cargo_install wasm-bindgen-cli --version "$version" --bin wasm-bindgen --debug
 }
 
 # Points Vulkan at conda-forge's lavapipe: Debian's silently ends shader loops after 65,535 rounds.
