@@ -1,8 +1,9 @@
 //! From a candidate to its coherent peak, with restarts where one ascent is not enough.
 
+use super::Follower;
 use super::climb::{Convergence, Peak, Surface};
 use super::region::Region;
-use super::{Follower, LEAST_KEPT};
+use super::verdict::LEAST_KEPT;
 use crate::Result;
 use crate::engine::list::FStatistic;
 use crate::signal::{Offset, direction_of};

@@ -2,6 +2,7 @@
 
 use super::super::scene::{SKY, SPIN, Scene};
 use super::*;
+use crate::Template;
 use crate::engine::Device;
 use crate::study::{SensitivityRequest, SkyChoice, sensitivity};
 

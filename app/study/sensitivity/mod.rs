@@ -2,6 +2,7 @@
 
 mod campaign;
 mod curve;
+mod injector;
 mod local;
 mod maximum;
 mod population;
@@ -10,8 +11,8 @@ mod tests;
 mod threshold;
 mod types;
 
-use self::campaign::Campaign;
 use self::curve::{Analytic, Recovery};
+use self::injector::Injector;
 use self::local::LocalSearch;
 use self::population::Population;
 use self::threshold::Criterion;
@@ -78,7 +79,7 @@ pub async fn sensitivity(
         .await?;
         let analytic = Analytic::new(&recoveries, criterion.sum, data.segments.len());
         let search = LocalSearch::new(device, &sequence, &plan.grid, request.templates);
-        let campaign = Campaign {
+        let campaign = Injector {
             plan,
             unit_strain,
             search: &search,
