@@ -18,6 +18,6 @@ pub use planner::{Estimate, Target, estimate};
 pub(crate) use planner::{Estimator, Goal, design_search};
 pub(crate) use searched::{Searched, USUAL_FALSE_ALARM, on_device};
 pub use sensitivity::{
-    Efficiency, Sensitivity, SensitivityRequest, SkyChoice, Threshold, Trial, sensitivity,
+    Efficiency, Sensitivity, SensitivityRequest, SkyChoice, Stage, Threshold, Trial, sensitivity,
 };
 pub use trace::{SegmentTrace, Trace, trace};

@@ -91,6 +91,7 @@ impl Args {
             sky: self.sky,
             threshold: Threshold { statistic, value },
             strains: self.h0,
+            lines: Default::default(),
             seed: self.seed.cast_unsigned(),
         };
         request.check()?;

@@ -2,6 +2,7 @@
 
 use super::curve;
 use super::injector::{Injector, Order};
+use super::population::WHOLE_GRID;
 use super::types::{Efficiency, Trial};
 use crate::Result;
 use crate::sort::SharedSort;
@@ -20,11 +21,12 @@ impl Injector<'_> {
     /// Injects at `strains` in turn or, if there are none, around the limit, which is near `guess`.
     pub async fn run(
         &self,
+        count: usize,
         strains: &[f64],
         guess: f64,
         progress: &mut dyn FnMut(f64),
     ) -> Result<Vec<Trial>> {
-        let (count, mut trials, mut centre) = (self.recoveries.len(), Vec::new(), 0);
+        let (mut trials, mut centre) = (Vec::new(), 0);
         for round in 0..ROUNDS {
             let steps = if round == 0 { FIRST_STEPS } else { LATER_STEPS };
             let strain = |number: usize| match strains {
@@ -36,6 +38,8 @@ impl Injector<'_> {
             let order = |number| Order {
                 number,
                 h0: strain(number),
+                band: WHOLE_GRID,
+                threshold: self.criterion.value,
             };
             let orders = Vec::from_iter((first..end).map(order));
             trials.extend(self.trials(&orders, on_round).await?);

@@ -5,25 +5,28 @@ use std::ops::Range;
 
 use num_complex::Complex32;
 
-use super::curve::Recovery;
 use super::local::LocalSearch;
 use super::population::Population;
 use super::threshold::Criterion;
-use super::types::Trial;
+use super::types::{Stage, Trial};
 use crate::Result;
 use crate::astro::{Detector, Spin};
+use crate::data::lines::LineList;
 use crate::engine::in_parallel;
 use crate::engine::list::{SftSequence, captured_power};
 use crate::engine::stage::view::SftView;
-use crate::plan::{Method, Plan};
+use crate::plan::Method;
 use crate::signal::AntennaMatrix;
-use crate::study::Parameters;
+use crate::study::{Parameters, Searched};
 
 /// Resampling loses less power than the usual kernel, and about as little as this one.
 const RESAMPLING_TERMS: usize = 16;
 
 pub struct Injector<'a> {
-    pub plan: &'a Plan,
+    pub searched: &'a Searched,
+    /// The known lines, by which candidates are marked.
+    #[expect(dead_code)]
+    pub lines: &'a LineList,
     /// The strain that demodulates to 1 in an SFT of weight 1, with the SFTs' windows.
     pub unit_strain: f64,
     pub search: &'a LocalSearch<'a>,
@@ -32,8 +35,6 @@ pub struct Injector<'a> {
     /// The bins that cleaning has replaced. It would have removed a signal there.
     pub cleaned: &'a [(Detector, Range<i64>)],
     pub population: &'a Population<'a>,
-    /// One for each injection.
-    pub recoveries: &'a [Recovery],
     pub criterion: &'a Criterion,
 }
 
@@ -42,6 +43,10 @@ pub struct Order {
     /// Its number in the population.
     pub number: usize,
     pub h0: f64,
+    /// The lowest and highest frequency that it may have, at the reference time.
+    pub band: [f64; 2],
+    /// The value that the toplist's statistic must pass in that band.
+    pub threshold: f64,
 }
 
 impl Injector<'_> {
@@ -50,14 +55,15 @@ impl Injector<'_> {
         orders: &[Order],
         progress: &mut dyn FnMut(f64),
     ) -> Result<Vec<Trial>> {
-        let trial = async |at: usize| self.trial(orders[at].number, orders[at].h0).await;
+        let trial = async |at: usize| self.trial(&orders[at]).await;
         in_parallel(orders.len(), progress, trial).await
     }
 
-    async fn trial(&self, number: usize, h0: f64) -> Result<Trial> {
-        let source = self.population.source(number);
-        let terms = match self.plan.coherent.method {
-            Method::Demod => self.plan.coherent.terms,
+    async fn trial(&self, order: &Order) -> Result<Trial> {
+        let (plan, h0) = (&self.searched.plan, order.h0);
+        let source = self.population.source(order.number, order.band);
+        let terms = match plan.coherent.method {
+            Method::Demod => plan.coherent.terms,
             Method::Resamp => RESAMPLING_TERMS,
         };
         let amplitude = (h0 * captured_power(terms) / self.unit_strain) as f32;
@@ -76,7 +82,7 @@ impl Injector<'_> {
             .loudest(&source, baseband, &self.criterion.scoring)
             .await?;
         let value = f64::from(record.key(self.criterion.scoring.statistic)[0]);
-        let (grid, recovery) = (&self.plan.grid, &self.recoveries[number]);
+        let (grid, found) = (&plan.grid, value > order.threshold);
         let cycles = spin.cycles(grid.reference_time.since(grid.mid_time));
         Ok(Trial {
             source: Parameters::new(source.template.sky, grid.at_reference_time(spin)),
@@ -85,11 +91,12 @@ impl Injector<'_> {
             psi: source.psi,
             phi0: (source.phase + TAU * cycles.fract()).rem_euclid(TAU),
             power: (h0 / self.unit_strain).powi(2) * matrix.snr_squared(source.cosi, source.psi),
-            mismatch: recovery.mismatch,
+            mismatch: 0.0,
             loudest: Parameters::new(loudest.sky, grid.at_reference_time(loudest.spin)),
             value,
             two_f: record.two_f.into(),
-            found: value > self.criterion.value,
+            found,
+            lost_at: (!found).then_some(Stage::Toplist),
         })
     }
 

@@ -14,10 +14,12 @@ mod types;
 use self::curve::{Analytic, Recovery};
 use self::injector::Injector;
 use self::local::LocalSearch;
-use self::population::Population;
+use self::population::{Population, WHOLE_GRID};
 use self::threshold::Criterion;
 pub(super) use self::threshold::noise_record;
-pub use self::types::{Efficiency, Sensitivity, SensitivityRequest, SkyChoice, Threshold, Trial};
+pub use self::types::{
+    Efficiency, Sensitivity, SensitivityRequest, SkyChoice, Stage, Threshold, Trial,
+};
 use super::{Measured, Searched};
 use crate::Result;
 use crate::engine::list::SftSequence;
@@ -31,6 +33,8 @@ use crate::stats::distributions::{chi2_tail, loudest_in_noise};
 
 const MOST_STRAINS: usize = 100;
 const INJECTIONS: std::ops::RangeInclusive<usize> = 10..=100_000;
+/// Sources that the analytic estimate averages over.
+const ANALYTIC_SOURCES: usize = 64;
 /// The share of the work that goes into the mismatches.
 const MISMATCH_SHARE: f64 = 0.3;
 
@@ -72,7 +76,7 @@ pub async fn sensitivity(
         let recoveries = recoveries(
             &noise_free,
             &population,
-            request.injections,
+            request.injections.min(ANALYTIC_SOURCES),
             criterion.sum,
             on_mismatch,
         )
@@ -80,18 +84,20 @@ pub async fn sensitivity(
         let analytic = Analytic::new(&recoveries, criterion.sum, data.segments.len());
         let search = LocalSearch::new(device, &sequence, &plan.grid, request.templates);
         let campaign = Injector {
-            plan,
+            searched: &searched,
+            lines: &request.lines,
             unit_strain,
             search: &search,
             plain: plain.as_ref(),
             cleaned: &cleaned,
             population: &population,
-            recoveries: &recoveries,
             criterion: &criterion,
         };
         let guess = analytic.limit() * unit_strain;
         let on_trials = &mut |share| progress(MISMATCH_SHARE + (1.0 - MISMATCH_SHARE) * share);
-        let trials = campaign.run(&request.strains, guess, on_trials).await?;
+        let trials = campaign
+            .run(request.injections, &request.strains, guess, on_trials)
+            .await?;
         Ok((recoveries, analytic, trials, search.templates()))
     };
     let (recoveries, analytic, trials, templates) =
@@ -202,7 +208,7 @@ async fn recoveries(
 ) -> Result<Vec<Recovery>> {
     let excess = threshold - 4.0 * search.sequence.segments.len() as f64;
     in_parallel(count, progress, async |number| {
-        let source = population.source(number);
+        let source = population.source(number, WHOLE_GRID);
         let (mut baseband, response) = (search.baseband(&source), source.response());
         baseband.add_signal(&|_, view| response(view.antenna));
         let matrix = AntennaMatrix::of(baseband.views.iter().map(|view| view.antenna));

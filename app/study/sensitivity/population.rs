@@ -20,6 +20,9 @@ const CELL_NEIGHBOUR: usize = 8;
 /// Tries at a place in a cell. Only a cell without area uses them up.
 const MOST_TRIES: usize = 1000;
 
+/// A band that holds every template.
+pub const WHOLE_GRID: [f64; 2] = [0.0, f64::INFINITY];
+
 /// A source of any amplitude.
 #[derive(Debug, Clone)]
 pub struct Source {
@@ -59,8 +62,8 @@ impl<'a> Population<'a> {
         }
     }
 
-    /// The source with this number.
-    pub fn source(&self, number: usize) -> Source {
+    /// The source with this number, whose frequency at the reference time is in `band` as far as the grid reaches.
+    pub fn source(&self, number: usize, band: [f64; 2]) -> Source {
         let mut random = ChaCha8Rng::seed_from_u64(self.seed);
         random.set_stream(number as u64);
         let point = self.sky.points[random.random_range(0..self.sky.points.len() as u32) as usize];
@@ -84,8 +87,12 @@ impl<'a> Population<'a> {
         let mut counts = self.grid.counts;
         counts[0] = self.grid.fine_frequencies;
         let width = |order: usize| (counts[order] - 1) as f64 * steps[order];
-        let spin =
-            [0, 1, 2, 3].map(|order| origin.0[order] + width(order) * random.random::<f64>());
+        let shares = [(); 4].map(|()| random.random::<f64>());
+        let mut spin = [0, 1, 2, 3].map(|order| origin.0[order] + width(order) * shares[order]);
+        let drift = self.grid.at_reference_time(Spin(spin)).frequency() - spin[0];
+        let [low, high] =
+            band.map(|edge| (edge - drift).clamp(origin.0[0], origin.0[0] + width(0)));
+        spin[0] = low + (high - low) * shares[0];
         Source {
             template: Template::new(position_of(direction), Spin(spin)),
             cosi: random.random_range(-1.0..1.0),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::data::lines::LineList;
 use crate::formats::Provenance;
 use crate::stats::Statistic;
 use crate::study::csv::{csv_number, csv_table};
@@ -42,6 +43,8 @@ pub struct SensitivityRequest {
     pub threshold: Threshold,
     /// The amplitudes to try; if none, they are chosen around the upper limit.
     pub strains: Vec<f64>,
+    /// The known lines, as given to the clustering.
+    pub lines: LineList,
     /// Selects the signals.
     pub seed: u64,
 }
@@ -57,6 +60,7 @@ impl Default for SensitivityRequest {
                 value: None,
             },
             strains: Vec::new(),
+            lines: LineList::default(),
             seed: 1,
         }
     }
@@ -163,6 +167,21 @@ pub struct Trial {
     pub value: f64,
     /// Its mean 2F.
     pub two_f: f64,
-    /// Whether `value` passes the threshold.
+    /// Whether it survives every stage.
     pub found: bool,
+    /// The first stage that it does not survive.
+    #[serde(default)]
+    pub lost_at: Option<Stage>,
+}
+
+/// A step of the pipeline at which a signal can be lost.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    /// No template passes the band's threshold.
+    Toplist,
+    /// The best template is marked `line`, `detector` or `segment`.
+    Vetoes,
+    /// The follow-up does not confirm it.
+    FollowUp,
 }
