@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 
 use crate::bank::{Bank, check_position};
 use crate::data::Catalogue;
-use crate::engine::Device;
 use crate::engine::list::{Evaluator, FStatistic};
+use crate::engine::{Device, SharedDevice};
 use crate::error::Quantity;
 use crate::formats::{Files, MemoryFiles};
 use crate::limits::MAX_LISTED_TEMPLATES;
@@ -151,7 +151,8 @@ impl Data {
                 Evaluator::new(device, &data, bank.reference_time(), method.terms).await?;
             evaluator.evaluate(&templates).await
         };
-        study::on_device(&self.resources.device, &mut Vec::new(), evaluate).await
+        let device = SharedDevice::open(&self.resources.device);
+        device.run(&mut Vec::new(), evaluate).await
     }
 
     fn own(&self, spec: &SearchSpec) -> SearchSpec {
@@ -165,6 +166,8 @@ impl Data {
             spec,
             resources: &self.resources,
             files: &*self.files,
+            device: None,
+            band_width: None,
             writer: None,
         }
     }

@@ -112,6 +112,21 @@ impl GridSpec {
     }
 
     pub(crate) fn grid(&self, sky: Vec<SkyPosition>, span: &Span) -> Result<Grid> {
+        self.grid_within(sky, span, MAX_ROW_LENGTH as f64, MAX_TEMPLATES)
+    }
+
+    /// The grid of a whole campaign, which no engine could search at once.
+    pub(crate) fn grid_of_any_width(&self, sky: Vec<SkyPosition>, span: &Span) -> Result<Grid> {
+        self.grid_within(sky, span, 0.5 * usize::MAX as f64, 0.99 * u64::MAX as f64)
+    }
+
+    fn grid_within(
+        &self,
+        sky: Vec<SkyPosition>,
+        span: &Span,
+        most_bins: f64,
+        most_templates: f64,
+    ) -> Result<Grid> {
         let mid_time = span.middle();
         let reference_time = self.reference_time.unwrap_or(mid_time);
         let SpinBox { corner, widths } =
@@ -135,12 +150,12 @@ impl GridSpec {
 
         let coarse = counts[1] * counts[2] * counts[3];
         let fine = refinement[0] * refinement[1];
-        let band = rounded(0.9 * MAX_ROW_LENGTH as f64 * steps[0], 2);
-        Quantity::RowBins { band }.at_most(counts[0] + 2.0 * extra_bins, MAX_ROW_LENGTH as f64)?;
+        let band = rounded(0.9 * most_bins * steps[0], 2);
+        Quantity::RowBins { band }.at_most(counts[0] + 2.0 * extra_bins, most_bins)?;
         Quantity::CoarsePoints.at_most(coarse, MAX_COARSE_POINTS as f64)?;
         Quantity::FinePoints.at_most(fine, MAX_FINE_POINTS as f64)?;
         let templates = sky.len() as f64 * coarse * fine * fine_frequencies;
-        Quantity::Templates.at_most(templates, MAX_TEMPLATES)?;
+        Quantity::Templates.at_most(templates, most_templates)?;
         Ok(Grid {
             sky,
             mid_time,

@@ -186,6 +186,8 @@ impl<'a> Bench<'a> {
                 ..self.resources.clone()
             },
             files: input,
+            device: None,
+            band_width: None,
             writer: Some(&Outputs {
                 loudest_segment: true,
                 ..Outputs::default()

@@ -46,6 +46,8 @@ pub async fn verify(
             spec: &spec,
             resources,
             files,
+            device: None,
+            band_width: None,
             writer: Some(&config.outputs),
         };
         let (session, go_on) = (Session::default(), |_| ControlFlow::Continue(()));

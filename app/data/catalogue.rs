@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustfft::num_complex::Complex32;
 
@@ -25,6 +27,8 @@ pub struct Catalogue {
     /// By start, then detector.
     pub(super) entries: Vec<Entry>,
     pub(super) sft_duration: f64,
+    /// Whether each piece has been verified, if once is enough.
+    verified: Option<Arc<[AtomicBool]>>,
 }
 
 /// One SFT. Narrow-band files each hold a piece of it.
@@ -129,10 +133,16 @@ impl Catalogue {
             pieces,
             entries,
             sft_duration,
+            verified: None,
         };
         let detectors = catalogue.detectors().into_iter();
         warnings.extend(detectors.filter_map(|detector| catalogue.overlap(detector)));
         Ok(catalogue)
+    }
+
+    /// From now on, reading a band verifies only the pieces that hold any of it, and each only once.
+    pub(crate) fn verify_once(&mut self) {
+        self.verified = Some(self.pieces.iter().map(|_| AtomicBool::default()).collect());
     }
 
     /// The bytes that loading any band reads and verifies.
@@ -361,32 +371,39 @@ impl Catalogue {
         files: &dyn Files,
         verifies: bool,
     ) -> Result<Vec<Complex32>> {
-        // Each piece, with the first bin that is wanted of it and the place of those bins in the result.
+        // Each piece, with whether to verify it, its first wanted bin and the place of those bins in the result.
         let mut wanted = Vec::new();
         for (row, &entry) in entries.iter().enumerate() {
-            for piece in self.pieces_of(entry) {
+            for index in self.entries[entry].pieces.clone() {
+                let (piece, once) = (&self.pieces[index], self.verified.as_ref());
                 let bins = piece.bins_within(&band.indices());
+                let is_due =
+                    verifies && !once.is_some_and(|verified| verified[index].load(Relaxed));
                 if !bins.is_empty() {
                     let at = |bin: i64| row * band.count + (bin - band.first) as usize;
-                    wanted.push((piece, bins.start, at(bins.start)..at(bins.end)));
-                } else if verifies {
-                    wanted.push((piece, piece.block.header.bins().start, 0..0));
+                    wanted.push((index, is_due, bins.start, at(bins.start)..at(bins.end)));
+                } else if is_due && (once.is_none() || band.count == 0) {
+                    wanted.push((index, true, piece.block.header.bins().start, 0..0));
                 }
             }
         }
-        wanted.shared_sort_by_key(|(piece, ..)| piece.file);
+        let file_of = |index: usize| self.pieces[index].file;
+        wanted.shared_sort_by_key(|own| (file_of(own.0), own.1));
         let mut rows = bytemuck::zeroed_vec(entries.len() * band.count);
-        for in_file in wanted.chunk_by(|a, b| a.0.file == b.0.file) {
-            let mut file = SftFile::open(&self.names[in_file[0].0.file], files)?;
-            if verifies {
-                let blocks = Vec::from_iter(in_file.iter().map(|(piece, ..)| piece.block));
-                file.read(&blocks, |index, bytes| {
-                    let (piece, first, place) = in_file[index].clone();
-                    piece.block.header.read_bins(bytes, first, &mut rows[place]);
+        for alike in wanted.chunk_by(|a, b| (file_of(a.0), a.1) == (file_of(b.0), b.1)) {
+            let mut file = SftFile::open(&self.names[file_of(alike[0].0)], files)?;
+            let blocks = Vec::from_iter(alike.iter().map(|own| self.pieces[own.0].block));
+            if alike[0].1 {
+                file.read(&blocks, |at, bytes| {
+                    let (index, _, first, place) = alike[at].clone();
+                    blocks[at].header.read_bins(bytes, first, &mut rows[place]);
+                    if let Some(verified) = &self.verified {
+                        verified[index].store(true, Relaxed);
+                    }
                 })?;
             } else {
-                for (piece, first, place) in in_file.iter().cloned() {
-                    file.read_unverified(&piece.block, first, &mut rows[place])?;
+                for (block, (.., first, place)) in blocks.iter().zip(alike.iter().cloned()) {
+                    file.read_unverified(block, first, &mut rows[place])?;
                 }
             }
         }

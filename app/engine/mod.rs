@@ -9,6 +9,7 @@ mod peaks;
 pub mod profile;
 pub mod scoring;
 pub mod screening;
+mod shared;
 pub mod stage;
 pub mod workers;
 
@@ -26,6 +27,7 @@ pub use self::gpu::variant::{Change, Variant, screen_shapes};
 #[cfg(test)]
 pub use self::gpu::{Capacity, device::Gpu, sabotage::Loss};
 use self::gpu::{GpuEngine, Ticket};
+pub use self::shared::SharedDevice;
 use self::stage::Stage;
 use self::workers::{Reply, WorkerPort};
 use crate::Result;

@@ -43,7 +43,7 @@ pub use noise_curve::{NOISE_AMPLITUDES, NoiseCurve};
 pub use pattern::expand_pattern;
 pub(crate) use printf::{general, rounded};
 pub use provenance::{Input, Provenance, Recorder};
-pub use result_table::{INCOMPLETE, ResultTable};
+pub use result_table::{BAND_WIDTH, INCOMPLETE, ResultTable};
 pub(crate) use results::{
     PrintedRow, REFERENCE_PREFIX, SETTING_PREFIX, printed_rows, toplist_file, toplist_text,
 };

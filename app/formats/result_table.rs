@@ -13,6 +13,8 @@ use crate::{Error, FileProblem, Result, ValueError};
 
 /// Begins the header's line that lists the units which a partial merge lacks.
 pub const INCOMPLETE: &str = "incomplete: it lacks the units";
+/// Begins the header's line that gives the width in Hz of a merged campaign's bands.
+pub const BAND_WIDTH: &str = "campaign band width: ";
 
 /// A toplist file of chirpless or LALSuite, read back.
 #[derive(Debug, Clone, PartialEq)]
@@ -68,6 +70,12 @@ impl ResultTable {
     /// The GPS time at which the rows' frequencies hold, if the header says.
     pub fn reference_time(&self) -> Option<f64> {
         (self.comments.iter()).find_map(|line| line.strip_prefix(REFERENCE_PREFIX)?.parse().ok())
+    }
+
+    /// The width in Hz of the bands, if it is a merge of several.
+    pub fn band_width(&self) -> Option<f64> {
+        let width = |line: &String| line.strip_prefix(BAND_WIDTH)?.parse().ok();
+        (self.comments.iter().find_map(width)).filter(|width| (1e-6..1e6).contains(width))
     }
 
     /// The files that the search read, as far as the header names them.

@@ -115,6 +115,8 @@ impl<'a> SearchJob<'a> {
             spec: &config.spec,
             resources: &config.resources,
             files,
+            device: None,
+            band_width: None,
             writer: Some(&config.outputs),
         }
     }

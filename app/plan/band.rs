@@ -9,7 +9,7 @@ use crate::error::SettingError;
 
 const SIDEREAL_DAY: f64 = 86_164.090_5;
 /// 1.05 times the Earth's orbital plus equatorial speed, over c.
-const MAX_DOPPLER: f64 = 1.059_477_234_320_040_6e-4;
+pub(super) const MAX_DOPPLER: f64 = 1.059_477_234_320_040_6e-4;
 /// A signal stays within a bin of an SFT shorter than this over the root of its frequency in Hz.
 const LONGEST_SFT_AT_ONE_HERTZ: f64 = 91_874.0;
 const RESAMPLING_MARGIN: usize = 8;
@@ -58,7 +58,7 @@ pub(super) fn bins_covering(
 }
 
 /// The lowest and highest frequency of any source in the box, sampled daily.
-fn frequency_extremes((spins, epoch): (SpinBox, GpsTime), span: &Span) -> (f64, f64) {
+pub(super) fn frequency_extremes((spins, epoch): (SpinBox, GpsTime), span: &Span) -> (f64, f64) {
     let intervals = ((span.duration() + 1e-9) / SIDEREAL_DAY).ceil();
     let (mut lowest, mut highest) = (f64::INFINITY, f64::NEG_INFINITY);
     for day in 0..=intervals as usize {

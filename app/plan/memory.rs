@@ -6,7 +6,7 @@ use crate::bank::Grid;
 use crate::data::BinRange;
 use crate::error::SettingError;
 
-const BIN_BYTES: f64 = 8.0;
+pub(super) const BIN_BYTES: f64 = 8.0;
 /// The CPU engine adds time series and pieces of this many times the search's bins.
 const ENGINE_COPIES: f64 = 3.5;
 /// Rows, toplists, result files and the program, at their usual sizes.
@@ -28,7 +28,7 @@ pub fn host_memory() -> Option<f64> {
 }
 
 /// Rejects a band of `sfts` SFTs that the host cannot hold.
-pub(super) fn check_host_memory(sfts: usize, band: BinRange) -> Result<(), SettingError> {
+pub(crate) fn check_host_memory(sfts: usize, band: BinRange) -> Result<(), SettingError> {
     let needed = sfts as f64 * band.count as f64 * BIN_BYTES / GIBIBYTE;
     match host_memory().map(|bytes| bytes / GIBIBYTE) {
         Some(available) if needed > available => Err(SettingError::HostMemory {

@@ -8,14 +8,18 @@ mod ranking;
 mod resources;
 mod share;
 mod spec;
+mod stretch;
 
 pub(crate) use list::load_for;
+pub(crate) use memory::check_host_memory;
 pub use memory::{host_memory, narrower_band};
+pub(crate) use prepare::outline_of_any_width;
 pub use prepare::{Outline, Prepared, outline, outline_on, outline_with, prepare};
 pub use resources::{DeviceChoice, Resources, Tuning};
 pub use share::{Share, Signature, Subgrid};
 pub(crate) use spec::TextInput;
 pub use spec::{Coherent, DataSpec, Method, SearchSpec, Segments};
+pub use stretch::Stretch;
 
 use crate::bank::Grid;
 use crate::formats::Input;

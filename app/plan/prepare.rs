@@ -8,8 +8,8 @@ use super::band::kept_bins;
 use super::ranking::{self, one_per_detector};
 use super::{Coherent, DataSpec, DeviceChoice, Plan, Resources, SearchSpec, Segments};
 use crate::Result;
-use crate::astro::Ephemeris;
-use crate::bank::{SkyMetric, Span, sky_points};
+use crate::astro::{Ephemeris, SkyPosition};
+use crate::bank::{Grid, GridSpec, SkyMetric, Span, sky_points};
 use crate::data::{
     BinRange, Catalogue, Conditioning, Data, Loader, Segmentation, Timeline, check_silence,
 };
@@ -66,6 +66,21 @@ impl Outline {
     pub fn skeleton(&self) -> Result<Data> {
         let kept = self.conditioning.kept;
         Data::skeleton(&self.catalogue, &self.timeline, kept, &self.ephemeris)
+    }
+
+    /// The sky points of the search `spec` in a band that ends at `frequency`.
+    pub(crate) fn sky_at(
+        &self,
+        spec: &SearchSpec,
+        frequency: f64,
+        files: &dyn Files,
+    ) -> Result<Vec<SkyPosition>> {
+        let (sfts, duration) = (
+            self.timeline.sfts(&self.catalogue),
+            self.timeline.sft_duration,
+        );
+        let metric = || SkyMetric::new(&sfts, duration, frequency, &self.ephemeris);
+        sky_points(&spec.grid, metric, files, &mut Vec::new())
     }
 
     /// Reads and whitens the bands.
@@ -153,6 +168,31 @@ pub fn outline_with(
     warnings: &mut Vec<String>,
     read: impl FnOnce(Range<f64>, &mut Vec<String>) -> Result<Catalogue>,
 ) -> Result<Outline> {
+    lay_out(spec, files, warnings, read, GridSpec::grid)
+}
+
+/// The outline of a search that has been run, perhaps as a campaign. It has no recalculation band.
+pub fn outline_of_any_width(
+    spec: &SearchSpec,
+    files: &dyn Files,
+    warnings: &mut Vec<String>,
+) -> Result<Outline> {
+    let mut whole = spec.clone();
+    whole.ranking.band_width = None;
+    let read = |times, warnings: &mut _| Catalogue::read(&spec.data.sfts, times, files, warnings);
+    let mut outline = lay_out(&whole, files, warnings, read, GridSpec::grid_of_any_width)?;
+    outline.plan.ranking.band_width = spec.ranking.band_width;
+    outline.recalculation_band = None;
+    Ok(outline)
+}
+
+fn lay_out(
+    spec: &SearchSpec,
+    files: &dyn Files,
+    warnings: &mut Vec<String>,
+    read: impl FnOnce(Range<f64>, &mut Vec<String>) -> Result<Catalogue>,
+    grid: fn(&GridSpec, Vec<SkyPosition>, &Span) -> Result<Grid>,
+) -> Result<Outline> {
     spec.validate()?;
     warnings.extend_from_slice(&spec.text_input.warnings);
     let texts = Recorder::new(files);
@@ -171,7 +211,7 @@ pub fn outline_with(
         SkyMetric::new(&sfts, timeline.sft_duration, frequency, &ephemeris)
     };
     let sky = sky_points(&spec.grid, metric, &texts, warnings)?;
-    let grid = spec.grid.grid(sky, &span)?;
+    let grid = grid(&spec.grid, sky, &span)?;
     // A campaign's times were accepted when it was split.
     if spec.share.signature.expected.is_none() {
         let data = [timeline.start, timeline.end];

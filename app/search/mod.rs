@@ -50,7 +50,7 @@ pub(crate) use self::toplists::{GridIndex, Toplists, by_key};
 pub use self::writer::{Finished, Writer};
 use crate::engine::profile::{Meter, Step};
 use crate::engine::stage::Stage;
-use crate::engine::{Device, DeviceInfo, Engine, has_room_for_both};
+use crate::engine::{Device, DeviceInfo, Engine, SharedDevice, has_room_for_both};
 use crate::formats::{Files, Store};
 use crate::plan::{DeviceChoice, Method, Prepared, Resources, SearchSpec};
 use crate::{Error, Result};
@@ -66,9 +66,17 @@ pub struct SearchJob<'a> {
     pub files: &'a dyn Files,
     /// Without one, the outcome has no files.
     pub writer: Option<&'a dyn Writer>,
+    /// The device for the steps after the search. Without one, each step opens its own.
+    pub device: Option<&'a SharedDevice>,
+    /// For those steps, the width in Hz of the bands of the campaign that ran it, if one did.
+    pub band_width: Option<f64>,
 }
 
 impl SearchJob<'_> {
+    pub(crate) fn shared_device(&self) -> SharedDevice {
+        (self.device.cloned()).unwrap_or_else(|| SharedDevice::open(&self.resources.device))
+    }
+
     /// Uses the devices and data that the last search left in `cache`.
     pub async fn run(
         self,

@@ -10,14 +10,16 @@ mod searched;
 mod sensitivity;
 mod sky_grid;
 mod trace;
+mod whole;
 
 pub use follow_up::{
     FollowUp, FollowUpRequest, FollowUpStage, Followed, Measured, Parameters, Verdict, follow_up,
 };
 pub use planner::{Estimate, Target, estimate};
 pub(crate) use planner::{Estimator, Goal, design_search};
-pub(crate) use searched::{Searched, USUAL_FALSE_ALARM, on_device};
+pub(crate) use searched::{Searched, USUAL_FALSE_ALARM};
 pub use sensitivity::{
     Efficiency, Sensitivity, SensitivityRequest, SkyChoice, Stage, Threshold, Trial, sensitivity,
 };
 pub use trace::{SegmentTrace, Trace, trace};
+pub(crate) use whole::WholeSearch;

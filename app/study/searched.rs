@@ -1,17 +1,20 @@
-//! A finished search, loaded again, and the device on which the later steps run.
+//! A finished search with its data, or those of one stretch, loaded again.
 
 use super::Trace;
+use crate::astro::{SkyPosition, Spin};
 use crate::data::Data;
-use crate::engine::Device;
 use crate::engine::list::Evaluator;
+use crate::engine::{Device, SharedDevice};
 use crate::formats::{Provenance, Window};
-use crate::plan::{self, DeviceChoice, Method, Plan, Resources};
+use crate::plan::{self, Method, Plan, Resources};
 use crate::search::SearchJob;
 use crate::signal::Template;
-use crate::{Result, error::StudyError};
+use crate::{DeviceError, Result, error::StudyError};
 
 /// The Dirichlet kernel's half-width where the search itself never demodulates.
 const USUAL_TERMS: usize = 8;
+/// A GPU whose 2F is off by this share is faulty.
+const TOLERANCE: f64 = 0.05;
 /// The chance that Gaussian noise leaves a candidate anywhere in a search.
 pub(crate) const USUAL_FALSE_ALARM: f64 = 0.01;
 
@@ -21,25 +24,9 @@ pub fn checked_false_alarm(asked: Option<f64>) -> Result<f64> {
     Ok(chance.ok_or(StudyError::FalseAlarm)?)
 }
 
-/// Runs `work` on the first chosen device. If a GPU that was chosen by default fails, the CPU engine takes over.
-pub(crate) async fn on_device<T>(
-    mut choice: &DeviceChoice,
-    warnings: &mut Vec<String>,
-    mut work: impl AsyncFnMut(&Device) -> Result<T>,
-) -> Result<T> {
-    loop {
-        match async { work(&Device::open(choice).await?[0]).await }.await {
-            Err(error) if !error.is_input() && *choice == DeviceChoice::Auto => {
-                warnings.push(format!("{error}; the CPU engine was used instead"));
-                choice = &DeviceChoice::Cpu;
-            }
-            outcome => return outcome,
-        }
-    }
-}
-
 /// A finished search's grid and data.
 pub(crate) struct Searched {
+    /// The whole search's, however few of its bins the data hold.
     pub plan: Plan,
     pub data: Data,
     /// The mean of 2F in noise, over 4.
@@ -48,7 +35,7 @@ pub(crate) struct Searched {
     pub windows: Vec<Window>,
     /// The share of a wave's amplitude that the SFTs' windows leave.
     pub window_gain: f64,
-    device: DeviceChoice,
+    device: SharedDevice,
 }
 
 impl Searched {
@@ -63,22 +50,18 @@ impl Searched {
         outline.check_room(&Resources::default())?;
         let prepared = outline.load(job.files)?;
         let data = prepared.recalculation_data.unwrap_or(prepared.data);
-        Ok(Self {
-            plan: prepared.plan,
+        Ok(Self::new(outline, data, job.shared_device()))
+    }
+
+    pub(super) fn new(outline: &plan::Outline, data: Data, device: SharedDevice) -> Self {
+        Self {
+            plan: outline.plan.clone(),
             windows: outline.catalogue.windows(&data),
             window_gain: outline.catalogue.window_gain(&data),
             data,
             noise_scale: outline.conditioning.noise_scale(),
-            device: job.resources.device.clone(),
-        })
-    }
-
-    /// For work that goes one source at a time: a GPU's round trips make it slower than the CPU engine.
-    pub fn preferring_cpu(mut self) -> Self {
-        if self.device == DeviceChoice::Auto {
-            self.device = DeviceChoice::Cpu;
+            device,
         }
-        self
     }
 
     pub fn provenance(&self) -> Provenance {
@@ -106,15 +89,47 @@ impl Searched {
         warnings: &mut Vec<String>,
         work: impl AsyncFnMut(&Device) -> Result<T>,
     ) -> Result<T> {
-        on_device(&self.device, warnings, work).await
+        self.device.run(warnings, work).await
     }
 
-    /// An evaluator with the search's own kernel, for spins at the middle of the data.
+    /// An evaluator with the search's own kernel, for spins at the middle of the data. A GPU is tested first.
     pub async fn evaluator<'a>(&'a self, device: &'a Device) -> Result<Evaluator<'a>> {
         let mut methods = (self.plan.recalculation.into_iter()).chain([self.plan.coherent]);
         let demodulation = methods.find(|coherent| coherent.method == Method::Demod);
         let terms = demodulation.map_or(USUAL_TERMS, |coherent| coherent.terms);
-        Evaluator::new(device, &self.data, self.plan.grid.mid_time, terms).await
+        let evaluator = Evaluator::new(device, &self.data, self.plan.grid.mid_time, terms).await?;
+        if let Device::Gpu(_) = device {
+            self.test(&evaluator).await?;
+        }
+        Ok(evaluator)
+    }
+
+    /// Compares a GPU's 2F with the CPU engine's, in each segment of a few templates across the data's band.
+    async fn test(&self, gpu: &Evaluator<'_>) -> Result<()> {
+        let (data, mid_time) = (&self.data, self.plan.grid.mid_time);
+        let templates = [0.3, 0.45, 0.55, 0.7].map(|share| {
+            let bin = data.kept.first as f64 + share * data.kept.count as f64;
+            let spin = Spin([bin / data.sft_duration, -1e-12 * share, 0.0, 0.0]);
+            // Near the ecliptic's pole, Doppler shifts keep it within the narrowest band.
+            Template::new(SkyPosition::new(4.2 + share, 1.16), spin)
+        });
+        let cpu = Evaluator::new(&Device::Cpu, data, mid_time, gpu.terms).await?;
+        let segments = &cpu.sequence.segments;
+        let expected = cpu.evaluate_in(segments, &templates).await?;
+        for (own, expected) in (gpu.evaluate_in(segments, &templates).await?.iter()).zip(expected) {
+            for segment in (0..segments.len()).filter(|_| expected.is_in_band) {
+                let [own, expected] =
+                    [own, &expected].map(|it| it.joined(segment..segment + 1).two_f());
+                if !((own - expected).abs()..).contains(&(TOLERANCE * (expected + 4.0)))
+                    && expected.is_finite()
+                {
+                    let device = gpu.device.info().to_string();
+                    let evidence = format!("a 2F is {own:.3}, and {expected:.3} on the CPU");
+                    return Err(DeviceError::WrongResults { device, evidence }.into());
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The traces of templates at the search's reference time, with their growth if that is wanted.

@@ -10,6 +10,7 @@ use super::command_line::refuse_unused;
 pub const DATA: &[&str] = &[
     "DataFiles1", "minStartTime1", "maxStartTime1", "segmentList", "tStack", "nStacksMax", "blocksRngMed",
     "assumeSqrtSX", "injectionSources", "ephemEarth", "ephemSun", "SSBprecision", "Dterms", "threads", "device",
+    "gpuMemory",
 ];
 /// The templates.
 #[rustfmt::skip]

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use chirpless::Config;
 use chirpless::internal::campaign::{Band, MANIFEST, Merger, number_ranges};
 use chirpless::internal::formats::{
-    INCOMPLETE, Provenance, ResultTable, reference_line, setting_lines,
+    BAND_WIDTH, INCOMPLETE, Provenance, ResultTable, reference_line, setting_lines,
 };
 
 use super::command_line::CommandLine;
@@ -143,6 +143,9 @@ impl Pass<'_> {
         }
         let mut lines = [self.provenance.lines(), setting_lines(search)].concat();
         lines.push(reference_line(campaign.reference_time));
+        if let [first, _, ..] = bands {
+            lines.push(format!("{BAND_WIDTH}{:.12}", first.high - first.low));
+        }
         if !lacking.is_empty() {
             lines.push(format!("{INCOMPLETE} {}", number_ranges(&lacking)));
         }

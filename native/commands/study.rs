@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use chirpless::Config;
-use chirpless::internal::SearchJob;
 use chirpless::internal::data::lines::LineList;
 use chirpless::internal::formats::{Provenance, Recorder, ResultTable};
 use chirpless::internal::lalsuite::options::Options;
 use chirpless::internal::lalsuite::{SEARCH_FLAGS, recorded_options, recorded_reference_time};
+use chirpless::internal::{SearchJob, SharedDevice};
 
 use super::command_line::CommandLine;
 use super::ignored_flags;
@@ -26,6 +26,7 @@ pub struct Study<'a> {
     /// The result file's name and contents.
     pub result: Option<(&'a str, ResultTable)>,
     line: &'a CommandLine,
+    device: SharedDevice,
 }
 
 impl<'a> Study<'a> {
@@ -46,6 +47,9 @@ impl<'a> Study<'a> {
             result.is_some() || !args.is_empty(),
             "name a search's result file, or give its flags; --help has examples"
         );
+        let mut resources = line.options.device_resources()?;
+        configure(&mut resources)?;
+        let device = SharedDevice::open(&resources.device);
         let read = |name| -> Result<_> {
             let table = ResultTable::read(name, &inputs)?;
             for input in table.input_names() {
@@ -57,12 +61,13 @@ impl<'a> Study<'a> {
         let result = result.map(read).transpose()?;
         let mut config = Config::from_args(&args, &inputs)?;
         ignored_flags::check_study(&line.options, Options::of(&config))?;
-        configure(&mut config.resources)?;
+        config.resources.device = resources.device;
         Ok(Self {
             config,
             inputs,
             result,
             line,
+            device,
         })
     }
 
@@ -104,7 +109,11 @@ impl<'a> Study<'a> {
         task: &str,
         step: impl AsyncFnOnce(SearchJob, &mut dyn FnMut(f64)) -> chirpless::Result<T>,
     ) -> Result<T> {
-        let job = SearchJob::of(&self.config, &self.inputs);
+        let job = SearchJob {
+            device: Some(&self.device),
+            band_width: self.table().and_then(ResultTable::band_width),
+            ..SearchJob::of(&self.config, &self.inputs)
+        };
         let outcome = pollster::block_on(step(job, &mut progress(task)));
         match &self.result {
             Some((name, _)) => outcome.with_context(|| {
@@ -157,7 +166,7 @@ fn inherited_args(
     let given = |flags: &[&str]| flags.iter().any(|flag| line.options.given(flag));
     let is_replaced = |flag: &str| match flag {
         // The search may have run on another machine, and the reference time is set below.
-        "threads" | "device" | "refTime" => true,
+        "threads" | "device" | "gpuMemory" | "refTime" => true,
         "segmentList" => given(&["segmentList", "tStack"]),
         "tStack" | "nStacksMax" => given(&["segmentList", flag]),
         _ => given(&[flag]),

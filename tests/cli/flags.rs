@@ -300,7 +300,7 @@ fn a_flag_that_others_make_idle_is_refused() {
         "search @case.cfg --tuning=again",
         "split @case.cfg --out=a --skyGridFile=sky.txt",
         "sensitivity out --Fstar0sc=3",
-        "follow-up out --gpuMemory=1G",
+        "follow-up out --gpuSlots=1",
         "cluster out --json --top=3",
         "inspect H-*.sft --tStack=86400",
         "bench --write=a --json",

@@ -11,7 +11,7 @@ use super::variant::Variant;
 use crate::engine::DeviceInfo;
 use crate::{DeviceError, Error, OutOfMemory, Result};
 
-pub use self::platform::{hand_over, host_buffer, in_parallel, overlap};
+pub use self::platform::{Background, hand_over, host_buffer, in_parallel, overlap};
 
 /// Larger buffers gain nothing, and their indices would near the range of a shader's integers.
 const LARGEST_BUFFER: u64 = (1 << 31) - 256;
@@ -246,6 +246,26 @@ mod platform {
         })
     }
 
+    /// Work on a thread of its own. Dropping it waits, as a driver may not survive an exit while it starts.
+    pub struct Background<T>(Option<std::thread::JoinHandle<T>>);
+
+    impl<T: Send + 'static> Background<T> {
+        pub fn start(work: impl AsyncFnOnce() -> T + Send + 'static) -> Self {
+            Self(Some(std::thread::spawn(|| pollster::block_on(work()))))
+        }
+
+        pub async fn finish(mut self) -> T {
+            let joined = self.0.take().expect("it finishes once").join();
+            joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        }
+    }
+
+    impl<T> Drop for Background<T> {
+        fn drop(&mut self) {
+            drop(self.0.take().map(std::thread::JoinHandle::join));
+        }
+    }
+
     /// Does `task` for each index below `count` on all cores, each of which waits for the device by itself.
     /// `progress` gets the fraction that is done.
     pub async fn in_parallel<T: Send>(
@@ -340,6 +360,19 @@ mod platform {
     ) -> (T, U) {
         let worked = work();
         (background().await, worked)
+    }
+
+    /// Work that is done when its outcome is needed.
+    pub struct Background<T>(std::pin::Pin<Box<dyn Future<Output = T>>>);
+
+    impl<T> Background<T> {
+        pub fn start(work: impl AsyncFnOnce() -> T + 'static) -> Self {
+            Self(Box::pin(async move { work().await }))
+        }
+
+        pub async fn finish(self) -> T {
+            self.0.await
+        }
     }
 
     /// One after the other, as a worker has one thread.

@@ -45,7 +45,7 @@ pub async fn follow_up(
         let data = [outline.timeline.start, outline.timeline.end];
         crate::formats::check_not_unix("the candidates' reference time", epoch, data)?;
     }
-    let searched = Searched::load(&mut outline, job)?.preferring_cpu();
+    let searched = Searched::load(&mut outline, job)?;
     let reference_time = searched.plan.grid.reference_time.as_secs_f64();
     let later = request.epoch.map_or(0.0, |epoch| reference_time - epoch);
     let follow_all = async |device: &_| {

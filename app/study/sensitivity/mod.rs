@@ -50,7 +50,7 @@ pub async fn sensitivity(
     if outline.plan.grid.sky.is_empty() {
         return Err(StudyError::NoSkyPoint.into());
     }
-    let searched = Searched::load(&mut outline, job)?.preferring_cpu();
+    let searched = Searched::load(&mut outline, job)?;
     let (plan, data) = (&searched.plan, &searched.data);
     let sequence = SftSequence::new(data, plan.grid.mid_time);
     let unit_strain = sequence.unit_strain / searched.window_gain;
