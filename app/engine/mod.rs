@@ -18,7 +18,7 @@ use std::collections::VecDeque;
 pub use self::batch::Focus;
 use self::batch::{Batch, BatchOutput, Demands, Limits};
 use self::cpu::CpuEngine;
-pub use self::cpu::single;
+pub use self::cpu::{single, turns};
 pub use self::device::{Device, DeviceInfo, DeviceKind};
 pub use self::gpu::adapter::{AdapterReport, reports as adapter_reports};
 pub use self::gpu::default_budget as gpu_budget;

@@ -4,10 +4,10 @@ use super::Doubt;
 use super::tracks::{Geometry, Track};
 use crate::astro::Detector;
 use crate::data::lines::{KnownLine, LineList};
-use crate::signal::AntennaMatrix;
+use crate::signal::{AntennaMatrix, Template};
 use crate::sort::SharedSort;
 use crate::stats::distributions::{chi2_tail, noncentral_chi2_tail};
-use crate::study::Trace;
+use crate::study::{Searched, Trace, USUAL_FALSE_ALARM};
 
 pub(super) const NOISE_MEAN: f64 = 4.0;
 /// The share of a candidate's excess that may come while it is on listed lines.
@@ -69,6 +69,33 @@ pub(super) fn excesses<'a>(
 pub(super) fn detector_mean(trace: &Trace, detector: usize) -> f32 {
     let values = (trace.segments.iter()).filter_map(|segment| segment.detector_two_f[detector]);
     values.clone().sum::<f32>() / values.count().max(1) as f32
+}
+
+impl Searched {
+    /// What gives `cluster`'s marks, other than `noise`, to one template at the search's reference time and its trace.
+    pub(in crate::study) fn marker<'a>(
+        &'a self,
+        lines: &'a LineList,
+    ) -> impl Fn(Template, &Trace) -> Vec<Doubt> + Sync + 'a {
+        let geometry = Geometry::new(&self.data, self.plan.grid.mid_time);
+        let (detectors, noise_scale, later) =
+            (&self.data.detectors, self.noise_scale, self.to_mid_time());
+        let chance = USUAL_FALSE_ALARM / self.plan.grid.template_count() as f64;
+        move |template, trace| {
+            let vetoes = Vetoes {
+                detectors,
+                geometry: &geometry,
+                lines,
+                noise_scale,
+                chance,
+                threshold: 0.0,
+            };
+            let all = vec![true; geometry.count()];
+            vetoes
+                .apply(&geometry.track(template.moved(later)), trace, &all)
+                .marks
+        }
+    }
 }
 
 impl Vetoes<'_> {

@@ -8,6 +8,7 @@ use num_complex::Complex64;
 
 use super::orientation::orientation;
 use super::region::Region;
+use super::series::Series;
 use super::stages::observing_runs;
 use super::types::{Measured, Parameters};
 use crate::astro::{SkyPosition, Spin};
@@ -19,7 +20,7 @@ const CONNECTED: f64 = 0.2;
 
 /// In radians a second, and light-seconds.
 const EARTH_ROTATION: f64 = 7.292e-5;
-const EARTH_RADIUS: f64 = 0.0213;
+pub const EARTH_RADIUS: f64 = 0.0213;
 /// The share of the largest waveform error that falls on one parameter of a typical source.
 const TYPICAL_SHARE: f64 = 0.3;
 /// How far from the peak a climb in single precision ends, by the metric.
@@ -53,16 +54,42 @@ pub struct Fit {
     amplitudes: [Complex64; 2],
     /// Independent changes of one standard error each.
     errors: Vec<Change>,
+    /// Where a step of Newton's method leads, if the data are given.
+    pub peak: Template,
 }
 
 impl Fit {
     /// For a wave with these `amplitudes` at the centre of `region`.
-    ///
+    pub fn new(sequence: &SftSequence, region: &Region, amplitudes: [Complex64; 2]) -> Self {
+        Self::with_data(sequence, region, amplitudes, None)
+    }
+
+    /// For the best wave in `series`, which lies at the centre of `region`.
+    pub fn of(series: &Series, region: &Region) -> Self {
+        Self::with_data(
+            series.demodulator.sequence,
+            region,
+            series.amplitudes(),
+            Some(series),
+        )
+    }
+
     /// A long gap makes fringes of nearly equal height, unless the data on its two sides fix the number of
     /// cycles in it. So each observing run has a free phase until they do.
-    pub fn new(sequence: &SftSequence, region: &Region, amplitudes: [Complex64; 2]) -> Self {
+    pub fn with_data(
+        sequence: &SftSequence,
+        region: &Region,
+        amplitudes: [Complex64; 2],
+        series: Option<&Series>,
+    ) -> Self {
         let template = region.centre;
-        let views = sequence.views(template.sky);
+        let mut views = sequence.views(template.sky);
+        for (view, filter) in views
+            .iter_mut()
+            .zip(series.iter().flat_map(|it| &it.filters))
+        {
+            view.antenna = filter.0;
+        }
         let sft = |at: usize| {
             let derivatives = sequence.derivatives(at, &views[at], template.spin, 0.0);
             (views[at].antenna.map(f64::from), derivatives)
@@ -82,6 +109,7 @@ impl Fit {
         let mut runs = observing_runs(sequence);
         loop {
             let (mut fisher, mut means) = (Metric::zero(), Vec::new());
+            let mut gradient = Change::zeros();
             for run in &runs {
                 // A phase that a run's SFTs share would move the amplitudes along a circle, and not a line.
                 let (mut mean, mut total) = (Offset::zeros(), f64::MIN_POSITIVE);
@@ -90,8 +118,13 @@ impl Fit {
                     total += a * a + b * b;
                 }
                 mean /= total;
-                for ([a, b], derivatives) in run.clone().map(sft) {
+                for at in run.clone() {
+                    let ([a, b], derivatives) = sft(at);
                     let per_cycle = (amplitudes[0] * a + amplitudes[1] * b) * Complex64::I * TAU;
+                    if let Some(Series { data, filters, .. }) = series {
+                        let slope = 2.0 * ((per_cycle * filters[at].1).conj() * data[at].1).re;
+                        gradient += change((derivatives - mean) * slope, [0.0; 4]);
+                    }
                     fisher.add_square(
                         change((derivatives - mean) * per_cycle.re, [a, 0.0, b, 0.0]),
                         2.0,
@@ -103,12 +136,16 @@ impl Fit {
                 }
                 means.push(mean);
             }
+            let errors = fisher.orthonormal(&changes);
+            let step: Change = errors
+                .iter()
+                .map(|error| error * error.dot(&gradient))
+                .sum();
             let fit = Self {
                 template,
                 amplitudes,
-                errors: (fisher.orthonormal(&changes).iter())
-                    .map(|error| error * widening)
-                    .collect(),
+                errors: errors.iter().map(|error| error * widening).collect(),
+                peak: region.moved_to(Offset::from_fn(|at, _| step[at])).centre,
             };
             let is_connected = |pair: &[Offset]| {
                 fit.spread(&|offset| offset.dot(&(pair[1] - pair[0]))) < CONNECTED

@@ -125,6 +125,7 @@ impl<'a> Follower<'a> {
             h0,
             cosi,
             psi,
+            transient: None,
             trace: is_traced.then(|| Trace::new(evaluator, &values)),
         };
         if let Some(trace) = &mut followed.trace {

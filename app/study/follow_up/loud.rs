@@ -9,14 +9,21 @@ use crate::signal::AntennaMatrix;
 const LOUD: f64 = 1000.0;
 
 pub fn is_loud(followed: &Followed) -> bool {
-    followed.verdict == Verdict::Confirmed && followed.two_f > LOUD
+    matches!(followed.verdict, Verdict::Confirmed | Verdict::Transient) && followed.two_f > LOUD
 }
 
 impl Follower<'_> {
     /// Estimates the amplitudes again, with the share of the signal that each SFT's window, whitening and
     /// kernel have left. `plain` is the same data, divided by their mean noise alone.
     pub(super) fn refit(&self, followed: &mut Followed, plain: &SftSequence) {
-        let (sequence, series) = (&self.evaluator.sequence, self.series(followed));
+        let (sequence, [start, end]) = (
+            &self.evaluator.sequence,
+            followed.transient.unwrap_or([0.0, f64::MAX]),
+        );
+        let is_on = |at: usize| {
+            f32::from((start..end).contains(&sequence.sfts[at].sft.start.as_secs_f64()))
+        };
+        let series = self.series(followed).weighted(&is_on);
         let weighted = |at: usize| {
             let (position, window) = (series.data[at].0, series.demodulator.window(at));
             let gain = series.demodulator.filter(position, |place, index| {
@@ -27,18 +34,19 @@ impl Follower<'_> {
                 } else {
                     1.0
                 };
-                (whitening * window.response(position - index as f64)).into()
+                whitening * window.response(position - index as f64)
             });
-            (series.filters[at].0).map(|pattern| pattern * gain.re.max(0.0).sqrt() as f32)
+            (series.filters[at].0).map(|pattern| pattern * gain.max(0.0).sqrt() as f32)
         };
         let response = AntennaMatrix::of((0..sequence.sfts.len()).map(weighted));
         let FaFb { fa, fb, matrix } = series.coherent();
         let gain = (response.a + response.b) / (matrix.a + matrix.b);
         let region = self.region(followed.best.template());
-        let fit = Fit::new(
+        let fit = Fit::with_data(
             sequence,
             &region,
             response.best_amplitudes(fa * gain, fb * gain),
+            Some(&series),
         );
         [followed.h0, followed.cosi, followed.psi] = fit.orientation(sequence.unit_strain / gain);
     }

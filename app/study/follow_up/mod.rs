@@ -8,12 +8,16 @@ mod lines;
 mod loud;
 mod orientation;
 mod region;
+mod residual;
 mod scan;
 mod series;
+mod sources;
+mod spectrum;
 mod stages;
 mod tables;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
+mod transient;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod trial_tests;
 mod types;

@@ -1,15 +1,24 @@
-//! What each SFT holds at one template's frequency, so that other waves can be taken out of it.
+//! What each SFT holds at one template's frequency, so that other waves can be put in or taken out.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::PI;
+use std::ops::Range;
+use std::sync::Arc;
 
-use num_complex::Complex64;
+use num_complex::{Complex32, Complex64};
 
-use crate::engine::list::{FaFb, SftSequence};
+use crate::astro::SkyFrame;
+use crate::engine::list::{FaFb, OrderedSft, SftSequence};
+use crate::engine::stage::view::SftView;
+use crate::engine::turns;
 use crate::formats::Window;
 use crate::signal::{AntennaMatrix, Template};
 
 /// SFT bins beyond which one wave adds nothing to another.
-const REACH: f64 = 64.0;
+pub const REACH: f64 = 64.0;
+/// Waves that are nearer than this, in bins, overlap to a part in a thousand.
+const SAME: f64 = 0.02;
+/// Within so many bins, a wave may hide another from the search for lines.
+const NEAR: f64 = 4.0;
 
 /// For each SFT, a wave's frequency in bins and its demodulated value, with its phase at the SFT's centre.
 pub type Wave = Vec<(f64, Complex64)>;
@@ -24,112 +33,218 @@ pub struct Demodulator<'a> {
 }
 
 impl Demodulator<'_> {
-    /// The kernel at `position`, applied to `bin`, which gets a place among the kept bins and its frequency in bins.
-    pub fn filter(&self, position: f64, bin: impl Fn(usize, i64) -> Complex64) -> Complex64 {
-        let (kept, below, terms) = (self.sequence.data.kept, position.floor(), self.terms as i64);
-        let offset = (position - below).clamp(1e-9, 1.0 - 1e-9);
-        let term = |tap: i64| {
-            let index = (below as i64).saturating_add(tap);
-            let value = (kept.indices().contains(&index))
-                .then(|| bin((index - kept.first) as usize, index));
-            value.unwrap_or_default() * (sign(tap) / (offset - tap as f64))
+    /// The places among the kept bins that the kernel reads, the bin below `position`, and the distance from it.
+    fn taps(&self, position: f64) -> (Range<usize>, i64, f32) {
+        let (kept, below, terms) = (self.sequence.data.kept, position as i64, self.terms as i64);
+        let place = |tap: i64| {
+            below
+                .saturating_add(tap - kept.first)
+                .clamp(0, kept.count as i64)
         };
-        (1 - terms..=terms).map(term).sum::<Complex64>() * ((PI * offset).sin() / PI)
+        let offset = ((position - below as f64) as f32).clamp(1e-6, 1.0 - 1e-6);
+        (
+            place(1 - terms) as usize..place(1 + terms) as usize,
+            below,
+            offset,
+        )
+    }
+
+    /// The kernel at `position`, applied to `bin`, which gets a place among the kept bins and its frequency in bins.
+    pub fn filter(&self, position: f64, bin: impl Fn(usize, i64) -> f64) -> f64 {
+        let (places, below, offset) = self.taps(position);
+        let term = |place: usize| {
+            let index = self.sequence.data.kept.first + place as i64;
+            bin(place, index) * sign(index - below) / (f64::from(offset) + (below - index) as f64)
+        };
+        places.map(term).sum::<f64>() * (PI * f64::from(offset)).sin() / PI
     }
 
     /// What the `at`-th SFT holds at `position`.
-    pub fn value(&self, at: usize, position: f64) -> Complex64 {
-        let bins = self.sequence.bins(at);
-        self.filter(position, |place, index| {
-            Complex64::new(bins[place].re.into(), bins[place].im.into()) * sign(index)
-        })
+    fn value(&self, at: usize, position: f64) -> Complex64 {
+        let (places, below, offset) = self.taps(position);
+        let whole = (below - self.sequence.data.kept.first - places.start as i64) as f32;
+        let (fours, rest) = self.sequence.bins(at)[places].as_chunks::<4>();
+        let (mut sums, mut distances) = (
+            [Complex32::ZERO; 4],
+            [0.0, 1.0, 2.0, 3.0].map(|tap| whole - tap),
+        );
+        for four in fours {
+            for lane in 0..4 {
+                sums[lane] += four[lane] / (distances[lane] + offset);
+                distances[lane] -= 4.0;
+            }
+        }
+        for (lane, bin) in rest.iter().enumerate() {
+            sums[lane] += bin / (distances[lane] + offset);
+        }
+        let envelope = f64::from(turns::sin_pi(offset.min(1.0 - offset))) / PI;
+        widened(sums.iter().sum()) * (envelope * sign(below))
     }
 
     pub fn window(&self, at: usize) -> Window {
         self.windows[self.sequence.sfts[at].stored]
     }
+
+    /// The share of a wave at `theirs` that the `at`-th SFT shows at `position`.
+    fn overlap(&self, at: usize, position: f64, theirs: f64) -> f64 {
+        let response = |bins| self.window(at).response(bins);
+        match (position - theirs).abs() {
+            ..SAME => 1.0,
+            distance @ ..1.0 => response(distance) / response(0.0),
+            // Further away, it depends on where the kernel ends.
+            ..REACH => {
+                self.filter(position, |_, index| response(theirs - index as f64)) / response(0.0)
+            }
+            _ => 0.0,
+        }
+    }
+}
+
+fn widened(Complex32 { re, im }: Complex32) -> Complex64 {
+    Complex64::new(re.into(), im.into())
 }
 
 /// (−1)ⁿ, which refers the phase of bin n to its SFT's centre.
-pub fn sign(index: i64) -> f64 {
+fn sign(index: i64) -> f64 {
     (1 - 2 * (index & 1)) as f64
 }
 
-/// exp(2πi `cycles`).
+/// exp(2πi `cycles`), in single precision.
 pub fn turn(cycles: f64) -> Complex64 {
-    Complex64::cis(TAU * cycles.fract())
-}
-
-/// On the scale of 2F. Noise gives 2 for each SFT.
-pub fn power(wave: &[(f64, Complex64)]) -> f64 {
-    wave.iter().map(|(_, value)| 2.0 * value.norm_sqr()).sum()
+    let rest = cycles - (cycles + 0.5f64.copysign(cycles)) as i64 as f64;
+    widened(turns::turn(rest as f32))
 }
 
 #[derive(Clone)]
 pub struct Series<'a> {
     pub demodulator: Demodulator<'a>,
+    /// It holds at the sequence's reference time.
+    pub template: Template,
     /// The data along the template.
     pub data: Wave,
     /// The noise-weighted antenna patterns, and the template's phase.
     pub filters: Vec<([f32; 2], Complex64)>,
+    /// What each SFT's data and patterns have been multiplied by.
+    pub gains: Vec<f32>,
+    /// The waves that have been added, each with its sign.
+    pub added: Vec<(f64, Arc<Wave>)>,
 }
 
 impl<'a> Series<'a> {
-    /// `template` holds at the sequence's reference time.
-    pub fn new(demodulator: Demodulator<'a>, Template { sky, spin }: Template) -> Self {
-        let (sequence, mut data, mut filters) = (demodulator.sequence, Vec::new(), Vec::new());
-        for (at, view) in sequence.views(sky).into_iter().enumerate() {
+    pub fn new(demodulator: Demodulator<'a>, template: Template) -> Self {
+        let (sequence, spin) = (demodulator.sequence, template.spin);
+        let frame = SkyFrame::new(template.sky);
+        let seen = |own: &OrderedSft| {
+            let view = SftView::new(own.sft, own.time, own.weight, &frame);
             let position = view.bin_position(spin, sequence.data.sft_duration);
-            data.push((position, demodulator.value(at, position)));
-            filters.push((view.antenna, turn(spin.cycles(view.time))));
+            (
+                (position, Complex64::ZERO),
+                (view.antenna, turn(spin.cycles(view.time))),
+            )
+        };
+        let (mut data, filters): (Wave, Vec<_>) = sequence.sfts.iter().map(seen).unzip();
+        for (at, (position, value)) in data.iter_mut().enumerate() {
+            *value = demodulator.value(at, *position);
         }
         Self {
             demodulator,
+            template,
+            gains: vec![1.0; data.len()],
             data,
             filters,
+            added: Vec::new(),
         }
+    }
+
+    /// The same data along another template.
+    pub fn along(&self, template: Template) -> Self {
+        let mut series = Self::new(self.demodulator, template).weighted(&|at| self.gains[at]);
+        for (sign, wave) in &self.added {
+            series.add(*sign, wave.clone());
+        }
+        series
+    }
+
+    /// With each SFT multiplied by its `gain`.
+    pub fn weighted(mut self, gain: &dyn Fn(usize) -> f32) -> Self {
+        for at in 0..self.data.len() {
+            let gain = gain(at);
+            self.data[at].1 *= f64::from(gain);
+            self.filters[at].0 = self.filters[at].0.map(|pattern| pattern * gain);
+            self.gains[at] *= gain;
+        }
+        self
+    }
+
+    /// With only these SFTs.
+    pub fn within(self, sfts: &Range<usize>) -> Self {
+        self.weighted(&|at| f32::from(sfts.contains(&at)))
+    }
+
+    pub fn add(&mut self, sign: f64, wave: Arc<Wave>) {
+        for (at, ((position, value), (theirs, amplitude))) in
+            self.data.iter_mut().zip(&*wave).enumerate()
+        {
+            let share = self.demodulator.overlap(at, *position, *theirs);
+            *value += amplitude * (sign * share * f64::from(self.gains[at]));
+        }
+        self.added.push((sign, wave));
+    }
+
+    /// What the `at`-th SFT holds at any `position`.
+    pub fn value(&self, at: usize, position: f64) -> Complex64 {
+        let response = |bins| self.demodulator.window(at).response(bins);
+        let near = self
+            .added
+            .iter()
+            .filter(|(_, wave)| (wave[at].0 - position).abs() < NEAR);
+        let added = near.map(|(sign, wave)| {
+            wave[at].1 * (sign * response(wave[at].0 - position) / response(0.0))
+        });
+        (self.demodulator.value(at, position) + added.sum::<Complex64>())
+            * f64::from(self.gains[at])
+    }
+
+    /// The lowest and highest frequency, in bins.
+    pub fn band(&self) -> [f64; 2] {
+        let widen = |[low, high]: [f64; 2], (at, _): &(f64, _)| [low.min(*at), high.max(*at)];
+        self.data.iter().fold([f64::MAX, f64::MIN], widen)
+    }
+
+    /// The matched filters of some SFTs.
+    pub fn sum(&self, sfts: impl IntoIterator<Item = usize>) -> FaFb {
+        let part = |at: usize| {
+            let (patterns, phase) = self.filters[at];
+            let value = self.data[at].1 * phase.conj();
+            let ([fa, fb], matrix) = (
+                patterns.map(|pattern| value * f64::from(pattern)),
+                AntennaMatrix::of([patterns].into_iter()),
+            );
+            FaFb { fa, fb, matrix }
+        };
+        sfts.into_iter().map(part).sum()
     }
 
     pub fn coherent(&self) -> FaFb {
-        let mut sums = FaFb {
-            matrix: AntennaMatrix::of(self.filters.iter().map(|filter| filter.0)),
-            ..FaFb::default()
-        };
-        for ((_, value), ([a, b], phase)) in self.data.iter().zip(&self.filters) {
-            sums.fa += value * phase.conj() * f64::from(*a);
-            sums.fb += value * phase.conj() * f64::from(*b);
-        }
-        sums
+        self.sum(0..self.data.len())
     }
 
-    /// The signal of maximum likelihood.
-    pub fn best_fit(&self) -> Wave {
+    pub fn two_f(&self) -> f64 {
+        self.coherent().two_f()
+    }
+
+    /// The amplitudes in a and b of maximum likelihood.
+    pub fn amplitudes(&self) -> [Complex64; 2] {
         let FaFb { fa, fb, matrix } = self.coherent();
-        let [in_a, in_b] = matrix.best_amplitudes(fa, fb);
-        (self.data.iter().zip(&self.filters))
-            .map(|(&(position, _), &([a, b], phase))| {
-                (
-                    position,
-                    (in_a * f64::from(a) + in_b * f64::from(b)) * phase,
-                )
-            })
-            .collect()
+        matrix.best_amplitudes(fa, fb)
     }
 
-    pub fn subtract(&mut self, wave: &Wave) {
-        for (at, ((position, value), &(theirs, amplitude))) in
-            self.data.iter_mut().zip(wave).enumerate()
-        {
-            let (window, distance) = (self.demodulator.window(at), (*position - theirs).abs());
-            // Further away, the overlap depends on where the kernel ends.
-            if distance < REACH {
-                let leak = |_, index: i64| window.response(theirs - index as f64).into();
-                let overlap = match distance < 1.0 {
-                    true => window.response(distance),
-                    false => self.demodulator.filter(*position, leak).re,
-                };
-                *value -= amplitude * (overlap / window.response(0.0));
-            }
-        }
+    /// The template's signal with these amplitudes.
+    pub fn wave(&self, [in_a, in_b]: [Complex64; 2]) -> Wave {
+        let value = |&([a, b], phase): &([f32; 2], Complex64)| {
+            (in_a * f64::from(a) + in_b * f64::from(b)) * phase
+        };
+        let positions = self.data.iter().map(|(position, _)| *position);
+        positions.zip(self.filters.iter().map(value)).collect()
     }
 }

@@ -82,6 +82,9 @@ impl FollowUp {
             add(name.to_owned(), Some(value));
             add(format!("{name}_error"), Some(error));
         }
+        for (at, name) in ["transient_start", "transient_end"].into_iter().enumerate() {
+            add(name.to_owned(), followed.transient.map(|times| times[at]));
+        }
         add("refTime".to_owned(), Some(self.reference_time));
         for (name, value) in followed
             .start

@@ -260,9 +260,11 @@ fn the_sidebands_of_an_orbit_fit_no_isolated_pulsar() {
     ] {
         let keys = format!("cosi=0.3;orbitasini={axis};orbitPeriod=68023;orbitTp={START}");
         let flags = format!("--injectionSources={}", pulsar(SOURCE, h0, &keys));
+        let mut verdicts = verdicts(&flags, &orders.map(|order| shifted(order / 68_023.0)));
+        verdicts.sort();
         assert_eq!(
-            verdicts(&flags, &orders.map(|order| shifted(order / 68_023.0))),
-            [Verdict::Unmodelled; 3]
+            verdicts,
+            [Verdict::Unmodelled, Verdict::Duplicate, Verdict::Duplicate]
         );
     }
 }

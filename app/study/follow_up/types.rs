@@ -128,6 +128,9 @@ pub struct Followed {
     pub cosi: Measured,
     /// The polarisation angle in radians, within ±π/4.
     pub psi: Measured,
+    /// The GPS start and end of a transient. Its parameters, errors and amplitudes are for that time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transient: Option<[f64; 2]>,
     /// 2F through time at `best`, for the first twenty candidates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace: Option<Trace>,
@@ -153,11 +156,13 @@ pub struct FollowUpStage {
 pub enum Verdict {
     /// 2F grows as a signal's does, past what noise reaches.
     Confirmed,
-    /// It is louder than noise, but fits no isolated pulsar: a binary's sideband, for example.
+    /// It is a signal for only part of the run.
+    Transient,
+    /// It is louder than noise, but fits no isolated pulsar: a binary, for example.
     Unmodelled,
     /// It grows, but noise could reach as high. Only more data can tell.
     Inconclusive,
-    /// It is the peak or a side peak of a confirmed candidate.
+    /// It is the peak or a side peak of a louder source.
     Duplicate,
     /// It does not grow, comes from one detector, or is a line.
     Rejected,
@@ -171,7 +176,7 @@ impl Verdict {
     pub fn has_estimates(self) -> bool {
         matches!(
             self,
-            Self::Confirmed | Self::Unmodelled | Self::Inconclusive
+            Self::Confirmed | Self::Transient | Self::Unmodelled | Self::Inconclusive
         )
     }
 
@@ -179,6 +184,7 @@ impl Verdict {
     pub fn name(self) -> &'static str {
         match self {
             Self::Confirmed => "confirmed",
+            Self::Transient => "transient",
             Self::Unmodelled => "unmodelled",
             Self::Inconclusive => "inconclusive",
             Self::Duplicate => "duplicate",
