@@ -186,7 +186,7 @@ fn random_signals_are_confirmed_and_their_errors_are_of_the_right_size() {
 }
 
 #[test]
-fn a_signal_in_a_third_of_the_data_or_one_detector_is_rejected() {
+fn a_signal_in_one_detector_is_rejected_and_one_in_a_third_of_the_data_is_a_transient() {
     let (loud, quiet) = (Scene::new(5e-25, ""), Scene::new(0.0, ""));
     let verdict = |parts: [(&Scene, &str, std::ops::Range<usize>); 2]| {
         let mut scene = quiet.with_flags("");
@@ -201,9 +201,8 @@ fn a_signal_in_a_third_of_the_data_or_one_detector_is_rejected() {
         "{one_detector:?}"
     );
     let transient = verdict([(&loud, "H1", 0..1), (&loud, "L1", 0..1)]);
-    assert!(transient.reason.contains("would grow"), "{transient:?}");
     assert_eq!(
         [one_detector.verdict, transient.verdict],
-        [Verdict::Rejected; 2]
+        [Verdict::Rejected, Verdict::Transient]
     );
 }

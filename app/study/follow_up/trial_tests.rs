@@ -253,7 +253,7 @@ fn pulsars_pass_the_vetoes_and_their_errors_cover_the_truth() {
 }
 
 #[test]
-fn the_sidebands_of_an_orbit_fit_no_isolated_pulsar() {
+fn the_sidebands_of_an_orbit_are_one_source_that_fits_no_isolated_pulsar() {
     for (h0, axis, orders) in [
         (3e-24, 0.05, [-29.0, 0.0, 29.0]),
         (1e-24, 0.005, [-2.0, 2.0, 3.0]),
@@ -261,11 +261,8 @@ fn the_sidebands_of_an_orbit_fit_no_isolated_pulsar() {
         let keys = format!("cosi=0.3;orbitasini={axis};orbitPeriod=68023;orbitTp={START}");
         let flags = format!("--injectionSources={}", pulsar(SOURCE, h0, &keys));
         let mut verdicts = verdicts(&flags, &orders.map(|order| shifted(order / 68_023.0)));
-        verdicts.sort();
-        assert_eq!(
-            verdicts,
-            [Verdict::Unmodelled, Verdict::Duplicate, Verdict::Duplicate]
-        );
+        verdicts.retain(|verdict| verdict.has_estimates());
+        assert_eq!(verdicts, [Verdict::Unmodelled]);
     }
 }
 
