@@ -23,6 +23,15 @@ pub enum StudyError {
     FalseAlarm,
     #[error("--injections must be from {least} to {most}")]
     InjectionCount { least: usize, most: usize },
+    #[error(
+        "--band must be at least {least:.2e} Hz for this search, so that a band holds many frequencies \
+         and there are at most 10,000 bands"
+    )]
+    BandWidth { least: f64 },
+    #[error(
+        "the search covers {low} to {high} Hz, and a limit holds only there; change --Freq and --FreqBand"
+    )]
+    NotSearched { low: f64, high: f64 },
     #[error("--h0 takes up to {most} amplitudes above 0")]
     Amplitudes { most: usize },
     #[error("a signal is too loud for its 2F to be computed; lower --h0")]
@@ -47,6 +56,8 @@ impl StudyError {
             Self::SkyRadius { .. } => "skyRadius",
             Self::FalseAlarm => "falseAlarm",
             Self::InjectionCount { .. } => "injections",
+            Self::BandWidth { .. } => "band",
+            Self::NotSearched { .. } => "Freq",
             Self::Amplitudes { .. } | Self::TooLoud => "h0",
             Self::NoSkyPoint => "skyPointIndex",
             Self::NeedsLineRobust => "computeBSGL",

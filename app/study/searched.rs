@@ -25,6 +25,7 @@ pub fn checked_false_alarm(asked: Option<f64>) -> Result<f64> {
 }
 
 /// A finished search's grid and data.
+#[derive(Clone)]
 pub(crate) struct Searched {
     /// The whole search's, however few of its bins the data hold.
     pub plan: Plan,

@@ -65,12 +65,7 @@ impl Args {
         let (table, lines, mut provenance) = study.toplist(&self.lines)?;
         let follow_up = self.follow_up.map(|name| {
             provenance.input(&name, &study.inputs)?;
-            let saved: FollowUp = serde_json::from_str(&read_result_text(&name, &study.inputs)?)
-                .with_context(|| {
-                    format!("{name} is not what 'chirpless follow-up --json' prints")
-                })?;
-            (saved.check_belongs_to(table)).with_context(|| format!("cannot show {name}"))?;
-            anyhow::Ok(saved)
+            read_follow_up(&name, &study)
         });
         let title = format!("Search report: {}", base_name(result).unwrap_or_default());
         let request = ReportRequest {
@@ -90,11 +85,8 @@ impl Args {
 
         outputs.protect(provenance.inputs.iter().map(|input| input.name.as_str()));
         let mut files = vec![(output.clone(), report.html.into_bytes())];
-        if let Some(folder) = self.figures.as_deref().map(path_of) {
-            fs::create_dir_all(&folder)
-                .with_context(|| format!("cannot create the folder {}", folder.display()))?;
-            let images = images(&report.figures, provenance)?.into_iter();
-            files.extend(images.map(|(name, bytes)| (name_of(folder.join(name)), bytes)));
+        if let Some(folder) = &self.figures {
+            files.extend(figure_files(folder, &report.figures, provenance)?);
         }
         outputs.write(&files)?;
         if self.json {
@@ -109,6 +101,29 @@ impl Args {
         }
         Ok(())
     }
+}
+
+/// The output of `follow-up` in the file `name`, which must be of this study's search.
+pub fn read_follow_up(name: &str, study: &Study) -> Result<FollowUp> {
+    let saved: FollowUp = serde_json::from_str(&read_result_text(name, &study.inputs)?)
+        .with_context(|| format!("{name} is not what 'chirpless follow-up --json' prints"))?;
+    let table = study.table().context("there is no result file")?;
+    (saved.check_belongs_to(table)).with_context(|| format!("cannot use {name}"))?;
+    Ok(saved)
+}
+
+/// The paths and contents of the figures' files in `folder`, which is created.
+pub fn figure_files(
+    folder: &str,
+    figures: &[(String, Figure)],
+    provenance: &Provenance,
+) -> Result<Vec<(String, Vec<u8>)>> {
+    let path = path_of(folder);
+    fs::create_dir_all(&path).with_context(|| format!("cannot create the folder {folder}"))?;
+    let images = images(figures, provenance)?.into_iter();
+    Ok(images
+        .map(|(name, bytes)| (name_of(path.join(name)), bytes))
+        .collect())
 }
 
 /// The names and contents of an SVG and a PNG file for each figure.

@@ -2,40 +2,58 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
-use chirpless::internal::formats::ResultTable;
+use anyhow::{Context, Result, bail};
+use chirpless::Statistic;
+use chirpless::internal::data::lines::LineList;
+use chirpless::internal::formats::{Recorder, ResultTable};
 use chirpless::internal::lalsuite::options::Options;
+use chirpless::internal::lalsuite::recorded_options;
+use chirpless::internal::report::charts;
 use chirpless::internal::study::{
-    Sensitivity, SensitivityRequest, SkyChoice, Threshold, sensitivity,
+    SearchResult, Sensitivity, SensitivityRequest, SkyChoice, Threshold, sensitivity,
 };
-use chirpless::{Axis, Statistic};
 
 use super::command_line::CommandLine;
 use super::ignored_flags::{DATA, GRID, RANKING, check_ranking};
-use super::study::{Study, write_outcome};
-use super::values::{MAX_COUNT, count, non_negative};
-use crate::output::Outputs;
-use crate::terminal::format::{duration, quantity, with_error};
+use super::report::{figure_files, read_follow_up};
+use super::study::{Study, is_csv};
+use super::values::{MAX_COUNT, count, non_negative, positive};
+use crate::output::{Outputs, check_folder};
+use crate::terminal::format::duration;
+use crate::terminal::limits;
 
 const DETAILS: &str = "\
-Signals get random frequencies, spin-downs and orientations within the search, and the search's own grid is searched \
-around each. RESULT's header describes the search; a search's flags or an @file override it. It runs on the CPU unless
---device says otherwise.
+Signals get random frequencies, spin-downs and orientations within the search. One is found if it passes its band's \
+loudest candidate, the vetoes and the follow-up. RESULT's header describes the search; a search's flags or an @file \
+override it.
 
 Examples:
   chirpless sensitivity result.txt --output=limit.json
+  chirpless sensitivity result.txt --band=0.1 --distance=3.4 --table=limits.csv --figures=figures
   chirpless sensitivity @search.cfg --sky=all --injections=200 --SortToplist=0 --threshold=7.5";
 
-/// Inject signals into a search's data to measure its efficiency, upper limit and depth
+/// Set upper limits on h0 in each frequency band, by injecting signals into a search's data
 #[derive(clap::Args)]
 #[command(after_help = DETAILS)]
 pub struct Args {
     /// The result file of a search
     result: Option<String>,
-    /// Number of signals to inject, one at a time
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = count(0, MAX_COUNT))]
-    injections: usize,
-    /// Detection threshold on the toplist's statistic [default: RESULT's loudest in the band, or the loudest expected in Gaussian noise]
+    /// Width of the bands that get a limit each [default: the search's --toplistBand or 0.05, or a multiple of that]
+    #[arg(long, value_name = "HZ", value_parser = positive)]
+    band: Option<f64>,
+    /// Number of signals to inject, in all bands together [default: 100 per band, and at least 1000]
+    #[arg(long, value_name = "N", value_parser = count(0, MAX_COUNT))]
+    injections: Option<usize>,
+    /// Also give limits on the ellipticity of a star at this distance in kiloparsecs
+    #[arg(long, value_name = "KPC", value_parser = positive)]
+    distance: Option<f64>,
+    /// Lists of known lines, as given to 'cluster'
+    #[arg(long, value_name = "FILE,...")]
+    lines: Vec<String>,
+    /// Take verdicts from this output of 'follow-up' [default: each band's outliers are followed up]
+    #[arg(long = "followUp", value_name = "FILE", requires = "result")]
+    follow_up: Option<String>,
+    /// Detection threshold on the toplist's statistic [default: RESULT's loudest in each band, or the loudest expected in Gaussian noise]
     #[arg(long, value_name = "VALUE")]
     threshold: Option<f64>,
     /// Sky positions: region (in the cells of the sky grid), points (on its points) or all (anywhere, with the grid's spacing)
@@ -44,15 +62,21 @@ pub struct Args {
     /// Minimum number of templates searched around each signal
     #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = count(0, 1_000_000_000))]
     templates: usize,
-    /// Amplitudes to try [default: chosen around the limit]
+    /// Amplitudes to try [default: chosen around each band's limit]
     #[arg(long, value_name = "H0,...", value_parser = non_negative)]
     h0: Vec<f64>,
     /// Random seed for the signals
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: i64,
-    /// Write the outcome with every injection as JSON, or its curve as CSV if the name ends in .csv
+    /// Write the outcome with every injection as JSON, or its efficiency curve as CSV if the name ends in .csv
     #[arg(long, short, value_name = "FILE")]
     output: Option<String>,
+    /// Write each band's limits as CSV
+    #[arg(long, value_name = "FILE")]
+    table: Option<String>,
+    /// Plot the limits and the efficiency into this folder, as SVG and PNG
+    #[arg(long, value_name = "DIR")]
+    figures: Option<String>,
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
@@ -72,26 +96,50 @@ impl Args {
         let (result, output) = (self.result.as_deref(), self.output.as_deref());
         let used = [DATA, GRID, RANKING, &["FstatMethod"]];
         let study = Study::open(line, result, &used, outputs, output)?;
+        let names = Vec::from_iter(output.into_iter().chain(self.table.as_deref()));
+        super::study::checked_inputs(line, outputs, &names)?;
+        self.figures.as_deref().map(check_folder).transpose()?;
         if let Some(incomplete) = study.table().and_then(ResultTable::incomplete) {
             bail!(
                 "{incomplete}, and a limit holds only for templates that were searched; run those units and merge again"
             );
         }
-        let table = study.table().filter(|_| !line.options.given("SortToplist"));
-        let statistic = table.map(|table| table.statistic);
-        let is_band_given = line.options.given("Freq") || line.options.given("FreqBand");
-        let band = is_band_given.then_some(&study.config.spec().grid.frequency);
-        let value = match (self.threshold, table) {
-            (None, Some(table)) => loudest(table, band)?,
-            (given, _) => given,
-        };
+        let follow_up = (self.follow_up.as_deref()).map(|name| read_follow_up(name, &study));
+        let follow_up = follow_up.transpose()?;
+        let mut result = None;
+        if let Some((name, table)) = study
+            .result
+            .as_ref()
+            .filter(|_| !line.options.given("SortToplist"))
+        {
+            let recorded = recorded_options(name, table, &study.inputs)?;
+            let [start, width] = ["Freq", "FreqBand"].map(|flag| recorded.real(flag));
+            let (start, width) = start
+                .zip(width)
+                .with_context(|| format!("{name} does not record its band"))?;
+            result = Some(SearchResult {
+                table,
+                band: [start + width.min(0.0), start + width.max(0.0)],
+                follow_up: follow_up.as_ref(),
+            });
+        }
+        let (recorder, statistic) = (
+            Recorder::new(&study.inputs),
+            result.map(|own| own.table.statistic),
+        );
         let request = SensitivityRequest {
             injections: self.injections,
+            band_width: self.band,
             templates: self.templates as u64,
             sky: self.sky,
-            threshold: Threshold { statistic, value },
-            strains: self.h0,
-            lines: Default::default(),
+            threshold: Threshold {
+                statistic,
+                value: self.threshold,
+            },
+            result,
+            strains: self.h0.clone(),
+            lines: LineList::read(&self.lines, &recorder)?,
+            distance: self.distance,
             seed: self.seed.cast_unsigned(),
         };
         request.check()?;
@@ -99,65 +147,41 @@ impl Args {
             check_ranking(&line.options, Options::of(&study.config))?;
         }
 
-        let (started, count) = (Instant::now(), request.injections);
-        let task = format!("injecting {count} signals");
-        let mut outcome = study.run(&task, async |job, show| {
+        let started = Instant::now();
+        let mut outcome = study.run("injecting signals", async |job, show| {
             sensitivity(job, &request, show).await
         })?;
-        let seconds = started.elapsed().as_secs_f64();
+        let (seconds, count) = (started.elapsed().as_secs_f64(), outcome.trials.len());
         study.conclude(&mut outcome.warnings, &mut outcome.provenance)?;
         note!("Injected {count} in {}", duration(seconds));
-        let json = serde_json::to_string(&outcome)?;
-        write_outcome(outputs, output, &json, &outcome.to_csv())?;
+        outcome.provenance.inputs.extend(recorder.inputs());
+        if let Some(name) = &self.follow_up {
+            outcome.provenance.input(name, &study.inputs)?;
+        }
+        self.write(&outcome, outputs)
+    }
+
+    fn write(&self, outcome: &Sensitivity, outputs: &Outputs) -> Result<()> {
+        let (json, mut files) = (|| serde_json::to_string(outcome), Vec::new());
+        if let Some(name) = &self.output {
+            let text = if is_csv(name) {
+                outcome.to_csv()
+            } else {
+                json()? + "\n"
+            };
+            files.push((name.clone(), text.into_bytes()));
+        }
+        files.extend((self.table.clone()).map(|name| (name, outcome.bands_to_csv().into_bytes())));
+        if let Some(folder) = &self.figures {
+            let figures = charts::limits(outcome).into_iter();
+            let figures = Vec::from_iter(figures.map(|figure| (figure.file_stem(), figure)));
+            files.extend(figure_files(folder, &figures, &outcome.provenance)?);
+        }
+        outputs.write(&files)?;
         match self.json {
-            true => outln!("{json}"),
-            false => print(&outcome),
+            true => outln!("{}", json()?),
+            false => limits::print(outcome),
         }
         Ok(())
     }
-}
-
-/// The best value of the toplist, or of its rows in `band`.
-fn loudest(table: &ResultTable, band: Option<&Axis>) -> Result<Option<f64>> {
-    let is_inside = |frequency: f64| {
-        band.is_none_or(|band| {
-            let from_middle = frequency - (band.start + 0.5 * band.width);
-            from_middle.abs() <= 0.5 * band.width.abs() + band.step.max(1e-9)
-        })
-    };
-    let best = (table.candidates().into_iter()).find(|it| is_inside(it.spin.frequency()));
-    ensure!(
-        best.is_some() || band.is_none(),
-        "the toplist has no row in this band, so the band's loudest candidate is unknown; \
-         search the band by itself or with --toplistBand, or give --threshold"
-    );
-    Ok(best.map(|it| it.score.value(table.statistic).into()))
-}
-
-fn print(outcome: &Sensitivity) {
-    let (statistic, threshold) = (&outcome.statistic, outcome.threshold);
-    let templates = quantity(outcome.templates as f64);
-    outln!(
-        "A signal is found if {statistic} passes {threshold:.4} in any of the {templates} templates around it."
-    );
-    outln!("\n        h0     found       efficiency  analytic");
-    for point in &outcome.efficiency {
-        let found = format!("{}/{}", point.found, point.injected);
-        let analytic = (point.analytic).map_or(String::new(), |share| format!("{share:>10.3}"));
-        let (h0, share, error) = (point.h0, point.share.value, point.share.error);
-        outln!("{h0:>10.3e}{found:>10}{share:>9.3} ± {error:.3}{analytic}");
-    }
-    let row =
-        |name: &str, text: Option<String>| outln!("{name:<23}{}", text.unwrap_or("none".into()));
-    let strain = |h0| format!("{h0:.3e}");
-    let depth = outcome.depth.map(|depth| with_error(depth) + " /sqrt(Hz)");
-    outln!("\nNoise                  {:.3e} /sqrt(Hz)", outcome.noise);
-    row("Mean mismatch", Some(with_error(outcome.mismatch)));
-    row("90% upper limit on h0", outcome.upper_limit.map(with_error));
-    row("Analytic estimate", outcome.analytic_limit.map(strain));
-    row(
-        "  with one template",
-        outcome.one_template_limit.map(strain),
-    );
-    row("Depth", depth);
 }

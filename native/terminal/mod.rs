@@ -23,6 +23,7 @@ macro_rules! warning {
 #[cfg(windows)]
 pub mod double_click;
 pub mod format;
+pub mod limits;
 pub mod progress;
 pub mod signals;
 pub mod summary;

@@ -4,11 +4,13 @@ mod candidate;
 mod data;
 mod findings;
 mod followed;
+mod limits;
 
 pub use candidate::{growth, per_segment};
 pub use data::{spectrum, up_time};
 pub use findings::{Findings, Place, Sample, statistic_label};
 pub use followed::{estimates, stages, verdict};
+pub use limits::limits;
 
 use crate::plot::{Axis, Scale};
 

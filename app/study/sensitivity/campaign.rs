@@ -1,81 +1,94 @@
 //! Injections in rounds, each round's amplitudes chosen from those before.
 
-use super::curve;
-use super::injector::{Injector, Order};
-use super::population::WHOLE_GRID;
-use super::types::{Efficiency, Trial};
+use super::curve::CONFIDENCE;
+use super::fit::Fit;
+use super::injector::Order;
+use super::response::Responses;
+use super::types::Trial;
 use crate::Result;
-use crate::sort::SharedSort;
-use crate::study::Measured;
 
-const ROUNDS: usize = 5;
-/// The ratio of neighbouring amplitudes: one step.
-const STEP: f64 = 1.12;
+const ROUNDS: usize = 3;
+/// Amplitudes are powers of ten in these steps, so that all bands share them.
+const STEPS_PER_DECADE: f64 = 20.0;
 /// The first round's amplitudes, as steps from the limit that is expected, draw the whole curve.
-const FIRST_STEPS: &[i32] = &[-12, -10, -8, -6, -4, -2, 0, 2, 4];
-const LATER_STEPS: &[i32] = &[-3, -2, -1, 0, 1, 2];
+const FIRST_STEPS: &[i32] = &[0, -6, 2, -4, -9, 4, -2, -12];
+const LATER_STEPS: &[i32] = &[0, -3, 1, -2, -1, 2, -4];
 /// Steps by which the amplitudes move while the limit lies beyond them.
-const JUMP: i32 = 7;
+const JUMP: i32 = 8;
 
-impl Injector<'_> {
-    /// Injects at `strains` in turn or, if there are none, around the limit, which is near `guess`.
-    pub async fn run(
-        &self,
-        count: usize,
-        strains: &[f64],
-        guess: f64,
-        progress: &mut dyn FnMut(f64),
-    ) -> Result<Vec<Trial>> {
-        let (mut trials, mut centre) = (Vec::new(), 0);
-        for round in 0..ROUNDS {
-            let steps = if round == 0 { FIRST_STEPS } else { LATER_STEPS };
-            let strain = |number: usize| match strains {
-                [] => guess * STEP.powi(centre + steps[number % steps.len()]),
-                _ => strains[number % strains.len()],
-            };
-            let (first, end) = (trials.len(), count * (round + 1) / ROUNDS);
-            let on_round = &mut |share| progress((round as f64 + share) / ROUNDS as f64);
-            let order = |number| Order {
-                number,
-                h0: strain(number),
-                band: WHOLE_GRID,
-                threshold: self.criterion.value,
-            };
-            let orders = Vec::from_iter((first..end).map(order));
-            trials.extend(self.trials(&orders, on_round).await?);
-            let points = tally(&trials);
-            centre = match curve::limit(&points) {
-                Some(limit) => (limit.value / guess).log(STEP).round() as i32,
-                None if points[0].found == points[0].injected => centre - JUMP,
-                None => centre + JUMP,
-            };
-        }
-        Ok(trials)
+/// One band's injections.
+pub struct Campaign {
+    pub band: [f64; 2],
+    pub threshold: f64,
+    /// Those of its signals in the population.
+    pub numbers: std::ops::Range<usize>,
+    /// The amplitude at which its limit is expected.
+    pub guess: f64,
+    pub trials: Vec<Trial>,
+    /// Each trial's strength, and whether it is found.
+    pub outcomes: Vec<(f64, bool)>,
+}
+
+impl Campaign {
+    fn orders(&self, round: usize, rounds: usize, strains: &[f64]) -> impl Iterator<Item = Order> {
+        let centre = (STEPS_PER_DECADE * self.guess.log10()).round() as i32;
+        let steps = if round == 0 { FIRST_STEPS } else { LATER_STEPS };
+        (self.trials.len()..self.numbers.len() * (round + 1) / rounds).map(move |at| Order {
+            number: self.numbers.start + at,
+            h0: match strains {
+                [] => strain(centre + steps[at % steps.len()]),
+                _ => strains[at % strains.len()],
+            },
+            band: self.band,
+            threshold: self.threshold,
+        })
+    }
+
+    pub fn fit<'a>(&self, responses: &'a Responses) -> Fit<'a> {
+        Fit::new(self.outcomes.clone(), &responses.all)
+    }
+
+    fn improve_guess(&mut self, responses: &Responses) {
+        let found = self.trials.iter().filter(|trial| trial.found).count();
+        self.guess = match self.fit(responses).amplitude(CONFIDENCE) {
+            Some(limit) => limit,
+            None if found == self.trials.len() => self.guess / strain(JUMP),
+            // A loss of the loudest of a few signals says little.
+            None if 2 * found > self.trials.len() => self.guess * strain(1),
+            None => self.guess * strain(JUMP),
+        };
     }
 }
 
-/// The efficiency at each amplitude, in rising order.
-pub fn tally(trials: &[Trial]) -> Vec<Efficiency> {
-    let mut outcomes: Vec<(f64, bool)> =
-        trials.iter().map(|trial| (trial.h0, trial.found)).collect();
-    outcomes.shared_sort_by(|a, b| a.0.total_cmp(&b.0));
-    let point = |alike: &[(f64, bool)]| {
-        let (injected, found) = (
-            alike.len(),
-            alike.iter().filter(|outcome| outcome.1).count(),
-        );
-        // The spread of the beta distribution, which does not vanish when all are found.
-        let [all, hits] = [injected + 2, found + 1].map(|count| count as f64);
-        Efficiency {
-            h0: alike[0].0,
-            injected,
-            found,
-            share: Measured {
-                value: found as f64 / injected as f64,
-                error: (hits * (all - hits) / (all + 1.0)).sqrt() / all,
-            },
-            analytic: None,
+fn strain(step: i32) -> f64 {
+    libm::pow(10.0, f64::from(step) / STEPS_PER_DECADE)
+}
+
+/// Injects at `strains` in turn or, if there are none, around each band's limit. A round is one call of `inject`.
+pub async fn run(
+    campaigns: &mut [Campaign],
+    strains: &[f64],
+    responses: &Responses<'_>,
+    mut inject: impl AsyncFnMut(&[Order], &mut dyn FnMut(f64)) -> Result<Vec<Trial>>,
+    progress: &mut dyn FnMut(f64),
+) -> Result<()> {
+    let rounds = if strains.is_empty() { ROUNDS } else { 1 };
+    for round in 0..rounds {
+        let (mut orders, mut counts) = (Vec::new(), Vec::new());
+        for campaign in campaigns.iter() {
+            let before = orders.len();
+            orders.extend(campaign.orders(round, rounds, strains));
+            counts.push(orders.len() - before);
         }
-    };
-    outcomes.chunk_by(|a, b| a.0 == b.0).map(point).collect()
+        let on_round = &mut |share| progress((round as f64 + share) / rounds as f64);
+        let mut trials = inject(&orders, on_round).await?.into_iter();
+        for (campaign, count) in campaigns.iter_mut().zip(counts) {
+            for trial in trials.by_ref().take(count) {
+                (campaign.outcomes).push((responses.strength(&trial), trial.found));
+                campaign.trials.push(trial);
+            }
+            campaign.improve_guess(responses);
+        }
+    }
+    Ok(())
 }

@@ -1,21 +1,72 @@
-//! From counts of found signals, or from χ² statistics, to the amplitude at which 90% are found.
+//! Efficiency against amplitude: as a table, and from χ² statistics.
 
-use std::f64::consts::{FRAC_PI_2, SQRT_2};
+use std::f64::consts::FRAC_PI_2;
 
-use super::types::Efficiency;
+use serde::{Deserialize, Serialize};
+
 use crate::signal::AntennaMatrix;
 use crate::stats::distributions::{noncentral_chi2_tail, solve};
-use crate::study::Measured;
 
 pub const CONFIDENCE: f64 = 0.9;
-/// The normal distribution's quantile at that.
-const QUANTILE: f64 = 1.281_551_565_544_6;
-/// The curve has a long foot, so only amplitudes within these factors of the limit are fitted.
-const WINDOW: [f64; 2] = [0.64, 1.6];
-/// The chance of an outcome against all odds, as beside a line. Without it one would bend the fit.
-const LAPSE: f64 = 0.002;
+/// Those of a band's two limits.
+pub const CONFIDENCES: [f64; 2] = [CONFIDENCE, 0.95];
 /// Points in the table of the chance of detection.
 const TABLE: usize = 128;
+/// A curve's points lie this far apart in ln h0, and so many of them below and above its limit.
+const CURVE_STEP: f64 = 0.03;
+const CURVE_POINTS: [i32; 2] = [80, 45];
+
+/// The share of signals that are found, against their amplitude.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Curve {
+    /// The first point's ln h0.
+    start: f64,
+    shares: Vec<f32>,
+}
+
+impl Curve {
+    /// Tabulates an `efficiency` whose limit is near `centre`.
+    pub fn new(centre: f64, efficiency: impl Fn(f64) -> f64) -> Self {
+        let [below, above] = CURVE_POINTS;
+        let place = |at: i32| centre.ln() + f64::from(at) * CURVE_STEP;
+        Self {
+            start: place(-below),
+            shares: Vec::from_iter((-below..=above).map(|at| efficiency(place(at).exp()) as f32)),
+        }
+    }
+
+    pub fn at(&self, h0: f64) -> f64 {
+        let last = self.shares.len() - 1;
+        let place = ((h0.ln() - self.start) / CURVE_STEP).clamp(0.0, last as f64);
+        let below = (place as usize).min(last - 1);
+        let [from, to] = [below, below + 1].map(|at| f64::from(self.shares[at]));
+        from + (to - from) * (place - below as f64)
+    }
+}
+
+/// The amplitude at which a rising `efficiency` passes `confidence`, if it does.
+pub fn crossing(efficiency: impl Fn(f64) -> f64, confidence: f64) -> Option<f64> {
+    let (low, high) = (-150.0, 80.0);
+    let is_past = |log: f64| efficiency(log.exp()) > confidence;
+    (!is_past(low) && is_past(high)).then(|| solve(low, high, is_past).exp())
+}
+
+/// The rise of `efficiency` per unit of ln h0.
+pub fn slope(efficiency: impl Fn(f64) -> f64, h0: f64) -> f64 {
+    const HALF: f64 = 0.05;
+    (efficiency(h0 * HALF.exp()) - efficiency(h0 / HALF.exp())) / (2.0 * HALF)
+}
+
+/// `count` pairs of cos ι and ψ that cover all orientations evenly. `offset`, below 1, selects one such set.
+pub fn orientations(count: u32, offset: f64) -> impl Iterator<Item = (f64, f64)> + Clone {
+    (0..count).map(move |at| {
+        let turns = (f64::from(at) + 7.0 * (offset - 0.5)) * 0.618_034;
+        (
+            (f64::from(at) + offset) / f64::from(count),
+            FRAC_PI_2 * turns.fract(),
+        )
+    })
+}
 
 /// What a source's position and its grid leave of a signal.
 #[derive(Debug, Clone, Copy)]
@@ -38,14 +89,10 @@ pub struct Analytic {
 
 impl Analytic {
     pub fn new(recoveries: &[Recovery], threshold: f64, segments: usize) -> Self {
-        let orientations = (0..48).map(|at| {
-            let share = (f64::from(at) + 0.5) / 48.0;
-            (share, FRAC_PI_2 * (f64::from(at) * 0.618_034).fract())
-        });
         let powers = recoveries.iter().flat_map(|recovery| {
             let kept = (1.0 - recovery.mismatch) * recovery.gain;
             let found = move |(cosi, psi)| kept * recovery.matrix.snr_squared(cosi, psi);
-            orientations.clone().map(found)
+            orientations(48, 0.5).map(found)
         });
         let dof = 4.0 * segments as f64;
         let power_step =
@@ -71,51 +118,4 @@ impl Analytic {
     pub fn limit(&self) -> f64 {
         solve(-20.0, 20.0, |log| self.efficiency(log.exp()) > CONFIDENCE).exp()
     }
-}
-
-/// The amplitude at which 90% are found, if it lies among those of `points`, which rise.
-pub fn limit(points: &[Efficiency]) -> Option<Measured> {
-    let rough = fit(points)?;
-    let is_near = |point: &&Efficiency| (WINDOW[0]..WINDOW[1]).contains(&(point.h0 / rough.value));
-    let near: Vec<Efficiency> = points.iter().filter(is_near).copied().collect();
-    fit(&near).or(Some(rough))
-}
-
-/// The mean and the spread of the limit, over all normal curves in ln h0, each weighted by its likelihood.
-fn fit(points: &[Efficiency]) -> Option<Measured> {
-    let [lowest, highest] = [points.first()?, points.last()?].map(|point| point.h0.ln());
-    let places =
-        (0..=400).map(|at| lowest - 1.0 + (highest - lowest + 2.0) * f64::from(at) / 400.0);
-    let widths = (0..24).map(|at| 0.08 * 1.14f64.powi(at));
-    let log_likelihood = |place: f64, width: f64| -> f64 {
-        let term = |point: &Efficiency| {
-            let normal = 0.5 * libm::erfc(-(QUANTILE + (point.h0.ln() - place) / width) / SQRT_2);
-            let chance = LAPSE + (1.0 - 2.0 * LAPSE) * normal;
-            point.found as f64 * chance.ln()
-                + (point.injected - point.found) as f64 * (1.0 - chance).ln()
-        };
-        points.iter().map(term).sum()
-    };
-    let curves: Vec<(f64, f64)> = places
-        .flat_map(|place| {
-            widths
-                .clone()
-                .map(move |width| (place, log_likelihood(place, width)))
-        })
-        .collect();
-    let best = curves
-        .iter()
-        .fold(f64::MIN, |best, curve| best.max(curve.1));
-    let [total, first, second] = [0, 1, 2].map(|order| {
-        let moment = |(place, log): &(f64, f64)| (place - lowest).powi(order) * (log - best).exp();
-        curves.iter().map(moment).sum::<f64>()
-    });
-    let (mean, square) = (first / total, second / total);
-    (0.0..=highest - lowest).contains(&mean).then(|| {
-        let value = (lowest + mean).exp();
-        Measured {
-            value,
-            error: value * (square - mean * mean).max(0.0).sqrt(),
-        }
-    })
 }

@@ -23,7 +23,7 @@ fn an_injection_gives_what_the_whole_search_gives_with_it() {
     ] {
         let scene = Scene::new(0.0, flags);
         let request = SensitivityRequest {
-            injections: 10,
+            injections: Some(10),
             strains: vec![3e-25],
             ..Default::default()
         };
@@ -46,7 +46,7 @@ fn a_gpu_gives_the_same_trials() {
         "--computeBSGL --SortToplist=2 --Fstar0sc=55 --oLGX=0.01,0.01",
     );
     let request = SensitivityRequest {
-        injections: 10,
+        injections: Some(10),
         templates: 0,
         strains: vec![3e-25],
         ..Default::default()
@@ -68,7 +68,7 @@ fn a_gpu_gives_the_same_trials() {
 #[test]
 fn the_upper_limit_is_near_the_analytic_one() {
     let mut request = SensitivityRequest {
-        injections: 400,
+        injections: Some(400),
         templates: 0,
         sky: SkyChoice::All,
         ..Default::default()
@@ -110,7 +110,7 @@ fn the_upper_limit_is_near_the_analytic_one() {
 #[test]
 fn amplitudes_that_miss_the_limit_give_none() {
     let request = SensitivityRequest {
-        injections: 20,
+        injections: Some(20),
         templates: 0,
         strains: vec![1e-27, 2e-27],
         ..Default::default()

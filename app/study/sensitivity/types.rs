@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::lines::LineList;
-use crate::formats::Provenance;
+use crate::formats::{Provenance, ResultTable};
 use crate::stats::Statistic;
-use crate::study::csv::{csv_number, csv_table};
-use crate::study::{Measured, Parameters};
+use crate::study::{FollowUp, Measured, Parameters};
 
 /// Where on the sky signals are injected.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,51 +21,70 @@ pub enum SkyChoice {
 }
 
 /// What a template must pass for an injection to count as found.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Threshold {
     /// By default, that of the search's first toplist.
     pub statistic: Option<Statistic>,
-    /// By default, the median of the largest value that Gaussian noise gives in the whole search.
+    /// By default, each band's loudest candidate. Without a toplist, the median of the largest value
+    /// that Gaussian noise gives in the whole search.
     pub value: Option<f64>,
+}
+
+/// What a search has found.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct SearchResult<'a> {
+    /// One toplist.
+    pub table: &'a ResultTable,
+    /// The lowest and the highest frequency that was searched.
+    pub band: [f64; 2],
+    /// Verdicts that need not be found again.
+    pub follow_up: Option<&'a FollowUp>,
 }
 
 /// How large a campaign is, and what counts as found.
 #[derive(Debug, Clone, PartialEq)]
-pub struct SensitivityRequest {
-    /// Signals in all.
-    pub injections: usize,
-    /// The least templates searched around each, as far as the grid has them nearby.
+pub struct SensitivityRequest<'a> {
+    /// Signals in all. By default 100 for each band, and at least 1,000.
+    pub injections: Option<usize>,
+    /// The width in Hz of the bands that get a limit each. The default follows the toplist's sub-bands.
+    pub band_width: Option<f64>,
+    /// The least templates searched around each signal, as far as the grid has them nearby.
     pub templates: u64,
     /// Where they are.
     pub sky: SkyChoice,
     /// When one is found.
     pub threshold: Threshold,
+    /// Sets the bands' thresholds, unless `threshold` has a value.
+    pub result: Option<SearchResult<'a>>,
     /// The amplitudes to try; if none, they are chosen around the upper limit.
     pub strains: Vec<f64>,
     /// The known lines, as given to the clustering.
     pub lines: LineList,
+    /// In kiloparsecs, for limits on the ellipticity.
+    pub distance: Option<f64>,
     /// Selects the signals.
     pub seed: u64,
 }
 
-impl Default for SensitivityRequest {
+impl Default for SensitivityRequest<'_> {
     fn default() -> Self {
         Self {
-            injections: 1000,
+            injections: None,
+            band_width: None,
             templates: 1_000_000,
             sky: SkyChoice::default(),
-            threshold: Threshold {
-                statistic: None,
-                value: None,
-            },
+            threshold: Threshold::default(),
+            result: None,
             strains: Vec::new(),
             lines: LineList::default(),
+            distance: None,
             seed: 1,
         }
     }
 }
 
-/// The outcome of a campaign.
+/// The outcome of a campaign. Its overall figures are those of the unmarked bands together or,
+/// if there are none, of the other bands that have a limit.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Sensitivity {
@@ -76,54 +94,138 @@ pub struct Sensitivity {
     pub provenance: Provenance,
     /// The statistic's name.
     pub statistic: String,
-    /// The value that it must pass.
-    pub threshold: f64,
+    /// The highest of the bands' thresholds on it.
+    pub threshold: Option<f64>,
     /// The fewest templates that were searched around an injection.
     pub templates: u64,
-    /// The harmonic mean of the noise over the SFTs, in 1/√Hz.
+    /// The harmonic mean of the noise over the SFTs and bands, in 1/√Hz.
     pub noise: f64,
     /// The mean share of a signal's power that its best template loses, without noise.
-    pub mismatch: Measured,
-    /// The amplitude at which 90% of signals are found, unless the amplitudes tried do not enclose it.
+    pub mismatch: Option<Measured>,
+    /// The amplitude at which 90% of the signals, spread evenly over the bands, are found.
     pub upper_limit: Option<Measured>,
-    /// `noise` over that, in 1/√Hz.
+    /// The same for 95%.
+    #[serde(default)]
+    pub upper_limit95: Option<Measured>,
+    /// The mean of the bands' depths, in 1/√Hz.
     pub depth: Option<Measured>,
-    /// The upper limit that Gaussian noise would give at the measured mismatches of each signal's
-    /// templates; none for number counts.
+    /// The amplitude at which 90% would pass the thresholds in Gaussian noise, at the measured
+    /// mismatches of each signal's templates; none for number counts.
     pub analytic_limit: Option<f64>,
     /// The same if a signal had its best template alone, as the usual estimate has it.
     pub one_template_limit: Option<f64>,
-    /// By rising amplitude.
+    /// In kiloparsecs, for the bands' ellipticities.
+    #[serde(default)]
+    pub distance: Option<f64>,
+    /// By rising frequency.
+    #[serde(default)]
+    pub bands: Vec<BandLimit>,
+    /// All trials, by rising amplitude.
     pub efficiency: Vec<Efficiency>,
-    /// The GPS time at which the trials' frequencies hold.
+    /// The GPS time at which frequencies hold.
     pub reference_time: f64,
-    /// Every injection.
+    /// Every injection, band after band.
     pub trials: Vec<Trial>,
     /// What is doubtful in the input or the outcome.
     pub warnings: Vec<String>,
 }
 
-impl Sensitivity {
-    /// The efficiency curve under a row of headings. Every row repeats the limit and the depth, and
-    /// the provenance fills the first cell of a last column.
-    pub fn to_csv(&self) -> String {
-        let number = csv_number;
-        let row = |point: &Efficiency| {
-            let cells = [
-                ("h0", number(Some(point.h0))),
-                ("injected", point.injected.to_string()),
-                ("found", point.found.to_string()),
-                ("efficiency", number(Some(point.share.value))),
-                ("efficiency_error", number(Some(point.share.error))),
-                ("analytic", number(point.analytic)),
-                ("limit", number(self.upper_limit.map(|own| own.value))),
-                ("limit_error", number(self.upper_limit.map(|own| own.error))),
-                ("depth", number(self.depth.map(|own| own.value))),
-                ("depth_error", number(self.depth.map(|own| own.error))),
-            ];
-            cells.map(|(name, value)| (name.to_owned(), value)).to_vec()
-        };
-        csv_table(&mut self.efficiency.iter().map(row), &self.provenance)
+/// The limits of one frequency band.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BandLimit {
+    /// Its edges in Hz, at the reference time.
+    pub frequency: [f64; 2],
+    /// The value that the statistic must pass in it, unless it can have no limit.
+    pub threshold: Option<f64>,
+    /// The harmonic mean of its noise, in 1/√Hz.
+    pub noise: Option<f64>,
+    /// Its signals.
+    pub injected: usize,
+    /// Those of them that are not found.
+    pub lost: Losses,
+    /// The amplitude at which 90% of signals are found.
+    pub upper_limit: Option<Measured>,
+    /// The same for 95%.
+    pub upper_limit95: Option<Measured>,
+    /// `noise` over `upper_limit`, in 1/√Hz.
+    pub depth: Option<Measured>,
+    /// `noise` over `upper_limit95`.
+    pub depth95: Option<Measured>,
+    /// The ellipticity that gives `upper_limit` at the band's lower edge, if a distance is given.
+    pub ellipticity: Option<Measured>,
+    /// The same for `upper_limit95`.
+    pub ellipticity95: Option<Measured>,
+    /// What sets it apart from a quiet band.
+    pub mark: Option<BandMark>,
+    /// The mark in words.
+    pub reason: String,
+}
+
+/// Why a band has no limit, or none for all of its sources.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BandMark {
+    /// Some of its bins have been replaced with noise or zeros.
+    Cleaned,
+    /// It holds a line, or a loud candidate that is not confirmed.
+    Disturbed,
+    /// Loud candidates elsewhere have displaced its own from the toplist.
+    Saturated,
+    /// It holds a confirmed signal. If it has a limit, that is for other sources.
+    Signal,
+    /// Its injections do not show where 90% are found.
+    Unmeasured,
+}
+
+impl BandMark {
+    /// One word, as in JSON.
+    pub fn name(self) -> &'static str {
+        ["cleaned", "disturbed", "saturated", "signal", "unmeasured"][self as usize]
+    }
+}
+
+impl BandLimit {
+    pub(super) fn set_mark(&mut self, mark: BandMark, reason: String) {
+        (self.mark, self.reason) = (Some(mark), reason);
+    }
+
+    /// Marks it, and leaves it without injections and without a limit.
+    pub(super) fn exclude(&mut self, mark: BandMark, reason: String) {
+        self.set_mark(mark, reason);
+        self.threshold = None;
+    }
+}
+
+/// The injections that each stage loses.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Losses {
+    /// Those below the threshold.
+    pub toplist: usize,
+    /// Those that pass it and are marked.
+    pub vetoes: usize,
+    /// Those that remain and are not confirmed.
+    pub follow_up: usize,
+}
+
+impl Losses {
+    /// Counts them.
+    pub fn of<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> Self {
+        let mut lost = Self::default();
+        for trial in trials.into_iter().filter(|trial| !trial.found) {
+            *match trial.lost_at {
+                Some(Stage::Toplist) | None => &mut lost.toplist,
+                Some(Stage::Vetoes) => &mut lost.vetoes,
+                Some(Stage::FollowUp) => &mut lost.follow_up,
+            } += 1;
+        }
+        lost
+    }
+
+    /// At all stages.
+    pub fn total(self) -> usize {
+        self.toplist + self.vetoes + self.follow_up
     }
 }
 
@@ -135,11 +237,14 @@ pub struct Efficiency {
     pub h0: f64,
     /// Signals of that amplitude.
     pub injected: usize,
-    /// Those that passed the threshold.
+    /// Those that survive every stage.
     pub found: usize,
-    /// Their share.
+    /// The others.
+    #[serde(default)]
+    pub lost: Losses,
+    /// The share that is found.
     pub share: Measured,
-    /// The share that the analytic estimate expects.
+    /// The share that the analytic estimate expects to pass the threshold.
     pub analytic: Option<f64>,
 }
 
