@@ -12,6 +12,7 @@ mod cli {
     pub mod flags;
     pub mod injections;
     pub mod inputs;
+    pub mod limits;
     pub mod lines;
     pub mod make_sfts;
     pub mod oddities;

@@ -41,7 +41,7 @@ pub struct Args {
     /// Width of the bands that get a limit each [default: the search's --toplistBand or 0.05, or a multiple of that]
     #[arg(long, value_name = "HZ", value_parser = positive)]
     band: Option<f64>,
-    /// Number of signals to inject, in all bands together [default: 100 per band, and at least 1000]
+    /// Number of signals to inject, in all bands together [default: 200 per band, from 1000 to 100000]
     #[arg(long, value_name = "N", value_parser = count(0, MAX_COUNT))]
     injections: Option<usize>,
     /// Also give limits on the ellipticity of a star at this distance in kiloparsecs

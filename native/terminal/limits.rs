@@ -24,7 +24,7 @@ pub fn print(outcome: &Sensitivity) {
         "   from (Hz)     to (Hz)  threshold     h0 90%  error     h0 95%  error  depth{ellipticity}"
     );
     (outcome.bands.iter()).for_each(|band| print_band(band, outcome.distance.is_some()));
-    outln!();
+    outln!("");
 
     let row =
         |name: &str, text: Option<String>| outln!("{name:<23}{}", text.unwrap_or("none".into()));
@@ -83,7 +83,7 @@ fn print_efficiency(outcome: &Sensitivity) {
             "{h0:>10.3e}{found:>10}{value:>9.3} ± {error:.3}{analytic:>10}{toplist:>16}{vetoes:>8}{follow_up:>11}"
         );
     }
-    outln!();
+    outln!("");
 }
 
 fn print_band(band: &BandLimit, has_distance: bool) {

@@ -175,7 +175,7 @@ fn a_plan_runs_as_it_is_and_its_loudest_candidate_sets_a_limit() {
     assert!(csv.starts_with("h0,injected,found,") && csv.contains("sft-sha256:"));
     assert_eq!(csv.lines().count(), 1 + limit.efficiency.len());
     let loudest = table(&scene.path("out")).candidates()[0].score.log10_bsgl;
-    assert_eq!(limit.threshold, f64::from(loudest));
+    assert_eq!(limit.threshold, Some(loudest.into()));
     assert!(
         (limit.depth.unwrap().value / plan.depth - 1.0).abs() < 0.25,
         "{plan:?} {:?}",

@@ -12,12 +12,12 @@ fn a_bands_threshold_comes_from_that_band() {
     let scene = Scene::new(&format!("{SOURCE}}}"));
     let line = "sensitivity out --Freq=50.01 --FreqBand=0.01 --injections=10 --templates=0";
     scene.search("--nCand1=3");
-    assert!(stderr(&scene.command(line).output().unwrap()).contains("no row in this band"));
+    assert!(stderr(&scene.command(line).output().unwrap()).contains("fill the toplist"));
 
     let rows = scene.toplist("--toplistBand=0.01").candidates();
     let own = rows.iter().find(|it| it.spin.frequency() > 50.01).unwrap();
     let limit: Sensitivity = json(&mut scene.command(line));
-    assert_eq!(limit.threshold, f64::from(own.score.two_f));
+    assert_eq!(limit.threshold, Some(own.score.two_f.into()));
     assert!(own.score.two_f < 0.1 * rows[0].score.two_f);
 }
 
@@ -113,7 +113,7 @@ fn a_cleaned_band_has_no_limit_and_its_neighbour_keeps_one() {
         inside
             .warnings
             .iter()
-            .any(|text| text.contains("removes 100 of 100"))
+            .any(|text| text.contains("cleaning has replaced"))
     );
     assert!(beside.upper_limit.is_some());
 }

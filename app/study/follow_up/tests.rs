@@ -148,7 +148,7 @@ fn a_direction_that_only_the_follow_up_searches_counts_as_trials() {
 fn random_signals_are_confirmed_and_their_errors_are_of_the_right_size() {
     let quiet = Scene::new(0.0, "");
     let request = SensitivityRequest {
-        injections: 24,
+        injections: Some(24),
         templates: 0,
         sky: SkyChoice::All,
         strains: vec![1.8e-25],

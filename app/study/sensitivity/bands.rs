@@ -14,8 +14,9 @@ const WIDTH: [f64; 2] = [0.05, 1.0];
 /// Bands: the most by default, and the most.
 const BANDS: [f64; 2] = [1000.0, 10_000.0];
 /// Injections in a band: the fewest that give a limit, and the default.
-pub const PER_BAND: [usize; 2] = [20, 100];
-const USUAL_INJECTIONS: usize = 1000;
+pub const PER_BAND: [usize; 2] = [20, 200];
+/// In all, by default: the fewest and the most.
+const USUAL_INJECTIONS: [usize; 2] = [1000, 100_000];
 pub const MOST_INJECTIONS: usize = 1_000_000;
 /// A band needs so many independent frequencies for its injections to meet different noise.
 const FEWEST_FREQUENCIES: f64 = 30.0;
@@ -47,13 +48,14 @@ pub fn parts(whole: &WholeSearch, request: &SensitivityRequest) -> Result<Vec<Pa
     let count = edges.len() - 1;
     let mut listed = Vec::new();
     if let Some(result) = request.toplist() {
-        let [low, high] = result.band;
+        let [low, high] = result.band.map(|edge| rounded(edge, 15));
         if edges[0] < low - grid.steps[0] || edges[count] > high + grid.steps[0] {
             return Err(StudyError::NotSearched { low, high }.into());
         }
         listed = toplist::divide(result, whole, &edges);
     }
-    let all = (request.injections).unwrap_or(USUAL_INJECTIONS.max(PER_BAND[1] * count)) as u64;
+    let usual = (PER_BAND[1] * count).clamp(USUAL_INJECTIONS[0], USUAL_INJECTIONS[1]);
+    let all = (request.injections).unwrap_or(usual.max(PER_BAND[0] * count)) as u64;
     // Too few injections for every band go to some, evenly spaced.
     let measured = (all / PER_BAND[0] as u64).clamp(1, count as u64);
     let before =

@@ -53,7 +53,7 @@ pub fn crossing(efficiency: impl Fn(f64) -> f64, confidence: f64) -> Option<f64>
 
 /// The rise of `efficiency` per unit of ln h0.
 pub fn slope(efficiency: impl Fn(f64) -> f64, h0: f64) -> f64 {
-    const HALF: f64 = 0.05;
+    const HALF: f64 = 0.08;
     (efficiency(h0 * HALF.exp()) - efficiency(h0 / HALF.exp())) / (2.0 * HALF)
 }
 

@@ -44,7 +44,7 @@ pub struct SearchResult<'a> {
 /// How large a campaign is, and what counts as found.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SensitivityRequest<'a> {
-    /// Signals in all. By default 100 for each band, and at least 1,000.
+    /// Signals in all. By default 200 for each band, from 1,000 to 100,000.
     pub injections: Option<usize>,
     /// The width in Hz of the bands that get a limit each. The default follows the toplist's sub-bands.
     pub band_width: Option<f64>,

@@ -28,7 +28,7 @@ impl Scene {
     }
 
     /// The message of a command that must fail.
-    fn complaint(&self, line: &str) -> String {
+    pub fn complaint(&self, line: &str) -> String {
         let output: Output = self.command(line).output().unwrap();
         assert_eq!(output.status.code(), Some(1), "{line}: {}", stderr(&output));
         stderr(&output)
