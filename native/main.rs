@@ -11,6 +11,7 @@ mod gpu;
 mod output;
 mod schedulers;
 mod search;
+mod study;
 
 const VERSION: &str = concat!("chirpless ", env!("CARGO_PKG_VERSION"));
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Band, Campaign, ResultError};
-use crate::formats::{Place, PrintedRow, UnitResult, statistic_name, toplist_file};
+use crate::formats::{Place, PrintedRow, UnitResult, push_rows, statistic_name, toplist_head};
 use crate::search::by_key;
 use crate::stats::Statistic;
 
@@ -93,29 +93,34 @@ impl<'a> Merger<'a> {
         Ok(())
     }
 
-    /// The candidates that it holds, counted once for each list.
-    pub fn held(&self) -> usize {
-        let lists = self.groups.values().flatten();
-        lists.map(|list| list.entries.len()).sum()
-    }
-
-    /// For each toplist, what its file's name ends in, and its text after `header`. None if no result was added.
-    pub fn files(mut self, header: &str) -> Vec<(String, String)> {
-        let (headings, statistics) = self.columns.unwrap_or_default();
+    /// Each toplist's rows so far, as lines of its file. It keeps none of them.
+    pub fn take_rows(&mut self) -> Vec<String> {
+        let (headings, statistics) = self.columns.clone().unwrap_or_default();
         let parameters = 5 + usize::from(headings.contains("f3dot"));
-        let file = |(index, statistic): (usize, Statistic)| {
-            let mut rows = Vec::new();
-            for lists in self.groups.values_mut() {
+        let mut groups = std::mem::take(&mut self.groups);
+        let lines = |index: usize| {
+            let (mut rows, mut text) = (Vec::new(), String::new());
+            for lists in groups.values_mut() {
                 lists[index].prune(self.campaign.list_length);
                 let entries = std::mem::take(&mut lists[index].entries).into_iter();
                 rows.extend(entries.map(|entry| PrintedRow::read(&entry.printed, parameters)));
             }
+            push_rows(&mut text, rows);
+            text
+        };
+        (0..statistics.len()).map(lines).collect()
+    }
+
+    /// For each toplist, what its file's name ends in, and all before its rows. None if no result was added.
+    pub fn heads(self, header: &str) -> Vec<(String, String)> {
+        let (headings, statistics) = self.columns.unwrap_or_default();
+        let head = |(index, statistic): (usize, Statistic)| {
             let suffix = match index {
                 0 => String::new(),
                 _ => format!("-{}", statistic_name(statistic)),
             };
-            (suffix, toplist_file(header, statistic, &headings, rows))
+            (suffix, toplist_head(header, statistic, &headings))
         };
-        statistics.into_iter().enumerate().map(file).collect()
+        statistics.into_iter().enumerate().map(head).collect()
     }
 }

@@ -17,6 +17,8 @@ pub enum StudyError {
         "its candidate {candidate} is not in this toplist; give a follow-up of this search, or none"
     )]
     NotInToplist { candidate: usize },
+    #[error("its row in the table of candidates cannot be read")]
+    BadRow,
     #[error("--skyRadius must be from 0 to {limit} radians")]
     SkyRadius { limit: f64 },
     #[error("--falseAlarm must lie between 0 and 1")]
@@ -51,7 +53,7 @@ impl StudyError {
     pub(super) fn flags(&self) -> Vec<&str> {
         vec![match self {
             Self::OutsideBand { .. } => "refTime",
-            Self::NotOnSky { .. } => "candidates",
+            Self::NotOnSky { .. } | Self::BadRow => "candidates",
             Self::NotInToplist { .. } => "followUp",
             Self::SkyRadius { .. } => "skyRadius",
             Self::FalseAlarm => "falseAlarm",

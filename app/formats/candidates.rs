@@ -51,8 +51,12 @@ pub(crate) struct CandidateRow {
 }
 
 /// Reads rows of `freq alpha delta f1dot [f2dot [f3dot]]`, or the columns that have such headings.
-/// `text` is that of the file `name`, unless the name is a literal.
-pub(crate) fn read_candidates(name: &str, text: &str) -> Result<Vec<CandidateRow>> {
+/// `text` is that of the file `name`, unless the name is a literal. A bad row is an error in its place,
+/// unless most are bad.
+pub(crate) fn read_candidates(
+    name: &str,
+    text: &str,
+) -> Result<Vec<Result<CandidateRow, Box<Error>>>> {
     let table = Table::parse(name, text, &CANDIDATES)?;
     let [frequency, alpha, delta, f1dot] = table.columns()?;
     let is_headed = [FREQUENCY, ALPHA, DELTA]
@@ -80,7 +84,7 @@ pub(crate) fn read_candidates(name: &str, text: &str) -> Result<Vec<CandidateRow
         }
     };
 
-    let rows = table.rows(|row| {
+    let read = |row: &Row| {
         if !is_headed && !(4..=6).contains(&row.width()) {
             return Err(ValueError::Layout(LAYOUT));
         }
@@ -97,13 +101,16 @@ pub(crate) fn read_candidates(name: &str, text: &str) -> Result<Vec<CandidateRow
             spin: Spin(spin),
             reference_time: time.transpose()?.or(stated),
         })
-    })?;
-    match rows.is_empty() {
-        true => Err(Error::in_file(
+    };
+    let rows = table.rows(|row| Ok(read(row).map_err(|it| Box::new(table.error(row.line, it)))))?;
+    let bad = Vec::from_iter(rows.iter().filter_map(|row| row.as_ref().err()));
+    match (rows.len(), bad.len()) {
+        (0, _) => Err(Error::in_file(
             name,
             FileProblem::Lacks("rows of freq alpha delta f1dot"),
         )),
-        false => Ok(rows),
+        (all, count) if 2 * count > all => Err(*bad[0].clone()),
+        _ => Ok(rows),
     }
 }
 
@@ -201,7 +208,7 @@ mod tests {
             "# Reference time (MJD): 60100\n100.02 1.2 0.4 -1e-9",
             "freq,alpha,delta,f1dot,provenance\n100.02,1.2,0.4,-1e-9,# a # reference time: 1369958348.816 # b",
         ] {
-            let [row] = read_candidates("list", text).expect(text)[..] else {
+            let [Ok(row)] = read_candidates("list", text).expect(text)[..] else {
                 panic!("{text}")
             };
             assert_eq!(
@@ -214,7 +221,10 @@ mod tests {
                 "{text}"
             );
         }
-        let plain = read_candidates("list", "100 1 0.5 0 1e-20").unwrap()[0];
+        let plain = read_candidates("list", "100 1 0.5 0 1e-20")
+            .unwrap()
+            .remove(0)
+            .unwrap();
         assert_eq!((plain.spin.0[2], plain.reference_time), (1e-20, None));
     }
 

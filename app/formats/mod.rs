@@ -43,11 +43,13 @@ pub use noise_curve::{NOISE_AMPLITUDES, NoiseCurve};
 pub use pattern::expand_pattern;
 pub(crate) use printf::{general, rounded};
 pub use provenance::{Input, Provenance, Recorder};
-pub use result_table::{BAND_WIDTH, INCOMPLETE, ResultTable};
+pub(crate) use result_table::lack_in;
+pub use result_table::{BAND_WIDTH, INCOMPLETE, LACKS, ResultTable, lack_warning};
+pub use results::{LAST_LINE, reference_line, setting_lines, statistic_heading, statistic_name};
 pub(crate) use results::{
-    PrintedRow, REFERENCE_PREFIX, SETTING_PREFIX, printed_rows, toplist_file, toplist_text,
+    PrintedRow, REFERENCE_PREFIX, SETTING_PREFIX, printed_rows, push_rows, toplist_head,
+    toplist_text,
 };
-pub use results::{reference_line, setting_lines, statistic_heading, statistic_name};
 pub use segments::read_stretches;
 pub use segments::{SegmentLine, is_segment_list, read_segments};
 pub use sft::{SftHeader, SftWriter};
@@ -56,8 +58,8 @@ pub(crate) use sky::{ALL_SKY, parse_sky_region};
 pub use sky::{is_sky_grid, read_sky_points};
 pub(crate) use statements::read_short_lines;
 pub use statements::{Line, read_lines};
-pub(crate) use text::{MAX_RESULT_LINES, is_literal, literal};
-pub use text::{read_result_text, read_text, unquoted};
+pub use text::{MAX_RESULT_LINES, read_result_text, read_text, unquoted};
+pub(crate) use text::{is_literal, literal};
 pub(crate) use time::check_not_unix;
 pub use time::{check_time_scale, parse_epoch, parse_time};
 pub use timestamps::read_timestamps;

@@ -18,6 +18,9 @@ pub struct Provenance {
     pub command: Vec<String>,
     /// The files read, in order.
     pub inputs: Vec<Input>,
+    /// What is missing, if it comes from a partial merge.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub incomplete: Option<String>,
 }
 
 /// A file that was read.
@@ -36,6 +39,7 @@ impl Provenance {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             command: command.to_vec(),
             inputs: Vec::new(),
+            incomplete: None,
         }
     }
 
@@ -57,6 +61,11 @@ impl Provenance {
         std::iter::once(format!("chirpless: {}", self.version))
             .chain(argv)
             .chain(inputs)
+            .chain(
+                self.incomplete
+                    .iter()
+                    .map(|lack| format!("incomplete: {lack}")),
+            )
             .map(|line| on_one_line(&line))
             .collect()
     }

@@ -1,5 +1,6 @@
 //! Toplist files, read back.
 
+use std::io;
 use std::mem::take;
 
 use super::columns::{Field, Layout};
@@ -13,8 +14,25 @@ use crate::{Error, FileProblem, Result, ValueError};
 
 /// Begins the header's line that lists the units which a partial merge lacks.
 pub const INCOMPLETE: &str = "incomplete: it lacks the units";
+/// The part of it that JSON has too.
+pub const LACKS: &str = "it lacks the units";
 /// Begins the header's line that gives the width in Hz of a merged campaign's bands.
 pub const BAND_WIDTH: &str = "campaign band width: ";
+
+/// What the record in `text`, a header or a CSV file, says that its campaign lacks.
+pub(crate) fn lack_in(text: &str) -> Option<String> {
+    let (_, rest) = text.split_once(INCOMPLETE)?;
+    let units = rest.split(['#', ';', '"', '\r', '\n']).next()?;
+    Some(format!("{LACKS}{}", units.trim_end()))
+}
+
+/// The warning for a result with this [`lack`](ResultTable::lack).
+pub fn lack_warning(lack: &str) -> String {
+    format!(
+        "the result is a partial merge that {}",
+        lack.trim_start_matches("it ")
+    )
+}
 
 /// A toplist file of chirpless or LALSuite, read back.
 #[derive(Debug, Clone, PartialEq)]
@@ -95,10 +113,16 @@ impl ResultTable {
 
     /// A warning if it is a partial merge, which covers only some of its search's templates.
     pub fn incomplete(&self) -> Option<String> {
-        let units = (self.comments.iter()).find_map(|line| line.strip_prefix(INCOMPLETE))?;
-        Some(format!(
-            "the result is a partial merge that lacks the units{units}"
-        ))
+        self.lack().map(|lack| lack_warning(&lack))
+    }
+
+    /// What [`Provenance::incomplete`](super::Provenance::incomplete) says of anything made from it.
+    pub fn lack(&self) -> Option<String> {
+        let is_unit = |line: &String| line.starts_with("chirpless unit result");
+        match self.comments.first().is_some_and(is_unit) {
+            true => Some(format!("{LACKS} of its campaign but one")),
+            false => self.comments.iter().find_map(|line| lack_in(line)),
+        }
     }
 
     /// The detectors that have columns of their own, in order.
@@ -153,19 +177,40 @@ impl ResultTable {
 
     /// The table as a result file again.
     pub fn to_text(&self) -> String {
-        let comments = self.comments.iter().map(|line| format!("%% {line}\n"));
-        let mut text: String = comments.collect();
-        text += &format!("{COLUMNS_LINE}\n%% {}\n", self.headings.join(" "));
-        for row in &self.rows {
-            let cells: Vec<String> = row.iter().map(shortest).collect();
-            text += &(cells.join(" ") + "\n");
+        in_memory(&|out| self.write_text(&mut self.rows.iter().cloned(), out))
+    }
+
+    /// The same, with `rows` in place of its own.
+    pub fn write_text(
+        &self,
+        rows: &mut dyn Iterator<Item = Vec<f64>>,
+        out: &mut dyn io::Write,
+    ) -> io::Result<()> {
+        (self.comments.iter()).try_for_each(|line| writeln!(out, "%% {line}"))?;
+        writeln!(out, "{COLUMNS_LINE}\n%% {}", self.headings.join(" "))?;
+        for row in rows {
+            writeln!(
+                out,
+                "{}",
+                Vec::from_iter(row.iter().map(shortest)).join(" ")
+            )?;
         }
-        text + LAST_LINE + "\n"
+        writeln!(out, "{LAST_LINE}")
     }
 
     /// A row of headings, then the candidates, best first. The header's comments fill the first cell
     /// of a last column, where they trouble no reader.
     pub fn to_csv(&self) -> String {
+        let rows = || self.ranking().into_iter().map(|at| self.rows[at].clone());
+        in_memory(&|out| self.write_csv(&mut rows(), out))
+    }
+
+    /// The same, with `rows` in place of its own.
+    pub fn write_csv(
+        &self,
+        rows: &mut dyn Iterator<Item = Vec<f64>>,
+        out: &mut dyn io::Write,
+    ) -> io::Result<()> {
         let comments: Vec<String> = self.comments.iter().map(|c| format!("# {c}")).collect();
         let mut provenance = comments.join(" ");
         // A spreadsheet would take a heading that begins otherwise for a formula.
@@ -173,16 +218,13 @@ impl ResultTable {
             true => format!("'{text}"),
             false => text.clone(),
         };
-        let mut writer = csv::Writer::from_writer(Vec::new());
+        let mut writer = csv::Writer::from_writer(out);
         let headings = self.headings.iter().map(heading);
-        let mut written = writer.write_record(headings.chain(["provenance".to_owned()]));
-        for row in self.ranking() {
-            let cells = self.rows[row].iter().map(shortest);
-            written = written.and(writer.write_record(cells.chain([take(&mut provenance)])));
+        writer.write_record(headings.chain(["provenance".to_owned()]))?;
+        for row in rows {
+            writer.write_record(row.iter().map(shortest).chain([take(&mut provenance)]))?;
         }
-        written.expect("every row has a cell for each heading");
-        let bytes = writer.into_inner().expect("memory takes every write");
-        String::from_utf8_lossy(&bytes).into_owned()
+        writer.flush()
     }
 
     /// Reads the text of the file `name`.
@@ -232,6 +274,12 @@ impl ResultTable {
             comments: comments.collect(),
         })
     }
+}
+
+fn in_memory(write: &dyn Fn(&mut dyn io::Write) -> io::Result<()>) -> String {
+    let mut bytes = Vec::new();
+    write(&mut bytes).expect("every row has a cell for each heading");
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// The fewest digits that read back as `value`.

@@ -13,7 +13,8 @@ pub(super) const STATISTIC_PREFIX: &str = "%% candidates selected by ";
 pub const SETTING_PREFIX: &str = "setting: ";
 pub(crate) const REFERENCE_PREFIX: &str = "reference time: ";
 pub(super) const COLUMNS_LINE: &str = "%% columns:";
-pub(super) const LAST_LINE: &str = "%DONE";
+/// Shows that a result file is complete.
+pub const LAST_LINE: &str = "%DONE";
 /// More threads than this allows would only queue for fresh memory.
 const ROWS_PER_THREAD: usize = 7000;
 
@@ -134,22 +135,32 @@ pub(crate) fn toplist_text(
 }
 
 /// The same, from rows that are printed already.
-pub(crate) fn toplist_file(
+fn toplist_file(
     header: &str,
     statistic: Statistic,
     headings: &str,
-    mut rows: Vec<PrintedRow>,
+    rows: Vec<PrintedRow>,
 ) -> String {
+    let mut text = toplist_head(header, statistic, headings);
+    push_rows(&mut text, rows);
+    text + LAST_LINE + "\n"
+}
+
+/// What comes before the rows.
+pub(crate) fn toplist_head(header: &str, statistic: Statistic, headings: &str) -> String {
+    format!(
+        "{header}{}{COLUMNS_LINE}\n%% {headings}\n",
+        statistic_line(statistic)
+    )
+}
+
+/// Adds `rows` in a file's order.
+pub(crate) fn push_rows(text: &mut String, mut rows: Vec<PrintedRow>) {
     rows.sort_by(|a, b| {
         (a.parameters.partial_cmp(&b.parameters)).unwrap_or(std::cmp::Ordering::Equal)
     });
-    let mut text = format!(
-        "{header}{}{COLUMNS_LINE}\n%% {headings}\n",
-        statistic_line(statistic)
-    );
     text.reserve(rows.iter().map(|row| row.text.len() + 1).sum::<usize>() + 2 * LAST_LINE.len());
     text.extend(rows.iter().flat_map(|row| [&row.text[..], "\n"]));
-    text + LAST_LINE + "\n"
 }
 
 pub(super) fn statistic_line(statistic: Statistic) -> String {

@@ -13,7 +13,7 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const MAX_COMPRESSION: u64 = 100;
 
 /// The most lines in a file of results.
-pub(crate) const MAX_RESULT_LINES: usize = 13_000_000;
+pub const MAX_RESULT_LINES: usize = 13_000_000;
 
 /// The most that a text file may hold, after decompression.
 #[derive(Debug, Clone, Copy)]
@@ -60,7 +60,7 @@ pub fn read_result_text(name: &str, files: &dyn Files) -> Result<String> {
 }
 
 pub(crate) fn read_text_within(name: &str, files: &dyn Files, limit: Limit) -> Result<String> {
-    let text = (read_bytes(name, files, limit).and_then(|bytes| decode(&bytes)))
+    let text = (read_bytes(name, files, limit).and_then(decode))
         .map_err(|error| Error::unreadable(name, error))?;
     if text.contains('\0') {
         return Err(Error::in_file(name, FileProblem::NotText));
@@ -93,14 +93,20 @@ pub fn unquoted(text: &str) -> &str {
 }
 
 #[cfg(not(all(target_arch = "wasm32", feature = "web")))]
-fn decode(bytes: &[u8]) -> io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(bytes).0.into_owned())
+fn decode(bytes: Vec<u8>) -> io::Result<String> {
+    let decoded = |bytes: &[u8]| encoding_rs::UTF_8.decode(bytes).0.into_owned();
+    // A result can be too long to copy.
+    Ok(match String::from_utf8(bytes) {
+        Ok(text) if !text.starts_with('\u{feff}') => text,
+        Ok(text) => decoded(text.as_bytes()),
+        Err(error) => decoded(error.as_bytes()),
+    })
 }
 
 /// A worker has the same decoder built in, which spares the page its tables.
 #[cfg(all(target_arch = "wasm32", feature = "web"))]
-fn decode(bytes: &[u8]) -> io::Result<String> {
-    let parts = js_sys::Array::of1(&js_sys::Uint8Array::from(bytes));
+fn decode(bytes: Vec<u8>) -> io::Result<String> {
+    let parts = js_sys::Array::of1(&js_sys::Uint8Array::from(&bytes[..]));
     web_sys::Blob::new_with_u8_array_sequence(&parts)
         .and_then(|blob| web_sys::FileReaderSync::new()?.read_as_text(&blob))
         .map_err(|_| io::Error::other("the browser cannot hold it as text"))

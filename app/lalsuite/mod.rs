@@ -22,7 +22,9 @@ pub use flags::SEARCH_FLAGS;
 pub(crate) use output::Outputs;
 pub use planning::{PlanRequest, Proposal, propose};
 pub(crate) use print::{as_args, flags_of};
-pub use recorded::{read_candidate_table, recorded_options, recorded_reference_time};
+pub use recorded::{
+    CandidateTable, read_candidate_table, recorded_options, recorded_reference_time,
+};
 pub use resources::{MAX_GPU_SLOTS, parse_device, parse_gpu_load, parse_gpu_memory, parse_tuning};
 pub use simulation::{SIMULATE_FLAGS, SimulateCommand};
 pub use unit::{FILE_FLAGS, LOCAL_FLAGS, UNMERGEABLE_FLAGS};

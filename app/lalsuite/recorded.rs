@@ -3,7 +3,7 @@
 use super::SEARCH_FLAGS;
 use super::options::Options;
 use crate::astro::GpsTime;
-use crate::formats::{Files, ResultTable, literal, read_candidates, read_result_text};
+use crate::formats::{Files, ResultTable, lack_in, literal, read_candidates, read_result_text};
 use crate::study::Parameters;
 use crate::{Result, SettingError};
 
@@ -28,26 +28,54 @@ pub fn recorded_reference_time(
     Ok(recorded.real("refTime").filter(|time| *time > 0.0))
 }
 
+/// Candidates from a file.
+#[derive(Debug, Clone, Default)]
+pub struct CandidateTable {
+    /// In the file's order, or a result file's best first. A row that cannot be read is all zeros.
+    pub candidates: Vec<Parameters>,
+    /// The GPS time at which they hold, if the file says.
+    pub epoch: Option<f64>,
+    /// What is missing, if it comes from a partial merge.
+    pub lack: Option<String>,
+    /// Of the rows that cannot be read.
+    pub warning: Option<String>,
+}
+
 /// Reads a result file, rows of `freq alpha delta f1dot [f2dot [f3dot]]`, or those columns of a table that has
-/// their headings. Also gives the GPS time at which they hold, if the file says.
-pub fn read_candidate_table(
-    name: &str,
-    files: &dyn Files,
-) -> Result<(Vec<Parameters>, Option<f64>)> {
+/// their headings.
+pub fn read_candidate_table(name: &str, files: &dyn Files) -> Result<CandidateTable> {
     let text = match literal(name) {
         Some(_) => String::new(),
         None => read_result_text(name, files)?,
     };
     if ResultTable::is_toplist(&text) {
         let table = ResultTable::of_file(name, &text)?;
-        let time = recorded_reference_time(name, &table, files)?;
-        return Ok((Parameters::all_of(&table), time));
+        return Ok(CandidateTable {
+            candidates: Parameters::all_of(&table),
+            epoch: recorded_reference_time(name, &table, files)?,
+            lack: table.lack(),
+            warning: None,
+        });
     }
     let rows = read_candidates(name, &text)?;
-    let epoch = rows[0].reference_time;
+    let epoch = rows
+        .iter()
+        .flatten()
+        .next()
+        .and_then(|row| row.reference_time);
     let at_epoch = rows.iter().map(|row| {
-        let later = (epoch.zip(row.reference_time)).map_or(0.0, |(epoch, own)| epoch.since(own));
-        Parameters::new(row.sky, row.spin.moved(later))
+        row.as_ref().map_or(Parameters::default(), |row| {
+            let later =
+                (epoch.zip(row.reference_time)).map_or(0.0, |(epoch, own)| epoch.since(own));
+            Parameters::new(row.sky, row.spin.moved(later))
+        })
     });
-    Ok((at_epoch.collect(), epoch.map(GpsTime::as_secs_f64)))
+    let mut bad = rows.iter().filter_map(|row| row.as_ref().err());
+    Ok(CandidateTable {
+        candidates: at_epoch.collect(),
+        epoch: epoch.map(GpsTime::as_secs_f64),
+        lack: lack_in(&text),
+        warning: (bad.next())
+            .map(|first| format!("{} row(s) cannot be read, first {first}", 1 + bad.count())),
+    })
 }

@@ -13,7 +13,8 @@ mod trace;
 mod whole;
 
 pub use follow_up::{
-    FollowUp, FollowUpRequest, FollowUpStage, Followed, Measured, Parameters, Verdict, follow_up,
+    FollowUp, FollowUpRequest, FollowUpStage, Followed, Following, Measured, Parameters, Portion,
+    Reached, Verdict, follow_up, skipped_warning,
 };
 pub use planner::{Estimate, Target, estimate};
 pub(crate) use planner::{Estimator, Goal, design_search};
@@ -23,4 +24,4 @@ pub use sensitivity::{
     SkyChoice, Stage, Threshold, Trial, sensitivity,
 };
 pub use trace::{SegmentTrace, Trace, trace};
-pub(crate) use whole::WholeSearch;
+pub use whole::WholeSearch;

@@ -10,12 +10,12 @@ use crate::plan::{self, Outline, Stretch};
 use crate::search::SearchJob;
 
 /// The SFTs' headers are read once, and each SFT is verified when it is first used.
-pub(crate) struct WholeSearch<'a> {
-    pub job: SearchJob<'a>,
-    pub outline: Outline,
+pub struct WholeSearch<'a> {
+    pub(crate) job: SearchJob<'a>,
+    pub(crate) outline: Outline,
     /// In ascending order. They depend on the search, its data and `--gpuMemory` alone.
-    pub stretches: Vec<Stretch>,
-    pub device: SharedDevice,
+    pub(crate) stretches: Vec<Stretch>,
+    pub(crate) device: SharedDevice,
 }
 
 impl<'a> WholeSearch<'a> {
@@ -40,7 +40,7 @@ impl<'a> WholeSearch<'a> {
 
     /// The data for any `stretch` of the band, be it none of its own, with margins for all that can disturb a
     /// template in it or that a follow-up can reach. The grid is the whole search's.
-    pub fn load(&self, stretch: Stretch) -> Result<Searched> {
+    pub(crate) fn load(&self, stretch: Stretch) -> Result<Searched> {
         let (outline, spec) = (&self.outline, self.job.spec);
         let kept = outline.bins_of(stretch, spec.grid.frequency);
         let data = self.read(kept, outline.conditioning.assumed_noise.clone())?;
@@ -55,7 +55,7 @@ impl<'a> WholeSearch<'a> {
     }
 
     /// The same bins as `searched` has, divided only by the amplitude `noise`.
-    pub fn load_plain(&self, searched: &Searched, noise: f64) -> Result<Data> {
+    pub(crate) fn load_plain(&self, searched: &Searched, noise: f64) -> Result<Data> {
         self.read(searched.data.kept, Some(vec![noise]))
     }
 
@@ -79,6 +79,16 @@ impl<'a> WholeSearch<'a> {
         Ok(loader.load()?.0)
     }
 
+    /// A digest of its settings and inputs.
+    pub fn signature(&self) -> String {
+        self.outline.plan.signature()
+    }
+
+    pub(crate) fn reference_time(&self) -> f64 {
+        self.outline.plan.grid.reference_time.as_secs_f64()
+    }
+
+    /// The record of its inputs.
     pub fn provenance(&self) -> Provenance {
         Provenance {
             inputs: self.outline.plan.inputs.clone(),
@@ -86,7 +96,7 @@ impl<'a> WholeSearch<'a> {
         }
     }
 
-    pub fn detector_names(&self) -> Vec<String> {
+    pub(crate) fn detector_names(&self) -> Vec<String> {
         let detectors = self.outline.timeline.detectors.iter();
         detectors.map(ToString::to_string).collect()
     }

@@ -10,6 +10,7 @@ use super::ignored_flags::{DATA, GRID};
 use super::study::{Study, is_csv};
 use super::values::{MAX_COUNT, count};
 use crate::output::Outputs;
+use crate::output::file::PendingFile;
 use crate::terminal::{print_json, warn_all};
 
 const DETAILS: &str = "\
@@ -72,10 +73,13 @@ impl Args {
 
         let summary = summary(&clustering, table.rows.len());
         (clustering.clusters).retain(|it| !it.marks.iter().any(|mark| self.drop.contains(mark)));
-        match output.map(|name| (name, clustering.to_table(table))) {
-            Some((name, kept)) if is_csv(name) => outputs.write(&[(name, kept.to_csv())])?,
-            Some((name, kept)) => outputs.write(&[(name, kept.to_text())])?,
-            None => {}
+        if let Some(name) = output {
+            let (kept, mut rows) = clustering.rows_of(table);
+            let file = PendingFile::written(name, |out| match is_csv(name) {
+                true => Ok(kept.write_csv(&mut rows, out)?),
+                false => Ok(kept.write_text(&mut rows, out)?),
+            });
+            outputs.finish(vec![file?])?;
         }
         if self.json {
             return print_json(&clustering);
@@ -102,8 +106,13 @@ fn summary(clustering: &Clustering, templates: usize) -> String {
 }
 
 fn print_best(mut clustering: Clustering, top: usize) {
-    clustering.clusters.sort_by_key(|it| !it.marks.is_empty());
-    clustering.clusters.truncate(top);
+    let marked = clustering.clusters.iter().filter(|it| !it.marks.is_empty());
+    clustering.clusters = clustering
+        .unmarked()
+        .chain(marked)
+        .take(top)
+        .cloned()
+        .collect();
     if !clustering.clusters.is_empty() {
         let statistic = statistic_label(&clustering.statistic).replace("₁₀", "10");
         outln!(

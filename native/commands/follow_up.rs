@@ -5,15 +5,20 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use chirpless::internal::lalsuite::read_candidate_table;
 use chirpless::internal::study::{
-    FollowUp, FollowUpRequest, Followed, Measured, Parameters, Verdict, follow_up,
+    FollowUp, FollowUpRequest, Followed, Measured, Parameters, Verdict, WholeSearch,
 };
 
 use super::command_line::CommandLine;
 use super::ignored_flags::{DATA, GRID};
-use super::study::{Study, write_outcome};
+use super::study::{Study, is_csv};
 use super::values::{MAX_COUNT, count};
 use crate::output::Outputs;
+use crate::output::file::PendingFile;
+use crate::study::follow_up::Outcomes;
+use crate::study::{Runner, Work, digest};
 use crate::terminal::format::{duration, with_error};
+use crate::terminal::print_long;
+use crate::terminal::progress::progress;
 
 /// The numbers of candidates that are listed, and that are described in full.
 const LISTED: usize = 20;
@@ -21,7 +26,8 @@ const DESCRIBED: usize = 3;
 
 const DETAILS: &str = "\
 Each candidate gets a verdict from how its 2F grows, its parameters with errors, and h0, cos(iota) and psi. RESULT's \
-header names the data; a search's flags or an @file override it. It runs on the CPU unless --device says otherwise.
+header names the data; a search's flags or an @file override it. After an interruption, the same command \
+resumes from its checkpoint.
 
 Examples:
   chirpless follow-up result.txt --top=100 --output=follow-up.json
@@ -31,6 +37,21 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = DETAILS)]
 pub struct Args {
+    #[command(flatten)]
+    choice: Choice,
+    /// Write every candidate's outcome: as CSV if the name ends in .csv, else as JSON
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<String>,
+    /// The checkpoint, which is deleted at the end [default: OUTPUT.cpt]
+    #[arg(long = "fnameChkPoint", value_name = "FILE")]
+    checkpoint: Option<String>,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Choice {
     /// The result file of a search
     result: Option<String>,
     /// Follow only this many of the best candidates [default: all]
@@ -45,23 +66,30 @@ pub struct Args {
     /// Maximum probability of confirming Gaussian noise anywhere in the search [default: 0.01]
     #[arg(long = "falseAlarm", value_name = "P")]
     false_alarm: Option<f64>,
-    /// Write every candidate's outcome: as CSV if the name ends in .csv, else as JSON
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<String>,
-    /// Print the outcome as JSON
-    #[arg(long)]
-    json: bool,
 }
 
-impl Args {
-    pub fn run(self, line: &CommandLine, outputs: &Outputs) -> Result<()> {
-        let (result, output) = (self.result.as_deref(), self.output.as_deref());
-        let study = Study::open(line, result, &[DATA, GRID], outputs, output)?;
-        let (mut candidates, epoch) = match (&self.candidates, study.table()) {
-            (Some(name), _) => read_candidate_table(name, &study.inputs)?,
-            (None, Some(table)) => (Parameters::all_of(table), None),
+impl Choice {
+    /// Reads the candidates. Of the result file, only the header stays in memory.
+    pub fn open<'a>(
+        &'a self,
+        line: &'a CommandLine,
+        outputs: &Outputs,
+        output: Option<&str>,
+    ) -> Result<(Study<'a>, FollowUpRequest, Vec<String>)> {
+        let mut study = Study::open(line, self.result.as_deref(), &[DATA, GRID], outputs, output)?;
+        let (mut candidates, epoch, warning) = match (&self.candidates, study.table()) {
+            (Some(name), _) => {
+                let table = read_candidate_table(name, &study.inputs)?;
+                study.record.input(name, &study.inputs)?;
+                study.record.incomplete = table.lack.or(study.record.incomplete.take());
+                (table.candidates, table.epoch, table.warning)
+            }
+            (None, Some(table)) => (Parameters::all_of(table), None, None),
             _ => bail!("there are no candidates; name a result file, or give --candidates"),
         };
+        if let Some((_, table)) = &mut study.result {
+            table.rows = Vec::new();
+        }
         candidates.truncate(self.top.unwrap_or(usize::MAX));
         let request = FollowUpRequest {
             candidates,
@@ -70,47 +98,96 @@ impl Args {
             false_alarm: self.false_alarm,
         };
         request.check()?;
+        Ok((study, request, Vec::from_iter(warning)))
+    }
+}
 
+impl Args {
+    pub fn run(self, line: &CommandLine, outputs: &Outputs) -> Result<()> {
+        let (study, request, warnings) = self.choice.open(line, outputs, self.output.as_deref())?;
+        (self.follow(&study, request, warnings, outputs)).map_err(|error| study.explained(error))
+    }
+
+    fn follow(
+        &self,
+        study: &Study,
+        request: FollowUpRequest,
+        mut warnings: Vec<String>,
+        outputs: &Outputs,
+    ) -> Result<()> {
         let (started, count) = (Instant::now(), request.candidates.len());
-        let task = format!("following {count} candidates");
-        let mut outcome = study.run(&task, async |job, show| {
-            follow_up(job, &request, show).await
+        let whole = WholeSearch::open(study.job(), &mut warnings)?;
+        let works = Vec::from_iter(whole.portions(&request)?.into_iter().map(Work::FollowUp));
+        drop(request);
+        let (checkpoint, output) = (self.checkpoint.as_deref(), self.output.as_deref());
+        let mut journal = study.journal(checkpoint, output, &digest(&whole, &works)?)?;
+        let shares = Vec::from_iter(works.iter().map(|work| (work, 0..work.items())));
+        let mut runner = Runner::new(&whole);
+        runner.complete(
+            &shares,
+            &mut journal,
+            &mut progress(format!("following {count} candidates")),
+        )?;
+        let (portions, mut show) = (Work::portions(&works), progress("applying the vetoes"));
+        let outcomes = Outcomes::judged(&mut journal, &portions, |index, seen| {
+            show(index as f64 / portions.len() as f64);
+            Ok(pollster::block_on(
+                runner.following.judge(portions[index], seen),
+            )?)
         })?;
+        drop(show);
+        warnings.append(&mut runner.following.warnings);
+        match outcomes.skipped() {
+            Ok(warning) => warnings.extend(warning),
+            Err(problem) => {
+                journal.remove();
+                return Err(problem);
+            }
+        }
+        let mut heading = FollowUp {
+            warnings,
+            ..whole.empty_follow_up()
+        };
+        study.conclude(&mut heading.warnings, &mut heading.provenance)?;
         let seconds = started.elapsed().as_secs_f64();
-        study.conclude(&mut outcome.warnings, &mut outcome.provenance)?;
         let (time, rate) = (duration(seconds), count as f64 / seconds);
         note!("Followed {count} in {time}, {rate:.1} per second");
-        if let Some(name) = &self.candidates {
-            outcome.provenance.input(name, &study.inputs)?;
+        if let Some(name) = output {
+            let file =
+                PendingFile::written(name, |out| outcomes.write(&heading, is_csv(name), out));
+            outputs.finish(vec![file?])?;
         }
-        let json = serde_json::to_string(&outcome)?;
-        write_outcome(outputs, output, &json, &outcome.to_csv())?;
         match self.json {
-            true => outln!("{json}"),
-            false => print(&outcome),
+            true => print_long(|out| outcomes.write(&heading, false, out))?,
+            false => print(&outcomes, heading.reference_time)?,
         }
+        journal.remove();
         Ok(())
     }
 }
 
-fn print(outcome: &FollowUp) {
-    let mut ranked: Vec<(usize, &Followed)> = (1..).zip(&outcome.candidates).collect();
-    ranked.sort_by(|(_, a), (_, b)| a.verdict.cmp(&b.verdict).then(b.two_f.total_cmp(&a.two_f)));
-    let counts = (ranked.chunk_by(|(_, a), (_, b)| a.verdict == b.verdict))
-        .map(|alike| format!("{} {}", alike.len(), alike[0].1.verdict.name()));
+pub fn print(outcomes: &Outcomes, reference_time: f64) -> Result<()> {
+    let summaries = &outcomes.summaries;
+    let mut order = Vec::from_iter(0..summaries.len());
+    let verdict = |number: &usize| summaries[*number].0;
+    order.sort_by(|a, b| {
+        (verdict(a).cmp(&verdict(b))).then(summaries[*b].1.total_cmp(&summaries[*a].1))
+    });
+    let counts = (order.chunk_by(|a, b| verdict(a) == verdict(b)))
+        .map(|alike| format!("{} {}", alike.len(), verdict(&alike[0]).name()));
     let mut counts = Vec::from_iter(counts);
-    if ranked
-        .iter()
-        .all(|(_, own)| own.verdict != Verdict::Confirmed)
-    {
+    if order.first().map(verdict) != Some(Verdict::Confirmed) {
         counts.insert(0, "0 confirmed".to_owned());
     }
     outln!("{}\n", counts.join(", "));
-    ranked.retain(|(_, own)| own.verdict != Verdict::Skipped);
+    order.retain(|number| verdict(number) != Verdict::Skipped);
+    let listed = order.iter().take(LISTED);
+    let mut ranked =
+        (listed.map(|&at| Ok((at + 1, outcomes.get(at)?)))).collect::<Result<Vec<_>>>()?;
     outln!(
         "     #  verdict                 freq      alpha      delta        f1dot     <2F>        2F  kept"
     );
-    for (number, own) in ranked.iter().take(LISTED) {
+    for (number, own) in &ranked {
         let (at, verdict) = (own.best, own.verdict.name());
         let (frequency, alpha, delta, f1dot) = (at.frequency, at.alpha, at.delta, at.f1dot);
         let (start, end, kept) = (own.start_two_f, own.two_f, own.kept);
@@ -118,18 +195,19 @@ fn print(outcome: &FollowUp) {
             "{number:>6}  {verdict:<13}{frequency:>15.9}{alpha:>11.6}{delta:>11.6}{f1dot:>13.4e}{start:>9.2}{end:>10.1}{kept:>6.2}"
         );
     }
-    if ranked.len() > LISTED {
-        outln!("and {} more, which --output writes", ranked.len() - LISTED);
+    if order.len() > LISTED {
+        outln!("and {} more, which --output writes", order.len() - LISTED);
     }
     // Many candidates can lead to one peak, and only a confirmed one has duplicates.
     ranked.dedup_by(|(_, a), (_, b)| {
         (a.best.frequency - b.best.frequency).abs() < b.errors.frequency
     });
-    for (rank, &(number, followed)) in ranked.iter().enumerate().take(DESCRIBED) {
+    for (rank, (number, followed)) in ranked.iter().enumerate().take(DESCRIBED) {
         if rank == 0 || followed.verdict.has_estimates() {
-            describe(number, followed, outcome.reference_time);
+            describe(*number, followed, reference_time);
         }
     }
+    Ok(())
 }
 
 fn describe(number: usize, followed: &Followed, reference_time: f64) {

@@ -1,10 +1,14 @@
 //! `chirpless merge`.
 
+use std::io::Write;
+use std::rc::Rc;
+
 use anyhow::{Context, Result, ensure};
 use chirpless::Config;
 use chirpless::internal::campaign::{Band, MANIFEST, Merger, number_ranges};
 use chirpless::internal::formats::{
-    BAND_WIDTH, INCOMPLETE, Provenance, ResultTable, reference_line, setting_lines,
+    BAND_WIDTH, INCOMPLETE, LACKS, LAST_LINE, MAX_RESULT_LINES, Provenance, ResultTable,
+    reference_line, setting_lines,
 };
 
 use super::command_line::CommandLine;
@@ -12,12 +16,13 @@ use crate::campaign::results::State;
 use crate::campaign::{CampaignFolder, MERGED};
 use crate::files::{base_name, name_of, path_of};
 use crate::output::Outputs;
+use crate::output::file::{PendingFile, Spool};
 use crate::output::folder::OutputFolder;
 use crate::terminal::format::problem_list;
 use crate::terminal::progress::progress;
 
-/// With sub-bands every band's candidates are kept, and one file holds at most this many.
-const MAX_CANDIDATES: usize = 1_000_000;
+/// The most that the commands after a search read, with room for a header.
+const MAX_CANDIDATES: usize = MAX_RESULT_LINES - 1_000_000;
 
 const DETAILS: &str = "It keeps the search's --nCand1 candidates, over all bands or for each.
 
@@ -56,6 +61,33 @@ struct Pass<'a> {
     show: Box<dyn FnMut(f64)>,
 }
 
+/// A toplist that is ready to be written.
+struct Merged {
+    name: String,
+    /// All before its rows, and those.
+    parts: Rc<(String, Spool)>,
+    is_csv: bool,
+}
+
+impl Merged {
+    fn write_text(&self, out: &mut dyn Write) -> Result<()> {
+        out.write_all(self.parts.0.as_bytes())?;
+        self.parts.1.copy_to(out)?;
+        Ok(writeln!(out, "{LAST_LINE}")?)
+    }
+
+    fn write(&self, out: &mut dyn Write) -> Result<()> {
+        if !self.is_csv {
+            return self.write_text(out);
+        }
+        let mut text = Vec::new();
+        self.write_text(&mut text)?;
+        let table = ResultTable::parse(&String::from_utf8(text)?)?;
+        let rows = &mut table.ranking().into_iter().map(|at| table.rows[at].clone());
+        Ok(table.write_csv(rows, out)?)
+    }
+}
+
 impl Args {
     pub fn run(self, line: &CommandLine, mut outputs: Outputs) -> Result<()> {
         let folder = CampaignFolder::open(&self.dir)?;
@@ -72,15 +104,16 @@ impl Args {
             show: Box::new(progress("merging")),
         };
         pass.provenance.inputs.clone_from(&campaign.inputs);
-        outputs.provisional_mark = Some(INCOMPLETE);
+        outputs.provisional_mark = Some(LACKS);
         pass.check_outputs(&name, &mut outputs)?;
         let written = if self.per_band {
             pass.write_bands(&name, &outputs)?
         } else {
             let files = pass.merge(&campaign.bands, &campaign.search, &name)?;
             pass.check_complete()?;
-            outputs.write(&files)?;
-            Vec::from_iter(files.into_iter().map(|(name, _)| name)).join(", ")
+            let pending = |file: &Merged| PendingFile::written(&file.name, |out| file.write(out));
+            outputs.finish(files.iter().map(pending).collect::<Result<_>>()?)?;
+            Vec::from_iter(files.into_iter().map(|file| file.name)).join(", ")
         };
         let (merged, units) = (pass.merged, campaign.unit_count());
         outln!("Merged {merged} of {units} units\nWrote {written}");
@@ -105,9 +138,11 @@ impl Pass<'_> {
             let shared = campaign.search.iter().filter(|arg| !is_band(arg));
             let search = Vec::from_iter(shared.chain(band.args.iter().filter(is_band)).cloned());
             let stem = band_name(name, band);
-            for (name, text) in self.merge(std::slice::from_ref(band), &search, &stem)? {
-                let name = base_name(&name).context("--fnameout names no file")?;
-                output.add(name, |file| file.write_all(text.as_bytes()))?;
+            for merged in self.merge(std::slice::from_ref(band), &search, &stem)? {
+                let name = base_name(&merged.name).context("--fnameout names no file")?;
+                output.add(name, |file| {
+                    merged.write(file).map_err(std::io::Error::other)
+                })?;
             }
         }
         self.check_complete()?;
@@ -115,16 +150,12 @@ impl Pass<'_> {
         Ok(format!("{count} files named {name}_*Hz*"))
     }
 
-    /// The names and contents of the files for `bands`, whose flags are `search`.
-    fn merge(
-        &mut self,
-        bands: &[Band],
-        search: &[String],
-        name: &str,
-    ) -> Result<Vec<(String, String)>> {
+    /// The files for `bands`, whose flags are `search`.
+    fn merge(&mut self, bands: &[Band], search: &[String], name: &str) -> Result<Vec<Merged>> {
         let (campaign, mut lacking) = (&self.folder.campaign, Vec::new());
         let mut merger = Merger::new(campaign);
-        for band in bands {
+        let (mut spools, mut count) = (Vec::new(), 0);
+        for (index, band) in bands.iter().enumerate() {
             for number in band.numbers() {
                 let unit = campaign.unit(number);
                 let state = (self.folder).read_result(&unit, |result| merger.add(band, result));
@@ -136,8 +167,19 @@ impl Pass<'_> {
                 }
                 (self.show)(number as f64 / campaign.unit_count() as f64);
             }
+            // Sub-bands keep their candidates, so a band's are final and follow those of the band before.
+            if campaign.has_sub_bands || index + 1 == bands.len() {
+                let lists = merger.take_rows();
+                count += lists.first().map_or(0, |rows| rows.lines().count());
+                for (list, rows) in lists.iter().enumerate() {
+                    if list == spools.len() {
+                        spools.push(Spool::create(name)?);
+                    }
+                    spools[list].append(rows)?;
+                }
+            }
             ensure!(
-                merger.held() <= MAX_CANDIDATES,
+                count <= MAX_CANDIDATES,
                 "the sub-bands together exceed the limit of {MAX_CANDIDATES} candidates; add --perBand"
             );
         }
@@ -151,10 +193,18 @@ impl Pass<'_> {
         }
         let header: String = lines.iter().map(|line| format!("%% {line}\n")).collect();
         let mut files = Vec::new();
-        for (suffix, text) in merger.files(&header) {
-            let table = (self.args.csv.then(|| ResultTable::parse(&text))).transpose()?;
-            files.push((format!("{name}{suffix}"), text));
-            files.extend(table.map(|table| (format!("{name}{suffix}.csv"), table.to_csv())));
+        for ((suffix, head), rows) in merger.heads(&header).into_iter().zip(spools) {
+            let (name, parts) = (format!("{name}{suffix}"), Rc::new((head, rows)));
+            for ending in ["", ".csv"]
+                .into_iter()
+                .take(1 + usize::from(self.args.csv))
+            {
+                files.push(Merged {
+                    name: name.clone() + ending,
+                    parts: Rc::clone(&parts),
+                    is_csv: !ending.is_empty(),
+                });
+            }
         }
         Ok(files)
     }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use chirpless::Config;
 use chirpless::internal::data::lines::LineList;
-use chirpless::internal::formats::{Provenance, Recorder, ResultTable};
+use chirpless::internal::formats::{Provenance, Recorder, ResultTable, lack_warning};
 use chirpless::internal::lalsuite::options::Options;
 use chirpless::internal::lalsuite::{SEARCH_FLAGS, recorded_options, recorded_reference_time};
 use chirpless::internal::{SearchJob, SharedDevice};
@@ -12,7 +12,9 @@ use super::command_line::CommandLine;
 use super::ignored_flags;
 use crate::files::Inputs;
 use crate::output::Outputs;
+use crate::output::file::destination;
 use crate::search::configure;
+use crate::study::journal::Journal;
 use crate::terminal::{progress::progress, warn_all};
 
 /// The flags that divide the data into segments, and those that name the files which do.
@@ -27,6 +29,8 @@ pub struct Study<'a> {
     pub result: Option<(&'a str, ResultTable)>,
     line: &'a CommandLine,
     device: SharedDevice,
+    /// This command and the files that it names.
+    pub record: Provenance,
 }
 
 impl<'a> Study<'a> {
@@ -62,7 +66,12 @@ impl<'a> Study<'a> {
         let mut config = Config::from_args(&args, &inputs)?;
         ignored_flags::check_study(&line.options, Options::of(&config))?;
         config.resources.device = resources.device;
+        // The device is still opening, so the checksums cost no time here.
+        let mut record = Provenance::new(&[]);
+        line.record_in(&mut record)?;
+        record.incomplete = result.as_ref().and_then(|(_, table)| table.lack());
         Ok(Self {
+            record,
             config,
             inputs,
             result,
@@ -96,9 +105,8 @@ impl<'a> Study<'a> {
                 "the toplist's values hold for its own segments, which --{flag} would change; leave that flag out"
             );
         }
-        let (recorder, mut provenance) = (Recorder::new(&self.inputs), Provenance::new(&[]));
+        let (recorder, mut provenance) = (Recorder::new(&self.inputs), self.record.clone());
         let lines = LineList::read(lines, &recorder)?;
-        self.line.record_in(&mut provenance)?;
         provenance.inputs.extend(recorder.inputs());
         Ok((table, lines, provenance))
     }
@@ -109,26 +117,63 @@ impl<'a> Study<'a> {
         task: &str,
         step: impl AsyncFnOnce(SearchJob, &mut dyn FnMut(f64)) -> chirpless::Result<T>,
     ) -> Result<T> {
-        let job = SearchJob {
+        let outcome = pollster::block_on(step(self.job(), &mut progress(task)));
+        outcome.map_err(|error| self.explained(error.into()))
+    }
+
+    pub fn job(&self) -> SearchJob<'_> {
+        SearchJob {
             device: Some(&self.device),
             band_width: self.table().and_then(ResultTable::band_width),
             ..SearchJob::of(&self.config, &self.inputs)
-        };
-        let outcome = pollster::block_on(step(job, &mut progress(task)));
+        }
+    }
+
+    pub fn explained(&self, error: anyhow::Error) -> anyhow::Error {
         match &self.result {
-            Some((name, _)) => outcome.with_context(|| {
-                format!("with the flags and files in the header of {name} (run this in its search's folder, or give others)")
-            }),
-            None => Ok(outcome?),
+            Some((name, _)) if error.is::<chirpless::Error>() => error.context(format!(
+                "with the flags and files in the header of {name} (run this in its search's folder, or give others)"
+            )),
+            _ => error,
         }
     }
 
     /// Prints an outcome's warnings, with one for any input that has changed since the search, and records this command.
     pub fn conclude(&self, warnings: &mut Vec<String>, provenance: &mut Provenance) -> Result<()> {
         warnings.extend((self.table()).and_then(|table| table.changed_input(&provenance.inputs)));
-        warnings.extend(self.table().and_then(ResultTable::incomplete));
+        warnings.extend(self.record.incomplete.as_deref().map(lack_warning));
         warn_all(warnings);
-        self.line.record_in(provenance)
+        let mut record = self.record.clone();
+        record
+            .inputs
+            .retain(|own| provenance.inputs.iter().all(|other| other.name != own.name));
+        record.inputs.splice(..0, provenance.inputs.drain(..));
+        *provenance = record;
+        Ok(())
+    }
+
+    /// The checkpoint for `works`: the one `named` on the command line, or else one beside `output`.
+    pub fn journal(
+        &self,
+        named: Option<&str>,
+        output: Option<&str>,
+        digest: &str,
+    ) -> Result<Journal> {
+        // An @file's belongs to the search.
+        let named = named.filter(|_| self.line.options.is_on_command_line("fnameChkPoint"));
+        let place = |name: &str| destination(name).ok().flatten();
+        let usual = output
+            .filter(|name| place(name).is_some() && !name.starts_with("/dev/"))
+            .map(|name| format!("{name}.cpt"));
+        let name = named.or(usual.as_deref());
+        if let Some(name) = name {
+            ensure!(
+                output.is_none_or(|output| place(output).is_none() || place(output) != place(name)),
+                "{name} would be written twice; give the output and the checkpoint a name each"
+            );
+            Journal::check_name(name)?;
+        }
+        Journal::open(name, digest)
     }
 }
 
@@ -140,15 +185,6 @@ pub fn checked_inputs(line: &CommandLine, outputs: &Outputs, names: &[&str]) -> 
     }
     outputs.check(names, Some(&Provenance::new(&line.typed)))?;
     Ok(inputs)
-}
-
-/// Writes an outcome as JSON, or as CSV if the name says so.
-pub fn write_outcome(outputs: &Outputs, name: Option<&str>, json: &str, csv: &str) -> Result<()> {
-    match name {
-        Some(name) if is_csv(name) => outputs.write(&[(name, csv)]),
-        Some(name) => outputs.write(&[(name, format!("{json}\n"))]),
-        None => Ok(()),
-    }
 }
 
 pub fn is_csv(name: &str) -> bool {

@@ -40,12 +40,14 @@ impl Spool {
         (self.file.write_all(text.as_bytes())).with_context(cannot_write(&self.name))
     }
 
-    pub fn into_pending(mut self) -> Result<PendingFile> {
-        let mut pending = PendingFile::create(&self.name)?;
-        (self.file.rewind())
-            .and_then(|()| io::copy(&mut self.file, pending.temporary.as_file_mut()))
-            .with_context(cannot_write(&self.name))?;
-        Ok(pending)
+    pub fn copy_to(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut file = &self.file;
+        file.rewind()
+            .and_then(|()| io::copy(&mut file, out).map(drop))
+    }
+
+    pub fn into_pending(self) -> Result<PendingFile> {
+        PendingFile::written(&self.name, |out| Ok(self.copy_to(out)?))
     }
 }
 
@@ -71,6 +73,15 @@ impl PendingFile {
     pub fn with_contents(name: &str, bytes: impl AsRef<[u8]>) -> Result<Self> {
         let file = Self::create(name)?;
         (file.draft().write_all(bytes.as_ref())).with_context(cannot_write(name))?;
+        Ok(file)
+    }
+
+    /// For contents that are too long to hold.
+    pub fn written(name: &str, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Self> {
+        let file = Self::create(name)?;
+        let mut out = io::BufWriter::with_capacity(1 << 16, file.draft());
+        (write(&mut out).and_then(|()| Ok(out.flush()?))).with_context(cannot_write(name))?;
+        drop(out);
         Ok(file)
     }
 

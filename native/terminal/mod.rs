@@ -32,12 +32,7 @@ pub mod summary;
 static STDOUT_ERROR: OnceLock<io::Error> = OnceLock::new();
 
 pub fn write_stdout(line: Arguments) {
-    let mut out = io::stdout();
-    if let Err(error) = writeln!(out, "{line}").and_then(|()| out.flush())
-        && error.kind() != io::ErrorKind::BrokenPipe
-    {
-        drop(STDOUT_ERROR.set(error));
-    }
+    drop(Stdout.write_all(format!("{line}\n").as_bytes()));
 }
 
 pub fn write_stderr(line: Arguments) {
@@ -52,8 +47,34 @@ pub fn check_stdout() -> Result<()> {
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    outln!("{}", serde_json::to_string_pretty(value)?);
-    Ok(())
+    print_long(|out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        Ok(writeln!(out)?)
+    })
+}
+
+/// Prints what is too long to hold. A failure of standard output is treated as in `outln!`.
+pub fn print_long(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut out = io::BufWriter::with_capacity(1 << 16, Stdout);
+    write(&mut out).and_then(|()| Ok(out.flush()?))
+}
+
+struct Stdout;
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut out = io::stdout();
+        if let Err(error) = out.write_all(bytes).and_then(|()| out.flush())
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            drop(STDOUT_ERROR.set(error));
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub fn warn_all(warnings: impl IntoIterator<Item: Display>) {

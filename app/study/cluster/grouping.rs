@@ -1,20 +1,26 @@
 //! Decides, from the best template down, whether each has a cause of its own.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use super::Doubt;
 use super::tracks::Track;
 use super::vetoes::{NOISE_MEAN, Vetoes, excesses};
+use crate::sort::SharedSort;
 use crate::study::Trace;
 
 /// A segment is contaminated by a source if the source could give this share of a template's mean excess there.
 const LEAKAGE: f64 = 0.25;
+/// A template counts as having at least this excess, which bounds the range of every source.
+const LEAST_EXCESS: f64 = 0.5;
+/// In Hz: the width of a cell, and more than a stretch holds.
+const CELL: f64 = 0.005;
+const WIDEST: f64 = 10.0;
 
 /// Templates with one cause.
 pub(super) struct Group {
     /// The best one's place in the toplist.
     pub leader: usize,
-    pub members: usize,
     /// The segments in which no better group disturbs the leader.
     pub clear: Vec<bool>,
     /// Whether the leader is loud only thanks to the other segments.
@@ -39,9 +45,19 @@ struct Leakage {
 pub(super) struct Grouping<'a> {
     vetoes: &'a Vetoes<'a>,
     pub groups: Vec<Group>,
+    /// Each template's place in the toplist, and its group.
+    pub members: Vec<(usize, usize)>,
     sources: Vec<Source>,
+    /// For each cell of frequency, the sources that can disturb it.
+    cells: BTreeMap<u64, Vec<usize>>,
     /// Templates that were examined, each with its group, by the bits of their frequency and their place.
     examined: BTreeMap<(u64, usize), (Track, usize)>,
+}
+
+fn cells([low, high]: [f64; 2]) -> RangeInclusive<u64> {
+    let middle = low.midpoint(high);
+    let first = (low.max(middle - WIDEST) / CELL) as u64;
+    first..=first.max((high.min(middle + WIDEST) / CELL) as u64)
 }
 
 impl<'a> Grouping<'a> {
@@ -49,33 +65,36 @@ impl<'a> Grouping<'a> {
         Self {
             vetoes,
             groups: Vec::new(),
+            members: Vec::new(),
             sources: Vec::new(),
+            cells: BTreeMap::new(),
             examined: BTreeMap::new(),
         }
     }
 
     /// Counts the toplist's next template with an earlier one on the same peak, if there is any.
-    pub fn add_to_duplicate(&mut self, track: &Track) -> bool {
+    pub fn add_to_duplicate(&mut self, place: usize, track: &Track) -> bool {
         let group = self.group_of_duplicate(track);
-        group.map(|group| self.groups[group].members += 1).is_some()
+        self.members.extend(group.map(|group| (place, group)));
+        group.is_some()
     }
 
     /// Takes the next template that is no duplicate. It has a `trace` if it is louder than noise.
     pub fn add(&mut self, place: usize, two_f: f64, track: Track, trace: Option<Trace>) {
-        let excess = two_f - NOISE_MEAN;
+        let excess = (two_f - NOISE_MEAN).max(LEAST_EXCESS);
         let leakage = self.leakage(&track, excess);
         let group = match (trace, leakage.strongest) {
             (Some(trace), _) => self.place_loud(place, &track, &trace, leakage),
             (_, Some((group, given))) if given >= excess / 2.0 => group,
             _ => self.new_group(place, leakage.clear, false),
         };
-        self.groups[group].members += 1;
+        self.members.push((place, group));
         let (frequency, _) = self.vetoes.geometry.signature(&track);
         self.examined
             .insert((frequency.to_bits(), place), (track, group));
     }
 
-    fn group_of_duplicate(&self, track: &Track) -> Option<usize> {
+    pub fn group_of_duplicate(&self, track: &Track) -> Option<usize> {
         let geometry = self.vetoes.geometry;
         let (frequency, reach) = geometry.signature(track);
         // Positive numbers are ordered as their bits are.
@@ -92,7 +111,16 @@ impl<'a> Grouping<'a> {
             clear: vec![true; segments],
             strongest: None,
         };
-        for source in &self.sources {
+        let (first, last) = cells(self.vetoes.geometry.extent(track, f64::INFINITY)).into_inner();
+        let mut near = Vec::from_iter(
+            self.cells
+                .range(first..=last)
+                .flat_map(|(_, own)| own)
+                .copied(),
+        );
+        near.shared_sort_by(usize::cmp);
+        near.dedup();
+        for source in near.into_iter().map(|at| &self.sources[at]) {
             let leaks = self.vetoes.geometry.leaks(&source.track, track);
             let mut given = 0.0;
             for ((leak, power), clear) in leaks.zip(&source.powers).zip(&mut leakage.clear) {
@@ -137,7 +165,7 @@ impl<'a> Grouping<'a> {
         let group = self.groups.len();
         if marks.contains(&Doubt::Line) || marks.contains(&Doubt::Detector) {
             // Other templates meet the same line in other segments.
-            self.sources.push(Source {
+            self.add_source(Source {
                 group,
                 track: self.vetoes.geometry.line_under(track, loudest),
                 powers: vec![most; all.len()],
@@ -152,7 +180,7 @@ impl<'a> Grouping<'a> {
                 mean
             }
         };
-        self.sources.push(Source {
+        self.add_source(Source {
             group,
             track: track.clone(),
             powers: excesses(trace, &all).map(power).collect(),
@@ -160,10 +188,17 @@ impl<'a> Grouping<'a> {
         self.new_group(place, clear, false)
     }
 
+    fn add_source(&mut self, source: Source) {
+        let share = LEAKAGE * LEAST_EXCESS / source.powers.iter().copied().fold(1.0, f64::max);
+        for cell in cells(self.vetoes.geometry.extent(&source.track, share)) {
+            self.cells.entry(cell).or_default().push(self.sources.len());
+        }
+        self.sources.push(source);
+    }
+
     fn new_group(&mut self, leader: usize, clear: Vec<bool>, is_faint_where_clear: bool) -> usize {
         self.groups.push(Group {
             leader,
-            members: 0,
             clear,
             is_faint_where_clear,
         });

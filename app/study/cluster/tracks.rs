@@ -123,6 +123,18 @@ impl Geometry {
         [-reach, reach].map(|offset| track.points[segment][0] + offset)
     }
 
+    /// The frequencies outside which a track gathers under `share` of the power on `track`, in every segment.
+    pub fn extent(&self, track: &Track, share: f64) -> [f64; 2] {
+        let scattered = f64::from(2.0 * SCATTER.0 > share) * SCATTER.1 / self.sft_duration;
+        let mut extent = [f64::INFINITY, 0.0];
+        for (at, segment) in self.all.iter().enumerate() {
+            let gap = (2.0 * segment.tail / share).sqrt().max(scattered) + track.blur;
+            let [low, high] = self.band(track, at);
+            extent = [extent[0].min(low - gap), extent[1].max(high + gap)];
+        }
+        extent
+    }
+
     fn swing(&self, track: &Track, segment: usize) -> f64 {
         track.points[segment][1].abs() * self.all[segment].length / 2.0
             + track.daily[0].hypot(track.daily[1])

@@ -94,9 +94,16 @@ impl Clustering {
     /// The best row of each cluster of `table`, with columns for its size and its marks. The header keeps the
     /// search's command, so whatever takes a result file takes this.
     pub fn to_table(&self, table: &ResultTable) -> ResultTable {
+        let (mut kept, rows) = self.rows_of(table);
+        kept.rows.extend(rows);
+        kept
+    }
+
+    /// That table without its rows, and the rows, best first.
+    pub fn rows_of(&self, table: &ResultTable) -> (ResultTable, impl Iterator<Item = Vec<f64>>) {
         let kept = table.column("members").unwrap_or(table.headings.len());
         let ranking = table.ranking();
-        let row = |cluster: &Cluster| {
+        let row = move |cluster: &Cluster| {
             let marks = Doubt::ALL.map(|mark| f64::from(u8::from(cluster.marks.contains(&mark))));
             let own = &table.rows[ranking[cluster.rank - 1]][..kept];
             [own, &[cluster.members as f64], &marks].concat()
@@ -107,11 +114,12 @@ impl Clustering {
         let record = self.provenance.lines().into_iter();
         let mut comments = table.comments.clone();
         comments.extend(record.map(|line| format!("cluster {line}")));
-        ResultTable {
+        let empty = ResultTable {
             statistic: table.statistic,
             headings,
-            rows: self.clusters.iter().map(row).collect(),
+            rows: Vec::new(),
             comments,
-        }
+        };
+        (empty, self.clusters.iter().map(row))
     }
 }

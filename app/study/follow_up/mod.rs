@@ -7,6 +7,7 @@ mod follower;
 mod lines;
 mod loud;
 mod orientation;
+mod portion;
 mod region;
 mod residual;
 mod scan;
@@ -25,15 +26,14 @@ mod verdict;
 mod vetoes;
 
 use self::follower::{Follower, WIDEST_SKY_RADIUS};
+pub use self::portion::{Following, Portion, Reached};
 pub use self::types::{
     FollowUp, FollowUpRequest, FollowUpStage, Followed, Measured, Parameters, Verdict,
 };
-use super::Searched;
+use super::WholeSearch;
 use super::searched::checked_false_alarm;
 use crate::Result;
-use crate::engine::list::SftSequence;
 use crate::error::StudyError;
-use crate::plan;
 use crate::search::SearchJob;
 
 /// Follows up candidates of the search `job`. `progress` gets the fraction done.
@@ -44,66 +44,93 @@ pub async fn follow_up(
 ) -> Result<FollowUp> {
     request.check()?;
     let mut warnings = Vec::new();
-    let mut outline = plan::outline(job.spec, job.files, &mut warnings)?;
-    if let Some(epoch) = request.epoch.map(crate::astro::GpsTime::from_secs_f64) {
-        let data = [outline.timeline.start, outline.timeline.end];
-        crate::formats::check_not_unix("the candidates' reference time", epoch, data)?;
-    }
-    let searched = Searched::load(&mut outline, job)?;
-    let reference_time = searched.plan.grid.reference_time.as_secs_f64();
-    let later = request.epoch.map_or(0.0, |epoch| reference_time - epoch);
-    let follow_all = async |device: &_| {
-        let evaluator = searched.evaluator(device).await?;
-        let follower = Follower::new(&searched, &evaluator, request);
-        let starts = (request.candidates.iter()).map(|own| own.template().moved(later));
-        let outcomes = follower
-            .follow_all(&Vec::from_iter(starts), progress)
-            .await?;
-        if let Some(Err(problem)) = outcomes
-            .first()
-            .filter(|_| outcomes.iter().all(Result::is_err))
+    let whole = WholeSearch::open(job, &mut warnings)?;
+    let mut outcome = whole.follow_up(request, progress).await?;
+    warnings.append(&mut outcome.warnings);
+    Ok(FollowUp {
+        warnings,
+        ..outcome
+    })
+}
+
+impl WholeSearch<'_> {
+    /// Holds all outcomes in memory. `progress` gets the fraction done.
+    pub(crate) async fn follow_up(
+        &self,
+        request: &FollowUpRequest,
+        progress: &mut dyn FnMut(f64),
+    ) -> Result<FollowUp> {
+        let (portions, count) = (self.portions(request)?, request.candidates.len());
+        let (portions, mut following) = (Vec::from_iter(&portions), Following::new(self));
+        let (mut candidates, mut loud) = (vec![Followed::default(); count], vec![None; count]);
+        let mut before = 0.0;
+        for portion in &portions {
+            let keep = &mut |batch: Vec<Reached>| {
+                for own in batch {
+                    loud[own.number] = own.loud_at();
+                    candidates[own.number] = own.followed;
+                }
+                Ok(())
+            };
+            let show = &mut |place| progress((before + place) / count as f64);
+            let places = 0..portion.numbers.len();
+            following.follow(portion, places, keep, show).await?;
+            before += portion.numbers.len() as f64;
+        }
+        let mut skipped = (0..count).filter(|&at| candidates[at].verdict == Verdict::Skipped);
+        let skipped = skipped.next().map(|first| (1 + skipped.count(), first));
+        if let Some(problem) = following
+            .problem
+            .take()
+            .filter(|_| skipped == Some((count, 0)))
         {
-            return Err(problem.clone().into());
+            return Err(problem.into());
         }
-        let mut candidates = Vec::new();
-        for (outcome, start) in outcomes.into_iter().zip(&request.candidates) {
-            let start = start.template().moved(later).into();
-            candidates.push(outcome.unwrap_or_else(|problem| Followed {
-                start,
-                best: start,
-                reason: problem.to_string(),
-                ..Followed::default()
-            }));
-        }
-        follower.veto(&mut candidates);
-        if candidates.iter().any(loud::is_loud) {
-            outline.conditioning.assumed_noise = Some(vec![evaluator.sequence.noise()]);
-            let plain = outline.load(job.files)?.data;
-            let plain = SftSequence::new(&plain, searched.plan.grid.mid_time);
-            for own in candidates.iter_mut().filter(|own| loud::is_loud(own)) {
-                follower.refit(own, &plain);
+        let mut judged = Vec::new();
+        for portion in &portions {
+            let reached = |number: usize| Reached {
+                number,
+                is_loud: loud[number].is_some(),
+                followed: candidates[number].clone(),
+            };
+            let [_, seen] = portion.to_judge(&portions, &loud);
+            if !seen.is_empty() {
+                let seen = seen.into_iter().map(reached).collect();
+                judged.append(&mut following.judge(portion, seen).await?);
             }
         }
-        Ok(candidates)
-    };
-    let candidates = searched.on_device(&mut warnings, follow_all).await?;
-    let mut skipped = (1..)
-        .zip(&candidates)
-        .filter(|(_, own)| own.verdict == Verdict::Skipped);
-    if let Some((number, Followed { reason, .. })) = skipped.next() {
-        let count = 1 + skipped.count();
-        warnings.push(format!(
-            "{count} candidate(s) are skipped, first #{number}: {reason}"
-        ));
+        for own in judged {
+            candidates[own.number] = own.followed;
+        }
+        let mut warnings = following.warnings;
+        warnings
+            .extend(skipped.map(|(count, at)| skipped_warning(count, at, &candidates[at].reason)));
+        Ok(FollowUp {
+            candidates,
+            warnings,
+            ..self.empty_follow_up()
+        })
     }
-    Ok(FollowUp {
-        format: 1,
-        provenance: searched.provenance(),
-        reference_time,
-        detectors: searched.detector_names(),
-        candidates,
-        warnings,
-    })
+
+    /// The outcome for no candidates.
+    pub fn empty_follow_up(&self) -> FollowUp {
+        FollowUp {
+            format: 1,
+            provenance: self.provenance(),
+            reference_time: self.reference_time(),
+            detectors: self.detector_names(),
+            candidates: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+/// For `count` skipped candidates, of which the one at the place `first` has this `reason`.
+pub fn skipped_warning(count: usize, first: usize, reason: &str) -> String {
+    format!(
+        "{count} candidate(s) are skipped, first #{}: {reason}",
+        first + 1
+    )
 }
 
 impl FollowUpRequest {

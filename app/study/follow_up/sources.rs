@@ -77,7 +77,7 @@ impl Follower<'_> {
     }
 
     /// Whether it has reached full coherence, and is louder than noise there or in the search's segments.
-    fn needs_vetoes(&self, own: &Followed) -> bool {
+    pub(super) fn needs_vetoes(&self, own: &Followed) -> bool {
         let (Some(first), Some(last)) = (own.stages.first(), own.stages.last()) else {
             return false;
         };

@@ -4,13 +4,15 @@ use super::types::{FollowUp, Followed, Parameters};
 use crate::Result;
 use crate::error::StudyError;
 use crate::formats::ResultTable;
-use crate::study::csv::{csv_number, csv_table};
+use crate::sort::SharedSort;
+use crate::study::cluster::Ranked;
+use crate::study::csv::{csv_number, write_csv};
 
 impl Parameters {
     /// A result file's candidates, best first.
     pub fn all_of(table: &ResultTable) -> Vec<Self> {
-        let candidates = table.candidates().into_iter();
-        candidates.map(|own| Self::new(own.sky, own.spin)).collect()
+        let ranked = Ranked::new(table);
+        Vec::from_iter((0..ranked.count()).map(|place| ranked.template(place).into()))
     }
 
     /// Each value with the heading that it has in a result file.
@@ -29,14 +31,14 @@ impl Parameters {
 impl FollowUp {
     /// Fails unless every candidate that was followed is a row of `table`.
     pub fn check_belongs_to(&self, table: &ResultTable) -> Result<()> {
-        let rows = table.candidates();
+        let mut rows = Parameters::all_of(table);
+        rows.shared_sort_by(|a, b| a.frequency.total_cmp(&b.frequency));
         let is_row = |Followed { start, .. }: &Followed| {
             let is_same = |a: f64, b: f64| (a - b).abs() < 1e-9;
-            rows.iter().any(|row| {
-                is_same(row.spin.frequency(), start.frequency)
-                    && is_same(row.sky.alpha, start.alpha)
-                    && is_same(row.sky.delta, start.delta)
-            })
+            let first = rows.partition_point(|row| row.frequency <= start.frequency - 1e-9);
+            (rows[first..].iter())
+                .take_while(|row| is_same(row.frequency, start.frequency))
+                .any(|row| is_same(row.alpha, start.alpha) && is_same(row.delta, start.delta))
         };
         match self.candidates.iter().position(|own| !is_row(own)) {
             None => Ok(()),
@@ -46,8 +48,19 @@ impl FollowUp {
 
     /// A row of headings, then the candidates. The provenance fills the first cell of a last column.
     pub fn to_csv(&self) -> String {
-        let rows = self.candidates.iter().map(|followed| self.cells(followed));
-        csv_table(&mut { rows }, &self.provenance)
+        let mut bytes = Vec::new();
+        drop(self.write_csv(&mut self.candidates.iter().cloned(), &mut bytes));
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// The same, with `candidates` in place of its own.
+    pub fn write_csv(
+        &self,
+        candidates: &mut dyn Iterator<Item = Followed>,
+        out: &mut dyn std::io::Write,
+    ) -> std::io::Result<()> {
+        let rows = &mut candidates.map(|followed| self.cells(&followed));
+        write_csv(rows, &self.provenance, out)
     }
 
     fn cells(&self, followed: &Followed) -> Vec<(String, String)> {

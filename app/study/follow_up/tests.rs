@@ -4,7 +4,8 @@ use super::super::scene::{SKY, SPIN, Scene};
 use super::*;
 use crate::Template;
 use crate::engine::Device;
-use crate::study::{SensitivityRequest, SkyChoice, sensitivity};
+use crate::plan;
+use crate::study::{Searched, SensitivityRequest, SkyChoice, sensitivity};
 
 fn follow(scene: &Scene, candidates: Vec<Parameters>) -> Vec<Followed> {
     follow_within(scene, candidates, None)

@@ -7,6 +7,7 @@ mod clusters;
 mod damage;
 mod released;
 mod validator;
+mod wide;
 
 use std::fs;
 use std::process::Output;

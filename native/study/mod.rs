@@ -1,0 +1,127 @@
+//! Follow-up and injections as work that can be checkpointed, and divided among machines.
+
+pub mod follow_up;
+pub mod journal;
+
+use std::ops::Range;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use chirpless::internal::study::{Following, Portion, Reached, WholeSearch};
+use chirpless::{Control, Error};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use self::journal::Journal;
+use crate::output::CallbackError;
+
+const PAUSE_POLL: Duration = Duration::from_millis(20);
+
+/// What is to be done in one stretch. Each of its items gives an outcome that depends on no other.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Work {
+    /// An item is a candidate.
+    FollowUp(Portion),
+}
+
+impl Work {
+    pub fn portions(works: &[Self]) -> Vec<&Portion> {
+        fn portion(work: &Work) -> Option<&Portion> {
+            match work {
+                Work::FollowUp(portion) => Some(portion),
+            }
+        }
+        works.iter().filter_map(portion).collect()
+    }
+
+    pub fn items(&self) -> usize {
+        match self {
+            Self::FollowUp(portion) => portion.numbers.len(),
+        }
+    }
+}
+
+/// Identifies `works` on these data, in this release.
+pub fn digest(whole: &WholeSearch, works: &[Work]) -> Result<String> {
+    let mut hash = std::io::BufWriter::new(Sha256::new_with_prefix(crate::VERSION));
+    serde_json::to_writer(&mut hash, &(whole.signature(), works))?;
+    let hash = hash
+        .into_inner()
+        .map_err(std::io::IntoInnerError::into_error)?;
+    Ok(format!("{:.32x}", hash.finalize()))
+}
+
+/// Does work, and adds each item's outcome to a journal.
+pub struct Runner<'a> {
+    pub following: Following<'a>,
+    /// It stops at the next checkpoint.
+    pub control: Control,
+    /// Called at each checkpoint.
+    pub on_saved: &'a dyn Fn(),
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(whole: &'a WholeSearch<'a>) -> Self {
+        Self {
+            following: Following::new(whole),
+            control: Control::default(),
+            on_saved: &|| (),
+        }
+    }
+
+    /// Does those of the `shares` of items that `journal` lacks. `progress` gets the fraction done.
+    pub fn complete(
+        &mut self,
+        shares: &[(&Work, Range<usize>)],
+        journal: &mut Journal,
+        progress: &mut dyn FnMut(f64),
+    ) -> Result<()> {
+        let total: usize = shares.iter().map(|(_, items)| items.len()).sum();
+        if journal.count() > 0 {
+            let percent = 100.0 * journal.count().min(total) as f64 / total as f64;
+            note!("Resuming from the checkpoint, at {percent:.1}%");
+        }
+        let (mut before, control) = (0, self.control.clone());
+        for (work, items) in shares {
+            let left = items.start + (journal.count() - before)..items.end;
+            let show = &mut |place: f64| {
+                while control.is_paused() {
+                    std::thread::sleep(PAUSE_POLL);
+                }
+                progress((before as f64 + place - items.start as f64) / total as f64);
+            };
+            if !left.is_empty() {
+                self.run(work, left, journal, show)?;
+            }
+            before += items.len();
+        }
+        Ok(())
+    }
+
+    fn run(
+        &mut self,
+        work: &Work,
+        items: Range<usize>,
+        journal: &mut Journal,
+        progress: &mut dyn FnMut(f64),
+    ) -> Result<()> {
+        let mut keep = |lines: Vec<String>| {
+            journal.extend(lines)?;
+            (self.on_saved)();
+            ensure!(!self.control.is_stopped(), Error::Cancelled);
+            Ok(())
+        };
+        match work {
+            Work::FollowUp(portion) => {
+                let mut failure = CallbackError::default();
+                let keep = &mut |batch: Vec<Reached>| {
+                    failure.catch(follow_up::lines_of(&batch).and_then(&mut keep))
+                };
+                let outcome =
+                    pollster::block_on(self.following.follow(portion, items, keep, progress));
+                failure.or(outcome)
+            }
+        }
+    }
+}
