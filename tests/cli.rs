@@ -17,6 +17,7 @@ mod cli {
     pub mod make_sfts;
     pub mod oddities;
     pub mod outputs;
+    pub mod report;
     pub mod resilience;
     pub mod resources;
     pub mod scene;

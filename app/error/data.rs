@@ -205,6 +205,10 @@ pub enum DataError {
     FollowUpFormat,
     #[error("--followUp is of another search: its reference time differs")]
     ForeignFollowUp,
+    #[error(
+        "--sensitivity is of another search, or from a later chirpless; run 'sensitivity' on this result"
+    )]
+    ForeignSensitivity,
 }
 
 impl DataError {
@@ -232,6 +236,7 @@ impl DataError {
             | Self::InjectionOutsideBand { .. }
             | Self::InjectionOverflow => &["injectionSources"],
             Self::NoUsableStrain(..) => &["sft-duration"],
+            Self::ForeignSensitivity => &["sensitivity"],
             Self::FollowUpFormat | Self::ForeignFollowUp => &["followUp"],
             _ => &[],
         };

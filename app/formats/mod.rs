@@ -45,10 +45,11 @@ pub(crate) use printf::{general, rounded};
 pub use provenance::{Input, Provenance, Recorder};
 pub(crate) use result_table::lack_in;
 pub use result_table::{BAND_WIDTH, INCOMPLETE, LACKS, ResultTable, lack_warning};
-pub use results::{LAST_LINE, reference_line, setting_lines, statistic_heading, statistic_name};
+pub use results::{
+    LAST_LINE, REFERENCE_PREFIX, reference_line, setting_lines, statistic_heading, statistic_name,
+};
 pub(crate) use results::{
-    PrintedRow, REFERENCE_PREFIX, SETTING_PREFIX, printed_rows, push_rows, toplist_head,
-    toplist_text,
+    PrintedRow, SETTING_PREFIX, printed_rows, push_rows, toplist_head, toplist_text,
 };
 pub use segments::read_stretches;
 pub use segments::{SegmentLine, is_segment_list, read_segments};

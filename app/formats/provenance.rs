@@ -52,6 +52,29 @@ impl Provenance {
         Ok(())
     }
 
+    /// The record that [`lines`](Self::lines) wrote into a `header`, after `prefix` on each line.
+    pub fn from_header(header: &[String], prefix: &str) -> Option<Self> {
+        let values = |key: &'static str| {
+            (header.iter()).filter_map(move |line| line.strip_prefix(prefix)?.strip_prefix(key))
+        };
+        let quoted = |line: &str| {
+            let (before, text) = line.strip_suffix('\'')?.split_once(" '")?;
+            Some((before.to_owned(), text.to_owned()))
+        };
+        let inputs = values("input: ").filter_map(quoted);
+        Some(Self {
+            version: values("chirpless: ").next()?.to_owned(),
+            command: values("argv[")
+                .skip(1)
+                .filter_map(|line| Some(quoted(line)?.1))
+                .collect(),
+            inputs: inputs
+                .map(|(checksum, name)| Input { name, checksum })
+                .collect(),
+            ..Self::new(&[])
+        })
+    }
+
     /// The record as lines for a header, without comment marks or control characters.
     pub fn lines(&self) -> Vec<String> {
         let argv = std::iter::once("chirpless").chain(self.command.iter().map(String::as_str));

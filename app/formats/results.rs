@@ -11,7 +11,8 @@ use crate::stats::{Candidate, Statistic, Toplist};
 pub(super) const STATISTIC_PREFIX: &str = "%% candidates selected by ";
 /// Begins the header lines that spell out every flag of a search that had an `@file`.
 pub const SETTING_PREFIX: &str = "setting: ";
-pub(crate) const REFERENCE_PREFIX: &str = "reference time: ";
+/// Begins the header's line that gives the reference time.
+pub const REFERENCE_PREFIX: &str = "reference time: ";
 pub(super) const COLUMNS_LINE: &str = "%% columns:";
 /// Shows that a result file is complete.
 pub const LAST_LINE: &str = "%DONE";

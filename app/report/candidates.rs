@@ -1,17 +1,23 @@
 //! The sections on single candidates.
 
+use super::Study;
 use super::document::{Document, Row};
 use super::overview::counted;
-use super::{MAX_DETAILED, Study};
 use crate::Result;
 use crate::plot::number;
 use crate::report::charts::{self, statistic_label};
 use crate::study::cluster::Cluster;
+use crate::study::profile::Subject;
 use crate::study::{Followed, Parameters, Verdict};
 
-/// With fewer unmarked candidates, the best marked ones are shown too.
-const MIN_DETAILED: usize = 3;
+/// The most survivors that get a section each.
+const MOST_SURVIVORS: usize = 200;
+/// Other candidates get one while there are fewer than these: marked ones, and unmarked ones.
+const DETAILED: [usize; 2] = [3, 10];
 const PLACE_HEADINGS: [&str; 4] = ["Frequency (Hz)", "Spin-down (Hz/s)", "α (rad)", "δ (rad)"];
+
+/// A row of the toplist, with its cluster and its follow-up if it has them.
+type Detailed<'a> = (Parameters, Option<&'a Cluster>, Option<&'a Followed>);
 
 fn place_cells(place: &Parameters) -> [String; 4] {
     [
@@ -55,7 +61,7 @@ impl Study<'_> {
             cells.extend([cluster.members.to_string(), cluster.mark_labels()]);
             (cells, cluster.marks.is_empty())
         };
-        let rows: Vec<Row> = self.by_interest().take(self.top).map(row).collect();
+        let rows: Vec<Row> = self.by_interest().take(self.request.top).map(row).collect();
         document.text("h2", "Candidates");
         document.text(
             "p",
@@ -73,14 +79,10 @@ impl Study<'_> {
         let Some(follow_up) = &self.follow_up else {
             return;
         };
-        let mut followed: Vec<&Followed> = follow_up.candidates.iter().collect();
+        let mut followed: Vec<&Followed> = follow_up.kept.candidates.iter().collect();
         followed.sort_by_key(|it| it.verdict);
         let row = |followed: &&Followed| -> Row {
-            let cluster = self
-                .clustering
-                .clusters
-                .iter()
-                .find(|it| is_of(followed, it));
+            let cluster = self.cluster_of(followed);
             let mut cells = vec![cluster.map(|it| it.rank.to_string()).unwrap_or_default()];
             cells.extend(place_cells(&followed.best));
             cells.extend([followed.two_f, followed.threshold].map(|value| number(value, 0.1)));
@@ -88,7 +90,7 @@ impl Study<'_> {
             cells.push(followed.verdict.name().to_owned());
             (cells, followed.verdict == Verdict::Confirmed)
         };
-        let rows: Vec<Row> = followed.iter().take(self.top).map(row).collect();
+        let rows: Vec<Row> = followed.iter().take(self.request.top).map(row).collect();
         let headings = [
             &["Rank"][..],
             &PLACE_HEADINGS,
@@ -102,41 +104,68 @@ impl Study<'_> {
              A signal keeps its power on the way, and noise loses it.",
         );
         document.table(&headings, &rows, true);
-        left_out(document, followed.len() - rows.len());
+        left_out(document, follow_up.starts.len() - rows.len());
+    }
+
+    fn cluster_of(&self, followed: &Followed) -> Option<&Cluster> {
+        (self.clustering.clusters.iter()).find(|it| it.parameters.is_same(&followed.start))
+    }
+
+    /// The follow-up's survivors, loudest first, and then the best of the others.
+    fn detailed(&self) -> (Vec<Detailed<'_>>, usize) {
+        let followed = || self.follow_up.iter().flat_map(|it| &it.kept.candidates);
+        let mut survivors = Vec::from_iter(followed().filter(|it| it.verdict.survives()));
+        survivors.sort_by(|a, b| a.verdict.cmp(&b.verdict).then(b.two_f.total_cmp(&a.two_f)));
+        let shown = survivors.iter().take(MOST_SURVIVORS);
+        let mut all =
+            Vec::from_iter(shown.map(|&own| (own.start, self.cluster_of(own), Some(own))));
+        let unshown = survivors.len() - all.len();
+        for cluster in self.by_interest() {
+            if all.len() >= DETAILED[usize::from(cluster.marks.is_empty())].min(self.request.top) {
+                break;
+            }
+            let own = followed().find(|it| it.start.is_same(&cluster.parameters));
+            if !own.is_some_and(|it| it.verdict.survives()) {
+                all.push((cluster.parameters, Some(cluster), own));
+            }
+        }
+        (all, unshown)
     }
 
     pub(super) async fn details(&self, document: &mut Document) -> Result<()> {
-        let count = self
-            .clustering
-            .unmarked()
-            .count()
-            .clamp(MIN_DETAILED, MAX_DETAILED);
-        let detailed = Vec::from_iter(self.by_interest().take(count.min(self.top)));
-        let templates = Vec::from_iter(detailed.iter().map(|it| it.parameters.template()));
-        let traces = self
-            .searched
-            .traces(&templates, true, &mut Vec::new())
+        let (detailed, unshown) = self.detailed();
+        let subject = |&(start, _, followed): &Detailed| {
+            let peak = followed.filter(|it| it.verdict.has_estimates());
+            Subject {
+                template: peak.map_or(start, |it| it.best).template(),
+                coherent: peak.map(|it| it.transient.unwrap_or([0.0, f64::MAX])),
+            }
+        };
+        let profiles = self
+            .whole
+            .profiles(&Vec::from_iter(detailed.iter().map(subject)))
             .await?;
-        for (index, (cluster, trace)) in detailed.into_iter().zip(traces).enumerate() {
+        for (index, ((start, cluster, followed), profile)) in
+            detailed.into_iter().zip(profiles).enumerate()
+        {
             if index == 0 {
                 document.text("h2", "One by one");
             }
-            let start = cluster.parameters;
-            let mut all_followed = self.follow_up.iter().flat_map(|it| &it.candidates);
-            let followed = all_followed.find(|it| is_of(it, cluster));
-            document.text(
-                "h3",
-                &format!(
-                    "Candidate {} at {} Hz",
-                    cluster.rank,
-                    number(start.frequency, 1e-5)
-                ),
-            );
-            if !cluster.reasons.is_empty() {
+            let frequency = number(start.frequency, 1e-5);
+            let (name, prefix) = match cluster {
+                Some(Cluster { rank, .. }) => {
+                    (format!("Candidate {rank}"), format!("candidate-{rank}-"))
+                }
+                None => ("Candidate".to_owned(), format!("survivor-{}-", index + 1)),
+            };
+            document.text("h3", &format!("{name} at {frequency} Hz"));
+            if let Some(cluster) = cluster.filter(|it| !it.reasons.is_empty()) {
                 document.text("p", &format!("Marked: {}.", cluster.reasons.join("; ")));
             }
-            let trace = followed.and_then(|it| it.trace.clone()).unwrap_or(trace);
-            let mut figures = vec![charts::per_segment(&trace), charts::growth(&trace)];
+            let lines = &self.request.lines;
+            let mut figures = profile
+                .map(|own| charts::profile(&own, lines))
+                .unwrap_or_default();
             if let Some(followed) = followed {
                 document.text("p", &charts::verdict(followed));
                 if followed.verdict.has_estimates() {
@@ -144,19 +173,11 @@ impl Study<'_> {
                 }
                 figures.extend((!followed.stages.is_empty()).then(|| charts::stages(followed)));
             }
-            document.figures(&format!("candidate-{}-", cluster.rank), figures);
+            document.figures(&prefix, figures);
         }
+        left_out(document, unshown);
         Ok(())
     }
-}
-
-/// JSON may have changed a last digit.
-fn is_of(followed: &Followed, cluster: &Cluster) -> bool {
-    let values = |it: &Parameters| [it.frequency, it.alpha, it.delta, it.f1dot, it.f2dot];
-    let mut pairs = values(&followed.start)
-        .into_iter()
-        .zip(values(&cluster.parameters));
-    pairs.all(|(a, b)| (a - b).abs() <= 1e-12 * a.abs())
 }
 
 fn left_out(document: &mut Document, count: usize) {

@@ -93,11 +93,14 @@ impl Document {
 
     /// Long text that is shown on request.
     pub fn folded(&mut self, summary: &str, text: &str) {
-        self.body += &format!(
-            "<details>{}{}</details>\n",
-            element("summary", summary),
-            element("pre", text)
-        );
+        self.fold(summary, |document| document.text("pre", text));
+    }
+
+    /// What `write` adds is shown on request.
+    pub fn fold(&mut self, summary: &str, write: impl FnOnce(&mut Self)) {
+        self.body += &format!("<details>{}", element("summary", summary));
+        write(self);
+        self.body += "</details>\n";
     }
 
     pub fn finish(self) -> (String, Vec<(String, Figure)>) {

@@ -3,42 +3,48 @@
 mod candidates;
 pub mod charts;
 mod document;
+mod limits;
 mod overview;
-
-use rand::rngs::ChaCha8Rng;
-use rand::{RngExt, SeedableRng};
+mod record;
+mod sample;
+mod stages;
 
 use self::charts::Sample;
 use self::document::Document;
+use crate::data::Data;
 use crate::data::lines::LineList;
 use crate::data::survey::{Survey, survey};
-use crate::formats::{Provenance, ResultTable};
-use crate::plan;
+use crate::formats::{Input, Provenance, ResultTable};
 use crate::plot::Figure;
 use crate::search::SearchJob;
-use crate::signal::Template;
 use crate::study::cluster::Clustering;
-use crate::study::{FollowUp, FollowUpRequest, Searched, Trace, USUAL_FALSE_ALARM, follow_up};
+use crate::study::{
+    FollowUp, FollowUpDigest, FollowUpRequest, Sensitivity, USUAL_FALSE_ALARM, WholeSearch,
+};
 use crate::{DataError, Result};
 
-/// Random templates that show the bulk of the distribution.
-const SAMPLE_SIZE: usize = 1000;
-/// So many candidates get a section of their own.
-const MAX_DETAILED: usize = 10;
+/// So many unmarked candidates are followed up if no follow-up is given.
+const MOST_FOLLOWED: usize = 100;
 
 /// What a report is made from, besides the search's data.
 #[derive(Debug, Clone)]
 pub struct ReportRequest<'a> {
     /// The heading.
     pub title: String,
-    /// One toplist of the search.
+    /// The name of the result file.
+    pub result: &'a str,
+    /// Its toplist.
     pub table: &'a ResultTable,
     /// The search's settings, as names and values to list.
     pub settings: Vec<(&'static str, String)>,
     /// Known lines.
     pub lines: LineList,
     /// Without it, the best unmarked candidates are followed up.
-    pub follow_up: Option<FollowUp>,
+    pub follow_up: Option<FollowUpDigest>,
+    /// The record of the clustering that gave that follow-up its candidates.
+    pub clustered: Option<Provenance>,
+    /// The upper limits.
+    pub sensitivity: Option<Sensitivity>,
     /// The most rows of a table of candidates.
     pub top: usize,
     /// The command and what it has read; the search's inputs are added.
@@ -54,92 +60,131 @@ pub struct Report {
     pub figures: Vec<(String, Figure)>,
     /// The candidates. Its provenance is the report's.
     pub clustering: Clustering,
-    /// Their follow-up, if any was due.
+    /// Their follow-up if any was due, as far as its [digest](FollowUpDigest) keeps it.
     pub follow_up: Option<FollowUp>,
 }
 
 /// All that the sections draw on.
 struct Study<'a> {
-    settings: Vec<(&'static str, String)>,
-    table: &'a ResultTable,
-    top: usize,
-    searched: Searched,
+    request: ReportRequest<'a>,
+    whole: WholeSearch<'a>,
+    /// The segments, without any bins.
+    data: Data,
     survey: Survey,
     sample: Sample,
+    /// Each detector's, in 1/√Hz.
+    noises: Vec<f64>,
     clustering: Clustering,
-    follow_up: Option<FollowUp>,
+    follow_up: Option<FollowUpDigest>,
 }
 
 /// Clusters, follows up and draws. `progress` gets the share done.
 pub async fn report(
     job: SearchJob<'_>,
-    request: ReportRequest<'_>,
+    mut request: ReportRequest<'_>,
     progress: &mut dyn FnMut(f64),
 ) -> Result<Report> {
     // The search has already given its own warnings.
-    let searched = Searched::load(
-        &mut plan::outline(job.spec, job.files, &mut Vec::new())?,
-        job,
-    )?;
-    if let Some(given) = &request.follow_up {
-        let reference_time = searched.plan.grid.reference_time.as_secs_f64();
-        if given.format != 1 {
-            Err(DataError::FollowUpFormat)?;
-        } else if (given.reference_time - reference_time).abs() > 1e-3 {
-            Err(DataError::ForeignFollowUp)?;
-        }
-    }
-    let sfts = (searched.plan.inputs.iter()).filter(|input| input.checksum.starts_with("sft-"));
-    let names: Vec<String> = sfts.map(|input| input.name.clone()).collect();
+    let whole = WholeSearch::open(job, &mut Vec::new())?;
+    let warnings = request.check(&whole)?;
+    let names = Vec::from_iter(sfts(&whole.outline.plan.inputs).map(|input| input.name.clone()));
     let survey = survey(&names, job.files, &mut |share| progress(0.2 * share));
-    let sample = sample(&searched).await?;
+    let (sample, noises) = sample::sample(&whole).await?;
     let clustered = &mut |share| progress(0.3 + 0.5 * share);
-    let mut clustering = searched
+    let mut clustering = whole
         .cluster(request.table, &request.lines, USUAL_FALSE_ALARM, clustered)
         .await?;
-    let inputs = [request.provenance.inputs, clustering.provenance.inputs].concat();
-    clustering.provenance = Provenance {
-        inputs,
-        ..request.provenance
-    };
+    let inputs = std::mem::replace(&mut clustering.provenance, request.provenance.clone()).inputs;
+    clustering.provenance.inputs.extend(inputs);
+    clustering.warnings.extend(warnings);
 
     let best = FollowUpRequest {
         candidates: clustering
             .unmarked()
-            .take(MAX_DETAILED)
+            .take(MOST_FOLLOWED)
             .map(|it| it.parameters)
             .collect(),
         ..FollowUpRequest::default()
     };
-    let follow_up = match request.follow_up {
-        None if !best.candidates.is_empty() => {
-            Some(follow_up(job, &best, &mut |share| progress(0.8 + 0.2 * share)).await?)
-        }
+    let follow_up = match request.follow_up.take() {
+        None if !best.candidates.is_empty() => Some(
+            whole
+                .follow_up(&best, &mut |share| progress(0.8 + 0.2 * share))
+                .await?
+                .into(),
+        ),
         given => given,
     };
     let study = Study {
-        settings: request.settings,
-        table: request.table,
-        top: request.top,
-        searched,
+        request,
+        data: whole.outline.skeleton()?,
+        whole,
         survey,
         sample,
+        noises,
         clustering,
         follow_up,
     };
-    let (html, figures) = study.write(&request.title).await?;
+    let (html, figures) = study.write().await?;
     Ok(Report {
         html,
         figures,
         clustering: study.clustering,
-        follow_up: study.follow_up,
+        follow_up: study.follow_up.map(|own| own.kept),
     })
 }
 
+fn sfts(inputs: &[Input]) -> impl Iterator<Item = &Input> {
+    inputs
+        .iter()
+        .filter(|input| input.checksum.starts_with("sft-"))
+}
+
+impl ReportRequest<'_> {
+    /// Refuses the outcomes of another search, and warns of limits from another toplist.
+    fn check(&self, whole: &WholeSearch) -> Result<Option<String>> {
+        let is_other_time = |time: f64| (time - whole.reference_time()).abs() > 1e-3;
+        if let Some(given) = self.follow_up.as_ref().map(|own| &own.kept) {
+            if given.format != 1 {
+                Err(DataError::FollowUpFormat)?;
+            } else if is_other_time(given.reference_time) {
+                Err(DataError::ForeignFollowUp)?;
+            }
+        }
+        let Some(given) = &self.sensitivity else {
+            return Ok(None);
+        };
+        let read = std::collections::BTreeSet::from_iter(
+            given.provenance.inputs.iter().map(|own| &own.checksum),
+        );
+        let is_read = |input: &Input| read.contains(&input.checksum);
+        let has_same_data = sfts(&whole.outline.plan.inputs).any(is_read);
+        // A partial merge has no limits.
+        if given.format != 1
+            || is_other_time(given.reference_time)
+            || !has_same_data
+            || self.table.incomplete().is_some()
+        {
+            Err(DataError::ForeignSensitivity)?;
+        }
+        let result = self
+            .provenance
+            .inputs
+            .iter()
+            .find(|own| own.name == self.result);
+        Ok((!result.is_some_and(is_read)).then(|| "the upper limits were not made from this result file, so their thresholds may not be its own".to_owned()))
+    }
+}
+
 impl Study<'_> {
-    async fn write(&self, title: &str) -> Result<(String, Vec<(String, Figure)>)> {
-        let mut document = Document::new(title);
+    async fn write(&self) -> Result<(String, Vec<(String, Figure)>)> {
+        let mut document = Document::new(&match self.request.table.incomplete() {
+            Some(_) => format!("{} (incomplete search)", self.request.title),
+            None => self.request.title.clone(),
+        });
         self.summary(&mut document);
+        self.stages(&mut document);
+        self.limits(&mut document);
         self.set_up(&mut document);
         self.data(&mut document);
         self.toplist(&mut document);
@@ -149,34 +194,4 @@ impl Study<'_> {
         self.record(&mut document);
         Ok(document.finish())
     }
-}
-
-/// Mean 2F of templates drawn at random from the search's grid.
-async fn sample(searched: &Searched) -> Result<Sample> {
-    let grid = &searched.plan.grid;
-    let mut random = ChaCha8Rng::seed_from_u64(1);
-    let draw = |_| {
-        let counts = [
-            grid.sky.len(),
-            grid.coarse_count(),
-            grid.fine_count(),
-            grid.fine_frequencies,
-        ];
-        let [sky, coarse, fine, bin] = counts.map(|count| random.random_range(0..count));
-        Template::new(
-            grid.sky[sky],
-            grid.at_reference_time(grid.template_spin(coarse, fine, bin)),
-        )
-    };
-    let templates: Vec<_> = (0..SAMPLE_SIZE).map(draw).collect();
-    let segments = searched.data.segments.len() as f64;
-    let traces = searched.traces(&templates, false, &mut Vec::new()).await?;
-    let means = Vec::from_iter(traces.iter().map(Trace::mean_two_f));
-    let loudest = means.iter().copied().fold(0.0, f64::max);
-    let step = ((8.0 / segments).sqrt() / 8.0).max(loudest / 4000.0);
-    let mut counts = vec![0; 1 + (loudest / step) as usize];
-    for mean in means {
-        counts[(mean / step) as usize] += 1;
-    }
-    Ok(Sample { counts, step })
 }

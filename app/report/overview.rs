@@ -1,12 +1,21 @@
 //! The sections on the search as a whole.
 
+use std::collections::BTreeSet;
+
 use super::Study;
 use super::document::Document;
+use super::limits::rough;
 use crate::astro::{GpsTime, Spin};
 use crate::formats::statistic_name;
 use crate::plot::{Ink, Mark, number};
 use crate::report::charts::{self, Findings, Place, statistic_label};
+use crate::signal::Template;
 use crate::study::Verdict;
+use crate::study::cluster::Ranked;
+
+/// The figures show so many of the best templates, and the best in each of so many bands.
+const MOST_SHOWN: usize = 30_000;
+const CELLS: f64 = 2000.0;
 
 pub(super) fn counted(count: usize, thing: &str) -> String {
     match count {
@@ -22,9 +31,15 @@ fn utc(gps: f64) -> String {
 
 impl Study<'_> {
     pub(super) fn summary(&self, document: &mut Document) {
+        let followed = self.follow_up.iter().flat_map(|own| &own.kept.warnings);
+        let mut warnings = Vec::from_iter(&self.clustering.warnings);
+        warnings.extend(followed.filter(|own| !self.clustering.warnings.contains(own)));
+        for warning in warnings {
+            document.text("p class=\"warning\"", &format!("Warning: {warning}"));
+        }
         let mut lead = format!(
             "The search’s best {} make {}. ",
-            counted(self.table.rows.len(), "template"),
+            counted(self.request.table.rows.len(), "template"),
             counted(self.clustering.clusters.len(), "distinct candidate")
         );
         lead += &match self.clustering.unmarked().count() {
@@ -35,26 +50,54 @@ impl Study<'_> {
             count => format!("{count} are louder than noise and bear no mark of a disturbance."),
         };
         if let Some(follow_up) = &self.follow_up {
-            let confirmed =
-                (follow_up.candidates.iter()).filter(|it| it.verdict == Verdict::Confirmed);
-            lead += &format!(
-                " Follow-up confirms {} of {}.",
-                confirmed.count(),
-                follow_up.candidates.len()
-            );
-            if (follow_up.candidates.iter()).any(|it| it.verdict == Verdict::Unmodelled) {
-                lead += " Some are louder than noise but fit no isolated pulsar.";
+            let (confirmed, all) = (follow_up.count(Verdict::Confirmed), follow_up.starts.len());
+            lead += &format!(" Follow-up confirms {confirmed} of {all}.");
+            for (verdict, words) in [
+                (Verdict::Transient, "last(s) only part of the run"),
+                (Verdict::Unmodelled, "fit(s) no isolated pulsar"),
+            ] {
+                if let count @ 1.. = follow_up.count(verdict) {
+                    let words = words.replace("(s)", if count == 1 { "s" } else { "" });
+                    lead += &format!(" {} {words}.", counted(count, "other"));
+                }
             }
         }
-        document.text("p class=\"lead\"", &lead);
-        for warning in &self.clustering.warnings {
-            document.text("p class=\"warning\"", &format!("Warning: {warning}"));
+        if let open @ 1.. = self.unfollowed().filter(|own| own.marks.is_empty()).count() {
+            lead += &format!(
+                " Still to be followed up: {}.",
+                counted(open, "unmarked candidate")
+            );
         }
+        if let Some(outcome) = &self.request.sensitivity {
+            let limits = outcome
+                .bands
+                .iter()
+                .filter_map(|band| Some(band.upper_limit?.value));
+            let [least, most] =
+                [f64::min, f64::max].map(|pick| limits.clone().reduce(pick).map(rough));
+            let bands = format!(
+                "{} of {}",
+                limits.count(),
+                counted(outcome.bands.len(), "band")
+            );
+            lead += &match (least, most, outcome.upper_limit) {
+                (Some(least), Some(most), _) if least != most => {
+                    format!(" The 90% upper limits on h₀ run from {least} to {most}, in {bands}.")
+                }
+                (Some(_), _, Some(only)) => format!(
+                    " The 90% upper limit on h₀ is {}, in {bands}.",
+                    rough(only.value)
+                ),
+                (.., Some(only)) => format!(" The 90% upper limit on h₀ is {}.", rough(only.value)),
+                _ => " No band has an upper limit.".to_owned(),
+            };
+        }
+        document.text("p class=\"lead\"", &lead);
     }
 
     /// The least and the greatest frequency and spin-downs of the grid, so many `seconds` after its mid-time.
     fn extent(&self, seconds: f64) -> [[f64; 2]; 4] {
-        let grid = &self.searched.plan.grid;
+        let grid = &self.whole.outline.plan.grid;
         let mut extent = [[f64::MAX, f64::MIN]; 4];
         for coarse in [0, grid.coarse_count() - 1] {
             for fine in [0, grid.fine_count() - 1] {
@@ -70,8 +113,7 @@ impl Study<'_> {
     }
 
     pub(super) fn set_up(&self, document: &mut Document) {
-        let (grid, data) = (&self.searched.plan.grid, &self.searched.data);
-        let rough = |value: f64| number(value, value * 1e-2);
+        let (grid, data) = (&self.whole.outline.plan.grid, &self.data);
         let mut facts = Vec::new();
         let names = [
             ("Frequency", "Hz"),
@@ -115,7 +157,7 @@ impl Study<'_> {
             ),
             (
                 "Ranked by",
-                statistic_label(statistic_name(self.table.statistic)),
+                statistic_label(statistic_name(self.request.table.statistic)),
             ),
             (
                 "Reference time",
@@ -124,7 +166,7 @@ impl Study<'_> {
         ]);
         document.text("h2", "Set-up");
         document.facts(&facts);
-        let settings = self.settings.iter();
+        let settings = self.request.settings.iter();
         let flags: String = settings
             .map(|(name, value)| format!("{name} = {value}\n"))
             .collect();
@@ -132,26 +174,23 @@ impl Study<'_> {
     }
 
     pub(super) fn data(&self, document: &mut Document) {
-        let (survey, data) = (&self.survey, &self.searched.data);
+        let (survey, data) = (&self.survey, &self.data);
         let row = |detector: &crate::data::survey::DetectorSurvey| {
             let streams = data.segments.iter().flat_map(|segment| &segment.streams);
             let own = streams.filter(|it| data.detectors[it.detector].name() == detector.name);
-            let noises: Vec<f64> = own.flat_map(|it| &it.sfts).map(|sft| sft.noise).collect();
-            let harmonic =
-                noises.len() as f64 / noises.iter().map(|noise| noise.recip()).sum::<f64>();
-            let amplitude = (2.0 * harmonic / data.sft_duration).sqrt();
+            let sfts: usize = own.map(|it| it.sfts.len()).sum();
+            let index = data
+                .detectors
+                .iter()
+                .position(|it| it.name() == detector.name);
             let times = detector.spans.concat();
             let cells = vec![
                 detector.name.clone(),
                 times.first().copied().map(utc).unwrap_or_default(),
                 times.last().copied().map(utc).unwrap_or_default(),
                 format!("{:.0}%", 100.0 * detector.duty),
-                format!("{} of {}", noises.len(), detector.sfts),
-                if noises.is_empty() {
-                    String::new()
-                } else {
-                    number(amplitude, amplitude * 1e-2)
-                },
+                format!("{} of {}", sfts, detector.sfts),
+                index.map(|at| rough(self.noises[at])).unwrap_or_default(),
             ];
             (cells, false)
         };
@@ -180,50 +219,49 @@ impl Study<'_> {
     }
 
     pub(super) fn toplist(&self, document: &mut Document) {
-        let place = |candidate: &crate::Candidate| Place {
-            frequency: candidate.spin.0[0],
-            f1dot: candidate.spin.0[1],
-            alpha: candidate.sky.alpha,
-            delta: candidate.sky.delta,
-            value: candidate.score.value(self.table.statistic).into(),
-            two_f: candidate.score.two_f.into(),
+        let (rows, [low, high]) = (Ranked::new(self.request.table), self.extent(0.0)[0]);
+        let place = |at: usize| {
+            let Template { sky, spin, .. } = rows.template(at);
+            Place {
+                frequency: spin.0[0],
+                f1dot: spin.0[1],
+                alpha: sky.alpha,
+                delta: sky.delta,
+                value: rows.value(at).into(),
+                two_f: rows.two_f(at).into(),
+            }
         };
-        let best: Vec<Place> = self.table.candidates().iter().map(place).collect();
+        let mut cells = BTreeSet::new();
+        let is_shown = |at: &usize| {
+            let cell = CELLS * (rows.frequency(*at) - low) / (high - low);
+            cells.insert(cell as i64) || *at < MOST_SHOWN
+        };
+        let best = Vec::from_iter((0..rows.count()).filter(is_shown).map(place));
+        let is_thinned = best.len() < rows.count();
         let unmarked = self
             .clustering
             .unmarked()
-            .take(self.top)
-            .map(|it| best[it.rank - 1]);
-        let findings = Findings {
+            .take(self.request.top)
+            .map(|it| place(it.rank - 1));
+        let mut findings = Findings {
             statistic: self.clustering.statistic.clone(),
-            segments: self.searched.data.segments.len(),
-            templates: self.searched.plan.grid.template_count() as f64,
+            segments: self.data.segments.len(),
+            templates: self.whole.outline.plan.grid.template_count() as f64,
             ringed: ("Unmarked candidates", unmarked.collect()),
             best,
             sample: self.sample.clone(),
             ..Findings::default()
         };
-        let charts = [
-            Findings::sky_map,
-            Findings::spin_map,
-            Findings::distribution,
-            Findings::band,
-        ];
+        let [sky, spin, band] =
+            [Findings::sky_map, Findings::spin_map, Findings::band].map(|chart| chart(&findings));
+        findings.best.truncate(MOST_SHOWN);
         document.text("h2", "Toplist");
-        document.figures("", charts.map(|chart| chart(&findings)).into());
-    }
-
-    pub(super) fn record(&self, document: &mut Document) {
-        let provenance = &self.clustering.provenance;
-        document.text("h2", "Record");
-        document.text(
-            "p class=\"aside\"",
-            &format!("Made by chirpless {}.", provenance.version),
-        );
-        document.folded(
-            "This report’s command and inputs",
-            &provenance.lines().join("\n"),
-        );
-        document.folded("The result file’s header", &self.table.comments.join("\n"));
+        if is_thinned {
+            let note = format!(
+                "The figures show the best {MOST_SHOWN} templates, and the best in each of {CELLS} frequency bands."
+            );
+            document.text("p class=\"aside\"", &note);
+        }
+        document.figures("", vec![sky, spin, findings.distribution(), band]);
     }
 }

@@ -2,8 +2,10 @@
 
 pub mod cluster;
 mod csv;
+mod digest;
 mod follow_up;
 mod planner;
+pub(crate) mod profile;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod scene;
 mod searched;
@@ -12,6 +14,7 @@ mod sky_grid;
 mod trace;
 mod whole;
 
+pub use digest::FollowUpDigest;
 pub use follow_up::{
     FollowUp, FollowUpRequest, FollowUpStage, Followed, Following, Measured, Parameters, Portion,
     Reached, Verdict, follow_up, skipped_warning,

@@ -1,14 +1,18 @@
 //! `chirpless report`.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Read};
 
 use anyhow::{Context, Result};
-use chirpless::internal::formats::{Provenance, read_result_text};
+use chirpless::Files;
+use chirpless::internal::formats::{Input, Provenance, read_result_text};
 use chirpless::internal::lalsuite::options::Options;
 use chirpless::internal::plot::{Figure, Theme, View};
 use chirpless::internal::report::{ReportRequest, report};
-use chirpless::internal::study::FollowUp;
+use chirpless::internal::study::cluster::Clustering;
+use chirpless::internal::study::{FollowUp, FollowUpDigest};
 use rayon::prelude::*;
+use serde::de::DeserializeOwned;
 
 use super::command_line::CommandLine;
 use super::ignored_flags::{DATA, GRID};
@@ -18,14 +22,17 @@ use crate::files::{base_name, name_of, path_of};
 use crate::output::{Outputs, check_folder};
 use crate::terminal::{print_json, warn_all};
 
+/// A longer file is not held in memory.
+const LONGEST_TEXT: u64 = 200 << 20;
+
 const DETAILS: &str = "\
 It reads the search's data again, as RESULT's header names them; a search's data and grid flags override the header. \
-It clusters the toplist, and follows up the ten best unmarked candidates.
+It clusters the toplist, and follows up the 100 best unmarked candidates.
 
 Examples:
   chirpless report toplist.txt
   chirpless report toplist.txt --lines=H1_lines.csv --title='Cas A at 100 Hz' --output=casa.html
-  chirpless report toplist.txt --followUp=followed.json --figures=figures";
+  chirpless report toplist.txt --followUp=followed.json --sensitivity=limit.json --figures=figures";
 
 /// Write a self-contained HTML report of a search, its data and its candidates
 #[derive(clap::Args)]
@@ -48,12 +55,24 @@ pub struct Args {
     /// Show this output of 'follow-up --json' instead of running a follow-up
     #[arg(long = "followUp", value_name = "FILE")]
     follow_up: Option<String>,
+    /// Show the upper limits in this output of 'sensitivity --json'
+    #[arg(long, value_name = "FILE")]
+    sensitivity: Option<String>,
     /// Number of candidates to list
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = count(1, 100_000))]
     top: usize,
     /// Print the files written, the candidates and their follow-up as JSON
     #[arg(long)]
     json: bool,
+}
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Summary<'a> {
+    format: u32,
+    files: Vec<&'a String>,
+    clustering: &'a Clustering,
+    follow_up: &'a Option<FollowUp>,
 }
 
 impl Args {
@@ -67,12 +86,21 @@ impl Args {
             provenance.input(&name, &study.inputs)?;
             read_follow_up(&name, &study)
         });
+        let follow_up = follow_up.transpose()?;
+        let sensitivity = self.sensitivity.map(|name| {
+            provenance.input(&name, &study.inputs)?;
+            read_outcome(&name, "sensitivity", &study)
+        });
         let title = format!("Search report: {}", base_name(result).unwrap_or_default());
         let request = ReportRequest {
             title: self.title.unwrap_or(title),
+            result,
             table,
             lines,
-            follow_up: follow_up.transpose()?,
+            clustered: (follow_up.as_ref())
+                .and_then(|own| clustering_behind(&own.kept.provenance, &study)),
+            follow_up,
+            sensitivity: sensitivity.transpose()?,
             top: self.top,
             settings: Options::of(&study.config).settings().collect(),
             provenance,
@@ -91,9 +119,12 @@ impl Args {
         outputs.write(&files)?;
         if self.json {
             let names = Vec::from_iter(files.iter().map(|(name, _)| name));
-            return print_json(&serde_json::json!({
-                "format": 1, "files": names, "clustering": clustering, "followUp": report.follow_up,
-            }));
+            return print_json(&Summary {
+                format: 1,
+                files: names,
+                clustering,
+                follow_up: &report.follow_up,
+            });
         }
         outln!("Wrote {output}");
         if let Some(folder) = self.figures {
@@ -103,13 +134,34 @@ impl Args {
     }
 }
 
+/// The JSON that `command` has written to the file `name`.
+fn read_outcome<T: DeserializeOwned>(name: &str, command: &str, study: &Study) -> Result<T> {
+    let outcome = match fs::metadata(path_of(name)).is_ok_and(|file| file.len() > LONGEST_TEXT) {
+        true => serde_json::from_reader(BufReader::new(study.inputs.open(name)?)),
+        false => serde_json::from_str(&read_result_text(name, &study.inputs)?),
+    };
+    outcome.with_context(|| format!("{name} is not what 'chirpless {command} --json' prints"))
+}
+
 /// The output of `follow-up` in the file `name`, which must be of this study's search.
-pub fn read_follow_up(name: &str, study: &Study) -> Result<FollowUp> {
-    let saved: FollowUp = serde_json::from_str(&read_result_text(name, &study.inputs)?)
-        .with_context(|| format!("{name} is not what 'chirpless follow-up --json' prints"))?;
+pub fn read_follow_up(name: &str, study: &Study) -> Result<FollowUpDigest> {
+    let saved: FollowUpDigest = read_outcome(name, "follow-up", study)?;
     let table = study.table().context("there is no result file")?;
-    (saved.check_belongs_to(table)).with_context(|| format!("cannot use {name}"))?;
+    (saved.kept.check_belongs_to(table)).with_context(|| format!("cannot use {name}"))?;
     Ok(saved)
+}
+
+/// The record in the output of `cluster` that a follow-up read, if that file is still as it was.
+fn clustering_behind(follow_up: &Provenance, study: &Study) -> Option<Provenance> {
+    let mut texts = (follow_up.inputs.iter()).filter(|input| !input.checksum.starts_with("sft-"));
+    texts.find_map(|input| {
+        // Opening a pipe could wait for ever.
+        path_of(&input.name).is_file().then_some(())?;
+        let lines = BufReader::new(study.inputs.open(&input.name).ok()?.take(LONGEST_TEXT)).lines();
+        let header = lines.map_while(|line| Some(line.ok()?.strip_prefix("%%")?.trim().to_owned()));
+        let record = Provenance::from_header(&Vec::from_iter(header), "cluster ")?;
+        (Input::of_file(&input.name, &study.inputs).ok()? == *input).then_some(record)
+    })
 }
 
 /// The paths and contents of the figures' files in `folder`, which is created.

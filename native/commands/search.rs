@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use chirpless::internal::SearchCache;
 use chirpless::internal::formats::{Provenance, UnitResult, read_result_text};
-use chirpless::internal::lalsuite::options::Options;
+use chirpless::internal::lalsuite::options::{Flag, Kind, Options};
 use chirpless::{Config, Control, Disk};
 
 use super::ignored_flags;
@@ -16,7 +16,7 @@ use crate::output::checkpoint::CheckpointFile;
 use crate::output::{Existing, Outputs};
 use crate::search::{is_appended, is_cancelled, run_search, written_names};
 use crate::terminal::signals::{INTERRUPTED, stop_on_signal};
-use crate::terminal::summary;
+use crate::terminal::{print_json, summary};
 
 const DETAILS: &str = "\
 Defaults are in brackets. CONFIG holds 'name = value' lines, which the command line overrides.
@@ -25,11 +25,24 @@ Example:
   chirpless search --DataFiles1='*.sft' --tStack=86400 --nStacksMax=10 --skyRegion='(1.2,0.4)' \\
     --Freq=100 --FreqBand=0.01 --dFreq=5e-6 --FstatMethod=ResampBest --fnameout=result.txt";
 
+/// It changes no result, so no file records it.
+const JSON: Flag = Flag::new(
+    "json",
+    Kind::Bool,
+    "Print the candidates and the files written as JSON",
+);
+
 pub fn command() -> clap::Command {
     clap::Command::new("search")
         .about("Search SFT files, with the flags and result files of lalpulsar_HierarchSearchGCT")
         .override_usage("chirpless search [@CONFIG] --DataFiles1=<PATTERN> [OPTIONS]")
         .after_help(DETAILS)
+        .arg(
+            clap::Arg::new(JSON.name)
+                .long(JSON.name)
+                .help(JSON.help)
+                .action(clap::ArgAction::SetTrue),
+        )
 }
 
 /// A drop-in search has no word `search`: a script calls it in place of LALSuite's program.
@@ -37,6 +50,12 @@ pub fn run(args: &[String], mut outputs: Outputs, is_drop_in: bool) -> Result<Ex
     if boinc::app::is_in_slot() {
         return boinc::app::run(args);
     }
+    let (json, args): (Vec<_>, Vec<_>) =
+        (args.iter().cloned()).partition(|arg| arg.split('=').next() == Some("--json"));
+    let (is_json, args) = (
+        Options::parse(&[JSON], &json, &Disk, &mut Vec::new())?.is_on(JSON.name),
+        &args,
+    );
     let mut config = Config::from_args(args, &Disk)?;
     ignored_flags::check_search(Options::of(&config), is_drop_in)?;
     assigned::apply(&mut config.resources.device)?;
@@ -69,6 +88,10 @@ pub fn run(args: &[String], mut outputs: Outputs, is_drop_in: bool) -> Result<Ex
                 false => note!("Stopped before the first template."),
             }
             return Ok(ExitCode::from(INTERRUPTED));
+        }
+        outcome if is_json => {
+            print_json(&summary::json(&outcome?, config.output_names()))?;
+            return Ok(ExitCode::SUCCESS);
         }
         outcome => summary::print(&outcome?),
     }

@@ -120,7 +120,7 @@ impl Args {
             result = Some(SearchResult {
                 table,
                 band: [start + width.min(0.0), start + width.max(0.0)],
-                follow_up: follow_up.as_ref(),
+                follow_up: follow_up.as_ref().map(|own| &own.kept),
             });
         }
         let (recorder, statistic) = (

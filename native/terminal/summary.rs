@@ -1,7 +1,11 @@
 //! The summary printed when a search ends.
 
-use chirpless::internal::formats::{statistic_heading, statistic_name};
+use chirpless::internal::formats::{
+    Provenance, REFERENCE_PREFIX, statistic_heading, statistic_name,
+};
+use chirpless::internal::study::Parameters;
 use chirpless::{Candidate, Outcome, Statistic, Toplist};
+use serde::Serialize;
 
 use super::format::{duration, quantity};
 
@@ -16,6 +20,62 @@ pub fn print(outcome: &Outcome) {
         let [count, rate] = [templates, templates / seconds.max(1e-9)].map(quantity);
         let time = duration(seconds);
         outln!("\nSearched {count} templates in {time}: {rate} templates/s");
+    }
+}
+
+/// Every candidate, best first, with the keys that `cluster --json` gives them.
+pub fn json(outcome: &Outcome, files: Vec<String>) -> impl Serialize {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Row {
+        #[serde(flatten)]
+        parameters: Parameters,
+        value: f32,
+        two_f: f32,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        recalculated_two_f: Option<f32>,
+    }
+    #[derive(Serialize)]
+    struct List {
+        statistic: &'static str,
+        candidates: Vec<Row>,
+    }
+    #[derive(Serialize)]
+    struct Summary {
+        #[serde(flatten)]
+        facts: serde_json::Value,
+        toplists: Vec<List>,
+    }
+    let list = |toplist: &Toplist| {
+        let row = |own: &Candidate| Row {
+            parameters: Parameters::new(own.sky, own.spin),
+            value: own.score.value(toplist.statistic),
+            two_f: own.score.two_f,
+            recalculated_two_f: own.recalculated.map(|again| again.score.two_f),
+        };
+        List {
+            statistic: statistic_name(toplist.statistic),
+            candidates: toplist.candidates.iter().map(row).collect(),
+        }
+    };
+    let lines = outcome
+        .files
+        .iter()
+        .take(1)
+        .flat_map(|(_, text)| text.lines());
+    let header =
+        Vec::from_iter(lines.map_while(|line| Some(line.strip_prefix("%%")?.trim().to_owned())));
+    let reference_time =
+        (header.iter()).find_map(|line| line.strip_prefix(REFERENCE_PREFIX)?.parse::<f64>().ok());
+    let setup = &outcome.setup;
+    Summary {
+        facts: serde_json::json!({
+            "format": 1, "provenance": Provenance::from_header(&header, ""), "files": files,
+            "device": setup.device.to_string(), "detectors": setup.detectors, "segments": setup.segments,
+            "sfts": setup.sfts, "skyPoints": setup.sky_points, "templates": setup.templates,
+            "referenceTime": reference_time, "seconds": outcome.search_time.as_secs_f64(),
+        }),
+        toplists: outcome.toplists.iter().map(list).collect(),
     }
 }
 

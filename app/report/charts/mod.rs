@@ -5,12 +5,14 @@ mod data;
 mod findings;
 mod followed;
 mod limits;
+mod profile;
 
 pub use candidate::{growth, per_segment};
 pub use data::{spectrum, up_time};
 pub use findings::{Findings, Place, Sample, statistic_label};
 pub use followed::{estimates, stages, verdict};
 pub use limits::limits;
+pub(super) use profile::profile;
 
 use crate::plot::{Axis, Scale};
 

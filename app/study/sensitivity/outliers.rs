@@ -5,7 +5,7 @@ use super::types::{BandLimit, BandMark, SearchResult, SensitivityRequest};
 use crate::Result;
 use crate::formats::ResultTable;
 use crate::study::cluster::{Cluster, Doubt};
-use crate::study::{FollowUpRequest, Searched, USUAL_FALSE_ALARM, Verdict, WholeSearch, follow_up};
+use crate::study::{FollowUpRequest, Searched, USUAL_FALSE_ALARM, Verdict, WholeSearch};
 
 /// So many of a band's outliers are followed up.
 const MOST_FOLLOWED: usize = 5;
@@ -48,7 +48,7 @@ pub async fn set_thresholds(
         clusters.push(own);
     }
     if !unjudged.candidates.is_empty() {
-        let followed = follow_up(whole.job, &unjudged, &mut |_| ()).await?;
+        let followed = whole.follow_up(&unjudged, &mut |_| ()).await?;
         verdicts.extend(followed.candidates.iter().map(Judged::from));
     }
     let rules = Rules {
@@ -102,7 +102,8 @@ impl Rules<'_> {
         let is_loud =
             |two_f: f32, factor: f64| f64::from(two_f) - 4.0 > factor * (self.ceiling - 4.0);
         // One template has a limit from its own value, unless that is an artefact.
-        let is_artefact = |own: &Cluster| is_vetoed(own) || verdict(own) == Some(Verdict::Rejected);
+        let is_artefact =
+            |own: &Cluster| own.is_vetoed() || verdict(own) == Some(Verdict::Rejected);
         let outlier = other
             .filter(|own| is_loud(own.two_f, MILD) && (!self.is_one_template || is_artefact(own)));
         // A floor below the band's own loudest candidate hides nothing that could set the threshold.
@@ -129,10 +130,10 @@ impl Rules<'_> {
 
     fn describe(&self, outlier: &Cluster) -> String {
         let what = match verdict_of(outlier, self.verdicts) {
-            Some(judged) if !is_vetoed(outlier) => {
+            Some(judged) if !outlier.is_vetoed() => {
                 format!("{}: {}", judged.verdict.name(), judged.reason)
             }
-            _ if is_vetoed(outlier) => format!("vetoed: {}", outlier.reasons[0]),
+            _ if outlier.is_vetoed() => format!("vetoed: {}", outlier.reasons[0]),
             _ => "not confirmed".to_owned(),
         };
         let (frequency, two_f) = (outlier.parameters.frequency, outlier.two_f);
@@ -143,6 +144,9 @@ impl Rules<'_> {
     }
 }
 
-fn is_vetoed(cluster: &Cluster) -> bool {
-    cluster.marks.iter().any(|mark| *mark != Doubt::Noise)
+impl Cluster {
+    /// Whether it has a mark other than `noise`.
+    pub(crate) fn is_vetoed(&self) -> bool {
+        self.marks.iter().any(|mark| *mark != Doubt::Noise)
+    }
 }

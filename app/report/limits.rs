@@ -1,0 +1,80 @@
+//! The section on upper limits.
+
+use super::Study;
+use super::charts;
+use super::document::{Document, Row};
+use crate::plot::number;
+use crate::study::{BandLimit, Losses, Measured};
+
+/// A longer table is shown on request.
+const MOST_ROWS: usize = 40;
+
+pub(super) fn rough(value: f64) -> String {
+    number(value, value * 1e-2)
+}
+
+impl Study<'_> {
+    pub(super) fn limits(&self, document: &mut Document) {
+        let Some(outcome) = &self.request.sensitivity else {
+            return;
+        };
+        let (lost, count) = (Losses::of(&outcome.trials), outcome.trials.len());
+        document.text("h2", "Upper limits");
+        document.text(
+            "p",
+            &format!(
+                "Of {count} injected signals, {} stayed below their band’s threshold, {} were vetoed and {} were not \
+                 confirmed. A limit is the amplitude at which 90% or 95% survive. Errors are statistical, and exclude calibration.",
+                lost.toplist, lost.vetoes, lost.follow_up
+            ),
+        );
+        document.figures("", charts::limits(outcome));
+
+        let mut headings = vec![
+            "From (Hz)",
+            "To (Hz)",
+            "Threshold",
+            "h₀ 90%",
+            "h₀ 95%",
+            "Depth (/√Hz)",
+        ];
+        headings.extend(outcome.distance.iter().flat_map(|_| ["ε 90%", "ε 95%"]));
+        let headings = Vec::from_iter(headings.into_iter().chain(["Mark"]).map(str::to_owned));
+        let row = |band: &BandLimit| -> Row {
+            let value = |own: Option<Measured>| own.map(|own| rough(own.value)).unwrap_or_default();
+            let limit = |own: Option<Measured>| {
+                own.map(|own| {
+                    format!(
+                        "{} ± {:.0}%",
+                        rough(own.value),
+                        100.0 * own.error / own.value
+                    )
+                })
+            };
+            let mut cells = Vec::from(band.frequency.map(|edge| number(edge, 1e-4)));
+            cells.push((band.threshold.map(|own| number(own, 1e-2))).unwrap_or_default());
+            cells.extend(
+                [band.upper_limit, band.upper_limit95].map(|own| limit(own).unwrap_or_default()),
+            );
+            cells.push(value(band.depth));
+            cells.extend(
+                (outcome.distance.iter())
+                    .flat_map(|_| [band.ellipticity, band.ellipticity95].map(value)),
+            );
+            cells.push(
+                (band
+                    .mark
+                    .map(|mark| format!("{}: {}", mark.name(), band.reason)))
+                .unwrap_or_default(),
+            );
+            (cells, false)
+        };
+        let rows = Vec::from_iter(outcome.bands.iter().map(row));
+        let table = |document: &mut Document| document.table(&headings, &rows, true);
+        match rows.len() {
+            0 => {}
+            1..=MOST_ROWS => table(document),
+            count => document.fold(&format!("All {count} bands"), table),
+        }
+    }
+}

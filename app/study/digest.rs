@@ -1,0 +1,151 @@
+//! A follow-up of any length in little memory: its sources, its first candidates, and counts of the rest.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::{Deserializer, SeqAccess, Visitor};
+
+use super::{FollowUp, Followed, Parameters, Verdict};
+use crate::formats::Provenance;
+
+/// So many candidates are kept whatever their verdict.
+const FIRST: usize = 10_000;
+
+/// It is read from the JSON of a [`FollowUp`].
+#[derive(Debug, Clone, Deserialize)]
+#[serde(from = "Saved")]
+pub struct FollowUpDigest {
+    /// With the first 10,000 candidates, and any later ones that [survive](Verdict::survives).
+    pub kept: FollowUp,
+    /// Of all candidates.
+    pub(crate) starts: Vec<Parameters>,
+    /// By verdict and reason, with the reason's numbers left out.
+    pub(crate) counts: BTreeMap<(Verdict, String), usize>,
+}
+
+impl Verdict {
+    /// Whether the candidate is a source of its own, louder than noise.
+    pub fn survives(self) -> bool {
+        matches!(self, Self::Confirmed | Self::Transient | Self::Unmodelled)
+    }
+}
+
+impl FollowUpDigest {
+    /// The candidates with this verdict.
+    pub(crate) fn count(&self, verdict: Verdict) -> usize {
+        let own = self.counts.iter().filter(|((own, _), _)| *own == verdict);
+        own.map(|(_, count)| count).sum()
+    }
+
+    fn new(mut kept: FollowUp, candidates: Candidates) -> Self {
+        kept.candidates = candidates.kept;
+        Self {
+            kept,
+            starts: candidates.starts,
+            counts: candidates.counts,
+        }
+    }
+}
+
+impl From<FollowUp> for FollowUpDigest {
+    fn from(mut whole: FollowUp) -> Self {
+        let mut candidates = Candidates::default();
+        (whole.candidates.drain(..)).for_each(|followed| candidates.add(followed));
+        Self::new(whole, candidates)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Saved {
+    format: u32,
+    provenance: Provenance,
+    reference_time: f64,
+    detectors: Vec<String>,
+    candidates: Candidates,
+    warnings: Vec<String>,
+}
+
+impl From<Saved> for FollowUpDigest {
+    fn from(saved: Saved) -> Self {
+        let empty = FollowUp {
+            format: saved.format,
+            provenance: saved.provenance,
+            reference_time: saved.reference_time,
+            detectors: saved.detectors,
+            candidates: Vec::new(),
+            warnings: saved.warnings,
+        };
+        Self::new(empty, saved.candidates)
+    }
+}
+
+#[derive(Default)]
+struct Candidates {
+    kept: Vec<Followed>,
+    starts: Vec<Parameters>,
+    counts: BTreeMap<(Verdict, String), usize>,
+}
+
+impl Candidates {
+    fn add(&mut self, followed: Followed) {
+        let is_number = |word: &str| {
+            word.trim_start_matches(['(', '-', '#'])
+                .starts_with(char::is_numeric)
+        };
+        let word = |word| match is_number(word) && !word.starts_with("2F") {
+            true if word.ends_with(',') => "…,",
+            true => "…",
+            false => word,
+        };
+        let kind = Vec::from_iter(followed.reason.split(' ').map(word)).join(" ");
+        *self.counts.entry((followed.verdict, kind)).or_default() += 1;
+        self.starts.push(followed.start);
+        if self.kept.len() < FIRST || followed.verdict.survives() {
+            self.kept.push(followed);
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Candidates {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Candidates {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("a list of candidates")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(followed) = list.next_element()? {
+            self.add(followed);
+        }
+        Ok(self)
+    }
+}
+
+#[test]
+fn a_long_follow_up_keeps_its_late_sources_and_counts_all() {
+    let mut candidates = Candidates::default();
+    for at in 0..FIRST + 50 {
+        candidates.add(Followed {
+            verdict: if at == FIRST + 20 {
+                Verdict::Confirmed
+            } else {
+                Verdict::Rejected
+            },
+            reason: format!("2F is {at}, in H1"),
+            ..Followed::default()
+        });
+    }
+    assert_eq!(
+        (candidates.kept.len(), candidates.starts.len()),
+        (FIRST + 1, FIRST + 50)
+    );
+    let rejected = (Verdict::Rejected, "2F is …, in H1".to_owned());
+    assert_eq!(candidates.counts[&rejected], FIRST + 49);
+}
