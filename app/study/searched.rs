@@ -41,6 +41,7 @@ pub(crate) struct Searched {
 
 impl Searched {
     /// Loads the band that the search itself reads.
+    #[cfg(test)]
     pub fn load(outline: &mut plan::Outline, job: SearchJob<'_>) -> Result<Self> {
         outline.recalculation_band = None;
         Self::load_widest(outline, job)

@@ -124,17 +124,19 @@ fn a_zeroed_notch_has_no_limit() {
     }
     scene.write(&name, bytes);
     scene.search(&format!("{BANDS} --toplistBand=0.03"));
-    let outcome = limits(&scene, "--injections=60");
-    assert_eq!(marks(&outcome), [None, Some(BandMark::Cleaned), None]);
-    assert!(
-        outcome.bands[1]
-            .reason
-            .contains("zero at 50.0333 to 50.0361 Hz in H1")
-    );
+    let outcome = limits(&scene, "--injections=120");
     assert_eq!(
-        (outcome.bands[1].upper_limit, outcome.trials.len()),
-        (None, 60)
+        marks(&outcome),
+        [None, None, Some(BandMark::Cleaned), None, None]
     );
+    let (notch, [low, high]) = (&outcome.bands[2], outcome.bands[2].frequency);
+    assert!(notch.reason.contains("zero at 50.0333 to 50.0361 Hz in H1"));
+    // The Doppler shift is +4.5 mHz.
+    assert!(
+        (50.027..50.029).contains(&low) && (50.0361..50.0375).contains(&high),
+        "{notch:?}"
+    );
+    assert_eq!((notch.upper_limit, outcome.trials.len()), (None, 120));
 }
 
 #[test]

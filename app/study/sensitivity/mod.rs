@@ -5,6 +5,7 @@
 mod bands;
 mod campaign;
 mod curve;
+mod exclusion;
 mod fit;
 mod injector;
 mod join;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::bands::{PER_BAND, Part, narrowest};
 use super::campaign::{self, Campaign};
 use super::curve::{Analytic, CONFIDENCES, Curve, Recovery};
+use super::exclusion::Exclusion;
 use super::injector::{Injector, Order};
 use super::local::LocalSearch;
 use super::population::Population;
@@ -124,28 +125,31 @@ impl Part {
                 .for_each(|band| band.threshold = Some(threshold));
         } else {
             outliers::set_thresholds(&mut bands, &self.listed, (whole, searched), request).await?;
-            // A wide neighbourhood would often hold the outlier, which would then stand in for the injection.
-            if self.listed.iter().any(|own| !own.rows.is_empty()) {
-                loaded.templates = 0;
-            }
         }
-        let shifts = loaded.responses.shifts(grid);
+        // A wide neighbourhood would often hold an outlier, which would then stand in for the injection.
+        if !lines.is_empty() || self.listed.iter().any(|own| !own.rows.is_empty()) {
+            loaded.templates = 0;
+        }
+        let exclusion = Exclusion {
+            shifts: loaded.responses.shifts(grid),
+            sft_duration: data.sft_duration,
+            narrowest: narrowest(whole),
+        };
+        let causes = [
+            (&replaced, BandMark::Cleaned, "cleaning has replaced"),
+            (&notches, BandMark::Cleaned, "the data are zero at"),
+            (&lines, BandMark::Disturbed, "a strong line lies at"),
+        ];
+        let pieces = |band: BandLimit| {
+            // Only a toplist can tell a line from a loud signal.
+            let is_open =
+                matches!(band.mark, None | Some(BandMark::Saturated)) && !self.listed.is_empty();
+            exclusion.split(band, &causes[..2 + usize::from(is_open)])
+        };
+        let mut bands = Vec::from_iter(bands.into_iter().flat_map(pieces));
         for band in &mut bands {
-            let edges = band.frequency;
-            let met = |bins| spectrum::met_by(bins, edges, &shifts, data.sft_duration);
-            let is_open = matches!(band.mark, None | Some(BandMark::Saturated));
-            if let Some(place) = met(&replaced) {
-                band.exclude(BandMark::Cleaned, format!("cleaning has replaced {place}"));
-            } else if let Some(place) = met(&notches) {
-                band.exclude(BandMark::Cleaned, format!("the data are zero at {place}"));
-            } else if let Some(place) = met(&lines).filter(|_| is_open && !self.listed.is_empty()) {
-                band.exclude(
-                    BandMark::Disturbed,
-                    format!("a strong line lies at {place}"),
-                );
-            }
             band.noise = Some(spectrum::noise_in(
-                edges,
+                band.frequency,
                 sequence,
                 loaded.plain,
                 searched.noise_scale,

@@ -12,8 +12,6 @@ const SFTS: usize = 500;
 const ZERO_SHARE: f64 = 0.1;
 /// It is a strong line if its mean power is this many times the noise's, and six standard deviations more.
 const LINE_POWER: f64 = 3.0;
-/// Bins outside a band concern it if its signals spend this share of the time in them.
-const SHARE_OF_TIME: f64 = 0.02;
 /// A band's noise is measured in at least so many bins, and at most in about as many.
 const NOISE_BINS: usize = 32;
 
@@ -47,35 +45,6 @@ pub fn notches_and_lines(data: &Data) -> [Bins; 2] {
         }
     }
     found
-}
-
-/// In words, the run of `bins` that the signals of `band` meet most, if it concerns the band. `shifts` are their Doppler shifts.
-pub fn met_by(
-    bins: &Bins,
-    [low, high]: [f64; 2],
-    shifts: &[(Detector, f64)],
-    sft_duration: f64,
-) -> Option<String> {
-    let high = high.max(low + 1e-9);
-    let meeting = |(detector, bins): &(Detector, Range<i64>)| {
-        let [from, to] = [bins.start, bins.end].map(|bin| (bin as f64 - 0.5) / sft_duration);
-        let overlap = |shift: f64| (to.min(high + shift) - from.max(low + shift)).max(0.0);
-        let own = shifts.iter().filter(|(seen_by, _)| seen_by == detector);
-        let time: f64 = own.map(|(_, shift)| overlap(*shift)).sum();
-        (
-            time / (shifts.len() as f64 * (high - low)),
-            overlap(0.0) > 0.0,
-        )
-    };
-    let meetings = Vec::from_iter(bins.iter().map(meeting).zip(bins).filter(|it| it.0.0 > 0.0));
-    let share: f64 = meetings.iter().map(|((share, _), _)| share).sum();
-    let is_inside = meetings.iter().any(|((_, is_inside), _)| *is_inside);
-    let (_, (detector, bins)) = meetings.iter().max_by(|a, b| a.0.0.total_cmp(&b.0.0))?;
-    let [first, last] = [bins.start, bins.end - 1].map(|bin| bin as f64 / sft_duration);
-    (is_inside || share > SHARE_OF_TIME).then(|| match first == last {
-        true => format!("{first:.4} Hz in {detector}"),
-        false => format!("{first:.4} to {last:.4} Hz in {detector}"),
-    })
 }
 
 /// The harmonic mean of the noise in `band`, in 1/√Hz. `plain` has the same bins, divided by their mean noise alone.
