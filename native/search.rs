@@ -23,7 +23,7 @@ pub fn configure(resources: &mut Resources) -> Result<()> {
 }
 
 /// Only the first call in a process has an effect.
-fn start_threads(threads: Option<usize>) -> Result<()> {
+pub fn start_threads(threads: Option<usize>) -> Result<()> {
     static IS_STARTED: AtomicBool = AtomicBool::new(false);
     if let (false, Some(threads)) = (IS_STARTED.swap(true, Ordering::Relaxed), threads) {
         (rayon::ThreadPoolBuilder::new().num_threads(threads))

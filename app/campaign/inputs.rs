@@ -6,6 +6,7 @@ use std::io::Read;
 use sha2::{Digest, Sha256};
 
 use super::{BandFile, Folder};
+use crate::data::clean::replaced_line;
 use crate::data::{BinRange, Catalogue};
 use crate::formats::{Files, Input, expand_pattern, is_literal};
 use crate::lalsuite::FILE_FLAGS;
@@ -31,7 +32,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn append(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
+    pub fn append(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
         let (length, hash) = self.written.entry(name.to_owned()).or_default();
         *length += bytes.len() as u64;
         hash.update(bytes);
@@ -92,11 +93,13 @@ impl<'a> Writer<'a> {
         source.map(|name| self.copy(name, files, flag)).transpose()
     }
 
-    /// Writes each band's bins, a file for each detector, in one pass over the data.
+    /// Writes each band's bins, a file for each detector, in one pass over the data. Injections need
+    /// the record of cleaned bins, and a search's signature has never had it.
     pub fn cut_data(
         &mut self,
         catalogue: &Catalogue,
         bands: &[BinRange],
+        records_cleaning: bool,
         files: &dyn Files,
         progress: &mut dyn FnMut(f64),
     ) -> Result<()> {
@@ -108,20 +111,32 @@ impl<'a> Writer<'a> {
         let holds = |entry, band: &BinRange| catalogue.check_band(entry, *band).is_ok();
         let mut entries = Vec::from_iter(catalogue.sfts().map(|(entry, ..)| entry));
         entries.retain(|&entry| bands.iter().all(|band| holds(entry, band)));
+        let cleaned = match records_cleaning {
+            true => catalogue.cleaned(whole, files)?,
+            false => Vec::new(),
+        };
         let chunks = entries.chunks((CHUNK_BINS / whole.count).max(1));
         let count = chunks.len();
         for (done, chunk) in chunks.enumerate() {
             let rows = catalogue.read_band(chunk, whole, files)?;
             for (index, band) in bands.iter().enumerate() {
+                let name = |detector: &str| format!("{}{detector}.sft", data_prefix(index));
                 let mut blocks: BTreeMap<&str, Vec<u8>> = BTreeMap::new();
                 for (&entry, row) in chunk.iter().zip(rows.chunks(whole.count)) {
                     let header = catalogue.header(entry);
                     let bins = &row[(band.first - first) as usize..][..band.count];
                     let file = blocks.entry(header.detector.name()).or_default();
-                    file.extend(header.block_with(band.first as u32, bins, COMMENT));
+                    let mut comment = COMMENT.to_owned();
+                    // Only a file's first comment is read.
+                    if !self.written.contains_key(&name(header.detector.name())) && file.is_empty()
+                    {
+                        let own = cleaned.iter().filter(|(own, _)| *own == header.detector);
+                        comment.extend(own.map(|(_, bins)| replaced_line(bins)));
+                    }
+                    file.extend(header.block_with(band.first as u32, bins, &comment));
                 }
                 for (detector, bytes) in blocks {
-                    self.append(&format!("{}{detector}.sft", data_prefix(index)), &bytes)?;
+                    self.append(&name(detector), &bytes)?;
                 }
             }
             progress((done + 1) as f64 / count as f64);

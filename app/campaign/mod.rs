@@ -5,6 +5,7 @@ mod bands;
 mod inputs;
 mod merge;
 mod split;
+mod study;
 mod verify;
 
 use std::ops::Range;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use self::agreement::compare;
 pub use self::merge::Merger;
 pub use self::split::{Cut, Folder, Size, Splitter};
+pub use self::study::{Piece, StudySplitter};
 pub use self::verify::verify;
 pub use crate::error::ResultError;
 use crate::formats::{Input, MemoryFiles, UnitResult};
@@ -25,6 +27,8 @@ use crate::{CampaignError, Result};
 pub const MANIFEST: &str = "campaign.json";
 /// The format of the manifest and of the folder.
 pub const FORMAT: &str = "chirpless campaign 1";
+/// That of a follow-up or injections, which the web page and release 0.1.0 cannot run.
+pub const STUDY_FORMAT: &str = "chirpless study campaign 1";
 /// The most units in a campaign.
 pub const MAX_UNITS: u64 = 10_000_000;
 
@@ -32,7 +36,7 @@ pub const MAX_UNITS: u64 = 10_000_000;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Campaign {
-    /// [`FORMAT`].
+    /// [`FORMAT`] or [`STUDY_FORMAT`].
     pub format: String,
     /// The release that split it.
     pub version: String,
@@ -132,7 +136,9 @@ pub struct Unit<'a> {
 impl Campaign {
     /// Refuses a manifest of another format, or one that is inconsistent.
     pub fn check(&self) -> Result<()> {
-        Self::check_format(&self.format)?;
+        if !self.is_study() {
+            Self::check_format(&self.format)?;
+        }
         let mut next = 0;
         let is_valid = |band: &Band| {
             let follows =
@@ -149,13 +155,29 @@ impl Campaign {
         Err(CampaignError::DamagedManifest.into())
     }
 
-    /// Refuses any but this release's format.
+    /// Refuses any but this release's format for a search.
     pub fn check_format(format: &str) -> Result<()> {
         if format == FORMAT {
             return Ok(());
+        } else if format == STUDY_FORMAT {
+            return Err(CampaignError::NotSearch.into());
         }
         let (format, known) = (format.to_owned(), FORMAT);
         Err(CampaignError::UnknownFormat { format, known }.into())
+    }
+
+    /// Whether it is a follow-up or injections.
+    pub fn is_study(&self) -> bool {
+        self.format == STUDY_FORMAT
+    }
+
+    /// What its units' [`templates`](Unit::templates) are.
+    pub fn counts(&self) -> &'static str {
+        match self.bands.iter().any(|band| band.templates_per_point > 1) {
+            _ if !self.is_study() => "templates",
+            true => "injections",
+            false => "candidates",
+        }
     }
 
     /// Units in all bands.
@@ -243,8 +265,9 @@ impl Unit<'_> {
         let mut args = self.args();
         args.push(format!("--fnameChkPoint={}", self.checkpoint_name()));
         Ok(format!(
-            "# Unit {} of a {FORMAT}. In its folder: chirpless search @{}\n{}",
+            "# Unit {} of a {}. In its folder: chirpless search @{}\n{}",
             self.number,
+            self.campaign.format,
             self.config_name(),
             config_text(&args)?
         ))
@@ -269,6 +292,13 @@ impl Unit<'_> {
         }
         if result.points != self.points {
             return Err(ResultError::OtherUnit);
+        }
+        if result.statistics.is_empty() != self.campaign.is_study() {
+            return Err(ResultError::OtherColumns);
+        }
+        let (found, expected) = (result.rows.len(), self.points.clone().count());
+        if self.campaign.is_study() && found != expected {
+            return Err(ResultError::TooFewCandidates { found, expected });
         }
         Ok(result)
     }

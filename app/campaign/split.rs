@@ -19,12 +19,12 @@ use crate::{CampaignError, Quantity, Result};
 /// The most candidates in a unit's result, which a merge and a validator hold whole.
 const MAX_UNIT_CANDIDATES: usize = 300_000;
 /// Main memory for the program and a GPU's driver, for a candidate, and for the CPU engine's rows.
-const BASE_BYTES: f64 = 500e6;
+pub(super) const BASE_BYTES: f64 = 500e6;
 const CANDIDATE_BYTES: f64 = 2000.0;
 const ENGINE_BYTES: f64 = 400e6;
 /// No row of a result, and no header, is longer.
 const ROW_BYTES: u64 = 1000;
-const HEADER_BYTES: u64 = 1 << 20;
+pub(super) const HEADER_BYTES: u64 = 1 << 20;
 /// Operations for a bin of a coarse row: by resampling for each segment, by demodulation for each SFT.
 const RESAMPLING_OPERATIONS: f64 = 200.0;
 const DEMODULATION_OPERATIONS: f64 = 100.0;
@@ -163,7 +163,7 @@ impl<'a> Splitter<'a> {
         let bins: Vec<_> = self.layouts.iter().map(|layout| layout.bins).collect();
         let catalogue = &self.largest.catalogue;
         match self.cut.writes_data {
-            true => writer.cut_data(catalogue, &bins, self.files, &mut |share| {
+            true => writer.cut_data(catalogue, &bins, false, self.files, &mut |share| {
                 progress(0.8 * share)
             })?,
             false => writer.list_data(catalogue, &bins)?,
@@ -269,9 +269,7 @@ impl BandLayout {
 
     /// Reads the band back as a unit will, and makes sure that it is the same search.
     fn signature(&self, args: &[String], folder: &dyn Folder) -> Result<String> {
-        let mut files = MemoryFiles::new();
-        files.insert("unit", config_text(args)?);
-        let config = Config::from_args(&["@unit".to_owned()], &files)?;
+        let config = read_back(args)?;
         let plan = plan::outline(&config.spec, folder, &mut Vec::new())?.plan;
         if without_sky(&plan.grid) != self.grid || plan.grid.point_count() != self.load.0 {
             let frequency = self.edges.low;
@@ -279,6 +277,13 @@ impl BandLayout {
         }
         Ok(plan.signature())
     }
+}
+
+/// Flags as a unit reads them from its config file.
+pub(super) fn read_back(args: &[String]) -> Result<Config> {
+    let mut files = MemoryFiles::new();
+    files.insert("unit", config_text(args)?);
+    Config::from_args(&["@unit".to_owned()], &files)
 }
 
 fn without_sky(grid: &Grid) -> Grid {
@@ -294,7 +299,7 @@ fn candidates(Outline { plan, .. }: &Outline) -> usize {
 }
 
 /// The flags that decide values.
-fn shared_flags(config: &Config) -> impl Iterator<Item = (&'static str, &str)> {
+pub(super) fn shared_flags(config: &Config) -> impl Iterator<Item = (&'static str, &str)> {
     (Options::of(config).pairs()).filter(|(name, _)| !LOCAL_FLAGS.contains(name))
 }
 

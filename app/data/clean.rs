@@ -28,6 +28,11 @@ pub(super) fn replaced_bins(comment: &str) -> impl Iterator<Item = Range<i64>> {
     })
 }
 
+/// The line of an SFT's comment that [`replaced_bins`] reads as `bins`.
+pub(crate) fn replaced_line(bins: &Range<i64>) -> String {
+    format!("\n{REPLACED}{}..{}", bins.start, bins.end)
+}
+
 /// Which bins to replace, and with what.
 #[derive(Debug, Clone)]
 pub struct Cleaning {

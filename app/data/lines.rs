@@ -10,7 +10,7 @@ use crate::sort::SharedSort;
 const MAX_LINES: usize = 1_000_000;
 
 /// The lines of one or more files.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct LineList {
     /// By the lower end of their band.
     lines: Vec<KnownLine>,

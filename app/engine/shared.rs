@@ -48,6 +48,14 @@ impl SharedDevice {
         }
     }
 
+    /// Its description.
+    pub async fn name(&self) -> Result<String> {
+        self.run(&mut Vec::new(), async |device| {
+            Ok(device.info().to_string())
+        })
+        .await
+    }
+
     /// Runs `work` on it. If a GPU that was chosen by default fails, the CPU engine takes over for good.
     pub(crate) async fn run<T>(
         &self,

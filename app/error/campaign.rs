@@ -12,6 +12,8 @@ pub enum CampaignError {
         format.escape_debug()
     )]
     UnknownFormat { format: String, known: &'static str },
+    #[error("this work is a follow-up or injections, which only the chirpless command can run")]
+    NotSearch,
     #[error("the output of --{flag} cannot be merged from units; leave it out")]
     Unmergeable { flag: &'static str },
     #[error("--{flag} belongs to a unit; split the whole search")]

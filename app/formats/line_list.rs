@@ -7,6 +7,8 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize};
+
 use super::table::{Column, DETECTOR, Row, Schema, Table};
 use super::text::Limit;
 use super::{Files, finite, unquoted};
@@ -79,7 +81,7 @@ const LINE_LIST: Schema = Schema {
 };
 
 /// One line, or one harmonic of a comb.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct KnownLine {
     /// Hz, at the detector.
     pub frequency: f64,
@@ -88,7 +90,12 @@ pub struct KnownLine {
     /// Where it occurs, or `None` for every detector.
     pub detector: Option<Detector>,
     /// The list's comment, which may be empty.
+    #[serde(serialize_with = "str::serialize", deserialize_with = "shared_text")]
     pub label: Arc<str>,
+}
+
+fn shared_text<'a, D: Deserializer<'a>>(from: D) -> Result<Arc<str>, D::Error> {
+    String::deserialize(from).map(Arc::from)
 }
 
 impl KnownLine {

@@ -1,5 +1,5 @@
 //! What a unit of a campaign writes: one toplist file for all its lists, whose rows go on with
-//! the template's indices and its exact ranking keys.
+//! the template's indices and its exact ranking keys. A follow-up or injections have an outcome for a row.
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -14,6 +14,7 @@ const FORMAT: &str = "1";
 const UNIT_PREFIX: &str = "%% unit: ";
 const DEVICE_PREFIX: &str = "%% device: ";
 const CHECKSUM_PREFIX: &str = "%% crc32: ";
+const OUTCOME_HEADING: &str = "%% outcome";
 const PLACE_HEADINGS: &str = "subBand skyIndex f1Index f2Index f3Index bin";
 
 /// A template's indices in sky, the three spin-downs and frequency. Spin-downs count fine points.
@@ -30,7 +31,7 @@ pub struct UnitResult<'a> {
     pub seconds: f64,
     /// Where.
     pub device: &'a str,
-    /// What each list is ranked by.
+    /// What each list is ranked by. Outcomes have none.
     pub statistics: Vec<Statistic>,
     /// Those of a toplist file of this search.
     pub headings: &'a str,
@@ -59,27 +60,51 @@ impl UnitRow<'_> {
 }
 
 impl<'a> UnitResult<'a> {
+    /// That of a follow-up or injections, with a line for each of its `points`.
+    pub fn of_outcomes(
+        signature: &'a str,
+        points: Range<u64>,
+        seconds: f64,
+        device: &'a str,
+        lines: &'a [String],
+    ) -> Self {
+        Self {
+            signature,
+            points,
+            seconds,
+            device,
+            statistics: Vec::new(),
+            headings: "",
+            rows: lines.iter().flat_map(|line| row(line, 0)).collect(),
+        }
+    }
+
     /// The file. `header` is further comment lines.
     pub fn to_text(&self, header: &str) -> String {
         let Range { start, end } = self.points;
         let mut text = format!(
-            "{KIND}{FORMAT}\n{UNIT_PREFIX}{} {start} {end} {:.3}\n{DEVICE_PREFIX}{}\n{header}{}{COLUMNS_LINE}\n%% {} {PLACE_HEADINGS}",
+            "{KIND}{FORMAT}\n{UNIT_PREFIX}{} {start} {end} {:.3}\n{DEVICE_PREFIX}{}\n{header}",
             self.signature,
             self.seconds,
             on_one_line(self.device),
-            statistic_line(self.statistics[0]),
-            self.headings
         );
+        let _ = match self.statistics.first().copied().map(statistic_line) {
+            Some(line) => write!(
+                text,
+                "{line}{COLUMNS_LINE}\n%% {} {PLACE_HEADINGS}",
+                self.headings
+            ),
+            None => write!(text, "{COLUMNS_LINE}\n{OUTCOME_HEADING}"),
+        };
         for name in self.statistics.iter().copied().map(statistic_name) {
             let _ = write!(text, " key:{name} tie:{name}");
         }
         for row in &self.rows {
             let [sky, f1, f2, f3, bin] = row.place;
-            let _ = write!(
-                text,
-                "\n{} {} {sky} {f1} {f2} {f3} {bin}",
-                row.printed, row.sub_band
-            );
+            text.extend(["\n", row.printed]);
+            if !self.statistics.is_empty() {
+                let _ = write!(text, " {} {sky} {f1} {f2} {f3} {bin}", row.sub_band);
+            }
             for [key, tie] in &row.keys[..self.statistics.len()] {
                 let _ = write!(text, " {key:?} {tie:?}");
             }
@@ -122,10 +147,11 @@ impl<'a> UnitResult<'a> {
         };
         let device = lines.next()?.strip_prefix(DEVICE_PREFIX)?;
         lines.find(|line| *line == COLUMNS_LINE)?;
-        let (headings, keys) = lines
-            .next()?
-            .strip_prefix("%% ")?
-            .split_once(PLACE_HEADINGS)?;
+        let columns = lines.next()?;
+        let (headings, keys) = match columns == OUTCOME_HEADING {
+            true => ("", ""),
+            false => columns.strip_prefix("%% ")?.split_once(PLACE_HEADINGS)?,
+        };
         let named = |heading: &str| {
             let name = heading.strip_prefix("key:")?;
             Some(STATISTICS.iter().find(|row| row.1 == name)?.0)
@@ -135,7 +161,7 @@ impl<'a> UnitResult<'a> {
             .step_by(2)
             .map(named)
             .collect::<Option<_>>()?;
-        if !(1..=3).contains(&statistics.len()) {
+        if !(1..=3).contains(&statistics.len()) && columns != OUTCOME_HEADING {
             return None;
         }
         let rows = lines.map(|line| row(line, statistics.len()));
@@ -157,6 +183,14 @@ impl<'a> UnitResult<'a> {
 fn row(line: &str, lists: usize) -> Option<UnitRow<'_>> {
     let mut cells = line.rsplitn(2 * lists + 7, ' ');
     let (mut keys, mut place) = ([[0.0; 2]; 3], Place::default());
+    if lists == 0 {
+        return Some(UnitRow {
+            printed: line,
+            sub_band: 0,
+            place,
+            keys,
+        });
+    }
     for key in keys[..lists].as_flattened_mut().iter_mut().rev() {
         *key = cells
             .next()?

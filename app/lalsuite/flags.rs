@@ -78,6 +78,7 @@ pub const SEARCH_FLAGS: &[Flag] = &[
     Flag::new("unitPart", List, "Set by split: search the coarse points from A up to B, and write a result for merge"),
     Flag::new("unitFreqMin", Real, "Set by split: keep no candidate below this frequency at the reference time"),
     Flag::new("unitFreqMax", Real, "Set by split: keep only candidates below this frequency at the reference time"),
+    Flag::new("unitWork", Text, "Set by split: do the follow-up or the injections in this file, in place of the search"),
     Flag::new("unitSignature", Text, "Set by split: refuse other flags or input files than the campaign's"),
     Flag::new("SignalOnly", Bool, "For data without noise, as in LALSuite 6: assume a noise amplitude of 1, and add 4 to each 2F but the recalculated ones").short('S').yielding(),
 ];

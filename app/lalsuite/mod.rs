@@ -27,6 +27,6 @@ pub use recorded::{
 };
 pub use resources::{MAX_GPU_SLOTS, parse_device, parse_gpu_load, parse_gpu_memory, parse_tuning};
 pub use simulation::{SIMULATE_FLAGS, SimulateCommand};
-pub use unit::{FILE_FLAGS, LOCAL_FLAGS, UNMERGEABLE_FLAGS};
+pub use unit::{FILE_FLAGS, LOCAL_FLAGS, UNMERGEABLE_FLAGS, unit_of};
 #[cfg(test)]
 pub(crate) use {grid::grid_of, print::segment};

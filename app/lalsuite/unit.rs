@@ -49,14 +49,23 @@ pub(super) fn share(options: &Options) -> Result<Share> {
             expected: options.text("unitSignature").map(str::to_owned),
         },
         subgrid: None,
+        work: options.text("unitWork").map(str::to_owned),
     })
+}
+
+/// The signature and the points of the unit that `config` describes, if it is one.
+pub fn unit_of(config: &super::Config) -> Option<(&str, std::ops::Range<u64>)> {
+    let Share {
+        signature, points, ..
+    } = &config.spec.share;
+    signature.expected.as_deref().zip(points.clone())
 }
 
 /// The flags that decide values, without the names of files.
 fn signed_settings(options: &Options) -> String {
     let line = |(name, value): (&str, String)| {
         let value = match name {
-            "DataFiles1" | "unitPart" | "unitSignature" => return None,
+            "DataFiles1" | "unitPart" | "unitSignature" | "unitWork" => return None,
             _ if LOCAL_FLAGS.contains(&name) => return None,
             _ if FILE_FLAGS.contains(&name) => options
                 .text(name)

@@ -13,7 +13,7 @@ use crate::bank::{Grid, GridSpec, SkyMetric, Span, sky_points};
 use crate::data::{
     BinRange, Catalogue, Conditioning, Data, Loader, Segmentation, Timeline, check_silence,
 };
-use crate::error::Quantity;
+use crate::error::{CampaignError, Quantity};
 use crate::formats::{
     Files, Injection, Input, Recorder, SegmentLine, check_not_unix, is_literal, read_ephemeris,
     read_injections, read_segments,
@@ -168,7 +168,10 @@ pub fn outline_with(
     warnings: &mut Vec<String>,
     read: impl FnOnce(Range<f64>, &mut Vec<String>) -> Result<Catalogue>,
 ) -> Result<Outline> {
-    lay_out(spec, files, warnings, read, GridSpec::grid)
+    if spec.share.work.is_some() {
+        return Err(CampaignError::NotSearch.into());
+    }
+    lay_out(spec, files, warnings, read, &[], GridSpec::grid)
 }
 
 /// The outline of a search that has been run, perhaps as a campaign. It has no recalculation band.
@@ -180,7 +183,18 @@ pub fn outline_of_any_width(
     let mut whole = spec.clone();
     whole.ranking.band_width = None;
     let read = |times, warnings: &mut _| Catalogue::read(&spec.data.sfts, times, files, warnings);
-    let mut outline = lay_out(&whole, files, warnings, read, GridSpec::grid_of_any_width)?;
+    let mut work = Vec::new();
+    if let Some(name) = &spec.share.work {
+        work.push(Input::of_file(name, files)?);
+    }
+    let mut outline = lay_out(
+        &whole,
+        files,
+        warnings,
+        read,
+        &work,
+        GridSpec::grid_of_any_width,
+    )?;
     outline.plan.ranking.band_width = spec.ranking.band_width;
     outline.recalculation_band = None;
     Ok(outline)
@@ -191,6 +205,7 @@ fn lay_out(
     files: &dyn Files,
     warnings: &mut Vec<String>,
     read: impl FnOnce(Range<f64>, &mut Vec<String>) -> Result<Catalogue>,
+    work: &[Input],
     grid: fn(&GridSpec, Vec<SkyPosition>, &Span) -> Result<Grid>,
 ) -> Result<Outline> {
     spec.validate()?;
@@ -239,7 +254,7 @@ fn lay_out(
         ranking,
         dump_rows: spec.dump_rows,
         segment_maxima: spec.segment_maxima,
-        inputs: [catalogue.inputs(), &texts.inputs()].concat(),
+        inputs: [catalogue.inputs(), &texts.inputs(), work].concat(),
     };
     plan.share.check(&plan)?;
     Ok(Outline {

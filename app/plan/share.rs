@@ -21,6 +21,8 @@ pub struct Share {
     pub signature: Signature,
     /// The only templates of a unit that are searched, to check its result.
     pub subgrid: Option<Subgrid>,
+    /// The file of a unit that is a follow-up or injections. `points` then counts its items.
+    pub work: Option<String>,
 }
 
 /// Some of the templates of one coarse point.
@@ -52,7 +54,7 @@ impl Share {
         }
         let points = plan.grid.point_count();
         match self.points {
-            Some(Range { end, .. }) if end > points => {
+            Some(Range { end, .. }) if end > points && self.work.is_none() => {
                 Err(CampaignError::PartOutsideGrid { end, points }.into())
             }
             _ => Ok(()),

@@ -23,8 +23,8 @@ pub use planner::{Estimate, Target, estimate};
 pub(crate) use planner::{Estimator, Goal, design_search};
 pub(crate) use searched::{Searched, USUAL_FALSE_ALARM};
 pub use sensitivity::{
-    BandLimit, BandMark, Efficiency, Losses, SearchResult, Sensitivity, SensitivityRequest,
-    SkyChoice, Stage, Threshold, Trial, sensitivity,
+    BandLimit, BandMark, Efficiency, Injections, Losses, PartOutcome, SearchResult, Sensitivity,
+    SensitivityRequest, SkyChoice, Stage, Threshold, Trial, sensitivity,
 };
 pub use trace::{SegmentTrace, Trace, trace};
 pub use whole::WholeSearch;

@@ -7,15 +7,13 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
-use chirpless::internal::campaign::{Campaign, MANIFEST, Unit};
+use chirpless::internal::campaign::{Band, Campaign, MANIFEST, STUDY_FORMAT, Unit};
 use chirpless::internal::formats::read_text;
-use chirpless::{Disk, Files, Source, Store};
+use chirpless::{Config, Disk, Files, Source, Store};
 
 use crate::files::{name_of, path_of};
 use crate::output::file::replace_file;
-
-/// The default name of the merged result.
-pub const MERGED: &str = "merged.txt";
+use crate::study::unit::Assignment;
 
 /// The disk, with names relative to a folder.
 pub struct Root(pub PathBuf);
@@ -87,10 +85,27 @@ impl CampaignFolder {
         let damaged = || format!("{name} is damaged; restore it, or split the search again");
         let manifest: serde_json::Value =
             serde_json::from_str(&read_text(MANIFEST, &root)?).with_context(damaged)?;
-        Campaign::check_format(manifest["format"].as_str().with_context(damaged)?)?;
+        match manifest["format"].as_str().with_context(damaged)? {
+            STUDY_FORMAT => {}
+            format => Campaign::check_format(format)?,
+        }
         let campaign: Campaign = serde_json::from_value(manifest).with_context(damaged)?;
         campaign.check()?;
         Ok(Self { root, campaign })
+    }
+
+    /// The default name of the merged result.
+    pub fn merged(&self) -> &'static str {
+        match self.campaign.is_study() {
+            true => "merged.json",
+            false => "merged.txt",
+        }
+    }
+
+    /// The follow-up or the injections in a band.
+    pub fn assignment(&self, band: &Band) -> Result<Assignment> {
+        let config = Config::from_args(&self.campaign.band_args(band), &self.root)?;
+        Assignment::read(config, &self.root)
     }
 
     /// The unit named by `--unit`, if that is given.

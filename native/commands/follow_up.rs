@@ -4,9 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 use chirpless::internal::lalsuite::read_candidate_table;
-use chirpless::internal::study::{
-    FollowUp, FollowUpRequest, Followed, Measured, Parameters, Verdict, WholeSearch,
-};
+use chirpless::internal::study::{FollowUp, FollowUpRequest, Parameters, WholeSearch};
 
 use super::command_line::CommandLine;
 use super::ignored_flags::{DATA, GRID};
@@ -15,14 +13,10 @@ use super::values::{MAX_COUNT, count};
 use crate::output::Outputs;
 use crate::output::file::PendingFile;
 use crate::study::follow_up::Outcomes;
-use crate::study::{Runner, Work, digest};
-use crate::terminal::format::{duration, with_error};
-use crate::terminal::print_long;
+use crate::study::{Runner, Work, all_of, digest};
+use crate::terminal::format::duration;
 use crate::terminal::progress::progress;
-
-/// The numbers of candidates that are listed, and that are described in full.
-const LISTED: usize = 20;
-const DESCRIBED: usize = 3;
+use crate::terminal::{followed, print_long};
 
 const DETAILS: &str = "\
 Each candidate gets a verdict from how its 2F grows, its parameters with errors, and h0, cos(iota) and psi. RESULT's \
@@ -51,6 +45,7 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Choice {
     /// The result file of a search
     result: Option<String>,
@@ -121,10 +116,9 @@ impl Args {
         drop(request);
         let (checkpoint, output) = (self.checkpoint.as_deref(), self.output.as_deref());
         let mut journal = study.journal(checkpoint, output, &digest(&whole, &works)?)?;
-        let shares = Vec::from_iter(works.iter().map(|work| (work, 0..work.items())));
         let mut runner = Runner::new(&whole);
         runner.complete(
-            &shares,
+            &all_of(&works),
             &mut journal,
             &mut progress(format!("following {count} candidates")),
         )?;
@@ -159,72 +153,9 @@ impl Args {
         }
         match self.json {
             true => print_long(|out| outcomes.write(&heading, false, out))?,
-            false => print(&outcomes, heading.reference_time)?,
+            false => followed::print(&outcomes, heading.reference_time)?,
         }
         journal.remove();
         Ok(())
     }
-}
-
-pub fn print(outcomes: &Outcomes, reference_time: f64) -> Result<()> {
-    let summaries = &outcomes.summaries;
-    let mut order = Vec::from_iter(0..summaries.len());
-    let verdict = |number: &usize| summaries[*number].0;
-    order.sort_by(|a, b| {
-        (verdict(a).cmp(&verdict(b))).then(summaries[*b].1.total_cmp(&summaries[*a].1))
-    });
-    let counts = (order.chunk_by(|a, b| verdict(a) == verdict(b)))
-        .map(|alike| format!("{} {}", alike.len(), verdict(&alike[0]).name()));
-    let mut counts = Vec::from_iter(counts);
-    if order.first().map(verdict) != Some(Verdict::Confirmed) {
-        counts.insert(0, "0 confirmed".to_owned());
-    }
-    outln!("{}\n", counts.join(", "));
-    order.retain(|number| verdict(number) != Verdict::Skipped);
-    let listed = order.iter().take(LISTED);
-    let mut ranked =
-        (listed.map(|&at| Ok((at + 1, outcomes.get(at)?)))).collect::<Result<Vec<_>>>()?;
-    outln!(
-        "     #  verdict                 freq      alpha      delta        f1dot     <2F>        2F  kept"
-    );
-    for (number, own) in &ranked {
-        let (at, verdict) = (own.best, own.verdict.name());
-        let (frequency, alpha, delta, f1dot) = (at.frequency, at.alpha, at.delta, at.f1dot);
-        let (start, end, kept) = (own.start_two_f, own.two_f, own.kept);
-        outln!(
-            "{number:>6}  {verdict:<13}{frequency:>15.9}{alpha:>11.6}{delta:>11.6}{f1dot:>13.4e}{start:>9.2}{end:>10.1}{kept:>6.2}"
-        );
-    }
-    if order.len() > LISTED {
-        outln!("and {} more, which --output writes", order.len() - LISTED);
-    }
-    // Many candidates can lead to one peak, and only a confirmed one has duplicates.
-    ranked.dedup_by(|(_, a), (_, b)| {
-        (a.best.frequency - b.best.frequency).abs() < b.errors.frequency
-    });
-    for (rank, (number, followed)) in ranked.iter().enumerate().take(DESCRIBED) {
-        if rank == 0 || followed.verdict.has_estimates() {
-            describe(*number, followed, reference_time);
-        }
-    }
-    Ok(())
-}
-
-fn describe(number: usize, followed: &Followed, reference_time: f64) {
-    let (verdict, reason) = (followed.verdict.name(), &followed.reason);
-    let growth = (followed.stages.iter()).map(|it| format!("{:.1} ({})", it.two_f, it.segments));
-    let growth = Vec::from_iter(growth).join(", ");
-    outln!("\n#{number} is {verdict}: {reason}\n  <2F> (segments)  {growth}");
-    if !followed.verdict.has_estimates() {
-        return;
-    }
-    let phase = std::iter::zip(followed.best.named(), followed.errors.named())
-        .map(|((name, value), (_, error))| (name, Measured { value, error }));
-    let amplitude = [followed.h0, followed.cosi, followed.psi];
-    for (name, measured) in phase.chain(["h0", "cosi", "psi"].into_iter().zip(amplitude)) {
-        if measured != Measured::default() {
-            outln!("  {name:<17}{}", with_error(measured));
-        }
-    }
-    outln!("  refTime          {reference_time}");
 }

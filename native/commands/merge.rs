@@ -8,35 +8,39 @@ use chirpless::Config;
 use chirpless::internal::campaign::{Band, MANIFEST, Merger, number_ranges};
 use chirpless::internal::formats::{
     BAND_WIDTH, INCOMPLETE, LACKS, LAST_LINE, MAX_RESULT_LINES, Provenance, ResultTable,
-    reference_line, setting_lines,
+    lack_warning, reference_line, setting_lines,
 };
 
 use super::command_line::CommandLine;
+use super::study::is_csv;
+use crate::campaign::CampaignFolder;
 use crate::campaign::results::State;
-use crate::campaign::{CampaignFolder, MERGED};
 use crate::files::{base_name, name_of, path_of};
 use crate::output::Outputs;
 use crate::output::file::{PendingFile, Spool};
 use crate::output::folder::OutputFolder;
+use crate::study::merge::StudyMerger;
 use crate::terminal::format::problem_list;
 use crate::terminal::progress::progress;
 
 /// The most that the commands after a search read, with room for a header.
 const MAX_CANDIDATES: usize = MAX_RESULT_LINES - 1_000_000;
 
-const DETAILS: &str = "It keeps the search's --nCand1 candidates, over all bands or for each.
+const DETAILS: &str =
+    "It keeps the search's --nCand1 candidates, over all bands or for each. A follow-up or \
+injections give the JSON of the unsplit command, or a table if the name ends in .csv.
 
 Examples:
   chirpless merge campaign --fnameout=result.txt
   chirpless merge campaign --fnameout=result --perBand";
 
-/// Combine a campaign's results into those of the unsplit search
+/// Combine a campaign's results into those of the unsplit search, follow-up or injections
 #[derive(clap::Args)]
 #[command(after_help = DETAILS)]
 pub struct Args {
     /// The campaign's folder
     dir: String,
-    /// The result file; further toplists are named as in a search [default: DIR/merged.txt]
+    /// The result file; further toplists are named as in a search [default: DIR/merged.txt or .json]
     #[arg(long, short = 'o', value_name = "FILE")]
     fnameout: Option<String>,
     /// Write each band's candidates to separate files, such as FILE_100Hz
@@ -92,7 +96,7 @@ impl Args {
     pub fn run(self, line: &CommandLine, mut outputs: Outputs) -> Result<()> {
         let folder = CampaignFolder::open(&self.dir)?;
         let CampaignFolder { root, campaign } = &folder;
-        let name = self.fnameout.clone().unwrap_or(root.shown(MERGED));
+        let name = self.fnameout.clone().unwrap_or(root.shown(folder.merged()));
         let stray = |name| format!("{name} is not the name of any unit's result");
         let mut pass = Pass {
             args: &self,
@@ -106,7 +110,9 @@ impl Args {
         pass.provenance.inputs.clone_from(&campaign.inputs);
         outputs.provisional_mark = Some(LACKS);
         pass.check_outputs(&name, &mut outputs)?;
-        let written = if self.per_band {
+        let written = if campaign.is_study() {
+            pass.write_study(&name, &outputs)?
+        } else if self.per_band {
             pass.write_bands(&name, &outputs)?
         } else {
             let files = pass.merge(&campaign.bands, &campaign.search, &name)?;
@@ -159,13 +165,7 @@ impl Pass<'_> {
             for number in band.numbers() {
                 let unit = campaign.unit(number);
                 let state = (self.folder).read_result(&unit, |result| merger.add(band, result));
-                lacking.extend((!state.is_done()).then_some(number));
-                match state {
-                    State::Done { .. } => self.merged += 1,
-                    State::Invalid(problem) => self.problems.push(problem),
-                    State::Failed(_) | State::Pending => self.missing.push(number),
-                }
-                (self.show)(number as f64 / campaign.unit_count() as f64);
+                lacking.extend((!self.count(number, state)).then_some(number));
             }
             // Sub-bands keep their candidates, so a band's are final and follow those of the band before.
             if campaign.has_sub_bands || index + 1 == bands.len() {
@@ -209,6 +209,59 @@ impl Pass<'_> {
         Ok(files)
     }
 
+    /// Returns whether the unit is done.
+    fn count(&mut self, number: u64, state: State) -> bool {
+        (self.show)(number as f64 / self.folder.campaign.unit_count() as f64);
+        let is_done = state.is_done();
+        match state {
+            State::Done { .. } => self.merged += 1,
+            State::Invalid(problem) => self.problems.push(problem),
+            State::Failed(_) | State::Pending => self.missing.push(number),
+        }
+        is_done
+    }
+
+    /// The names of a study's outputs, each with whether it is CSV.
+    fn study_files(&self, name: &str) -> Vec<(String, bool)> {
+        let table = self.args.csv.then(|| (format!("{name}.csv"), true));
+        std::iter::once((name.to_owned(), is_csv(name)))
+            .chain(table)
+            .collect()
+    }
+
+    fn write_study(&mut self, name: &str, outputs: &Outputs) -> Result<String> {
+        let (folder, mut lacking) = (self.folder, Vec::new());
+        let mut merger = StudyMerger::new(folder)?;
+        for (index, band) in folder.campaign.bands.iter().enumerate() {
+            for unit in band.numbers().map(|number| folder.campaign.unit(number)) {
+                let mut failure = Ok(());
+                let state = folder.read_result(&unit, |result| {
+                    (merger.add(index, result))
+                        .map_err(|error| failure = Err(error))
+                        .unwrap_or(Ok(()))
+                });
+                failure?;
+                if !self.count(unit.number, state) {
+                    lacking.push(unit.number);
+                    merger.skip(index, &unit)?;
+                }
+            }
+        }
+        self.check_complete()?;
+        if !lacking.is_empty() {
+            let lack = format!("{LACKS} {}", number_ranges(&lacking));
+            ensure!(
+                merger.is_follow_up(),
+                "limits need all their injections, but {lack}; run those, and merge again"
+            );
+            merger.record.warnings.push(lack_warning(&lack));
+            merger.record.provenance.incomplete.get_or_insert(lack);
+        }
+        let files = self.study_files(name);
+        merger.finish(&files, outputs)?;
+        Ok(Vec::from_iter(files.into_iter().map(|(name, _)| name)).join(", "))
+    }
+
     /// Fails if anything was skipped without `--partial`.
     fn check_complete(&mut self) -> Result<()> {
         // Dropping the callback clears the progress bar.
@@ -245,6 +298,15 @@ impl Pass<'_> {
                 "{} is the campaign's own folder; choose another --fnameout",
                 root.shown(own)
             );
+        }
+        if campaign.is_study() {
+            ensure!(
+                !self.args.per_band,
+                "--perBand has no effect on a follow-up or injections; leave it out"
+            );
+            let names = Vec::from_iter(self.study_files(name).into_iter().map(|(name, _)| name));
+            // The outcome records the split, and a merge that repeats it gives the same bytes.
+            return outputs.check_writable(&names);
         }
         let stems = match self.args.per_band {
             true => Vec::from_iter(campaign.bands.iter().map(|band| band_name(name, band))),

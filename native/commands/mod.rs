@@ -92,7 +92,7 @@ impl Command {
             Self::FollowUp(args) => args.run(line, &outputs)?,
             Self::Sensitivity(args) => args.run(line, &outputs)?,
             Self::Report(args) => args.run(line, outputs)?,
-            Self::Split(args) => args.run(line)?,
+            Self::Split(args) => args.run(line, &outputs)?,
             Self::Run(args) => return args.run(),
             Self::Submit(args) => args.run(line)?,
             Self::Status(args) => args.run()?,

@@ -1,13 +1,14 @@
 //! `chirpless run`.
 
+use std::cell::OnceCell;
 use std::fs::{self, File};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use chirpless::internal::SearchCache;
 use chirpless::internal::campaign::{Unit, number_ranges};
 use chirpless::internal::lalsuite::{MAX_GPU_SLOTS, parse_gpu_load};
+use chirpless::internal::{SearchCache, SharedDevice};
 use chirpless::{Config, Control, DeviceChoice, Disk, Error, Resources, Tuning};
 
 use super::values::{DeviceArgs, count, period};
@@ -17,6 +18,7 @@ use crate::gpu::{adapters, hardware};
 use crate::output::file::is_locked_elsewhere;
 use crate::output::{Existing, Outputs};
 use crate::search::{is_cancelled, run_search};
+use crate::study::unit::{Host, is_study};
 use crate::terminal::signals::{INTERRUPTED, stop_on_signal};
 
 /// After this many failures in a row, the machine is assumed to be at fault.
@@ -56,6 +58,8 @@ struct Runner {
     folder: CampaignFolder,
     resources: Resources,
     cache: SearchCache,
+    /// For a follow-up or injections.
+    device: OnceCell<SharedDevice>,
     control: Control,
 }
 
@@ -82,6 +86,7 @@ impl Args {
             folder,
             resources,
             cache: SearchCache::default(),
+            device: OnceCell::new(),
             control: stop_on_signal(INTERRUPTED)?,
         };
         match runner.run_all(&numbers) {
@@ -141,7 +146,12 @@ impl Runner {
                 }
             }
         }
-        outln!("Searched {searched} unit(s); {done} were done already");
+        let verb = if self.folder.campaign.is_study() {
+            "Ran"
+        } else {
+            "Searched"
+        };
+        outln!("{verb} {searched} unit(s); {done} were done already");
         if !locked.is_empty() {
             outln!("Other processes were running {}", number_ranges(&locked));
         }
@@ -189,7 +199,20 @@ impl Runner {
         if given.tuning != Tuning::default() {
             own.tuning = given.tuning;
         }
-        run_search(&self.cache, &config, &Disk, &outputs, &self.control, |_| {})?;
+        if is_study(&config) {
+            let host = Host {
+                files: &Disk,
+                outputs: &outputs,
+                control: &self.control,
+                device: self
+                    .device
+                    .get_or_init(|| SharedDevice::open(&given.device)),
+                report: &|_| (),
+            };
+            host.run(&config)?;
+        } else {
+            run_search(&self.cache, &config, &Disk, &outputs, &self.control, |_| {})?;
+        }
         ensure!(
             self.folder.state(unit).is_done(),
             "{name} does not give this unit's result; delete it and repeat the split, which restores it"

@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use chirpless::internal::SearchCache;
 use chirpless::internal::formats::{Provenance, UnitResult, read_result_text};
 use chirpless::internal::lalsuite::options::{Flag, Kind, Options};
+use chirpless::internal::{SearchCache, SharedDevice};
 use chirpless::{Config, Control, Disk};
 
 use super::ignored_flags;
@@ -15,6 +15,7 @@ use crate::gpu::assigned;
 use crate::output::checkpoint::CheckpointFile;
 use crate::output::{Existing, Outputs};
 use crate::search::{is_appended, is_cancelled, run_search, written_names};
+use crate::study::unit::{Host, is_study};
 use crate::terminal::signals::{INTERRUPTED, stop_on_signal};
 use crate::terminal::{print_json, summary};
 
@@ -81,7 +82,20 @@ pub fn run(args: &[String], mut outputs: Outputs, is_drop_in: bool) -> Result<Ex
         None => Control::default(),
     };
     let cache = SearchCache::default();
-    match run_search(&cache, &config, &inputs, &outputs, &control, |_| {}) {
+    let outcome = match is_study(&config) {
+        true => {
+            let host = Host {
+                files: &inputs,
+                outputs: &outputs,
+                control: &control,
+                device: &SharedDevice::open(&config.resources.device),
+                report: &|_| (),
+            };
+            host.run(&config).map(|()| None)
+        }
+        false => run_search(&cache, &config, &inputs, &outputs, &control, |_| {}).map(Some),
+    };
+    match outcome {
         Err(error) if is_cancelled(&error) => {
             match has_checkpoint() {
                 true => note!("Stopped. Run the same command to resume from the checkpoint."),
@@ -89,11 +103,11 @@ pub fn run(args: &[String], mut outputs: Outputs, is_drop_in: bool) -> Result<Ex
             }
             return Ok(ExitCode::from(INTERRUPTED));
         }
-        outcome if is_json => {
-            print_json(&summary::json(&outcome?, config.output_names()))?;
+        Ok(Some(outcome)) if is_json => {
+            print_json(&summary::json(&outcome, config.output_names()))?;
             return Ok(ExitCode::SUCCESS);
         }
-        outcome => summary::print(&outcome?),
+        outcome => outcome?.iter().for_each(summary::print),
     }
     outln!("Wrote {}", config.output_names().join(", "));
     Ok(ExitCode::SUCCESS)

@@ -8,9 +8,9 @@ use chirpless::internal::data::lines::LineList;
 use chirpless::internal::formats::{Recorder, ResultTable};
 use chirpless::internal::lalsuite::options::Options;
 use chirpless::internal::lalsuite::recorded_options;
-use chirpless::internal::report::charts;
+use chirpless::internal::report::{FollowUpDigest, charts};
 use chirpless::internal::study::{
-    SearchResult, Sensitivity, SensitivityRequest, SkyChoice, Threshold, sensitivity,
+    SearchResult, Sensitivity, SensitivityRequest, SkyChoice, Threshold, WholeSearch,
 };
 
 use super::command_line::CommandLine;
@@ -19,8 +19,11 @@ use super::report::{figure_files, read_follow_up};
 use super::study::{Study, is_csv};
 use super::values::{MAX_COUNT, count, non_negative, positive};
 use crate::output::{Outputs, check_folder};
+use crate::study::journal::Journal;
+use crate::study::{Runner, Work, all_of, digest, part_outcomes};
 use crate::terminal::format::duration;
 use crate::terminal::limits;
+use crate::terminal::progress::progress;
 
 const DETAILS: &str = "\
 Signals get random frequencies, spin-downs and orientations within the search. One is found if it passes its band's \
@@ -36,6 +39,28 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = DETAILS)]
 pub struct Args {
+    #[command(flatten)]
+    choice: Choice,
+    /// Write the outcome with every injection as JSON, or its efficiency curve as CSV if the name ends in .csv
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<String>,
+    /// Write each band's limits as CSV
+    #[arg(long, value_name = "FILE")]
+    table: Option<String>,
+    /// Plot the limits and the efficiency into this folder, as SVG and PNG
+    #[arg(long, value_name = "DIR")]
+    figures: Option<String>,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+    /// The checkpoint, which is deleted at the end [default: OUTPUT.cpt]
+    #[arg(long = "fnameChkPoint", value_name = "FILE")]
+    checkpoint: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Choice {
     /// The result file of a search
     result: Option<String>,
     /// Width of the bands that get a limit each [default: the search's --toplistBand or 0.05, or a multiple of that]
@@ -68,18 +93,6 @@ pub struct Args {
     /// Random seed for the signals
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: i64,
-    /// Write the outcome with every injection as JSON, or its efficiency curve as CSV if the name ends in .csv
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<String>,
-    /// Write each band's limits as CSV
-    #[arg(long, value_name = "FILE")]
-    table: Option<String>,
-    /// Plot the limits and the efficiency into this folder, as SVG and PNG
-    #[arg(long, value_name = "DIR")]
-    figures: Option<String>,
-    /// Print the outcome as JSON
-    #[arg(long)]
-    json: bool,
 }
 
 fn sky(name: &str) -> Result<SkyChoice> {
@@ -91,21 +104,42 @@ fn sky(name: &str) -> Result<SkyChoice> {
     }
 }
 
-impl Args {
-    pub fn run(self, line: &CommandLine, outputs: &Outputs) -> Result<()> {
-        let (result, output) = (self.result.as_deref(), self.output.as_deref());
+/// The files that the flags name, besides the search's.
+pub struct Given {
+    follow_up: Option<FollowUpDigest>,
+    lines: LineList,
+}
+
+impl Choice {
+    pub fn open<'a>(
+        &'a self,
+        line: &'a CommandLine,
+        outputs: &Outputs,
+        output: Option<&str>,
+    ) -> Result<(Study<'a>, Given)> {
         let used = [DATA, GRID, RANKING, &["FstatMethod"]];
-        let study = Study::open(line, result, &used, outputs, output)?;
-        let names = Vec::from_iter(output.into_iter().chain(self.table.as_deref()));
-        super::study::checked_inputs(line, outputs, &names)?;
-        self.figures.as_deref().map(check_folder).transpose()?;
+        let mut study = Study::open(line, self.result.as_deref(), &used, outputs, output)?;
         if let Some(incomplete) = study.table().and_then(ResultTable::incomplete) {
             bail!(
                 "{incomplete}, and a limit holds only for templates that were searched; run those units and merge again"
             );
         }
         let follow_up = (self.follow_up.as_deref()).map(|name| read_follow_up(name, &study));
-        let follow_up = follow_up.transpose()?;
+        let (follow_up, recorder) = (follow_up.transpose()?, Recorder::new(&study.inputs));
+        let lines = LineList::read(&self.lines, &recorder)?;
+        study.record.inputs.extend(recorder.inputs());
+        if let Some(name) = &self.follow_up {
+            study.record.input(name, &study.inputs)?;
+        }
+        Ok((study, Given { follow_up, lines }))
+    }
+
+    pub fn request<'a>(
+        &self,
+        line: &CommandLine,
+        study: &'a Study,
+        given: &'a Given,
+    ) -> Result<SensitivityRequest<'a>> {
         let mut result = None;
         if let Some((name, table)) = study
             .result
@@ -120,13 +154,10 @@ impl Args {
             result = Some(SearchResult {
                 table,
                 band: [start + width.min(0.0), start + width.max(0.0)],
-                follow_up: follow_up.as_ref().map(|own| &own.kept),
+                follow_up: given.follow_up.as_ref().map(|own| &own.kept),
             });
         }
-        let (recorder, statistic) = (
-            Recorder::new(&study.inputs),
-            result.map(|own| own.table.statistic),
-        );
+        let statistic = result.map(|own| own.table.statistic);
         let request = SensitivityRequest {
             injections: self.injections,
             band_width: self.band,
@@ -138,7 +169,7 @@ impl Args {
             },
             result,
             strains: self.h0.clone(),
-            lines: LineList::read(&self.lines, &recorder)?,
+            lines: given.lines.clone(),
             distance: self.distance,
             seed: self.seed.cast_unsigned(),
         };
@@ -146,19 +177,49 @@ impl Args {
         if statistic.is_none_or(|own| own == Statistic::TwoF) {
             check_ranking(&line.options, Options::of(&study.config))?;
         }
+        Ok(request)
+    }
+}
+
+impl Args {
+    pub fn run(self, line: &CommandLine, outputs: &Outputs) -> Result<()> {
+        let output = self.output.as_deref();
+        let (study, given) = self.choice.open(line, outputs, output)?;
+        let names = Vec::from_iter(output.into_iter().chain(self.table.as_deref()));
+        super::study::checked_inputs(line, outputs, &names)?;
+        self.figures.as_deref().map(check_folder).transpose()?;
+        let request = self.choice.request(line, &study, &given)?;
 
         let started = Instant::now();
-        let mut outcome = study.run("injecting signals", async |job, show| {
-            sensitivity(job, &request, show).await
-        })?;
+        let measured = self.measure(&study, &request, names.first().copied());
+        let (mut outcome, journal) = measured.map_err(|error| study.explained(error))?;
         let (seconds, count) = (started.elapsed().as_secs_f64(), outcome.trials.len());
         study.conclude(&mut outcome.warnings, &mut outcome.provenance)?;
         note!("Injected {count} in {}", duration(seconds));
-        outcome.provenance.inputs.extend(recorder.inputs());
-        if let Some(name) = &self.follow_up {
-            outcome.provenance.input(name, &study.inputs)?;
-        }
-        self.write(&outcome, outputs)
+        self.write(&outcome, outputs).map(|()| journal.remove())
+    }
+
+    fn measure(
+        &self,
+        study: &Study,
+        request: &SensitivityRequest,
+        output: Option<&str>,
+    ) -> Result<(Sensitivity, Journal)> {
+        let mut warnings = Vec::new();
+        let whole = WholeSearch::open(study.job(), &mut warnings)?;
+        let stretches = whole.injections(request)?;
+        let works = Vec::from_iter(stretches.iter().cloned().map(Work::Injections));
+        let mut journal =
+            study.journal(self.checkpoint.as_deref(), output, &digest(&whole, &works)?)?;
+        Runner::new(&whole).complete(
+            &all_of(&works),
+            &mut journal,
+            &mut progress("injecting signals"),
+        )?;
+        Ok((
+            stretches[0].join(&whole, part_outcomes(&journal)?, warnings),
+            journal,
+        ))
     }
 
     fn write(&self, outcome: &Sensitivity, outputs: &Outputs) -> Result<()> {

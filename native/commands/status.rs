@@ -59,7 +59,7 @@ impl Args {
         let status = Status::of(&folder)?;
         match self.json {
             true => print_json(&status)?,
-            false => status.print(&folder.campaign.needs.device),
+            false => status.print(&folder.campaign.needs.device, folder.campaign.counts()),
         }
         Ok(())
     }
@@ -108,16 +108,16 @@ impl Status {
         })
     }
 
-    fn print(&self, timed_device: &str) {
+    fn print(&self, timed_device: &str, counted: &str) {
         let (units, done, failed, left) = (self.units, self.done, self.failed, self.left);
         let percent = 100.0 * self.templates_done / self.templates;
         outln!(
-            "Units: {done} done, {failed} failed, {left} left, of {units} ({percent:.1}% of the templates)"
+            "Units: {done} done, {failed} failed, {left} left, of {units} ({percent:.1}% of the {counted})"
         );
         if let Some(rate) = self.device_rate.map(quantity) {
             match self.recent_rate.filter(|_| done < units).map(quantity) {
-                Some(all) => outln!("Rate: {rate} templates/s per device, recently {all} in total"),
-                None => outln!("Rate: {rate} templates/s per device"),
+                Some(all) => outln!("Rate: {rate} {counted}/s per device, recently {all} in total"),
+                None => outln!("Rate: {rate} {counted}/s per device"),
             }
         }
         let (time, device) = (duration(self.seconds_left), on_one_line(timed_device));

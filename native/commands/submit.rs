@@ -13,7 +13,7 @@ use crate::campaign::writer::restore_units;
 use crate::schedulers::{Submission, boinc, htcondor, slurm};
 
 const DETAILS: &str = "\
-On a cluster the last job merges the results into DIR/merged.txt. The device flags are passed to each job of a \
+On a cluster the last job merges the results into DIR/merged.txt or .json. The device flags are passed to each job of a \
 cluster: --device takes auto (the GPU that the scheduler assigns) or cpu, and --threads is 1 by default.
 
 Examples:

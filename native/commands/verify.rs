@@ -5,14 +5,15 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use chirpless::Disk;
-use chirpless::internal::SearchCache;
 use chirpless::internal::campaign::{compare, verify};
 use chirpless::internal::formats::{on_one_line, read_result_text};
+use chirpless::internal::{SearchCache, SharedDevice};
 
 use super::command_line::CommandLine;
 use super::values::{DeviceArgs, count};
 use crate::campaign::CampaignFolder;
 use crate::files::path_of;
+use crate::study;
 
 const DETAILS: &str = "\
 The exit status is 0 if the result is accepted, 1 if it is rejected, and 3 if it could not be checked.
@@ -34,7 +35,7 @@ pub struct Args {
     /// The unit that the result must belong to [default: the one that it names]
     #[arg(long, value_name = "N")]
     unit: Option<u64>,
-    /// Number of random candidates to search around, in addition to each list's best
+    /// Number of random candidates to search around or follow again, in addition to each list's best
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = count(0, 10_000))]
     samples: usize,
     #[command(flatten)]
@@ -65,6 +66,15 @@ impl Args {
         };
         let verdict = match parse() {
             Err(problem) => Err(problem),
+            Ok((unit, result, Some((_, replica)))) if folder.campaign.is_study() => {
+                study::verify::compare(&folder, &unit, [&result, &replica])?
+                    .map_err(|problem| format!("one of the two results {problem}"))
+            }
+            Ok((unit, result, None)) if folder.campaign.is_study() => {
+                let device = SharedDevice::open(&self.device.start()?.device);
+                study::verify::verify(&folder, &unit, &result, self.samples, &device)?
+                    .map_err(|problem| format!("{} {problem}", names[0]))
+            }
             Ok((_, result, Some((_, replica)))) => compare(&folder.campaign, &result, &replica)
                 .map_err(|problem| format!("one of the two results {problem}")),
             Ok((unit, result, None)) => {

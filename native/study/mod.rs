@@ -2,12 +2,18 @@
 
 pub mod follow_up;
 pub mod journal;
+pub mod merge;
+pub mod unit;
+pub mod verify;
 
 use std::ops::Range;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use chirpless::internal::study::{Following, Portion, Reached, WholeSearch};
+use anyhow::{Context, Result, ensure};
+use chirpless::internal::campaign::Piece;
+use chirpless::internal::study::{
+    Following, Injections, PartOutcome, Portion, Reached, WholeSearch,
+};
 use chirpless::{Control, Error};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -23,23 +29,60 @@ const PAUSE_POLL: Duration = Duration::from_millis(20);
 pub enum Work {
     /// An item is a candidate.
     FollowUp(Portion),
+    /// An item is a part: some neighbouring bands.
+    Injections(Injections),
 }
 
 impl Work {
-    pub fn portions(works: &[Self]) -> Vec<&Portion> {
-        fn portion(work: &Work) -> Option<&Portion> {
-            match work {
-                Work::FollowUp(portion) => Some(portion),
-            }
+    pub fn portions<'a>(works: impl IntoIterator<Item = &'a Self>) -> Vec<&'a Portion> {
+        let portion = |work: &'a Self| match work {
+            Self::FollowUp(portion) => Some(portion),
+            Self::Injections(_) => None,
+        };
+        works.into_iter().filter_map(portion).collect()
+    }
+
+    pub fn piece(&self) -> Piece {
+        let (stretch, signals) = match self {
+            Self::FollowUp(portion) => (portion.stretch, 1),
+            Self::Injections(all) => (
+                all.stretch,
+                all.sizes().sum::<usize>().div_ceil(self.items()),
+            ),
+        };
+        let [items, signals] = [self.items(), signals.max(1)].map(|count| count as u64);
+        Piece {
+            stretch,
+            items,
+            signals,
         }
-        works.iter().filter_map(portion).collect()
     }
 
     pub fn items(&self) -> usize {
         match self {
             Self::FollowUp(portion) => portion.numbers.len(),
+            Self::Injections(all) => all.sizes().len(),
         }
     }
+
+    fn activity(&self) -> &'static str {
+        match self {
+            Self::FollowUp(_) => "following candidates",
+            Self::Injections(_) => "injecting signals",
+        }
+    }
+}
+
+/// All the items of `works`.
+pub fn all_of(works: &[Work]) -> Vec<(&Work, Range<usize>)> {
+    works.iter().map(|work| (work, 0..work.items())).collect()
+}
+
+/// The outcomes in a journal of injections.
+pub fn part_outcomes(journal: &Journal) -> Result<Vec<PartOutcome>> {
+    let read =
+        |at| PartOutcome::of_line(&journal.line(at)?).context("an outcome cannot be read back");
+    (0..journal.count()).map(read).collect()
 }
 
 /// Identifies `works` on these data, in this release.
@@ -54,6 +97,7 @@ pub fn digest(whole: &WholeSearch, works: &[Work]) -> Result<String> {
 
 /// Does work, and adds each item's outcome to a journal.
 pub struct Runner<'a> {
+    whole: &'a WholeSearch<'a>,
     pub following: Following<'a>,
     /// It stops at the next checkpoint.
     pub control: Control,
@@ -64,6 +108,7 @@ pub struct Runner<'a> {
 impl<'a> Runner<'a> {
     pub fn new(whole: &'a WholeSearch<'a>) -> Self {
         Self {
+            whole,
             following: Following::new(whole),
             control: Control::default(),
             on_saved: &|| (),
@@ -122,6 +167,12 @@ impl<'a> Runner<'a> {
                     pollster::block_on(self.following.follow(portion, items, keep, progress));
                 failure.or(outcome)
             }
+            Work::Injections(all) => items.into_iter().try_for_each(|part| {
+                let show = &mut |share| progress(part as f64 + share);
+                keep(vec![
+                    pollster::block_on(all.measure(part, self.whole, show))?.to_line(),
+                ])
+            }),
         }
     }
 }

@@ -22,6 +22,7 @@ macro_rules! warning {
 
 #[cfg(windows)]
 pub mod double_click;
+pub mod followed;
 pub mod format;
 pub mod limits;
 pub mod progress;

@@ -28,7 +28,7 @@ const SEARCH_CASES: [(&str, &str); 9] = [
         --recalcToplistStats --computeBSGL --getMaxFperSeg --SortToplist=1 --FstatMethod=ResampBest --blocksRngMed=51 \
         --SSBprecision=newtonian --Dterms=2 --skyPointIndex=0 --outputTiming=times --outputTimingDetails=times --loudestTwoFPerSeg \
         --injectionSources=source.txt --toplistBand=0.001 --outputCSV=a.csv --unitPart=0,1 --unitFreqMin=50.0035 \
-        --unitFreqMax=50.0025 --unitSignature=absent --SignalOnly --segmentList=absent --gpuMemory=absent --gpuLoad=absent \
+        --unitFreqMax=50.0025 --unitSignature=absent --unitWork=absent --SignalOnly --segmentList=absent --gpuMemory=absent --gpuLoad=absent \
         --tuning=absent --device=absent"),
     ("", "--mismatch1=0.01"),
     ("gridType1=3; skyGridFile=sky.txt", "--skyGridFile=one.txt"),
@@ -263,7 +263,7 @@ fn each_of_a_commands_own_flags_acts() {
     let cases = [
         ("cluster out", "--lines=absent --output=a --drop=absent --falseAlarm=1e-9 --top=0 --json"),
         ("follow-up out", "--top=1 --candidates=absent --skyRadius=0 --falseAlarm=1e-300 --output=a --json --fnameChkPoint=absent/a"),
-        ("sensitivity out @{injections=20;templates=10}", "--band=1e-9 --distance=1 --lines=absent --followUp=absent --table=a --figures=a --injections=30 --threshold=5 --sky=points --templates=9000 --h0=1e-24 --seed=2 --output=a --json"),
+        ("sensitivity out @{injections=20;templates=10}", "--fnameChkPoint=absent/a --band=1e-9 --distance=1 --lines=absent --followUp=absent --table=a --figures=a --injections=30 --threshold=5 --sky=points --templates=9000 --h0=1e-24 --seed=2 --output=a --json"),
         ("report out", "--output=a --figures=a --title=A --lines=lines.csv --sensitivity=absent --followUp=absent --top=0 --json"),
         ("merge campaign @{fnameout=a}", "--fnameout=b --perBand --csv"),
         ("status campaign", "--json"),

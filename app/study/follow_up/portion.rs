@@ -97,6 +97,39 @@ impl WholeSearch<'_> {
         portions.retain(|portion| !portion.numbers.is_empty());
         Ok(portions)
     }
+
+    /// The device, the seconds that it takes to load a stretch, and those for each candidate in a batch of noise.
+    pub(crate) async fn time_follow_up(&self) -> Result<(String, [f64; 2])> {
+        let batch = async |device: &Device| Ok(Following::batch(device));
+        let (grid, count) = (
+            &self.outline.plan.grid,
+            self.device.run(&mut Vec::new(), batch).await?,
+        );
+        let bins = ((self.stretches[0].high - self.stretches[0].low) / grid.steps[0]) as usize;
+        let template = |at: usize| {
+            let spin = grid.template_spin(at % grid.coarse_count(), 0, at * bins / count);
+            let sky = grid.sky.get(at % grid.sky.len().max(1));
+            Parameters::new(
+                sky.copied().unwrap_or_default(),
+                grid.at_reference_time(spin),
+            )
+        };
+        let request = FollowUpRequest {
+            candidates: (0..count).map(template).collect(),
+            ..FollowUpRequest::default()
+        };
+        let (mut following, mut seconds) = (Following::new(self), [0.0; 2]);
+        let mut portions = self.portions(&request)?;
+        portions.shared_sort_by_key(|own| std::cmp::Reverse(own.numbers.len()));
+        for (seconds, places) in seconds.iter_mut().zip([1, portions[0].numbers.len()]) {
+            let started = web_time::Instant::now();
+            following
+                .follow(&portions[0], 0..places, &mut |_| Ok(()), &mut |_| ())
+                .await?;
+            *seconds = started.elapsed().as_secs_f64() / places as f64;
+        }
+        Ok((self.device.name().await?, seconds))
+    }
 }
 
 impl Portion {
@@ -156,7 +189,7 @@ impl<'a> Following<'a> {
     }
 
     /// The candidates that keep the device busy for a few seconds.
-    pub(crate) fn batch(device: &Device) -> usize {
+    fn batch(device: &Device) -> usize {
         match device.info().kind {
             DeviceKind::Gpu => BATCH[0],
             _ => BATCH[1] * crate::parallel::current_num_threads(),

@@ -17,6 +17,7 @@ const BANDS: [f64; 2] = [1000.0, 10_000.0];
 pub const PER_BAND: [usize; 2] = [20, 200];
 /// In all, by default: the fewest and the most.
 const USUAL_INJECTIONS: [usize; 2] = [1000, 100_000];
+const PER_PART: usize = 2000;
 pub const MOST_INJECTIONS: usize = 1_000_000;
 /// A band needs so many independent frequencies for its injections to meet different noise.
 const FEWEST_FREQUENCIES: f64 = 30.0;
@@ -61,6 +62,9 @@ pub fn parts(whole: &WholeSearch, request: &SensitivityRequest) -> Result<Vec<Pa
     let before =
         |band: usize| (all * (measured * band as u64).div_ceil(count as u64) / measured) as usize;
     let stretch = |band: &usize| whole.stretch_of(edges[*band].midpoint(edges[band + 1]));
+    // A part is what a checkpoint saves and the least that a unit does.
+    let is_long = all as usize > PER_PART * whole.stretches.len();
+    let group = |band: &usize| (stretch(band), is_long.then(|| before(*band) / PER_PART));
     let (bands, mut listed) = (Vec::from_iter(0..count), listed.into_iter());
     let part = |own: &[usize]| Part {
         edges: edges[own[0]..=own[0] + own.len()].to_vec(),
@@ -68,7 +72,7 @@ pub fn parts(whole: &WholeSearch, request: &SensitivityRequest) -> Result<Vec<Pa
         numbers: before(own[0])..before(own[0] + own.len()),
     };
     Ok(bands
-        .chunk_by(|a, b| stretch(a) == stretch(b))
+        .chunk_by(|a, b| group(a) == group(b))
         .map(part)
         .collect())
 }

@@ -14,6 +14,7 @@ mod maximum;
 mod outliers;
 mod part;
 mod population;
+mod portion;
 mod response;
 mod spectrum;
 mod tables;
@@ -27,7 +28,9 @@ use self::bands::{MOST_INJECTIONS, Part, parts};
 use self::curve::{Analytic, Recovery};
 use self::join::join;
 use self::local::LocalSearch;
+pub use self::part::PartOutcome;
 use self::population::{Population, WHOLE_GRID};
+pub use self::portion::Injections;
 pub(super) use self::threshold::noise_record;
 pub use self::types::{
     BandLimit, BandMark, Efficiency, Losses, SearchResult, Sensitivity, SensitivityRequest,

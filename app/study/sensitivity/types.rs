@@ -21,7 +21,7 @@ pub enum SkyChoice {
 }
 
 /// What a template must pass for an injection to count as found.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Threshold {
     /// By default, that of the search's first toplist.
     pub statistic: Option<Statistic>,
@@ -42,7 +42,7 @@ pub struct SearchResult<'a> {
 }
 
 /// How large a campaign is, and what counts as found.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SensitivityRequest<'a> {
     /// Signals in all. By default 200 for each band, from 1,000 to 100,000.
     pub injections: Option<usize>,
@@ -55,6 +55,7 @@ pub struct SensitivityRequest<'a> {
     /// When one is found.
     pub threshold: Threshold,
     /// Sets the bands' thresholds, unless `threshold` has a value.
+    #[serde(skip)]
     pub result: Option<SearchResult<'a>>,
     /// The amplitudes to try; if none, they are chosen around the upper limit.
     pub strains: Vec<f64>,

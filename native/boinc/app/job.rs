@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use chirpless::internal::SearchCache;
+use chirpless::internal::{SearchCache, SharedDevice};
 use chirpless::{Config, Control, Event};
 
 use super::SlotFiles;
@@ -13,6 +13,7 @@ use super::client::Status;
 use crate::output::file::{PendingFile, replace_file, sync_folder_of};
 use crate::output::{Existing, Outputs};
 use crate::search::run_search;
+use crate::study::unit::{Host, is_study};
 
 /// The sweep's part of a search's progress; the rest is the recalculation's.
 const SWEEP_SHARE: f64 = 0.98;
@@ -41,15 +42,9 @@ pub fn run_jobs(
         if jobs.len() > 1 {
             note!("Search {} of {}", index + 1, jobs.len());
         }
-        job.run(files, control, |event| match *event {
-            Event::Progress(progress) | Event::Resumed(progress) => {
-                advance(SWEEP_SHARE * progress.done as f64 / progress.total.max(1) as f64);
-            }
-            Event::Recalculating { done, candidates } => {
-                advance(SWEEP_SHARE + (1.0 - SWEEP_SHARE) * done as f64 / candidates.max(1) as f64);
-            }
-            Event::Checkpoint(_) => report(Status::Saved),
-            _ => {}
+        job.run(files, control, &|share| match share {
+            Some(share) => advance(share),
+            None => report(Status::Saved),
         })?;
         advance(1.0);
         report(Status::Saved);
@@ -59,27 +54,56 @@ pub fn run_jobs(
 }
 
 impl Job {
+    /// `report` gets the fraction done, or nothing at a checkpoint.
     fn run(
         &self,
         files: &SlotFiles,
         control: &Control,
-        on_event: impl FnMut(&Event),
+        report: &dyn Fn(Option<f64>),
     ) -> Result<()> {
         for (_, to) in &self.deliveries {
             PendingFile::probe(to)?;
         }
         if !Path::new(&self.deliveries[0].0).exists() {
             // Everything in a slot belongs to this task.
-            let (cache, outputs) = (SearchCache::default(), Outputs::new(Existing::Replaced));
-            let outcome = run_search(&cache, &self.config, files, &outputs, control, on_event)?;
-            // The server gets only the end of a long log.
-            note!("Searched on {}", outcome.setup.device);
+            let outputs = &Outputs::new(Existing::Replaced);
+            if is_study(&self.config) {
+                let device = &SharedDevice::open(&self.config.resources.device);
+                Host {
+                    files,
+                    outputs,
+                    control,
+                    device,
+                    report,
+                }
+                .run(&self.config)?;
+            } else {
+                let (cache, on_event) =
+                    (SearchCache::default(), |event: &_| pass_on(event, report));
+                let outcome = run_search(&cache, &self.config, files, outputs, control, on_event)?;
+                // The server gets only the end of a long log.
+                note!("Searched on {}", outcome.setup.device);
+            }
         }
         let waiting = (self.deliveries.iter().rev()).filter(|(from, _)| Path::new(from).exists());
         for (from, to) in waiting {
             deliver(from, to).with_context(|| format!("cannot move {from} to {to}"))?;
         }
         Ok(())
+    }
+}
+
+fn pass_on(event: &Event, report: &dyn Fn(Option<f64>)) {
+    let advance = |share| report(Some(share));
+    match *event {
+        Event::Progress(progress) | Event::Resumed(progress) => {
+            advance(SWEEP_SHARE * progress.done as f64 / progress.total.max(1) as f64);
+        }
+        Event::Recalculating { done, candidates } => {
+            advance(SWEEP_SHARE + (1.0 - SWEEP_SHARE) * done as f64 / candidates.max(1) as f64);
+        }
+        Event::Checkpoint(_) => report(None),
+        _ => {}
     }
 }
 

@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 use chirpless::internal::campaign::Unit;
 
 use super::Submission;
-use crate::campaign::MERGED;
 use crate::files::{current_exe, read};
 use crate::terminal::signals::INTERRUPTED;
 
@@ -50,7 +49,7 @@ pub fn submit(submission: &Submission) -> Result<()> {
         command.args(["-maxjobs", &most.to_string()]);
     }
     outln!("{}", submission.call(command.arg(DAG))?);
-    let merged = root.shown(MERGED);
+    let merged = root.shown(submission.folder.merged());
     outln!("Submitted {units} units; the DAG's last node merges them into {merged}");
     Ok(())
 }
@@ -129,11 +128,12 @@ fn unit_job(submission: &Submission, program_bytes: u64) -> Result<String> {
 }
 
 fn merge_job(submission: &Submission) -> String {
+    let merged = submission.folder.merged();
     format!(
         "# It runs on the submit machine, where the results are, and fails if any is missing.\n\
          universe = local\n\
          executable = {PROGRAM}\n\
-         arguments = \"merge . --fnameout={MERGED} --overwrite\"\n\
+         arguments = \"merge . --fnameout={merged} --overwrite\"\n\
          output = htcondor/logs/merge.out\n\
          error = htcondor/logs/merge.err\n\
          {}\

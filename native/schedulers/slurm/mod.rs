@@ -7,7 +7,6 @@ use chirpless::internal::campaign::number_ranges;
 use sha2::{Digest, Sha256};
 
 use super::Submission;
-use crate::campaign::MERGED;
 use crate::files::{current_exe, first_unused};
 
 const JOB: &str = include_str!("job.sh");
@@ -20,6 +19,8 @@ const SPARE_MINUTES: f64 = 10.0;
 const MAX_MINUTES: f64 = 12.0 * 60.0;
 const MERGE_MEGABYTES: u64 = 1000;
 const MERGE_BYTES_PER_MINUTE: f64 = 3e9;
+const MERGE_BYTES_PER_SIGNAL: u64 = 1000;
+const VETOES_PER_MINUTE: f64 = 1000.0;
 
 pub fn submit(submission: &Submission) -> Result<()> {
     let (root, missing) = (&submission.folder.root, &submission.missing);
@@ -69,7 +70,7 @@ pub fn submit(submission: &Submission) -> Result<()> {
     let id = sbatch(dependency, merge)?;
     outln!(
         "Job {id} will merge the results into {}",
-        root.shown(MERGED)
+        root.shown(submission.folder.merged())
     );
     Ok(())
 }
@@ -116,14 +117,24 @@ fn array_script(
 fn merge_script(submission: &Submission, name: &str, round: &str) -> Result<String> {
     let campaign = &submission.folder.campaign;
     let bytes = campaign.unit_count() as f64 * campaign.needs.result_bytes as f64;
-    let minutes = (SPARE_MINUTES + bytes / MERGE_BYTES_PER_MINUTE).min(MAX_MINUTES);
+    let (mut minutes, mut memory) = (
+        SPARE_MINUTES + bytes / MERGE_BYTES_PER_MINUTE,
+        MERGE_MEGABYTES,
+    );
+    if campaign.is_study() {
+        // The vetoes load each stretch again, and could apply to every candidate.
+        let signals: u64 = campaign.units().map(|unit| unit.templates()).sum();
+        minutes += campaign.bands.len() as f64 + signals as f64 / VETOES_PER_MINUTE;
+        memory = (campaign.needs.cpu_bytes + MERGE_BYTES_PER_SIGNAL * signals) >> 20;
+    }
+    let (minutes, merged) = (minutes.min(MAX_MINUTES), submission.folder.merged());
     Ok(format!(
         "#!/usr/bin/env bash\n\
          #SBATCH --job-name={name}\n\
-         #SBATCH --mem={MERGE_MEGABYTES}M\n\
+         #SBATCH --mem={memory}M\n\
          #SBATCH --time={minutes:.0}\n\
          #SBATCH --output={round}/merge.log\n\
-         exec {} merge . --fnameout={MERGED} --overwrite\n",
+         exec {} merge . --fnameout={merged} --overwrite\n",
         quoted_program()?
     ))
 }

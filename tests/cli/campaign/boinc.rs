@@ -139,3 +139,20 @@ fn jobs_pass_through_the_hooks_into_the_unsplit_result() {
     scene.tell("merge c");
     assert_eq!(scene.body("c/merged.txt"), scene.body("out"));
 }
+
+#[test]
+fn a_follow_up_runs_in_slots() {
+    let scene = super::wide::merged();
+    fs::remove_dir_all(scene.path("c")).unwrap();
+    fs::create_dir(scene.path("project")).unwrap();
+    scene.tell("follow-up out --top=40 --output=whole.json");
+    scene.tell("split follow-up out --top=40 --units=3 --out=c");
+    scene.tell("submit c --to=boinc");
+    for line in scene.read("c/boinc/jobs.txt").lines() {
+        let (_, upload) = run_job(&scene, line);
+        scene.tell(&format!("verify c {upload}"));
+        scene.tell(&format!("assimilate c {upload}"));
+    }
+    scene.tell("merge c");
+    assert!(scene.outcome("c/merged.json") == scene.outcome("whole.json"));
+}

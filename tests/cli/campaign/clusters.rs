@@ -13,6 +13,8 @@ fn slurm_runs_a_campaign_through_a_kill_and_an_eviction() {
     let scene = Scene::new("");
     scene.search(&format!("{WIDE} --device=gpu"));
     scene.split("c", &format!("{WIDE} --units=3"));
+    scene.tell("follow-up out --top=4 --device=cpu --output=whole.json");
+    scene.tell("split follow-up out --top=4 --units=2 --out=f");
     let mut cluster = Command::new("unshare");
     cluster.args([
         "--net",
@@ -60,6 +62,7 @@ fn slurm_runs_a_campaign_through_a_kill_and_an_eviction() {
         );
     }
     assert_eq!(scene.body("first-merge"), scene.body("out"));
+    assert!(scene.outcome("f/merged.json") == scene.outcome("whole.json"));
 }
 
 /// A campaign in `c` whose second unit is left, with its files for HTCondor.
@@ -90,6 +93,20 @@ fn htcondor_gets_the_units_that_are_left() {
 #[ignore = "needs HTCondor"]
 fn htcondor_takes_the_files_and_a_job_needs_no_others() {
     let scene = submitted_to_htcondor();
+    run_htcondor_job(&scene, "merged.txt", "945");
+    assert_eq!(scene.body("c/merged.txt"), scene.body("out"));
+
+    fs::remove_dir_all(scene.path("c")).unwrap();
+    scene.tell("follow-up out --top=4 --device=cpu --gpuMemory=700M --output=whole.json");
+    scene.tell("split follow-up out --top=4 --gpuMemory=700M --units=2 --out=c");
+    scene.tell("run c --device=cpu --units=0");
+    scene.tell("submit c --to=htcondor --dry-run");
+    run_htcondor_job(&scene, "merged.json", "700");
+    assert!(scene.outcome("c/merged.json") == scene.outcome("whole.json"));
+}
+
+/// Runs the second unit of `c` with only the files that HTCondor would transfer, and merges.
+fn run_htcondor_job(scene: &Scene, merged: &str, gpu_memory: &str) {
     let dag = scene.read("c/htcondor/campaign.dag");
     let condor = |args: &[String]| {
         let mut command = Command::new(&args[0]);
@@ -119,7 +136,7 @@ fn htcondor_takes_the_files_and_a_job_needs_no_others() {
             .unwrap(),
         )
     };
-    assert!(dry_run("merge.sub", "").contains("merge . --fnameout=merged.txt"));
+    assert!(dry_run("merge.sub", "").contains(&format!("merge . --fnameout={merged}")));
     let check = ["condor_dag_checker", "htcondor/campaign.dag"];
     condor(&check.map(str::to_owned));
     let variables = dag
@@ -139,7 +156,7 @@ fn htcondor_takes_the_files_and_a_job_needs_no_others() {
                 value("GPUsMinMemory"),
                 value("SuccessCheckpointExitCode")
             ],
-            ["1", "945", "130"]
+            ["1", gpu_memory, "130"]
         );
         let scratch = tempfile::tempdir().unwrap();
         for name in value("TransferInput").split(',') {
@@ -163,5 +180,4 @@ fn htcondor_takes_the_files_and_a_job_needs_no_others() {
         .unwrap();
     }
     scene.tell("merge c");
-    assert_eq!(scene.body("c/merged.txt"), scene.body("out"));
 }

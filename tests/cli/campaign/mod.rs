@@ -6,6 +6,7 @@ mod boinc;
 mod clusters;
 mod damage;
 mod released;
+mod studies;
 mod validator;
 mod wide;
 

@@ -70,4 +70,5 @@ mv c/merged.txt first-merge
 
 rm c/results/000002.txt
 submit
+"$chirpless" submit f --to=slurm --device=cpu
 await is_empty
