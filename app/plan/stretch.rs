@@ -13,8 +13,10 @@ use crate::formats::rounded;
 
 /// In Hz. An SFT has one noise weight in a stretch, so the noise must be about level across it.
 const WIDTHS: [f64; 7] = [1.0, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01];
-/// The bins of a stretch take at most this many bytes, unless even the narrowest has more.
+/// The bins of a stretch take at most this many bytes, unless they are nearly all margins.
 const MOST_BYTES: f64 = 512e6;
+/// With so many times its width in data, a narrower stretch would save little.
+const MOSTLY_MARGINS: f64 = 4.0;
 /// The share of `--gpuMemory` that they may take.
 const GPU_SHARE: f64 = 0.5;
 /// SFT bins around a track, for the widest kernel and a loud source's side lobes.
@@ -53,7 +55,8 @@ impl Outline {
             let widest = (stretches.iter().take(1)).chain(stretches.iter().rev().take(3));
             let bins = widest.map(|own| self.bins_of(*own, band).count).max();
             bytes = self.timeline.sft_count() as f64 * bins.unwrap_or(0) as f64 * BIN_BYTES;
-            if bytes <= allowed.min(MOST_BYTES) {
+            let loaded = bins.unwrap_or(0) as f64 / self.timeline.sft_duration;
+            if bytes <= allowed && (bytes <= MOST_BYTES || loaded > MOSTLY_MARGINS * width) {
                 break;
             }
         }

@@ -8,9 +8,10 @@ use chirpless::internal::data::lines::LineList;
 use chirpless::internal::formats::{Recorder, ResultTable};
 use chirpless::internal::lalsuite::options::Options;
 use chirpless::internal::lalsuite::recorded_options;
-use chirpless::internal::report::{FollowUpDigest, charts};
+use chirpless::internal::report::charts;
 use chirpless::internal::study::{
-    SearchResult, Sensitivity, SensitivityRequest, SkyChoice, Threshold, WholeSearch,
+    FollowUpDigest, SearchResult, Sensitivity, SensitivityRequest, SkyChoice, Threshold,
+    WholeSearch,
 };
 
 use super::command_line::CommandLine;

@@ -59,7 +59,19 @@ fn a_split_follow_up_gives_the_unsplit_outcome() {
         &scene.path("f"),
         &["search", "@units/000001.cfg", "--device=cpu"],
     ));
-    scene.tell("run f --device=cpu --units=0-3");
+    // It idles after its first batch, until it is killed.
+    let mut slow = scene.command("run f --device=cpu --units=0 --threads=1 --gpuLoad=1");
+    let mut slow = slow.spawn().unwrap();
+    let saved = || fs::read_to_string(scene.path("f/checkpoints/000000.cpt"));
+    while saved().map_or(0, |text| text.lines().count()) < 3 {
+        assert!(slow.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    slow.kill().and_then(|()| slow.wait()).unwrap();
+    let said = stderr(&succeed(
+        &mut scene.command("run f --device=cpu --units=0-3"),
+    ));
+    assert!(said.contains("Resuming from the checkpoint"), "{said}");
     assert!(scene.tell("status f").contains("candidates/s"));
     assert!(scene.complaint("merge f").contains("units 4"));
     scene.tell("merge f --partial");
