@@ -5,10 +5,17 @@
 pub use rayon::{current_num_threads, prelude::*};
 #[cfg(target_arch = "wasm32")]
 pub use sequential::*;
+#[cfg(not(target_arch = "wasm32"))]
+pub use std::marker::Sync as Shareable;
 
 #[cfg(target_arch = "wasm32")]
 mod sequential {
     use std::slice::{Chunks, ChunksMut, Iter, IterMut};
+
+    /// What threads can share. Without them, anything is.
+    pub trait Shareable {}
+
+    impl<T> Shareable for T {}
 
     pub fn current_num_threads() -> usize {
         1

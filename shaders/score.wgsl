@@ -1,20 +1,5 @@
 // Computes every statistic that is ranked or printed, and keeps the templates that reach a toplist's floor.
 
-struct Scorer {
-    detector_shares: vec4f,
-    // ln of the prior weight of a line in each detector.
-    line_weights: vec4f,
-    // What each toplist ranks by, as `value_of` numbers them.
-    statistics: vec4u,
-    segment_share: f32,
-    count_threshold: f32,
-    gaussian_weight: f32,
-    transient_weight: f32,
-    exact_sum: u32,
-    lists: u32,
-    bands: u32,
-}
-
 // The worst entry of each full toplist of a sub-band: its statistic and tie-breaker.
 struct Floor {
     keys: array<vec2f, 3>,
@@ -50,9 +35,6 @@ struct BatchOutput {
 @group(0) @binding(6) var<storage> worklist: array<u32>;
 @group(0) @binding(7) var<storage> masks: array<u32>;
 @group(0) @binding(8) var<storage, read_write> batch_output: BatchOutput;
-
-const LN_2 = 0.69314718056;
-const LOG10_E = 0.43429448190;
 
 // One channel's sums and maxima over the segments, for four neighbouring fine points.
 struct Tally {
@@ -112,25 +94,6 @@ fn tally(entry: u32, quad: u32, bin: u32) -> Tallies {
     return tallies;
 }
 
-fn largest(values: vec4f) -> f32 {
-    return max(max(values.x, values.y), max(values.z, values.w));
-}
-
-// log10 of B_S/GL (Keitel et al. 2014, PRD 89, 064023, eqs. 36 and 55), and of B_S/GLtL and
-// B_tS/GLtL (Keitel 2016, PRD 93, 084024).
-fn bayes_factors(sum: f32, peak: f32, detector_sums: vec4f, detector_peaks: vec4f) -> vec3f {
-    let lines = 0.5 * detector_sums + scorer.line_weights;
-    let transient_lines = 0.5 * detector_peaks + scorer.transient_weight + scorer.line_weights;
-    var noise = max(scorer.gaussian_weight, largest(lines));
-    if scorer.exact_sum != 0 {
-        let shares = exp(max(lines - noise, vec4f(-80.0)));
-        noise += log(exp(max(scorer.gaussian_weight - noise, -80.0)) + dot(shares, vec4f(1.0)));
-    }
-    let any_noise = max(scorer.gaussian_weight, largest(max(lines, transient_lines)) - LN_2);
-    let signal = 0.5 * sum;
-    return vec3f(signal - noise, signal - any_noise, 0.5 * peak + scorer.transient_weight - any_noise) * LOG10_E;
-}
-
 // The statistics of one of the four fine points.
 fn record_of(t: Tallies, lane: u32) -> Record {
     var record = Record();
@@ -145,16 +108,6 @@ fn record_of(t: Tallies, lane: u32) -> Record {
     record.number_count = t.counts[lane];
     record.bayes_factors = bayes_factors(t.joint.sums[lane], record.peak, sums, record.detector_peaks);
     return record;
-}
-
-fn value_of(record: Record, statistic: u32) -> f32 {
-    switch statistic {
-        case 0u: { return record.two_f; }
-        case 1u: { return f32(record.number_count); }
-        case 2u: { return record.bayes_factors.x; }
-        case 3u: { return record.bayes_factors.y; }
-        default: { return record.bayes_factors.z; }
-    }
 }
 
 fn band_of(bin: u32) -> u32 {
@@ -174,7 +127,7 @@ fn reaches_a_floor(record: Record) -> bool {
     let band = band_of(record.bin);
     for (var list = 0u; list < scorer.lists; list++) {
         let statistic = scorer.statistics[list];
-        let value = value_of(record, statistic);
+        let value = value_of(statistic, record.two_f, record.number_count, record.bayes_factors);
         let tie_breaker = select(record.two_f, f32(record.number_count), statistic == 0);
         let key = floors[band].keys[list];
         if value > key.x || (value == key.x && tie_breaker >= key.y) {

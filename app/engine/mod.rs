@@ -1,5 +1,6 @@
 //! The two engines, behind one interface of batches.
 
+pub mod baseband;
 pub mod batch;
 mod cpu;
 mod device;

@@ -19,6 +19,13 @@ const STATISTICS: [Statistic; 5] = [
     Statistic::BtsglTl,
 ];
 
+fn number_of(statistic: Statistic) -> u32 {
+    STATISTICS
+        .iter()
+        .take_while(|&&known| known != statistic)
+        .count() as u32
+}
+
 type PerDetector<T> = [T; MAX_DETECTORS];
 
 /// A statistic and the value that breaks its ties.
@@ -142,9 +149,8 @@ impl Scorer {
             lists: ranking.statistics.len() as u32,
             ..Self::zeroed()
         };
-        for (slot, statistic) in scorer.statistics.iter_mut().zip(&ranking.statistics) {
-            let earlier = STATISTICS.iter().take_while(|&known| known != statistic);
-            *slot = earlier.count() as u32;
+        for (slot, &statistic) in scorer.statistics.iter_mut().zip(&ranking.statistics) {
+            *slot = number_of(statistic);
         }
         for (detector, share) in scorer.detector_shares.iter_mut().enumerate() {
             let own = data.streams().filter(|stream| stream.detector == detector);
@@ -161,6 +167,12 @@ impl Scorer {
             }
         }
         scorer
+    }
+
+    /// The same constants, for one toplist of `statistic`.
+    pub fn ranking_by(mut self, statistic: Statistic) -> Self {
+        (self.lists, self.statistics[0]) = (1, number_of(statistic));
+        self
     }
 
     #[inline(always)]

@@ -37,6 +37,7 @@ pub(crate) struct Searched {
     /// The share of a wave's amplitude that the SFTs' windows leave.
     pub window_gain: f64,
     device: SharedDevice,
+    gpu_memory: Option<u64>,
 }
 
 impl Searched {
@@ -52,10 +53,15 @@ impl Searched {
         outline.check_room(&Resources::default())?;
         let prepared = outline.load(job.files)?;
         let data = prepared.recalculation_data.unwrap_or(prepared.data);
-        Ok(Self::new(outline, data, job.shared_device()))
+        Ok(Self::new(outline, data, job.shared_device(), job.resources))
     }
 
-    pub(super) fn new(outline: &plan::Outline, data: Data, device: SharedDevice) -> Self {
+    pub(super) fn new(
+        outline: &plan::Outline,
+        data: Data,
+        device: SharedDevice,
+        resources: &Resources,
+    ) -> Self {
         Self {
             plan: outline.plan.clone(),
             windows: outline.catalogue.windows(&data),
@@ -63,6 +69,7 @@ impl Searched {
             data,
             noise_scale: outline.conditioning.noise_scale(),
             device,
+            gpu_memory: resources.gpu_memory,
         }
     }
 
@@ -103,7 +110,7 @@ impl Searched {
         if let Device::Gpu(_) = device {
             self.test(&evaluator).await?;
         }
-        Ok(evaluator)
+        Ok(evaluator.within(self.gpu_memory))
     }
 
     /// Compares a GPU's 2F with the CPU engine's, in each segment of a few templates across the data's band.

@@ -44,7 +44,7 @@ impl<'a> WholeSearch<'a> {
         let (outline, spec) = (&self.outline, self.job.spec);
         let kept = outline.bins_of(stretch, spec.grid.frequency);
         let data = self.read(kept, outline.conditioning.assumed_noise.clone())?;
-        let mut searched = Searched::new(outline, data, self.device.clone());
+        let mut searched = Searched::new(outline, data, self.device.clone(), self.job.resources);
         if let Some(width) = sky_bands(self.job) {
             let (lowest, highest) = (self.stretches[0].low, spec.grid.highest_frequency());
             let bands = ((stretch.high - lowest) / width - 1e-6).ceil().max(1.0);

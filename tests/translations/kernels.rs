@@ -94,11 +94,12 @@ fn choices(name: &str, is_exhaustive: bool) -> Vec<Constants> {
         "DETECTORS" => each("DETECTORS", &[0.0, 4.0]),
         "TERMS" if is_exhaustive => each("TERMS", &(1..=64).map(f64::from).collect::<Vec<_>>()),
         "TERMS" => each("TERMS", &[1.0, 8.0, 64.0]),
+        "THREADS" => each("THREADS", &[64.0, 256.0]),
         "POSITIONS" => Vec::from(screen_shapes().map(|shape| {
             let names = ["POSITIONS", "STACK", "FINES"].into_iter();
             names.zip(shape.map(|size| size as f64)).collect()
         })),
-        "STACK" | "FINES" => vec![Vec::new()],
+        "STACK" | "FINES" | "SLOTS" => vec![Vec::new()],
         _ => panic!("list here the values that the engine gives to {name}"),
     }
 }

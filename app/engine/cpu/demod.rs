@@ -207,7 +207,7 @@ fn one_bin<S: Simd>(
 
 /// Σ taps\[k\] / (`whole` - k + `offset`)
 #[inline(always)]
-fn kernel_sum<S: Simd>(simd: S, taps: &[Complex32], whole: f32, offset: f32) -> Complex32 {
+pub fn kernel_sum<S: Simd>(simd: S, taps: &[Complex32], whole: f32, offset: f32) -> Complex32 {
     let (runs, rest) = taps.as_chunks::<{ LANES / 2 }>();
     let mut distances =
         f32x16::splat(simd, whole) - f32x16::from_fn(simd, |lane| (lane / 2) as f32);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::task::Poll;
 
 use futures_channel::oneshot;
 
@@ -220,6 +221,19 @@ impl Gpu {
     }
 }
 
+/// Returns to the executor once.
+pub async fn pause() {
+    let mut has_paused = false;
+    std::future::poll_fn(|context| {
+        if std::mem::replace(&mut has_paused, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}
+
 #[cfg(not(target_arch = "wasm32"))]
 mod platform {
     use rayon::prelude::*;
@@ -333,8 +347,6 @@ mod platform {
 
 #[cfg(target_arch = "wasm32")]
 mod platform {
-    use std::task::Poll;
-
     use futures_timer::Delay;
     use futures_util::future::{Either, select};
     use wasm_bindgen::prelude::wasm_bindgen;
@@ -406,15 +418,7 @@ mod platform {
     /// A browser sends commands to its GPU process only when the script pauses. Until then, each write
     /// takes fresh shared memory, which costs ten times the copy.
     pub async fn hand_over() {
-        let mut has_paused = false;
-        std::future::poll_fn(|context| {
-            if std::mem::replace(&mut has_paused, true) {
-                return Poll::Ready(());
-            }
-            context.waker().wake_by_ref();
-            Poll::Pending
-        })
-        .await;
+        super::pause().await;
     }
 
     /// Firefox looks for finished work only every 100 ms, and at each submission; so it gets empty ones.

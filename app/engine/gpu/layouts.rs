@@ -2,15 +2,17 @@
 
 use std::mem::offset_of;
 
-use super::baseband::RowShape;
+use super::baseband::dispatch::{Series, Slice};
+use super::baseband::requests::{FineBlock, Heterodyne, Piece, Point};
 use super::chunk::Chunk;
 use super::demodulated::{Arrival, Band, Source};
 use super::list::{ListTemplate, Part, SftState, Split};
 use super::peaks::Trial;
 use super::resampled::{Track, Transform};
 use super::shaders::*;
+use crate::engine::baseband::tables::Segment;
+use crate::engine::baseband::tasks::{Block, Cell, Lattice, Rotation, WaveSample};
 use crate::engine::list::RunSums;
-use crate::engine::list::baseband::RowTask;
 use crate::engine::scoring::{Floor, Record, Scorer};
 use crate::engine::screening::{Bar, Summand};
 use crate::engine::stage::phase::Slope;
@@ -60,8 +62,19 @@ fn structs_match_their_twins() {
     assert_twins!(LIST, ListTemplate: source direction plus cross cycles);
     assert_twins!(LIST, RunSums: amplitudes matrix outside);
     assert_twins!(LIST, Part: first_sft first_run runs);
-    assert_twins!(BASEBAND, RowShape: period length channels samples slot);
-    assert_twins!(BASEBAND, RowTask: slopes segment first end exact_bin);
+    assert_twins!(HETERODYNE, Series: first_sft sfts samples_per_sft);
+    assert_twins!(HETERODYNE, Heterodyne: first_sample has_data first_wave);
+    assert_twins!(HETERODYNE, WaveSample: re im bin bin_fraction);
+    assert_twins!(GRADIENT, Slice: first first_result samples_per_sft period length is_centred);
+    assert_twins!(GRADIENT, Rotation: whole rest spin_step slowing sky_step direction);
+    assert_twins!(GRADIENT, Segment: slopes first end lists);
+    assert_twins!(GRADIENT, Point: rotation first_sample first_segment segments);
+    assert_twins!(GRADIENT, Piece: first_sample segment detector);
+    assert_twins!(ROWS, Cell: rotation offset plus cross step hertz first_sample first_segment segments channels
+        first_row first_bin);
+    assert_twins!(SCAN, Lattice: axes outwards sides);
+    assert_twins!(SCAN, Block: corner runs cell lattice);
+    assert_twins!(RANK, FineBlock: cell first_drift first_fine fines first_bin bins refinement extra_bins statistic);
     assert_twins!(PEAKS, Trial: first_block blocks rounds advance factor addend);
     assert_twins!(PACK, Bar: sum peak);
     assert_twins!(SCORE, Scorer: detector_shares line_weights statistics segment_share count_threshold
@@ -82,11 +95,11 @@ fn only_the_subgroup_variant_needs_more_than_core_webgpu() {
     };
     assert_eq!(
         [
-            RESAMPLE, FFT, CUT, SUBBAND, WANTED, DEMOD, LIST, BASEBAND, PACK, SCREEN, SCORE, PEAKS,
-            RECEIPT
+            RESAMPLE, FFT, CUT, SUBBAND, WANTED, DEMOD, LIST, HETERODYNE, GRADIENT, ROWS, SCAN,
+            RANK, PACK, SCREEN, SCORE, PEAKS, RECEIPT
         ]
         .map(is_core),
-        [true; 13]
+        [true; 17]
     );
     assert!(!is_core(SCREEN_IN_SUBGROUPS));
 }

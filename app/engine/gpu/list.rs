@@ -76,13 +76,15 @@ pub struct Part {
 
 /// The data on a GPU.
 pub struct GpuList<'a> {
-    gpu: &'a Gpu,
+    pub(super) gpu: &'a Gpu,
+    /// The budget in bytes, if one is given.
+    pub memory: Option<u64>,
     terms: usize,
     epoch: GpsTime,
-    band: Owned,
-    states: Owned,
-    bins: Vec<Owned>,
-    sfts_per_buffer: usize,
+    pub(super) band: Owned,
+    pub(super) states: Owned,
+    pub(super) bins: Vec<Owned>,
+    pub(super) sfts_per_buffer: usize,
 }
 
 impl<'a> GpuList<'a> {
@@ -101,6 +103,7 @@ impl<'a> GpuList<'a> {
             .map(|own| commands.zeroed::<Complex32>(own.len() * width));
         let list = Self {
             gpu,
+            memory: None,
             terms,
             epoch,
             bins: bins.collect(),
@@ -163,7 +166,7 @@ impl<'a> GpuList<'a> {
         commands.download(&sums).await
     }
 
-    fn template(&self, sequence: &SftSequence, template: &Template) -> ListTemplate {
+    pub(super) fn template(&self, sequence: &SftSequence, template: &Template) -> ListTemplate {
         let frame = SkyFrame::new(template.sky);
         let lead = self.epoch.since(sequence.reference_time);
         let [plus, cross] = (frame.polarisations).map(|tensor| tensor.map(|part| part as f32));

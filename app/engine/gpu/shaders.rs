@@ -32,8 +32,23 @@ pub const SUBBAND: &str = wgsl!(
     "subband"
 );
 pub const DEMOD: &str = wgsl!("shared/turns", "shared/chunk", "shared/dirichlet", "demod");
-pub const LIST: &str = wgsl!("shared/turns", "shared/dirichlet", "list");
-pub const BASEBAND: &str = wgsl!("shared/turns", "baseband");
+pub const LIST: &str = wgsl!("shared/turns", "shared/dirichlet", "shared/arrival", "list");
+pub const HETERODYNE: &str = wgsl!(
+    "shared/turns",
+    "shared/dirichlet",
+    "shared/arrival",
+    "heterodyne"
+);
+pub const GRADIENT: &str = wgsl!("shared/turns", "shared/baseband", "gradient");
+pub const ROWS: &str = wgsl!("shared/turns", "shared/baseband", "rows");
+pub const SCAN: &str = wgsl!("shared/turns", "shared/baseband", "shared/loudest", "scan");
+pub const RANK: &str = wgsl!(
+    "shared/turns",
+    "shared/baseband",
+    "shared/loudest",
+    "shared/statistics",
+    "rank"
+);
 pub const PACK: &str = wgsl!("shared/chunk", "shared/screening", "pack");
 pub const WANTED: &str = wgsl!(
     "shared/turns",
@@ -56,4 +71,9 @@ pub const SCREEN_IN_SUBGROUPS: &str = wgsl!(
 );
 pub const RECEIPT: &str = wgsl!("receipt");
 pub const PEAKS: &str = wgsl!("peaks");
-pub const SCORE: &str = wgsl!("shared/chunk", "shared/screening", "score");
+pub const SCORE: &str = wgsl!(
+    "shared/chunk",
+    "shared/screening",
+    "shared/statistics",
+    "score"
+);

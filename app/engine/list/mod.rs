@@ -1,9 +1,7 @@
 //! The F-statistic at templates that lie on no grid.
 //!
-//! An [`Evaluator`] demodulates the SFTs for each template of a list. A [`Baseband`] does so once,
-//! and then gives 2F at the templates around that one for far less.
+//! An [`Evaluator`] demodulates the SFTs for each template of a list.
 
-pub mod baseband;
 mod sequence;
 mod values;
 
@@ -12,7 +10,6 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use num_complex::Complex64;
 
-pub use self::baseband::{Baseband, FrequencyRun};
 pub use self::sequence::{OrderedSft, SftSequence};
 pub use self::values::{FStatistic, FaFb};
 use super::gpu::list::GpuList;
@@ -54,13 +51,25 @@ pub(super) struct RunSums {
     pub outside: f32,
 }
 
+impl From<&RunSums> for FaFb {
+    fn from(sums: &RunSums) -> Self {
+        let [a_re, a_im, b_re, b_im] = sums.amplitudes.map(f64::from);
+        let [a, b, c] = sums.matrix.map(f64::from);
+        Self {
+            fa: Complex64::new(a_re, a_im),
+            fb: Complex64::new(b_re, b_im),
+            matrix: AntennaMatrix { a, b, c },
+        }
+    }
+}
+
 /// Computes the F-statistic at arbitrary templates. On a GPU it keeps the data there between calls.
 pub struct Evaluator<'a> {
     pub device: &'a Device,
     pub sequence: SftSequence<'a>,
     /// Half-width of the Dirichlet kernel.
     pub terms: usize,
-    gpu: Option<GpuList<'a>>,
+    pub(super) gpu: Option<GpuList<'a>>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -82,6 +91,12 @@ impl<'a> Evaluator<'a> {
             terms,
             gpu,
         })
+    }
+
+    /// Keeps the work on a GPU to a share of so many bytes, of which the data take the rest.
+    pub fn within(mut self, gpu_memory: Option<u64>) -> Self {
+        self.gpu.iter_mut().for_each(|gpu| gpu.memory = gpu_memory);
+        self
     }
 
     /// In the data's own segments. Fails if a template leaves the loaded band.
@@ -113,14 +128,7 @@ impl<'a> Evaluator<'a> {
             for (Template { sky, spin }, sums) in templates.iter().zip(sums.chunks(runs.len())) {
                 let mut parts = vec![FaFb::default(); segments.len() * detectors];
                 for (run, sums) in runs.iter().zip(sums) {
-                    let [a_re, a_im, b_re, b_im] = sums.amplitudes.map(f64::from);
-                    let [a, b, c] = sums.matrix.map(f64::from);
-                    let own = FaFb {
-                        fa: Complex64::new(a_re, a_im),
-                        fb: Complex64::new(b_re, b_im),
-                        matrix: AntennaMatrix { a, b, c },
-                    };
-                    parts[run.part] = parts[run.part] + own;
+                    parts[run.part] = parts[run.part] + FaFb::from(sums);
                 }
                 // A shader need not propagate NaN.
                 let is_finite = (sky.alpha + sky.delta + spin.0.iter().sum::<f64>()).is_finite();

@@ -67,6 +67,14 @@ pub struct FStatistic {
 }
 
 impl FStatistic {
+    pub(in crate::engine) fn new(parts: Vec<FaFb>, detectors: usize) -> Self {
+        Self {
+            parts,
+            detectors,
+            is_in_band: true,
+        }
+    }
+
     /// For each segment, each detector's part.
     pub fn segments(&self) -> impl ExactSizeIterator<Item = &[FaFb]> {
         self.parts.chunks(self.detectors)

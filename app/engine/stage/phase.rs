@@ -55,16 +55,6 @@ impl Slope {
     pub fn cycles_after(self, steps: i32) -> f32 {
         cycles_of((steps as u32).wrapping_mul(self.whole)) + steps as f32 * self.rest
     }
-
-    /// The same, rounded to one of 2^`bits` parts of a cycle. Floats are only multiplied, so every device rounds alike.
-    #[inline(always)]
-    pub fn nearest_part(self, steps: i32, bits: u32) -> u32 {
-        let rest = (steps as f32 * (self.rest / CYCLES_PER_UNIT as f32)) as i32;
-        let phase = (steps as u32)
-            .wrapping_mul(self.whole)
-            .wrapping_add_signed(rest);
-        phase.wrapping_add(1 << (31 - bits)) >> (32 - bits)
-    }
 }
 
 #[cfg(test)]

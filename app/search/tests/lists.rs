@@ -10,17 +10,16 @@ use super::reference::demodulated;
 use super::*;
 use crate::astro::{GpsTime, SkyFrame, SkyPosition, Spin};
 use crate::data::Data;
-use crate::engine::list::{Baseband, Evaluator, FaFb, FrequencyRun};
+use crate::engine::list::{Evaluator, FaFb};
 use crate::error::{Error, StudyError};
-use crate::signal::{
-    AntennaMatrix, Offset, Template, direction_of, position_of, sky_offset, spin_offset,
-};
+use crate::signal::{AntennaMatrix, Template, position_of};
 
-const REFERENCE: GpsTime = GpsTime::new(1_365_000_000, 250_000_000);
-const SOURCE: (SkyPosition, Spin) = (SkyPosition::new(1.0, 0.5), Spin([1000.0, -1e-10, 0.0, 0.0]));
+pub const REFERENCE: GpsTime = GpsTime::new(1_365_000_000, 250_000_000);
+pub const SOURCE: (SkyPosition, Spin) =
+    (SkyPosition::new(1.0, 0.5), Spin([1000.0, -1e-10, 0.0, 0.0]));
 
 /// Three days spread over a year, at 1 kHz. The detectors differ in noise, and L1 misses the second day.
-fn year_of_data() -> Data {
+pub fn year_of_data() -> Data {
     let days = [0, 150, 360].map(|day| START + day * 86_400);
     let times = |days: &[u32]| -> String {
         let starts = days
@@ -123,78 +122,4 @@ fn a_list_agrees_with_plain_sums(mut device: Device) {
         let error = block_on(evaluator.evaluate(&[templates[0], outside])).unwrap_err();
         assert_eq!(error, Error::Study(StudyError::OutsideBand { frequency }));
     }
-}
-
-/// Two rows of each channel beside the source, with a period that a GPU splits and a length that wraps.
-fn rows_near_source(evaluator: &Evaluator, step: f64) -> Vec<f32> {
-    let (sequence, mut all) = (&evaluator.sequence, Vec::new());
-    let source = Template::new(SOURCE.0, SOURCE.1);
-    let mut baseband = Baseband::new(evaluator.device, sequence, source, 6);
-    baseband.add_data(8);
-    let offsets = [-1000.0, 30.5].map(|bins| Offset::ith(0, bins * step));
-    let metrics = sequence.metrics(sequence.segments.clone());
-    let run = FrequencyRun::new(step, 2100, 2048, true);
-    let visit = &mut |_, rows: &[f32]| {
-        all.extend(rows);
-        Ok(())
-    };
-    block_on(baseband.rows(&metrics, Some(&run), 3, &offsets, visit)).unwrap();
-    all
-}
-
-on_each_engine!(a_baseband_agrees_with_the_list);
-fn a_baseband_agrees_with_the_list(device: Device) {
-    let (data, source) = (year_of_data(), Template::new(SOURCE.0, SOURCE.1));
-    let evaluator = block_on(Evaluator::new(&device, &data, REFERENCE, 8)).unwrap();
-    let sequence = &evaluator.sequence;
-    let templates = [0.0, 1.0, -2.0].map(|away| {
-        let sky = SkyPosition::new(1.0 + away * 1e-5, 0.5 - away * 1e-5);
-        let spin = Spin([1000.0 + away * 1e-6, -1e-10 + away * 2e-14, 0.0, 0.0]);
-        Template::new(sky, spin)
-    });
-    let exact = block_on(evaluator.evaluate(&templates)).unwrap();
-    let offsets = templates.map(|own| {
-        spin_offset(source.spin, own.spin)
-            + sky_offset((direction_of(own.sky) - direction_of(source.sky)) * 1000.0)
-    });
-    let mut baseband = Baseband::new(&device, sequence, source, 1);
-    baseband.add_data(8);
-    let sums =
-        block_on(baseband.sums(&sequence.metrics(sequence.segments.clone()), &offsets)).unwrap();
-    assert!(sums[2] < 0.9 * sums[0], "{sums:?}");
-    for (sum, exact) in sums.iter().zip(&exact) {
-        // The baseband keeps the source's own place between the SFT's bins.
-        let exact = 3.0 * exact.mean_two_f();
-        assert!((sum / exact - 1.0).abs() < 1e-3, "{sum} {exact}");
-    }
-
-    let rows = rows_near_source(&evaluator, 1.5e-6);
-    for (segment, parts) in exact[0].segments().enumerate() {
-        let channels = [parts[0] + parts[1], parts[0], parts[1]];
-        for (channel, exact) in channels.iter().enumerate() {
-            let own = f64::from(rows[(3 * segment + channel) * 2100 + 1000]);
-            let exact = exact.two_f_if_any().unwrap_or(0.0);
-            assert!((own - exact).abs() <= 1e-3 * exact, "{own} {exact}");
-        }
-    }
-    let on_cpu = block_on(Evaluator::new(&Device::Cpu, &data, REFERENCE, 8)).unwrap();
-    for (own, cpu) in rows.iter().zip(rows_near_source(&on_cpu, 1.5e-6)) {
-        assert!((own.sqrt() - cpu.sqrt()).abs() < 1e-3, "{own} {cpu}");
-    }
-}
-
-#[test]
-#[ignore = "needs a GPU adapter"]
-fn the_loss_of_any_submission_is_noticed() {
-    let (device, data) = (gpus(1).remove(0), year_of_data());
-    let run = async || {
-        let template = Template::new(SOURCE.0, SOURCE.1);
-        let evaluator = Evaluator::new(&device, &data, REFERENCE, 8).await?;
-        evaluator.evaluate(&[template]).await?;
-        let sequence = &evaluator.sequence;
-        let metrics = sequence.metrics(sequence.segments.clone());
-        let mut baseband = Baseband::new(&device, sequence, template, 1);
-        baseband.sums(&metrics, &[Offset::zeros()]).await.map(drop)
-    };
-    lose_each_submission(&device, || block_on(run()));
 }

@@ -18,6 +18,7 @@ macro_rules! on_each_engine {
     };
 }
 
+mod basebands;
 mod exactness;
 mod faults;
 mod limits;

@@ -3,14 +3,17 @@
 use super::Follower;
 use super::climb::{Convergence, Peak, Surface};
 use super::region::Region;
+use super::stages::Thresholds;
 use super::verdict::LEAST_KEPT;
-use crate::Result;
+use crate::engine::baseband::Baseband;
 use crate::engine::list::FStatistic;
 use crate::signal::{Offset, direction_of};
 
 /// A peak this far from its start, by the search's metric, may be the flank of one that was out of reach.
-const FAR: f64 = 3.0;
-/// The same on the sky, in radians, where the start's antenna patterns no longer hold.
+pub const FAR: f64 = 3.0;
+/// It is not if the coherent peak has all of the first stage's power, but for this share and these standard deviations.
+const UNCERTAIN: [f64; 2] = [0.05, 3.0];
+/// As far on the sky, in radians, where the start's antenna patterns no longer hold.
 const FAR_ON_SKY: f64 = 0.05;
 const MOST_RESTARTS: usize = 4;
 /// A restart that raises 2F by less than this factor has found the same peak.
@@ -21,9 +24,9 @@ const PRECISE: Convergence = Convergence {
 };
 
 pub struct Ascent {
-    /// The best of each stage.
+    /// The best of each stage that was reached.
     pub peaks: Vec<Peak>,
-    /// Centred on the coherent peak.
+    /// Centred on the last of them.
     pub top: Region,
     /// The F-statistic there, in the search's segments.
     pub values: FStatistic,
@@ -32,55 +35,77 @@ pub struct Ascent {
 }
 
 impl Follower<'_> {
-    /// `threshold` is the coherent 2F that noise may reach.
-    pub(super) async fn best_ascent(&self, start: Region, threshold: f64) -> Result<Ascent> {
-        let (mut from, mut best) = (start, self.ascent(start, threshold, false).await?);
+    pub(super) async fn best_ascent(
+        &self,
+        baseband: &mut Baseband<'_>,
+        start: Region,
+        thresholds: Thresholds,
+    ) -> Ascent {
+        let (mut from, mut best) = (start, self.ascent(baseband, start, thresholds, false).await);
         for _ in 0..MOST_RESTARTS {
-            let is_lost = self.is_lost(&best);
-            if !is_lost && !self.is_far(&best, &from) {
+            let is_lost = self.is_lost(&best, thresholds);
+            if !is_lost && (self.is_dropped(&best.peaks) || !self.is_far(&best, &from)) {
                 break;
             }
-            let next = self.ascent(best.top, threshold, is_lost).await?;
+            let next = self.ascent(baseband, best.top, thresholds, is_lost).await;
             if next.two_f < LEAST_RISE * best.two_f {
                 break;
             }
             (from, best) = (best.top, next);
         }
-        Ok(best)
+        best
+    }
+
+    /// Whether the ascent ended before full coherence.
+    pub(super) fn is_dropped(&self, peaks: &[Peak]) -> bool {
+        peaks.len() < self.stages.reported().len()
     }
 
     /// Whether the first stage shows a source, which the last has not found.
-    fn is_lost(&self, Ascent { peaks, two_f, .. }: &Ascent) -> bool {
-        let excess = peaks[0].sum - 4.0 * self.searched.data.segments.len() as f64;
-        peaks[0].sum > self.loud && two_f - 4.0 < LEAST_KEPT * excess
+    fn is_lost(&self, Ascent { peaks, two_f, .. }: &Ascent, thresholds: Thresholds) -> bool {
+        peaks[0].sum > thresholds.first
+            && two_f - 4.0 < LEAST_KEPT * self.stages.excess(&peaks[..1])
     }
 
     fn is_far(&self, ascent: &Ascent, from: &Region) -> bool {
+        let (first, excess) = (self.stages.first(), self.stages.excess(&ascent.peaks[..1]));
+        let spread = (8.0 * (first.segments.len() - 1) as f64).sqrt();
+        let has_all = first.segments.len() > 1
+            && ascent.two_f > (1.0 - UNCERTAIN[0]) * excess - UNCERTAIN[1] * spread;
         let on_sky = direction_of(ascent.top.centre.sky) - direction_of(from.centre.sky);
-        self.stages.first().metric.length(ascent.peaks[0].offset) > FAR
+        (first.metric.length(ascent.peaks[0].offset) > FAR && !has_all)
             || on_sky.norm() > FAR_ON_SKY
     }
 
-    async fn ascent(&self, start: Region, threshold: f64, is_wide: bool) -> Result<Ascent> {
-        let evaluator = self.evaluator;
-        let mut surface = Surface::new(evaluator, start);
-        let peaks = self.stages.ascend(&mut surface, threshold, is_wide).await?;
-        // Heterodyning again near the coherent peak leaves no approximation.
-        let mut near = Surface::new(evaluator, start.moved_to(peaks[peaks.len() - 1].offset));
-        let best = near
-            .climb(self.stages.coherent(), &[Offset::zeros()], PRECISE)
-            .await?;
-        let top = near.region.moved_to(best[0].offset);
-        let segments = &evaluator.sequence.segments;
-        let values = evaluator
-            .evaluate_in(segments, &[top.centre])
-            .await?
-            .remove(0);
-        Ok(Ascent {
+    async fn ascent(
+        &self,
+        baseband: &mut Baseband<'_>,
+        start: Region,
+        thresholds: Thresholds,
+        is_wide: bool,
+    ) -> Ascent {
+        let peaks = self
+            .stages
+            .ascend(&mut Surface::new(baseband, start), thresholds, is_wide)
+            .await;
+        let mut top = start.moved_to(peaks[peaks.len() - 1].offset);
+        if !self.is_dropped(&peaks) {
+            // Heterodyning again near the coherent peak leaves no approximation.
+            let best = (Surface::new(baseband, top).climb(
+                self.stages.coherent(),
+                &[Offset::zeros()],
+                PRECISE,
+            ))
+            .await;
+            top = top.moved_to(best[0].offset);
+        }
+        baseband.heterodyne(top.centre, true);
+        let values = baseband.amplitudes(&self.stages.reported()[0]).await;
+        Ascent {
             peaks,
             top,
             two_f: values.coherent().two_f(),
             values,
-        })
+        }
     }
 }

@@ -1,14 +1,13 @@
 //! The sum of 2F around a candidate, and its local maxima.
 
 use super::region::{Frame, Region};
-use crate::Result;
-use crate::engine::list::{Baseband, Evaluator};
-use crate::signal::{Offset, SegmentMetrics};
+use crate::engine::baseband::{Baseband, Layout};
+use crate::signal::Offset;
 
 /// The longest step of a climb: about the half-width of a peak.
 const STRIDE: f64 = 0.6;
-/// The step of a finite difference, as a fraction of that. Single precision allows no shorter one.
-const DIFFERENCE: f64 = 0.01;
+/// Under this share of the sum, a gain is lost in rounding, and is taken from the gradients.
+const RESOLVED: f64 = 1e-4;
 /// The least excess of the sum over noise from which a peak's curvature is estimated.
 const LEAST_EXCESS: f64 = 10.0;
 
@@ -28,37 +27,37 @@ pub struct Convergence {
 }
 
 /// A region, and the data heterodyned with its centre.
-pub struct Surface<'a> {
+pub struct Surface<'a, 'b> {
     pub region: Region,
-    pub baseband: Baseband<'a>,
+    pub baseband: &'a mut Baseband<'b>,
 }
 
 /// The sum and its gradient at one template.
 struct Point {
     peak: Peak,
     frame: Frame,
-    /// The gradient, as a step in the frame, and its length there.
+    gradient: Offset,
+    /// The same as a step in the frame, and its length there.
     uphill: Offset,
     steepness: f64,
     /// Of the sum over noise.
     excess: f64,
 }
 
-impl<'a> Surface<'a> {
-    pub fn new(evaluator: &'a Evaluator, region: Region) -> Self {
-        let mut baseband = Baseband::new(evaluator.device, &evaluator.sequence, region.centre, 1);
-        baseband.add_data(evaluator.terms);
+impl<'a, 'b> Surface<'a, 'b> {
+    pub fn new(baseband: &'a mut Baseband<'b>, region: Region) -> Self {
+        baseband.heterodyne(region.centre, true);
         Self { region, baseband }
     }
 
     /// The peak above each start, by Newton's method with the metric for the curvature. All step together.
     pub async fn climb(
         &mut self,
-        metrics: &SegmentMetrics,
+        layout: &Layout,
         starts: &[Offset],
         convergence: Convergence,
-    ) -> Result<Vec<Peak>> {
-        let mut points = self.gradients(metrics, starts).await?;
+    ) -> Vec<Peak> {
+        let mut points = self.gradients(layout, starts).await;
         let mut step_scales = vec![1.0; points.len()];
         for _ in 0..convergence.steps {
             let (mut moving, mut trials) = (Vec::new(), Vec::new());
@@ -77,52 +76,44 @@ impl<'a> Surface<'a> {
             }
             for ((at, linear_gain), next) in moving
                 .into_iter()
-                .zip(self.gradients(metrics, &trials).await?)
+                .zip(self.gradients(layout, &trials).await)
             {
+                let (here, step) = (&points[at], next.peak.offset - points[at].peak.offset);
+                let gain = match linear_gain > RESOLVED * here.peak.sum {
+                    true => next.peak.sum - here.peak.sum,
+                    false => 0.5 * (here.gradient + next.gradient).dot(&step),
+                };
                 // On a parabola the best step gains half of what the gradient predicts.
-                let gain = next.peak.sum - points[at].peak.sum;
                 step_scales[at] *= (0.5 / (1.0 - gain / linear_gain).max(0.25)).max(0.25);
                 if gain > 0.0 {
                     points[at] = next;
                 }
             }
         }
-        Ok(points.iter().map(|point| point.peak).collect())
+        points.iter().map(|point| point.peak).collect()
     }
 
-    /// By forward differences, corrected for the curvature that the metric predicts.
-    async fn gradients(
-        &mut self,
-        metrics: &SegmentMetrics,
-        offsets: &[Offset],
-    ) -> Result<Vec<Point>> {
-        let (mut frames, mut probes) = (Vec::new(), Vec::new());
-        for &offset in offsets {
+    async fn gradients(&mut self, layout: &Layout, offsets: &[Offset]) -> Vec<Point> {
+        let (metrics, sums) = (
+            &layout.metrics,
+            self.baseband.gradients(layout, offsets).await,
+        );
+        let point = |(&offset, (sum, gradient)): (&Offset, (f64, Offset))| {
             let frame = self.region.frame(&metrics.metric, offset, STRIDE);
-            probes.push(offset);
-            probes.extend(frame.axes.iter().map(|axis| offset + axis * DIFFERENCE));
-            frames.push(frame);
-        }
-        let sums = self.baseband.sums(metrics, &probes).await?;
-        let mut left = &sums[..];
-        let point = |(&offset, frame): (&Offset, Frame)| {
-            let (sum, beside) = (left[0], &left[1..]);
-            left = &beside[frame.axes.len()..];
-            let excess = (sum - 4.0 * metrics.segments.len() as f64).max(LEAST_EXCESS);
             let (mut uphill, mut square) = (Offset::zeros(), 0.0);
-            for (&axis, beside) in frame.axes.iter().zip(beside) {
-                let slope = (beside - sum) / DIFFERENCE
-                    + excess * DIFFERENCE * metrics.metric.dot(axis, axis);
+            for axis in &frame.axes {
+                let slope = gradient.dot(axis);
                 (uphill, square) = (uphill + axis * slope, square + slope * slope);
             }
             Point {
                 peak: Peak { offset, sum },
                 frame,
+                gradient,
                 uphill,
                 steepness: f64::sqrt(square),
-                excess,
+                excess: (sum - 4.0 * metrics.segments.len() as f64).max(LEAST_EXCESS),
             }
         };
-        Ok(offsets.iter().zip(frames).map(point).collect())
+        offsets.iter().zip(sums).map(point).collect()
     }
 }

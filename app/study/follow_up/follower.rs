@@ -2,30 +2,31 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use super::ascent::Ascent;
+use super::ascent::{Ascent, FAR};
 use super::fit::Fit;
 use super::region::Region;
-use super::stages::Stages;
+use super::stages::{Stages, Thresholds};
 use super::{FollowUpRequest, FollowUpStage, Followed, Verdict};
-use crate::engine::in_parallel;
-use crate::engine::list::{Evaluator, FaFb, captured_power};
+use crate::Result;
+use crate::engine::baseband::{Baseband, Basebands, Layout};
+use crate::engine::list::{Evaluator, FStatistic, FaFb, captured_power};
 use crate::error::StudyError;
-use crate::signal::{SegmentMetrics, Template};
+use crate::signal::{Template, direction_of, sky_offset, spin_offset};
 use crate::stats::distributions::chi2_threshold;
 use crate::study::sky_grid::SkyGrid;
-use crate::study::{Searched, Trace, USUAL_FALSE_ALARM};
-use crate::{Error, Result};
+use crate::study::{Searched, USUAL_FALSE_ALARM};
 
 /// The default sky radius in steps of the search's grid, and the most that it may be in radians.
 const SKY_STEPS: f64 = 6.0;
 pub(super) const WIDEST_SKY_RADIUS: f64 = 0.3;
-const TRACED: usize = 20;
+/// Candidates whose values in all segments are in memory together.
+const TOGETHER: usize = 1024;
 
 /// What the candidates of one search share.
 pub(in crate::study) struct Follower<'a> {
     pub(super) searched: &'a Searched,
     pub(super) evaluator: &'a Evaluator<'a>,
-    pub(super) stages: Stages,
+    pub(super) stages: Stages<'a>,
     sky_radius: f64,
     false_alarm: f64,
     /// The sum of 2F that noise may reach in the search.
@@ -46,7 +47,7 @@ impl<'a> Follower<'a> {
         Self {
             searched,
             evaluator,
-            stages: Stages::new(&evaluator.sequence, grid, sky_step),
+            stages: Stages::new(evaluator, grid, sky_step),
             sky_radius: request.sky_radius.unwrap_or(usual),
             false_alarm,
             loud: chi2_threshold(false_alarm / grid.template_count() as f64, dof),
@@ -68,77 +69,142 @@ impl<'a> Follower<'a> {
         }
     }
 
+    pub fn basebands(&self) -> &Basebands<'a> {
+        &self.stages.basebands
+    }
+
     /// Follows each of `starts`, which hold at the search's reference time, and judges it by its own 2F.
     pub async fn follow_all(
         &self,
         starts: &[Template],
         progress: &mut dyn FnMut(f64),
     ) -> Result<Vec<Result<Followed, StudyError>>> {
-        in_parallel(starts.len(), progress, async |at| {
-            let start = starts[at];
-            if !start.sky.alpha.is_finite()
-                || !(0.0..FRAC_PI_2 + 1e-6).contains(&start.sky.delta.abs())
-            {
-                return Ok(Err(StudyError::NotOnSky { candidate: at + 1 }));
+        let start_two_fs = self.start_two_fs(starts).await?;
+        let follow = async |at: usize, baseband: &mut Baseband| {
+            let (mut followed, ascent) = self
+                .follow(baseband, starts[at], start_two_fs[at].clone()?)
+                .await;
+            if !self.is_dropped(&ascent.peaks) {
+                self.add_estimates(&mut followed, &ascent);
             }
-            match self.follow(start, at < TRACED).await {
-                Err(Error::Study(problem)) => Ok(Err(problem)),
-                outcome => outcome.map(Ok),
-            }
-        })
+            Ok(followed)
+        };
+        (self
+            .basebands()
+            .each(self.evaluator, starts.len(), progress, follow))
         .await
     }
 
-    /// `start` holds at the search's reference time.
-    pub(super) async fn follow(&self, start: Template, is_traced: bool) -> Result<Followed> {
-        let evaluator = self.evaluator;
-        let (later, captured) = (self.searched.to_mid_time(), captured_power(evaluator.terms));
-        let start_two_f = Trace::all(evaluator, &[start], later).await?[0].mean_two_f();
+    /// The mean 2F of each template, or why it cannot be followed.
+    async fn start_two_fs(&self, starts: &[Template]) -> Result<Vec<Result<f64, StudyError>>> {
+        let (later, segments) = (
+            self.searched.to_mid_time(),
+            &self.evaluator.sequence.segments,
+        );
+        let mut all = Vec::with_capacity(starts.len());
+        for starts in starts.chunks(TOGETHER) {
+            let moved = Vec::from_iter(starts.iter().map(|start| start.moved(later)));
+            for (Template { sky, spin }, values) in starts
+                .iter()
+                .zip(self.evaluator.evaluate_in(segments, &moved).await?)
+            {
+                let (candidate, frequency) = (all.len() + 1, spin.frequency());
+                all.push(
+                    if !sky.alpha.is_finite() || !(0.0..FRAC_PI_2 + 1e-6).contains(&sky.delta.abs())
+                    {
+                        Err(StudyError::NotOnSky { candidate })
+                    } else if !values.is_in_band {
+                        Err(StudyError::OutsideBand { frequency })
+                    } else {
+                        Ok(values.mean_two_f())
+                    },
+                );
+            }
+        }
+        Ok(all)
+    }
+
+    /// In the search's segments, for a template at its reference time.
+    pub async fn values_at(&self, baseband: &mut Baseband<'_>, template: Template) -> FStatistic {
+        baseband.heterodyne(self.region(template).centre, true);
+        baseband.amplitudes(&self.stages.reported()[0]).await
+    }
+
+    /// Whether two templates at the search's reference time lie on one peak of its statistic.
+    pub fn is_near(&self, one: Template, other: Template) -> bool {
+        let [one, other] = [one, other].map(|own| self.region(own).centre);
+        let on_sky = (direction_of(other.sky) - direction_of(one.sky)) * one.spin.frequency();
+        (self.stages.first().metric).length(spin_offset(one.spin, other.spin) + sky_offset(on_sky))
+            < FAR
+    }
+
+    /// What noise may reach in the search and the follow-ups of all its templates.
+    pub(super) fn coherent_threshold(&self, region: &Region) -> f64 {
+        let chance = self.false_alarm / self.stages.trials(region);
+        self.searched.noise_scale
+            * captured_power(self.evaluator.terms)
+            * chi2_threshold(chance, 4.0)
+    }
+
+    /// The outcome without estimates. `start` holds at the search's reference time.
+    pub async fn follow(
+        &self,
+        baseband: &mut Baseband<'_>,
+        start: Template,
+        start_two_f: f64,
+    ) -> (Followed, Ascent) {
         let region = self.region(start);
-        let chance = self.false_alarm / self.stages.trials(&region);
-        let threshold = self.searched.noise_scale * captured * chi2_threshold(chance, 4.0);
+        let (first, coherent) = (self.loud, self.coherent_threshold(&region));
+        let ascent = self
+            .best_ascent(baseband, region, Thresholds { first, coherent })
+            .await;
         let Ascent {
             peaks,
             top,
             values,
             two_f,
-        } = self.best_ascent(region, threshold).await?;
-
-        let stages = self.report_stages(peaks.iter().map(|peak| peak.sum), two_f);
-        let FaFb { fa, fb, matrix } = values.coherent();
-        let fit = Fit::new(&evaluator.sequence, &top, matrix.best_amplitudes(fa, fb));
-        let [h0, cosi, psi] = fit
-            .orientation(evaluator.sequence.unit_strain / (captured * self.searched.window_gain));
+        } = &ascent;
+        let stages = self.report_stages(peaks.iter().map(|peak| peak.sum), *two_f);
+        let last = stages[stages.len() - 1];
+        let count = last.segments as f64;
         let mut followed = Followed {
             start: start.into(),
             start_two_f,
-            kept: (two_f - 4.0) / (stages[stages.len() - 1].expected - 4.0).max(1.0),
+            kept: count * (last.two_f - 4.0) / (count * (last.expected - 4.0)).max(1.0),
             stages,
-            verdict: Verdict::Inconclusive,
-            reason: String::new(),
-            two_f,
-            detector_two_f: (values.coherent_by_detector().iter().map(FaFb::two_f_if_any))
-                .collect(),
-            threshold,
-            best: top.centre.moved(-later).into(),
-            errors: fit.errors(-later),
-            h0,
-            cosi,
-            psi,
-            transient: None,
-            trace: is_traced.then(|| Trace::new(evaluator, &values)),
+            two_f: *two_f,
+            detector_two_f: Vec::from_iter(
+                values.coherent_by_detector().iter().map(FaFb::two_f_if_any),
+            ),
+            threshold: coherent,
+            best: top.centre.moved(-self.searched.to_mid_time()).into(),
+            ..Followed::default()
         };
-        if let Some(trace) = &mut followed.trace {
-            trace.add_growth(evaluator, top.centre).await?;
-        }
-        (followed.verdict, followed.reason) = self.verdict(&followed);
-        Ok(followed)
+        (followed.verdict, followed.reason) = match self.is_dropped(peaks) {
+            true => (
+                Verdict::Rejected,
+                format!(
+                    "with {} segments the mean 2F reaches {:.1}, where a signal's would grow to about {:.1}",
+                    last.segments, last.two_f, last.expected
+                ),
+            ),
+            false => self.verdict(&followed),
+        };
+        (followed, ascent)
+    }
+
+    fn add_estimates(&self, followed: &mut Followed, Ascent { top, values, .. }: &Ascent) {
+        let (sequence, FaFb { fa, fb, matrix }) = (&self.evaluator.sequence, values.coherent());
+        let fit = Fit::new(sequence, top, matrix.best_amplitudes(fa, fb));
+        let gain = captured_power(self.evaluator.terms) * self.searched.window_gain;
+        [followed.h0, followed.cosi, followed.psi] = fit.orientation(sequence.unit_strain / gain);
+        followed.errors = fit.errors(-self.searched.to_mid_time());
     }
 
     /// The stages, from their best sums of 2F. The last has the final `two_f` instead.
     fn report_stages(&self, sums: impl Iterator<Item = f64>, two_f: f64) -> Vec<FollowUpStage> {
         let mut first_excess = None;
-        let stage = |(metrics, sum): (&SegmentMetrics, f64)| {
+        let stage = |(Layout { metrics, .. }, sum): (&Layout, f64)| {
             let count = metrics.segments.len() as f64;
             let sum = if count == 1.0 { two_f } else { sum };
             FollowUpStage {
@@ -148,6 +214,6 @@ impl<'a> Follower<'a> {
                 expected: 4.0 + *first_excess.get_or_insert(sum - 4.0 * count) / count,
             }
         };
-        self.stages.reported().zip(sums).map(stage).collect()
+        self.stages.reported().iter().zip(sums).map(stage).collect()
     }
 }

@@ -25,8 +25,10 @@ mod types;
 mod verdict;
 mod vetoes;
 
-use self::follower::{Follower, WIDEST_SKY_RADIUS};
+pub(super) use self::follower::Follower;
+use self::follower::WIDEST_SKY_RADIUS;
 pub use self::portion::{Following, Portion, Reached};
+pub(super) use self::series::{Wave, turn};
 pub use self::types::{
     FollowUp, FollowUpRequest, FollowUpStage, Followed, Measured, Parameters, Verdict,
 };

@@ -17,7 +17,7 @@ use crate::{GpsTime, Result};
 /// The first so many candidates of a list are traced, as is every detection.
 const TRACED: usize = 20;
 /// Candidates between two checkpoints: on a GPU, and for each thread of a processor.
-const BATCH: [usize; 2] = [2048, 24];
+const BATCH: [usize; 2] = [6144, 24];
 
 /// The candidates of one stretch.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -224,10 +224,7 @@ impl<'a> Following<'a> {
                             return Reached {
                                 number,
                                 is_loud: follower.needs_vetoes(&followed),
-                                followed: Followed {
-                                    trace: None,
-                                    ..followed
-                                },
+                                followed,
                             };
                         }
                         Err(_) if start == Parameters::default() => StudyError::BadRow,

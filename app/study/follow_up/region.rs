@@ -25,7 +25,7 @@ pub struct Frame {
     /// The region's centre in the sky coordinates.
     origin: Vector3<f64>,
     /// A step of 1 Hz towards the source, with the spins that best make up for it.
-    outwards: Offset,
+    pub outwards: Offset,
 }
 
 impl Region {

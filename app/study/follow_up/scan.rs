@@ -2,169 +2,185 @@
 //!
 //! As in the search itself, nearby templates share rows of 2F and read them at shifts.
 
-use std::collections::BTreeMap;
-
-use fearless_simd::{Level, dispatch};
-
 use super::climb::{Peak, Surface};
-use super::region::Region;
-use crate::Result;
-use crate::engine::list::FrequencyRun;
+use super::region::{Frame, Region};
+use crate::engine::baseband::{BLOCK_POINTS, Block, LATTICE_AXES, Layout, RUN_BINS, Scan};
 use crate::signal::{Offset, SegmentMetrics, unit_offset};
 
-/// Frequencies that are summed side by side, and their step by the metric.
-const BINS: usize = 32;
+/// The step in frequency, by the metric.
 const BIN_STEP: f64 = 0.75;
 /// The step in the other directions, each of which then loses 7% on average.
 const STEP: f64 = 0.9;
-/// The side of a cell whose points share rows, by the residual metric.
-const CELL: f64 = 0.8;
-/// Bins of a row, which is periodic.
-const PERIOD: usize = 512;
+/// By the residual metric: the side of a cell whose blocks share rows, and the most for a block.
+const CELL: f64 = 0.7;
+const BLOCK: f64 = 0.45;
+/// A block gives one peak, so it has no more points than this along any axis.
+const LONGEST_SIDE: u32 = 6;
 /// With more dimensions or fewer segments a scan is narrowed to keep within these.
 const MOST_POINTS: usize = 80_000;
 const MOST_CELLS: usize = 400;
 /// Standard deviations of the sum above its mean in noise, below which a template is not reported.
 const NOTABLE: f32 = 3.0;
-/// Adding this leaves the nearest whole number in a float's lowest bits.
-const ROUNDER: f32 = 12_582_912.0;
+const MOST_PEAKS: usize = 64;
 
-/// A row, with its start repeated.
-type Row = [f32; PERIOD + BINS];
-
-/// A lattice point, with the runs of frequencies that span the scan there.
-type Point = (Offset, usize);
-
-/// One length of segments, and what all scans with it share.
-pub struct Stage {
-    pub metrics: SegmentMetrics,
-    run: FrequencyRun,
-    /// For each coordinate, the bins by which a unit of it shifts each segment.
-    slopes: [Vec<f32>; 7],
+/// In Hz.
+pub fn bin_step(metrics: &SegmentMetrics, sft_duration: f64) -> f64 {
+    BIN_STEP / metrics.metric.length(unit_offset(0)).max(sft_duration)
 }
 
-impl Stage {
-    pub fn new(metrics: SegmentMetrics, sft_duration: f64) -> Self {
-        let bin = BIN_STEP / metrics.metric.length(unit_offset(0)).max(sft_duration);
-        let slopes = |axis| {
-            metrics
-                .slopes
-                .iter()
-                .map(|slope| (slope[axis] / bin) as f32)
-                .collect()
-        };
-        Self {
-            run: FrequencyRun::new(bin, PERIOD + BINS, PERIOD, false),
-            slopes: std::array::from_fn(slopes),
-            metrics,
+impl Surface<'_, '_> {
+    /// The templates that stand out from noise and their neighbours, within a radius of each centre.
+    pub async fn scan(&mut self, layout: &Layout, balls: &[(Offset, f64)]) -> Vec<Peak> {
+        if balls.is_empty() {
+            return Vec::new();
         }
-    }
-
-    /// Adds to `peaks` the templates within `radius` of `centre` that stand out from noise and their nearest frequencies.
-    pub async fn scan(
-        &self,
-        surface: &mut Surface<'_>,
-        centre: Offset,
-        mut radius: f64,
-        peaks: &mut Vec<Peak>,
-    ) -> Result<()> {
-        let cells = loop {
-            match cells(&surface.region, &self.metrics, centre, radius) {
-                Some(cells) => break cells,
+        let fitted = |&(centre, mut radius): &(Offset, f64)| loop {
+            match lattice(&self.region, &layout.metrics, centre, radius) {
+                Some(found) => break found,
                 None => radius *= 0.85,
             }
         };
-        let mean = |points: &Vec<Point>| {
-            points.iter().map(|point| point.0).sum::<Offset>() / points.len() as f64
-        };
-        let centres = Vec::from_iter(cells.iter().map(mean));
-        let visit = &mut |at: usize, rows: &[f32]| {
-            dispatch!(Level::new(), _simd => self.scan_cell(&cells[at], centres[at], rows.as_chunks().0, peaks));
-            Ok(())
-        };
-        (surface
-            .baseband
-            .rows(&self.metrics, Some(&self.run), 1, &centres, visit))
-        .await
-    }
-
-    /// `rows` are those of `centre`.
-    #[inline(always)]
-    fn scan_cell(&self, points: &[Point], centre: Offset, rows: &[Row], peaks: &mut Vec<Peak>) {
-        let (mut shifts, mean) = (vec![0.0; rows.len()], 4.0 * rows.len() as f32);
-        let notable = mean + NOTABLE * (2.0 * mean).sqrt();
-        for &(point, runs) in points {
-            shifts.fill(0.0);
-            for (slopes, step) in self.slopes.iter().zip(<[f64; 7]>::from(point - centre)) {
-                if step != 0.0 {
-                    let pairs = shifts.iter_mut().zip(slopes);
-                    pairs.for_each(|(shift, slope)| *shift += slope * step as f32);
-                }
-            }
-            for run in 0..runs {
-                let first = (run * BINS) as f32 - (runs * BINS / 2) as f32;
-                let sums = sums(rows, &shifts, first);
-                // Sums are not negative, so their bits are in order.
-                let best = f32::from_bits(sums.iter().fold(0, |best, sum| sum.to_bits().max(best)));
-                if best > notable {
-                    let (bin, mut offset) =
-                        (sums.iter().take_while(|&&sum| sum != best).count(), point);
-                    offset[0] += (f64::from(first) + bin as f64) * self.run.step;
-                    peaks.push(Peak {
-                        offset,
-                        sum: best.into(),
-                    });
-                }
-            }
+        let (scans, frames): (Vec<Scan>, Vec<Frame>) = balls.iter().map(fitted).unzip();
+        let loudest = self.baseband.scan(layout, &scans).await;
+        let mean = 4.0 * layout.metrics.segments.len() as f32;
+        let blocks = (scans.iter().zip(&frames))
+            .flat_map(|(scan, frame)| scan.blocks.iter().map(move |block| (scan, frame, block)));
+        let notable = (loudest.iter().zip(blocks))
+            .filter(|(own, _)| own.value > mean + NOTABLE * (2.0 * mean).sqrt());
+        let mut notable = Vec::from_iter(notable);
+        if notable.len() > MOST_PEAKS {
+            notable.select_nth_unstable_by(MOST_PEAKS, |a, b| b.0.value.total_cmp(&a.0.value));
+            notable.truncate(MOST_PEAKS);
         }
+        let mut peaks = Vec::new();
+        for (own, (scan, frame, block)) in notable {
+            let steps = block.steps(scan.sides, own.point as u32).map(f64::from);
+            let mut offset = frame.on_sphere(scan.centre + along(&scan.axes, steps));
+            offset[0] += f64::from(own.bin) * layout.step;
+            let sum = own.value.into();
+            peaks.push(Peak { offset, sum });
+        }
+        peaks
     }
 }
 
-/// The sums of 2F in a run of frequencies that begins `first` bins above the shifts.
-#[inline(always)]
-fn sums(rows: &[Row], shifts: &[f32], first: f32) -> [f32; BINS] {
-    let mut sums = [0.0; BINS];
-    for (row, shift) in rows.iter().zip(shifts) {
-        let bins = &row[(shift + (first + ROUNDER)).to_bits() as usize % PERIOD..][..BINS];
-        for bin in 0..BINS {
-            sums[bin] += bins[bin];
-        }
-    }
-    sums
+/// A place on a lattice, in steps along its axes.
+type Steps = [f64; LATTICE_AXES];
+
+fn along(axes: &[Offset], steps: Steps) -> Offset {
+    axes.iter()
+        .zip(steps)
+        .map(|(axis, steps)| axis * steps)
+        .sum()
 }
 
-/// The lattice in all directions but frequency, grouped into cells, unless it is too large.
-fn cells(
+/// The lattice in all directions but frequency, unless it is too large.
+fn lattice(
     region: &Region,
     metrics: &SegmentMetrics,
     centre: Offset,
     radius: f64,
-) -> Option<Vec<Vec<Point>>> {
+) -> Option<(Scan, Frame)> {
     let (metric, residual) = (&metrics.metric, &metrics.residual);
     let frame = region.frame(metric, centre, radius);
-    let axes = metric.principal_axes(frame.axes.get(1..).unwrap_or_default());
-    // Each point has the share of the squared radius that is left.
-    let mut points = vec![(Offset::zeros(), 1f64)];
-    for &axis in &axes {
-        let step = (STEP / metric.length(axis)).min(0.9);
-        let line = |&(point, left): &(Offset, f64)| {
-            let count = (left.sqrt() / step) as i32;
-            let shares = (-count..=count).map(move |index| f64::from(index) * step);
-            shares.map(move |share| (point + axis * share, (left - share * share).max(0.0)))
+    let mut axes = metric.principal_axes(frame.axes.get(1..).unwrap_or_default());
+    // The steps from the centre to the edge.
+    let reaches = Vec::from_iter(
+        axes.iter()
+            .map(|&axis| (metric.length(axis) / STEP).max(1.1)),
+    );
+    (axes.iter_mut().zip(&reaches)).for_each(|(axis, reach)| *axis /= *reach);
+    let sides = block_sides(
+        &reaches,
+        &Vec::from_iter(axes.iter().map(|&axis| residual.length(axis))),
+    );
+    let middles = block_middles(&reaches, sides)?;
+
+    let cell_axes = residual.orthonormal(&residual.principal_axes(&axes));
+    let in_cells = |cell_axis: &Offset| -> Steps {
+        let dual = residual.0 * cell_axis / CELL;
+        std::array::from_fn(|at| axes.get(at).map_or(0.0, |axis| dual.dot(axis)))
+    };
+    let duals = Vec::from_iter(cell_axes.iter().map(in_cells));
+    let key = |middle: &Steps| {
+        let place = |dual: &Steps| dual.iter().zip(middle).map(|(a, b)| a * b).sum::<f64>() + 128.5;
+        duals
+            .iter()
+            .fold(0, |key, dual| key << 8 | u64::from(place(dual) as u8))
+    };
+    let mut order = Vec::from_iter(
+        (0..)
+            .zip(&middles)
+            .map(|(at, (middle, _))| key(middle) << 20 | at),
+    );
+    order.sort_unstable();
+    let (mut cells, mut blocks) = (Vec::new(), Vec::with_capacity(order.len()));
+    for members in order.chunk_by(|a, b| a >> 20 == b >> 20) {
+        let mut mean = Steps::default();
+        for (middle, left) in members
+            .iter()
+            .map(|member| middles[(member & 0xf_ffff) as usize])
+        {
+            mean = std::array::from_fn(|at| mean[at] + middle[at] / members.len() as f64);
+            blocks.push(Block {
+                corner: std::array::from_fn(|at| middle[at] as f32 - 0.5 * (sides[at] - 1) as f32),
+                runs: 1 + (2.0 * radius * left.sqrt() / (BIN_STEP * RUN_BINS as f64)) as u32,
+                cell: cells.len() as u32,
+                lattice: 0,
+            });
+        }
+        cells.push(frame.on_sphere(centre + along(&axes, mean)));
+    }
+    let outwards = frame.outwards;
+    (cells.len() <= MOST_CELLS).then_some((
+        Scan {
+            centre,
+            axes,
+            outwards,
+            sides,
+            cells,
+            blocks,
+        },
+        frame,
+    ))
+}
+
+/// The largest and squarest block that fits the lattice. `losses` are the steps by the residual metric.
+fn block_sides(reaches: &[f64], losses: &[f64]) -> [u32; LATTICE_AXES] {
+    let mut sides = [1; LATTICE_AXES];
+    for side in 2..=LONGEST_SIDE {
+        for (axis, (&reach, loss)) in reaches.iter().zip(losses).enumerate() {
+            let points = sides.iter().product::<u32>() / sides[axis] * side;
+            let fits =
+                side <= 2 * reach as u32 + 1 && f64::from(side * side - 1).sqrt() * loss < BLOCK;
+            if fits && points as usize <= BLOCK_POINTS {
+                sides[axis] = side;
+            }
+        }
+    }
+    sides
+}
+
+/// The blocks that fill the ellipsoid, each with the share of the squared radius that is left for frequency.
+fn block_middles(reaches: &[f64], sides: [u32; LATTICE_AXES]) -> Option<Vec<(Steps, f64)>> {
+    let most = MOST_POINTS / sides.iter().product::<u32>() as usize;
+    let mut middles = vec![(Steps::default(), 1f64)];
+    for (axis, &reach) in reaches.iter().enumerate() {
+        // A block counts if the point half way from its middle to its nearest face does.
+        let (side, slack) = (f64::from(sides[axis]), 0.25 * f64::from(sides[axis] - 1));
+        let line = |&(middle, left): &(Steps, f64)| {
+            let count = ((left.sqrt() * reach + slack) / side) as i32;
+            (-count..=count).map(move |index| {
+                let mut middle = middle;
+                middle[axis] = f64::from(index) * side;
+                let share = (middle[axis].abs() - slack).max(0.0) / reach;
+                (middle, (left - share * share).max(0.0))
+            })
         };
-        points = points.iter().flat_map(line).take(MOST_POINTS + 1).collect();
-        if points.len() > MOST_POINTS {
+        middles = middles.iter().flat_map(line).take(most + 1).collect();
+        if middles.len() > most {
             return None;
         }
     }
-    let cell_axes = residual.orthonormal(&residual.principal_axes(&axes));
-    let duals = Vec::from_iter(cell_axes.iter().map(|axis| residual.0 * axis));
-    let mut cells: BTreeMap<u64, Vec<Point>> = BTreeMap::new();
-    for (point, left) in points {
-        let places = duals.iter().map(|dual| dual.dot(&point) / CELL + 128.5);
-        let key = places.fold(0, |key, place| key << 8 | u64::from(place as u8));
-        let runs = 1 + (2.0 * radius * left.sqrt() / (BIN_STEP * BINS as f64)) as usize;
-        (cells.entry(key).or_default()).push((frame.on_sphere(centre + point), runs));
-    }
-    (cells.len() <= MOST_CELLS).then(|| cells.into_values().collect())
+    Some(middles)
 }

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::climb::{Convergence, Peak, Surface};
 use super::region::Region;
-use super::scan::Stage;
-use crate::Result;
+use super::scan::bin_step;
+use super::verdict::LEAST_KEPT;
 use crate::bank::Grid;
-use crate::engine::list::SftSequence;
+use crate::engine::baseband::{Basebands, Layout};
+use crate::engine::list::{Evaluator, SftSequence};
 use crate::signal::{Metric, Offset, SegmentMetrics, unit_offset};
 
 /// The search's segments are halved at most this often, to scan further.
@@ -32,14 +33,26 @@ const SAME_PEAK: f64 = 0.3;
 /// A climb ends on the exact maximum. Noise passes a high 2F = x there as often as in independent
 /// templates that lie √(2π / x) apart, and thresholds are at most about 100.
 const INDEPENDENT: f64 = 0.25;
+/// A peak with under this share of the best one's excess over noise is left behind.
+const RIVAL: f64 = 0.5;
+/// Standard deviations by which noise may have lowered a signal's sum of 2F.
+const BAD_LUCK: f64 = 3.0;
 const ROUGH: Convergence = Convergence {
     steps: 8,
     least_gain: 0.3,
 };
 
-pub struct Stages {
-    /// Shortest segments first.
-    all: Vec<Stage>,
+/// What noise may reach anywhere in a search.
+#[derive(Clone, Copy)]
+pub struct Thresholds {
+    /// In the sum of 2F over the search's own segments.
+    pub first: f64,
+    pub coherent: f64,
+}
+
+pub struct Stages<'a> {
+    /// Its layouts are the stages, shortest segments first.
+    pub basebands: Basebands<'a>,
     /// The place of the search's own segments.
     own: usize,
     /// The search's fine step in each spin; 0 where it has one value.
@@ -51,19 +64,19 @@ pub struct Stages {
     templates: f64,
 }
 
-impl Stages {
-    pub fn new(sequence: &SftSequence, grid: &Grid, sky_step: f64) -> Self {
-        let duration = sequence.data.sft_duration;
-        let stage = |segments| Stage::new(sequence.metrics(segments), duration);
+impl<'a> Stages<'a> {
+    pub fn new(evaluator: &'a Evaluator, grid: &Grid, sky_step: f64) -> Self {
+        let (sequence, duration) = (&evaluator.sequence, evaluator.sequence.data.sft_duration);
+        let stage = |segments| sequence.metrics(segments);
         let mut all = vec![stage(sequence.segments.clone())];
-        while all.len() <= MOST_HALVINGS && all[0].metrics.length >= 2.0 * SHORTEST * duration {
-            all.insert(0, stage(halved(sequence, &all[0].metrics.segments)));
+        while all.len() <= MOST_HALVINGS && all[0].length >= 2.0 * SHORTEST * duration {
+            all.insert(0, stage(halved(sequence, &all[0].segments)));
         }
         let own = all.len() - 1;
         let runs = observing_runs(sequence);
-        while let Some(longest) = all.last().filter(|last| last.metrics.segments.len() > 1) {
+        while let Some(longest) = all.last().filter(|last| last.segments.len() > 1) {
             // A segment across a long gap has many fringes, so each run first finds its own peak.
-            let segments = &longest.metrics.segments;
+            let segments = &longest.segments;
             let by_run =
                 segments.chunk_by(|_, next| runs.iter().all(|run| run.start != next.start));
             let within = Vec::from_iter(by_run.flat_map(merged));
@@ -74,8 +87,10 @@ impl Stages {
             }));
         }
         let refinement = [1, grid.refinement[0], grid.refinement[1], 1];
+        let with_step = |metrics| (bin_step(&metrics, duration), metrics);
+        let layouts = all.into_iter().map(with_step).collect();
         Self {
-            all,
+            basebands: Basebands::for_scans(sequence, evaluator.terms, layouts),
             own,
             spin_steps: std::array::from_fn(|order| match grid.counts[order] {
                 1 if refinement[order] == 1 => 0.0,
@@ -91,17 +106,17 @@ impl Stages {
     }
 
     /// The search's own segments, and all longer ones.
-    pub fn reported(&self) -> impl Iterator<Item = &SegmentMetrics> {
-        self.all[self.own..].iter().map(|stage| &stage.metrics)
+    pub fn reported(&self) -> &[Layout] {
+        &self.basebands.layouts[self.own..]
     }
 
     /// The search's own segments.
     pub fn first(&self) -> &SegmentMetrics {
-        &self.all[self.own].metrics
+        &self.reported()[0].metrics
     }
 
-    pub fn coherent(&self) -> &SegmentMetrics {
-        &self.all[self.all.len() - 1].metrics
+    pub fn coherent(&self) -> &Layout {
+        &self.reported()[self.reported().len() - 1]
     }
 
     /// How far a source may lie from its candidate, by the search's metric.
@@ -126,7 +141,8 @@ impl Stages {
         });
         let sky_side = self.sky_step + 2.0 * region.sky_radius / self.sky_count.sqrt();
         let on_sky = (region.sky_steps(region.centre.sky).into_iter()).map(|step| step * sky_side);
-        let sides = (self.coherent().metric).heights(&Vec::from_iter(in_spin.chain(on_sky)));
+        let sides =
+            (self.coherent().metrics.metric).heights(&Vec::from_iter(in_spin.chain(on_sky)));
         let cells = sides.iter().map(|side| (side / INDEPENDENT).max(1.0));
         self.templates * cells.product::<f64>()
     }
@@ -135,45 +151,37 @@ impl Stages {
     ///
     /// A coarse grid's best template may match its source in only some segments, far from the peak.
     /// Shorter segments see that far, and their best points show where to look with longer ones.
-    async fn explore(&self, surface: &mut Surface<'_>, is_wide: bool) -> Result<Vec<Peak>> {
+    async fn explore(&self, surface: &mut Surface<'_, '_>, is_wide: bool) -> Vec<Peak> {
         let reach = (self.reach(&surface.region)).max(if is_wide { WIDEST } else { 0.0 });
         let halvings = ((reach / WIDEST).log2().ceil() as usize).min(self.own);
         let (mut leads, mut found): (Vec<Peak>, _) = (Vec::new(), Vec::new());
         for index in self.own - halvings..=self.own {
-            let (stage, metric) = (&self.all[index], &self.all[index].metrics.metric);
+            let layout = &self.basebands.layouts[index];
+            let metric = &layout.metrics.metric;
             let radius = (reach / f64::from(1 << (self.own - index))).min(WIDEST);
-            found.clear();
-            stage
-                .scan(surface, Offset::zeros(), radius, &mut found)
-                .await?;
-            for lead in &leads {
-                if metric.length(lead.offset) > radius - 0.5 * LEAD_RADIUS {
-                    stage
-                        .scan(surface, lead.offset, LEAD_RADIUS, &mut found)
-                        .await?;
-                }
-            }
+            let outer = leads
+                .iter()
+                .filter(|lead| metric.length(lead.offset) > radius - 0.5 * LEAD_RADIUS);
+            let mut balls = vec![(Offset::zeros(), radius)];
+            balls.extend(outer.map(|lead| (lead.offset, LEAD_RADIUS)));
+            found = surface.scan(layout, &balls).await;
             leads = distinct(&mut found, metric, LEADS_APART, LEADS);
         }
-        Ok(found)
+        found
     }
 
-    /// The best peak of each reported stage. Those whose excess over noise is under `threshold` are only climbed.
+    /// The best peak of each reported stage, up to the first that rules a signal out.
     /// A wide ascent begins with the largest scan, however fine the search's grid.
     pub async fn ascend(
         &self,
-        surface: &mut Surface<'_>,
-        threshold: f64,
+        surface: &mut Surface<'_, '_>,
+        thresholds: Thresholds,
         is_wide: bool,
-    ) -> Result<Vec<Peak>> {
-        let (mut starts, mut best) = (vec![Offset::zeros()], Vec::new());
-        let (mut found, mut promising) = (self.explore(surface, is_wide).await?, Vec::new());
-        for stage @ Stage { metrics, .. } in &self.all[self.own..] {
-            for &centre in &promising {
-                stage
-                    .scan(surface, centre, RESCAN_RADIUS, &mut found)
-                    .await?;
-            }
+    ) -> Vec<Peak> {
+        let (mut starts, mut best) = (vec![Offset::zeros()], Vec::<Peak>::new());
+        let (mut found, mut promising) = (self.explore(surface, is_wide).await, Vec::new());
+        for layout @ Layout { metrics, .. } in self.reported() {
+            found.extend(surface.scan(layout, &promising).await);
             let count = if best.is_empty() { BEAM } else { BEAM / 2 };
             let seeds = distinct(
                 &mut std::mem::take(&mut found),
@@ -182,15 +190,37 @@ impl Stages {
                 count,
             );
             starts.extend(seeds.iter().map(|seed| seed.offset));
-            let mut peaks = surface.climb(metrics, &starts, ROUGH).await?;
-            let peaks = distinct(&mut peaks, &metrics.metric, SAME_PEAK, BEAM);
-            let least = 4.0 * metrics.segments.len() as f64 + threshold;
+            let mut peaks = surface.climb(layout, &starts, ROUGH).await;
+            let mut peaks = distinct(&mut peaks, &metrics.metric, SAME_PEAK, BEAM);
+            let highest = peaks[0];
+            best.push(highest);
+            if self.is_ruled_out(&best, thresholds) {
+                break;
+            }
+            let noise = 4.0 * metrics.segments.len() as f64;
+            peaks.retain(|peak| peak.sum >= highest.sum.min(noise + RIVAL * (highest.sum - noise)));
             starts = peaks.iter().map(|peak| peak.offset).collect();
-            let loud = peaks.iter().take(RESCANNED).filter(|peak| peak.sum > least);
-            promising = loud.map(|peak| peak.offset).collect();
-            best.push(peaks[0]);
+            let loud = (peaks.iter().take(RESCANNED))
+                .filter(|peak| peak.sum > noise + thresholds.coherent);
+            promising = loud.map(|peak| (peak.offset, RESCAN_RADIUS)).collect();
         }
-        Ok(best)
+        best
+    }
+
+    /// The excess over noise of the last of the reported stages' `peaks`.
+    pub fn excess(&self, peaks: &[Peak]) -> f64 {
+        let stage = peaks.len() - 1;
+        peaks[stage].sum - 4.0 * self.reported()[stage].metrics.segments.len() as f64
+    }
+
+    /// Whether a candidate that noise could make has lost too much to be a signal, or to reach the threshold.
+    /// Longer segments only lower the sum, by a χ² of four degrees of freedom for each segment fewer.
+    fn is_ruled_out(&self, peaks: &[Peak], thresholds: Thresholds) -> bool {
+        let left = self.reported()[peaks.len() - 1].metrics.segments.len() - 1;
+        let (excess, spread) = (self.excess(peaks), (8.0 * left as f64).sqrt());
+        peaks[0].sum < thresholds.first
+            && excess < LEAST_KEPT * self.excess(&peaks[..1])
+            && 4.0 + excess + BAD_LUCK * spread < thresholds.coherent
     }
 }
 

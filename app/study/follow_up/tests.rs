@@ -118,8 +118,7 @@ fn thresholds(request: FollowUpRequest, change: impl Fn(&mut crate::Grid, usize)
         change(&mut searched.plan.grid, at);
         let evaluator = pollster::block_on(searched.evaluator(&Device::Cpu)).unwrap();
         let follower = Follower::new(&searched, &evaluator, &request);
-        let followed = pollster::block_on(follower.follow(Template::new(SKY, SPIN), false));
-        followed.unwrap().threshold
+        follower.coherent_threshold(&follower.region(Template::new(SKY, SPIN)))
     })
 }
 

@@ -1,41 +1,47 @@
-//! Adds signals to the data one at a time, and sees whether the search finds each.
+//! Adds signals to the data one at a time, and takes each through the search, the vetoes and the follow-up.
 
 use std::f64::consts::TAU;
-use std::ops::Range;
 
-use num_complex::Complex32;
-
+use super::gains::Gains;
 use super::local::LocalSearch;
-use super::population::Population;
-use super::threshold::Criterion;
+use super::population::{Population, Source};
+use super::threshold::Scoring;
 use super::types::{Stage, Trial};
 use crate::Result;
-use crate::astro::{Detector, Spin};
 use crate::data::lines::LineList;
-use crate::engine::in_parallel;
-use crate::engine::list::{SftSequence, captured_power};
-use crate::engine::stage::view::SftView;
+use crate::engine::baseband::Baseband;
+use crate::engine::list::{Evaluator, captured_power};
 use crate::plan::Method;
-use crate::signal::AntennaMatrix;
-use crate::study::{Parameters, Searched};
+use crate::signal::{AntennaMatrix, Template};
+use crate::stats::Statistic;
+use crate::study::follow_up::{Follower, Wave};
+use crate::study::{FollowUpRequest, Parameters, Searched, Trace, Verdict};
 
 /// Resampling loses less power than the usual kernel, and about as little as this one.
 const RESAMPLING_TERMS: usize = 16;
+/// The share of the work that the search takes.
+const SEARCH_SHARE: f64 = 0.4;
+
+/// What does not depend on the noise.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    /// The known lines, by which candidates are marked.
+    pub lines: &'a LineList,
+    pub gains: &'a Gains,
+    pub population: &'a Population<'a>,
+    pub scoring: Scoring,
+    /// The least that are searched around each signal.
+    pub templates: u64,
+}
 
 pub struct Injector<'a> {
-    pub searched: &'a Searched,
-    /// The known lines, by which candidates are marked.
-    #[expect(dead_code)]
-    pub lines: &'a LineList,
-    /// The strain that demodulates to 1 in an SFT of weight 1, with the SFTs' windows.
-    pub unit_strain: f64,
-    pub search: &'a LocalSearch<'a>,
-    /// The same data, divided by their mean noise alone, unless the noise is assumed.
-    pub plain: Option<&'a SftSequence<'a>>,
-    /// The bins that cleaning has replaced. It would have removed a signal there.
-    pub cleaned: &'a [(Detector, Range<i64>)],
-    pub population: &'a Population<'a>,
-    pub criterion: &'a Criterion,
+    setup: Setup<'a>,
+    searched: &'a Searched,
+    evaluator: &'a Evaluator<'a>,
+    pub search: LocalSearch<'a>,
+    /// Half-width of the search's Dirichlet kernel.
+    terms: usize,
+    follower: Follower<'a>,
 }
 
 /// One signal to inject.
@@ -49,76 +55,139 @@ pub struct Order {
     pub threshold: f64,
 }
 
-impl Injector<'_> {
+impl<'a> Injector<'a> {
+    pub fn new(searched: &'a Searched, evaluator: &'a Evaluator<'a>, setup: Setup<'a>) -> Self {
+        let plan = &searched.plan;
+        let terms = match plan.coherent.method {
+            Method::Demod => plan.coherent.terms,
+            Method::Resamp => RESAMPLING_TERMS,
+        };
+        Self {
+            search: LocalSearch::new(&evaluator.sequence, terms, &plan.grid, setup.templates),
+            follower: Follower::new(searched, evaluator, &FollowUpRequest::default()),
+            setup,
+            searched,
+            evaluator,
+            terms,
+        }
+    }
+
     pub async fn trials(
         &self,
         orders: &[Order],
         progress: &mut dyn FnMut(f64),
     ) -> Result<Vec<Trial>> {
-        let trial = async |at: usize| self.trial(&orders[at]).await;
-        in_parallel(orders.len(), progress, trial).await
+        let search =
+            async |at, baseband: &mut Baseband| self.search_for(baseband, &orders[at]).await;
+        let on_search = &mut |share| progress(SEARCH_SHARE * share);
+        let found = (self.search.basebands)
+            .each(self.evaluator, orders.len(), on_search, search)
+            .await?;
+        let (sources, mut trials): (Vec<Source>, Vec<Trial>) = found.into_iter().unzip();
+
+        let listed = Vec::from_iter((0..trials.len()).filter(|&at| trials[at].found));
+        let marks = self.searched.marker(self.setup.lines);
+        let follow = async |at: usize, baseband: &mut Baseband| {
+            let (source, trial) = (&sources[listed[at]], &trials[listed[at]]);
+            let (wave, start) = (
+                self.wave(source, trial.h0, self.evaluator.terms).0,
+                trial.loudest.template(),
+            );
+            baseband.inject(&wave);
+            let values = self.follower.values_at(baseband, start).await;
+            if !marks(start, &Trace::new(self.evaluator, &values)).is_empty() {
+                return Some(Stage::Vetoes);
+            }
+            let (mut followed, _) = self
+                .follower
+                .follow(baseband, start, values.mean_two_f())
+                .await;
+            self.follower.judge_injection(&mut followed, &wave);
+            // Another source may lie nearby.
+            let is_found = followed.verdict == Verdict::Confirmed
+                && self
+                    .follower
+                    .is_near(followed.best.template(), trial.source.template());
+            (!is_found).then_some(Stage::FollowUp)
+        };
+        let on_follow_up = &mut |share| progress(SEARCH_SHARE + (1.0 - SEARCH_SHARE) * share);
+        let losses = (self.follower.basebands())
+            .each(self.evaluator, listed.len(), on_follow_up, follow)
+            .await?;
+        for (at, lost_at) in listed.into_iter().zip(losses) {
+            (trials[at].found, trials[at].lost_at) = (lost_at.is_none(), lost_at);
+        }
+        Ok(trials)
     }
 
-    async fn trial(&self, order: &Order) -> Result<Trial> {
-        let (plan, h0) = (&self.searched.plan, order.h0);
-        let source = self.population.source(order.number, order.band);
-        let terms = match plan.coherent.method {
-            Method::Demod => plan.coherent.terms,
-            Method::Resamp => RESAMPLING_TERMS,
-        };
-        let amplitude = (h0 * captured_power(terms) / self.unit_strain) as f32;
-        let (response, spin) = (source.response(), source.template.spin);
-        let mut baseband = self.search.baseband(&source);
-        let views = baseband.views.iter().enumerate();
-        let left = views.filter(|(at, view)| !self.is_cleaned(*at, view, spin));
-        let matrix = AntennaMatrix::of(left.map(|(_, view)| view.antenna));
-        baseband.add_signal(&|at, view| match self.is_cleaned(at, view, spin) {
-            true => Complex32::ZERO,
-            false => response(view.antenna) * (amplitude * self.whitening(at, view, spin)),
-        });
-        baseband.add_data(terms);
-        let (loudest, record) = self
-            .search
-            .loudest(&source, baseband, &self.criterion.scoring)
-            .await?;
-        let value = f64::from(record.key(self.criterion.scoring.statistic)[0]);
-        let (grid, found) = (&plan.grid, value > order.threshold);
+    /// The trial as far as the toplist.
+    async fn search_for(&self, baseband: &mut Baseband<'_>, order: &Order) -> (Source, Trial) {
+        let (source, scoring) = (
+            self.setup.population.source(order.number, order.band),
+            self.setup.scoring,
+        );
+        let (template @ Template { sky, spin }, around) =
+            (source.template, self.search.around(&source));
+        let (wave, matrix) = self.wave(&source, order.h0, self.terms);
+        let present: f64 = wave.iter().map(|(_, value)| 2.0 * value.norm_sqr()).sum();
+        let statistic = Statistic::TwoF;
+        baseband.inject(&{ wave });
+        baseband.heterodyne(template, false);
+        let (_, alone) = (self.search.loudest(
+            baseband,
+            &around,
+            Scoring {
+                statistic,
+                ..scoring
+            },
+        ))
+        .await;
+        baseband.heterodyne(template, true);
+        let (loudest, best) = self.search.loudest(baseband, &around, scoring).await;
+
+        let (grid, found) = (
+            &self.searched.plan.grid,
+            f64::from(best.value) > order.threshold,
+        );
         let cycles = spin.cycles(grid.reference_time.since(grid.mid_time));
-        Ok(Trial {
-            source: Parameters::new(source.template.sky, grid.at_reference_time(spin)),
-            h0,
+        let kept = f64::from(alone.two_f) * self.searched.data.segments.len() as f64;
+        let trial = Trial {
+            source: Parameters::new(sky, grid.at_reference_time(spin)),
+            h0: order.h0,
             cosi: source.cosi,
             psi: source.psi,
             phi0: (source.phase + TAU * cycles.fract()).rem_euclid(TAU),
-            power: (h0 / self.unit_strain).powi(2) * matrix.snr_squared(source.cosi, source.psi),
-            mismatch: 0.0,
+            power: self.amplitude(order.h0).powi(2) * matrix.snr_squared(source.cosi, source.psi),
+            mismatch: (1.0 - kept / present.max(f64::MIN_POSITIVE)).clamp(0.0, 1.0),
             loudest: Parameters::new(loudest.sky, grid.at_reference_time(loudest.spin)),
-            value,
-            two_f: record.two_f.into(),
+            value: best.value.into(),
+            two_f: best.two_f.into(),
             found,
             lost_at: (!found).then_some(Stage::Toplist),
-        })
+        };
+        (source, trial)
     }
 
-    /// Whether the bin nearest to the source has been replaced in the `at`-th SFT.
-    fn is_cleaned(&self, at: usize, view: &SftView, spin: Spin) -> bool {
-        let SftSequence { data, sfts, .. } = self.search.sequence;
-        self.cleaned.iter().any(|(detector, bins)| {
-            *detector == data.detectors[sfts[at].stream.detector]
-                && bins.contains(&(view.bin_position(spin, data.sft_duration).round() as i64))
-        })
+    /// What a strain demodulates to in an SFT of weight 1, with the SFTs' windows.
+    fn amplitude(&self, h0: f64) -> f64 {
+        h0 * self.searched.window_gain / self.evaluator.sequence.unit_strain
     }
 
-    /// How much more than its SFT's weight says the running median has magnified the source's bin.
-    fn whitening(&self, at: usize, view: &SftView, spin: Spin) -> f32 {
-        let (sequence, data) = (self.search.sequence, self.search.sequence.data);
-        let bin = view.bin_position(spin, data.sft_duration) as i64 - data.kept.first;
-        let power = |own: &SftSequence| Some(own.bins(at).get(bin as usize)?.norm_sqr());
-        match (power(sequence), self.plain.and_then(power)) {
-            (Some(white), Some(plain)) if plain.is_normal() => {
-                (white / plain).sqrt() / sequence.sfts[at].weight as f32
-            }
-            _ => 1.0,
-        }
+    /// What a kernel of half-width `terms` finds of the source, and the antenna patterns of the SFTs that keep it.
+    fn wave(&self, source: &Source, h0: f64, terms: usize) -> (Wave, AntennaMatrix) {
+        let (sequence, gains) = (&self.evaluator.sequence, self.setup.gains);
+        let (views, amplitude) = (
+            sequence.views(source.template.sky),
+            self.amplitude(h0) * captured_power(terms),
+        );
+        let wave = source.wave(sequence, &views, &|at, position| {
+            amplitude as f32 * gains.at(sequence, at, position)
+        });
+        let left = views
+            .iter()
+            .zip(&wave)
+            .filter(|(_, (_, value))| value.norm_sqr() > 0.0);
+        let matrix = AntennaMatrix::of(left.map(|(view, _)| view.antenna));
+        (wave, matrix)
     }
 }

@@ -8,23 +8,23 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use nalgebra::Vector3;
 
-use super::maximum::{MOST_TEMPLATES, NearbyTemplate};
-use super::population::Source;
+use super::curve::Recovery;
+use super::maximum::{self, MOST_TEMPLATES, NearbyTemplate};
+use super::population::{Population, Source};
 use super::threshold::Scoring;
-use crate::Result;
 use crate::astro::Spin;
 use crate::bank::Grid;
-use crate::engine::Device;
-use crate::engine::list::{Baseband, FrequencyRun, SftSequence};
-use crate::engine::scoring::Record;
+use crate::engine::baseband::{
+    Baseband, Basebands, FineGrid, Loudest, Patch, Ranking, SCAN_PERIOD,
+};
+use crate::engine::list::SftSequence;
 use crate::engine::stage::shifts::Shifts;
-use crate::error::StudyError;
+use crate::parallel::*;
 use crate::signal::{
-    Offset, SegmentMetrics, Template, direction_of, offset_spin, position_of, sky_offset,
-    spin_offset, unit_offset,
+    AntennaMatrix, Offset, SegmentMetrics, Template, direction_of, offset_spin, position_of,
+    sky_offset, spin_offset, unit_offset,
 };
 use crate::sort::SharedSort;
-use crate::stats::MAX_DETECTORS;
 
 /// Sky points and values of each coarse spin-down: the usual numbers, and the most.
 const SKY_POINTS: [usize; 2] = [12, 48];
@@ -35,43 +35,28 @@ const BINS: [usize; 2] = [128, 4096];
 const SAMPLES: [usize; 2] = [8, 64];
 /// Bins by which a neighbouring sky point may see the source shifted.
 const SKY_DRIFT: usize = 128;
-/// Fine points whose shifts are worked out together.
-const FINES_TOGETHER: usize = 4096;
-
-/// Some fine points of one coarse point, at the frequencies `bins`.
-struct Block<'a> {
-    grid: &'a Grid,
-    coarse: usize,
-    /// From the source to the rows' first bin.
-    offset: Offset,
-    bins: Range<usize>,
-    /// By segment, then channel.
-    rows: &'a [f32],
-    row_length: usize,
-    channels: usize,
-    shifts: &'a Shifts,
-}
 
 pub struct LocalSearch<'a> {
-    device: &'a Device,
-    pub sequence: &'a SftSequence<'a>,
-    pub metrics: SegmentMetrics,
+    pub basebands: Basebands<'a>,
     /// The search's, without its sky points.
     grid: Grid,
+    fine_grid: FineGrid,
     sky_points: usize,
     /// Frequencies, and values of each coarse spin-down.
     widths: [usize; 4],
-    run: FrequencyRun,
+}
+
+/// The templates around one source.
+pub struct Neighbourhood {
+    patches: Vec<Patch>,
+    /// For each offset of each patch: the patch, the coarse point and the first frequency.
+    points: Vec<[usize; 3]>,
 }
 
 impl<'a> LocalSearch<'a> {
     /// Takes at least `templates` around each source, if the grid has as many nearby.
-    pub fn new(
-        device: &'a Device,
-        sequence: &'a SftSequence<'a>,
-        search: &Grid,
-        templates: u64,
-    ) -> Self {
+    /// `terms` is the half-width of the Dirichlet kernel.
+    pub fn new(sequence: &'a SftSequence<'a>, terms: usize, search: &Grid, templates: u64) -> Self {
         let grid = Grid {
             sky: Vec::new(),
             ..search.clone()
@@ -93,15 +78,35 @@ impl<'a> LocalSearch<'a> {
         let length = widths[0] + 2 * grid.extra_bins;
         // A row repeats after its period, and none may show the source twice.
         let furthest = widths[0] / 2 + (1 + widths[1].max(widths[2])) * grid.extra_bins + SKY_DRIFT;
+        let period = length
+            .max(furthest)
+            .max(2 * SCAN_PERIOD)
+            .next_power_of_two();
+        // The templates that match the source lose nothing to a low rate.
+        let width = period as f64 * grid.steps[0] * sequence.data.sft_duration;
+        let samples = (width.ceil() as usize).clamp(1, SAMPLES[1]);
+        let fine_grid = FineGrid {
+            bins: widths[0],
+            extra_bins: grid.extra_bins,
+            refinement: grid.refinement,
+        };
         Self {
-            device,
-            sequence,
-            metrics: sequence.metrics(sequence.segments.clone()),
+            basebands: Basebands::for_grid(
+                sequence,
+                terms,
+                (fine_grid, grid.steps[0]),
+                period,
+                samples,
+            ),
             sky_points: sky_points.min(search.sky.len()),
             widths,
-            run: FrequencyRun::new(grid.steps[0], length, length.max(furthest), true),
+            fine_grid,
             grid,
         }
+    }
+
+    fn metrics(&self) -> &SegmentMetrics {
+        &self.basebands.layouts[0].metrics
     }
 
     /// The templates that are searched around a source.
@@ -110,17 +115,10 @@ impl<'a> LocalSearch<'a> {
         counts.map(|count| count as u64).product()
     }
 
-    /// An empty series that follows `source`. The templates that match it lose nothing to the low rate.
-    pub fn baseband(&self, source: &Source) -> Baseband<'a> {
-        let width = self.run.period() as f64 * self.run.step * self.sequence.data.sft_duration;
-        let samples = (width.ceil() as usize).clamp(1, SAMPLES[1]);
-        Baseband::new(self.device, self.sequence, source.template, samples)
-    }
-
     /// The sky points that suit `source` best, each with the spin that suits it there.
-    fn patches(&self, source: &Source) -> Vec<Template> {
+    fn sky_points(&self, source: &Source) -> Vec<Template> {
         let searched = (0..4).filter(|&order| self.grid.counts[order] > 1);
-        let (metric, spin) = (&self.metrics.metric, source.template.spin);
+        let (metric, spin) = (&self.metrics().metric, source.template.spin);
         let spins = metric.orthonormal(&Vec::from_iter(searched.map(unit_offset)));
         let step = |point| metric.orthogonal(towards(source, point), &spins);
         let mut steps: Vec<_> = source.neighbours.iter().map(|&at| (at, step(at))).collect();
@@ -142,188 +140,134 @@ impl<'a> LocalSearch<'a> {
         })
     }
 
-    /// Shows `visit` all the templates around `source`, which `baseband` follows.
-    async fn sweep(
-        &self,
-        source: &Source,
-        mut baseband: Baseband<'_>,
-        channels: usize,
-        visit: &mut dyn FnMut(&Block),
-    ) -> Result<()> {
-        let [_, _, n2, n3] = self.grid.counts;
-        for patch in self.patches(source) {
-            let grid = &Grid {
-                sky: vec![patch.sky],
-                ..self.grid.clone()
-            };
-            let [bins, f1s, f2s, f3s] = self.indices(patch.spin);
-            let outer = f1s.flat_map(|f1| f2s.clone().map(move |f2| f1 * n2 + f2));
-            let points =
-                Vec::from_iter(outer.flat_map(|outer| f3s.clone().map(move |f3| outer * n3 + f3)));
-            let shared = towards(source, direction_of(patch.sky))
+    pub fn around(&self, source: &Source) -> Neighbourhood {
+        let (grid, mut patches, mut points) = (&self.grid, Vec::new(), Vec::new());
+        let [_, _, n2, n3] = grid.counts;
+        for Template { sky, spin } in self.sky_points(source) {
+            let ([bins, f1s, f2s, f3s], mut offsets) = (self.indices(spin), Vec::new());
+            let shared = towards(source, direction_of(sky))
                 + unit_offset(0) * (bins.start as f64 * grid.steps[0]);
-            let offset = |&coarse: &usize| {
-                shared + spin_offset(source.template.spin, grid.coarse_spin(coarse))
-            };
-            let offsets = Vec::from_iter(points.iter().map(offset));
-            let mut latest = None::<Shifts>;
-            let each_point = &mut |at: usize, rows: &[f32]| {
-                for start in (0..grid.fine_count()).step_by(FINES_TOGETHER) {
-                    let fines = start..(start + FINES_TOGETHER).min(grid.fine_count());
-                    let shifts = match latest.take().filter(|shifts| shifts.fines == fines) {
-                        Some(same) => same,
-                        None => Shifts::new(grid, self.sequence.data, 0, fines)?,
-                    };
-                    visit(&Block {
-                        grid,
-                        coarse: points[at],
-                        offset: offsets[at],
-                        bins: bins.clone(),
-                        rows,
-                        row_length: self.run.length,
-                        channels,
-                        shifts: latest.insert(shifts),
-                    });
-                }
-                Ok(())
-            };
-            baseband.use_antenna_patterns(patch.sky);
-            (baseband.rows(
-                &self.metrics,
-                Some(&self.run),
-                channels,
-                &offsets,
-                each_point,
-            ))
-            .await?;
+            let outer = f1s.flat_map(|f1| f2s.clone().map(move |f2| f1 * n2 + f2));
+            for coarse in outer.flat_map(|outer| f3s.clone().map(move |f3| outer * n3 + f3)) {
+                offsets.push(shared + spin_offset(source.template.spin, grid.coarse_spin(coarse)));
+                points.push([patches.len(), coarse, bins.start]);
+            }
+            let drifts = Shifts::drifts(grid, self.basebands.sequence.data, sky);
+            patches.push(Patch {
+                sky,
+                offsets,
+                drifts,
+            });
         }
-        Ok(())
+        Neighbourhood { patches, points }
     }
 
-    /// The best template in `baseband`, with its spin at the middle of the data.
+    /// The best template in `baseband`, which follows the source, with its spin at the middle of the data.
     pub async fn loudest(
         &self,
-        source: &Source,
-        baseband: Baseband<'_>,
-        scoring: &Scoring,
-    ) -> Result<(Template, Record)> {
-        let mut best = None::<(Template, Record)>;
-        let visit = &mut |block: &Block| {
-            let floor = best.map(|(_, record)| record);
-            if let Some(record) = dispatch!(Level::new(), _simd => block.best(scoring, floor)) {
-                let bin = block.bins.start + record.bin as usize;
-                let spin = (block.grid).template_spin(block.coarse, record.fine as usize, bin);
-                best = Some((Template::new(block.grid.sky[0], spin), record));
-            }
+        baseband: &mut Baseband<'_>,
+        around: &Neighbourhood,
+        scoring: Scoring,
+    ) -> (Template, Loudest) {
+        let detectors = self.basebands.sequence.data.detectors.len();
+        let ranking = Ranking {
+            scorer: scoring.scorer.ranking_by(scoring.statistic),
+            channels: 1 + usize::from(scoring.is_line_robust()) * detectors,
         };
-        let channels =
-            1 + usize::from(scoring.is_line_robust()) * self.sequence.data.detectors.len();
-        self.sweep(source, baseband, channels, visit).await?;
-        Ok(best.ok_or(StudyError::TooLoud)?)
+        let (point, best) = baseband.rank(&ranking, &around.patches).await;
+        let [patch, coarse, first] = around.points[point];
+        let spin =
+            (self.grid).template_spin(coarse, best.point as usize, first + best.bin as usize);
+        (Template::new(around.patches[patch].sky, spin), best)
     }
 
-    /// The templates that keep most of a noise-free `baseband`, best first.
-    pub async fn best_templates(
-        &self,
-        source: &Source,
-        baseband: Baseband<'_>,
-    ) -> Result<Vec<NearbyTemplate>> {
-        let (mut best, mut floor) = (Vec::<NearbyTemplate>::new(), f32::NEG_INFINITY);
-        let prune = |best: &mut Vec<NearbyTemplate>| {
-            best.sort_by(|a, b| b.power.total_cmp(&a.power));
-            best.truncate(MOST_TEMPLATES);
+    /// What the templates keep of `source` without noise, for a threshold `excess` above the mean of noise.
+    fn recovery(&self, source: &Source, excess: f64) -> Recovery {
+        let sequence = self.basebands.sequence;
+        let views = sequence.views(source.template.sky);
+        let (mut best, mut floor) = (Vec::new(), f32::NEG_INFINITY);
+        let visit = &mut |patch: &Patch, offset: Offset, rows: &[f32]| {
+            dispatch!(Level::new(), _simd => self.collect(patch, offset, rows, &mut best, &mut floor));
         };
-        let visit = &mut |block: &Block| {
-            let mut sums = vec![0.0; block.bins.len()];
-            for index in 0..block.shifts.fines.len() {
-                dispatch!(Level::new(), _simd => block.sum(index, &mut sums));
-                for (bin, &sum) in sums.iter().enumerate().filter(|(_, sum)| **sum > floor) {
-                    let terms = block
-                        .channel(0)
-                        .zip(block.shifts.of(index))
-                        .map(|(row, shift)| {
-                            let hertz = (shift + bin) as f64 * self.grid.steps[0];
-                            [row[shift + bin].sqrt(), hertz as f32]
-                        });
-                    best.push(NearbyTemplate {
-                        power: sum.into(),
-                        offset: block.offset,
-                        terms: terms.collect(),
-                    });
-                }
-                if best.len() > 2 * MOST_TEMPLATES {
-                    prune(&mut best);
-                    floor = best[MOST_TEMPLATES - 1].power as f32;
-                }
-            }
-        };
-        self.sweep(source, baseband, 1, visit).await?;
+        let wave = source.wave(sequence, &views, &|_, _| 1.0);
+        (self.basebands).rows_of_wave(
+            (source.template, &wave),
+            &self.around(source).patches,
+            visit,
+        );
         prune(&mut best);
-        Ok(best)
+        let matrix = AntennaMatrix::of(views.iter().map(|view| view.antenna));
+        let found = best.first().map_or(0.0, |best| best.power);
+        Recovery {
+            matrix,
+            mismatch: (1.0 - found / matrix.snr_squared(source.cosi, source.psi)).clamp(0.0, 1.0),
+            gain: maximum::gain(&best, self.metrics(), excess),
+        }
     }
+
+    /// Adds to `best` the templates of one coarse point that pass `floor`, which it raises.
+    #[inline(always)]
+    fn collect(
+        &self,
+        patch: &Patch,
+        offset: Offset,
+        rows: &[f32],
+        best: &mut Vec<NearbyTemplate>,
+        floor: &mut f32,
+    ) {
+        let mut sums = vec![0.0; self.widths[0]];
+        for fine in 0..self.grid.fine_count() {
+            let shifts = (patch.drifts.iter()).map(|&drift| self.fine_grid.shift(fine, drift));
+            let rows = rows
+                .chunks_exact(rows.len() / patch.drifts.len())
+                .zip(shifts);
+            sums.fill(0.0);
+            for (row, shift) in rows.clone() {
+                (sums.iter_mut().zip(&row[shift..])).for_each(|(sum, two_f)| *sum += two_f);
+            }
+            for (bin, &sum) in sums.iter().enumerate().filter(|(_, sum)| **sum > *floor) {
+                let term = |(row, shift): (&[f32], usize)| {
+                    [
+                        row[shift + bin].sqrt(),
+                        ((shift + bin) as f64 * self.grid.steps[0]) as f32,
+                    ]
+                };
+                let (power, terms) = (sum.into(), rows.clone().map(term).collect());
+                best.push(NearbyTemplate {
+                    power,
+                    offset,
+                    terms,
+                });
+            }
+            if best.len() > 2 * MOST_TEMPLATES {
+                prune(best);
+                *floor = best[MOST_TEMPLATES - 1].power as f32;
+            }
+        }
+    }
+}
+
+/// Searches around each of the first `count` sources of `band` without noise. `threshold` is on the sum of 2F.
+pub fn recoveries(
+    sequence: &SftSequence,
+    grid: &Grid,
+    population: &Population,
+    band: [f64; 2],
+    count: usize,
+    threshold: f64,
+) -> Vec<Recovery> {
+    let search = LocalSearch::new(sequence, 0, grid, 0);
+    let excess = threshold - 4.0 * sequence.segments.len() as f64;
+    let recovery = |number| search.recovery(&population.source(number, band), excess);
+    (0..count).into_par_iter().map(recovery).collect()
+}
+
+fn prune(best: &mut Vec<NearbyTemplate>) {
+    best.shared_sort_by(|a, b| b.power.total_cmp(&a.power));
+    best.truncate(MOST_TEMPLATES);
 }
 
 /// The step on the sky from `source` to the unit vector `point`.
 fn towards(source: &Source, point: Vector3<f64>) -> Offset {
     sky_offset((point - direction_of(source.template.sky)) * source.template.spin.frequency())
-}
-
-impl Block<'_> {
-    /// Each segment's row.
-    #[inline(always)]
-    fn channel(&self, channel: usize) -> impl Iterator<Item = &[f32]> {
-        let segments = self.rows.chunks_exact(self.channels * self.row_length);
-        segments.map(move |rows| &rows[channel * self.row_length..])
-    }
-
-    /// The sum of 2F at each frequency of the `index`-th fine point.
-    #[inline(always)]
-    fn sum(&self, index: usize, sums: &mut [f32]) {
-        sums.fill(0.0);
-        for (row, shift) in self.channel(0).zip(self.shifts.of(index)) {
-            (sums.iter_mut().zip(&row[shift..])).for_each(|(sum, two_f)| *sum += two_f);
-        }
-    }
-
-    /// The best template of these fine points, if it beats `floor`.
-    #[inline(always)]
-    fn best(&self, scoring: &Scoring, floor: Option<Record>) -> Option<Record> {
-        let key = |record: Record| record.key(scoring.statistic);
-        let mut floor = floor.map_or([f32::NEG_INFINITY; 2], key);
-        let (mut best, mut joint) = (None, vec![0.0; self.bins.len()]);
-        for (index, fine) in self.shifts.fines.clone().enumerate() {
-            self.sum(index, &mut joint);
-            // No statistic falls with the sum or rises with a detector's own, and no term exceeds the sum.
-            let bound = |sum: f32| key(scoring.record(&[sum], &[sum], u32::MAX));
-            let highest = joint.iter().fold(0, |most, sum| sum.to_bits().max(most));
-            if bound(f32::from_bits(highest)) <= floor {
-                continue;
-            }
-            for (bin, &sum) in joint.iter().enumerate() {
-                if bound(sum) > floor {
-                    let mut record = self.score(scoring, index, bin);
-                    if key(record) > floor {
-                        (record.fine, record.bin) = (fine as u32, bin as u32);
-                        (floor, best) = (key(record), Some(record));
-                    }
-                }
-            }
-        }
-        best
-    }
-
-    #[inline(always)]
-    fn score(&self, scoring: &Scoring, index: usize, bin: usize) -> Record {
-        let (mut sums, mut peaks, mut count) =
-            ([0.0; 1 + MAX_DETECTORS], [0f32; 1 + MAX_DETECTORS], 0);
-        for channel in 0..self.channels {
-            for (row, shift) in self.channel(channel).zip(self.shifts.of(index)) {
-                let two_f = row[shift + bin];
-                sums[channel] += two_f;
-                peaks[channel] = peaks[channel].max(two_f);
-                count += u32::from(channel == 0 && two_f > scoring.scorer.count_threshold);
-            }
-        }
-        scoring.record(&sums, &peaks, count)
-    }
 }

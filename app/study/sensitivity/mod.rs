@@ -7,6 +7,7 @@ mod campaign;
 mod curve;
 mod exclusion;
 mod fit;
+mod gains;
 mod injector;
 mod join;
 mod local;
@@ -25,9 +26,9 @@ mod toplist;
 mod types;
 
 use self::bands::{MOST_INJECTIONS, Part, parts};
-use self::curve::{Analytic, Recovery};
+use self::curve::Analytic;
 use self::join::join;
-use self::local::LocalSearch;
+use self::local::recoveries;
 pub use self::part::PartOutcome;
 use self::population::{Population, WHOLE_GRID};
 pub use self::portion::Injections;
@@ -39,11 +40,9 @@ pub use self::types::{
 use super::{Measured, WholeSearch};
 use crate::Result;
 use crate::engine::list::SftSequence;
-use crate::engine::{Device, in_parallel};
 use crate::error::StudyError;
 use crate::plan::Plan;
 use crate::search::SearchJob;
-use crate::signal::AntennaMatrix;
 use crate::stats::distributions::loudest_in_noise;
 
 const MOST_STRAINS: usize = 100;
@@ -87,32 +86,6 @@ impl SensitivityRequest<'_> {
     }
 }
 
-/// Searches around each of the first `count` sources without noise. `threshold` is on the sum of 2F.
-async fn recoveries(
-    search: &LocalSearch<'_>,
-    population: &Population<'_>,
-    band: [f64; 2],
-    count: usize,
-    threshold: f64,
-    progress: &mut dyn FnMut(f64),
-) -> Result<Vec<Recovery>> {
-    let excess = threshold - 4.0 * search.sequence.segments.len() as f64;
-    in_parallel(count, progress, async |number| {
-        let source = population.source(number, band);
-        let (mut baseband, response) = (search.baseband(&source), source.response());
-        baseband.add_signal(&|_, view| response(view.antenna));
-        let matrix = AntennaMatrix::of(baseband.views.iter().map(|view| view.antenna));
-        let best = search.best_templates(&source, baseband).await?;
-        let found = best.first().map_or(0.0, |best| best.power);
-        Ok(Recovery {
-            matrix,
-            mismatch: (1.0 - found / matrix.snr_squared(source.cosi, source.psi)).clamp(0.0, 1.0),
-            gain: maximum::gain(&best, &search.metrics, excess),
-        })
-    })
-    .await
-}
-
 /// The mean of two or more `values`, with its standard error.
 fn mean(values: impl Iterator<Item = f64> + Clone) -> Measured {
     let count = values.clone().count() as f64;
@@ -134,16 +107,14 @@ pub(super) async fn forecast(
     let population = Population::new(&plan.grid, SkyChoice::Region, 0);
     let segments = sequence.segments.len();
     let loudest = segments as f64 * loudest_in_noise(plan.grid.template_count() as f64, segments);
-    let search = LocalSearch::new(&Device::Cpu, sequence, &plan.grid, 0);
     let recoveries = recoveries(
-        &search,
+        sequence,
+        &plan.grid,
         &population,
         WHOLE_GRID,
         count,
         loudest,
-        &mut |_| (),
-    )
-    .await?;
+    );
     let limit = Analytic::new(&recoveries, loudest, segments).limit();
     Ok((
         mean(recoveries.iter().map(|own| own.mismatch)),

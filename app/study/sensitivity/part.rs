@@ -11,14 +11,15 @@ use super::bands::{PER_BAND, Part, narrowest};
 use super::campaign::{self, Campaign};
 use super::curve::{Analytic, CONFIDENCES, Curve, Recovery};
 use super::exclusion::Exclusion;
-use super::injector::{Injector, Order};
-use super::local::LocalSearch;
+use super::gains::Gains;
+use super::injector::{Injector, Order, Setup};
+use super::local::recoveries;
+use super::outliers;
 use super::population::Population;
 use super::response::Responses;
-use super::spectrum::{self, Bins};
+use super::spectrum;
 use super::threshold::Criterion;
 use super::types::{BandLimit, BandMark, Losses, SensitivityRequest, Threshold, Trial};
-use super::{outliers, recoveries};
 use crate::Result;
 use crate::engine::Device;
 use crate::engine::list::SftSequence;
@@ -29,8 +30,6 @@ use crate::study::{Measured, Searched, USUAL_FALSE_ALARM, WholeSearch};
 /// Sources that the analytic estimate averages over: one for so many injections, and the fewest and the most.
 const INJECTIONS_PER_SOURCE: usize = 6;
 const SOURCES: [usize; 2] = [10, 64];
-/// The share of the work that goes into them.
-const ANALYTIC_SHARE: f64 = 0.1;
 /// Injections that meet the same noise in a very narrow search.
 const PER_REALISATION: usize = 8;
 /// The factor by which a limit may lie beyond amplitudes that were not given.
@@ -62,9 +61,7 @@ struct Loaded<'a> {
     request: &'a SensitivityRequest<'a>,
     searched: &'a Searched,
     sequence: &'a SftSequence<'a>,
-    plain: Option<&'a SftSequence<'a>>,
-    /// The bins that are noise or zero in place of the detectors' data.
-    cleaned: Bins,
+    gains: Gains,
     population: &'a Population<'a>,
     responses: Responses<'a>,
     /// The templates to search around an injection.
@@ -110,8 +107,11 @@ impl Part {
             request,
             searched,
             sequence,
-            plain: plain.as_ref(),
-            cleaned: [&replaced[..], &notches].concat(),
+            gains: Gains::new(
+                sequence,
+                plain.as_ref(),
+                &[&replaced[..], &notches].concat(),
+            ),
             population,
             responses: Responses::new(sequence, population, [low, high]),
             templates: request.templates,
@@ -151,7 +151,7 @@ impl Part {
             band.noise = Some(spectrum::noise_in(
                 band.frequency,
                 sequence,
-                loaded.plain,
+                plain.as_ref(),
                 searched.noise_scale,
             ));
         }
@@ -221,14 +221,13 @@ impl Loaded<'_> {
 
         let (grid, request) = (&self.searched.plan.grid, self.request);
         let recoveries = recoveries(
-            &LocalSearch::new(device, self.sequence, grid, 0),
+            self.sequence,
+            grid,
             self.population,
             [part.edges[0], part.edges[part.edges.len() - 1]],
             (count / INJECTIONS_PER_SOURCE).clamp(SOURCES[0], SOURCES[1]),
             criterion.sum,
-            &mut |share| progress(ANALYTIC_SHARE * share),
-        )
-        .await?;
+        );
         let mut campaigns = Vec::new();
         for (at, (band, criterion)) in open.iter_mut().zip(&criteria).enumerate() {
             let [first, end] = [at, at + 1].map(|at| part.numbers.start + count * at / affordable);
@@ -242,37 +241,31 @@ impl Loaded<'_> {
             });
         }
 
-        let search = LocalSearch::new(device, self.sequence, grid, self.templates);
-        let injector = Injector {
-            searched: self.searched,
+        let setup = Setup {
             lines: &request.lines,
-            unit_strain: self.sequence.unit_strain / self.searched.window_gain,
-            search: &search,
-            plain: self.plain,
-            cleaned: &self.cleaned,
+            gains: &self.gains,
             population: self.population,
-            criterion,
+            scoring: criterion.scoring,
+            templates: self.templates,
         };
+        let evaluator = self.searched.evaluator(device).await?;
+        let injector = Injector::new(self.searched, &evaluator, setup);
         let trials = async |orders: &[Order], progress: &mut dyn FnMut(f64)| match self.is_narrow {
-            true => {
-                self.in_fresh_noise(device, &injector, orders, progress)
-                    .await
-            }
+            true => self.in_fresh_noise(device, setup, orders, progress).await,
             false => injector.trials(orders, progress).await,
         };
-        let on_trials = &mut |share| progress(ANALYTIC_SHARE + (1.0 - ANALYTIC_SHARE) * share);
         campaign::run(
             &mut campaigns,
             &request.strains,
             &self.responses,
             trials,
-            on_trials,
+            progress,
         )
         .await?;
         for (band, campaign) in open.into_iter().zip(campaigns) {
             self.conclude(band, campaign);
         }
-        outcome.templates = Some(search.templates());
+        outcome.templates = Some(injector.search.templates());
         outcome.mismatches = recoveries.iter().map(|own| own.mismatch).collect();
         Ok(outcome)
     }
@@ -320,7 +313,7 @@ impl Loaded<'_> {
     async fn in_fresh_noise(
         &self,
         device: &Device,
-        injector: &Injector<'_>,
+        setup: Setup<'_>,
         orders: &[Order],
         progress: &mut dyn FnMut(f64),
     ) -> Result<Vec<Trial>> {
@@ -336,13 +329,8 @@ impl Loaded<'_> {
                 let turn = Complex32::cis(random.random_range(0.0..TAU) as f32);
                 sft.iter_mut().for_each(|bin| *bin *= turn);
             }
-            let grid = &searched.plan.grid;
-            let sequence = SftSequence::new(&searched.data, grid.mid_time);
-            let injector = Injector {
-                searched: &searched,
-                search: &LocalSearch::new(device, &sequence, grid, self.templates),
-                ..*injector
-            };
+            let evaluator = searched.evaluator(device).await?;
+            let injector = Injector::new(&searched, &evaluator, setup);
             trials.extend(injector.trials(together, &mut |_| ()).await?);
             progress(trials.len() as f64 / orders.len() as f64);
         }

@@ -2,8 +2,11 @@
 
 use std::f64::consts::{FRAC_PI_4, TAU};
 
+use crate::engine::list::SftSequence;
+use crate::engine::stage::view::SftView;
+use crate::study::follow_up::{Wave, turn};
 use nalgebra::Vector3;
-use num_complex::Complex32;
+use num_complex::{Complex32, Complex64};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -41,6 +44,25 @@ impl Source {
         let [in_a, in_b] = complex_amplitudes(self.cosi, self.psi, self.phase)
             .map(|value| Complex32::new(value.re as f32, value.im as f32));
         move |[a, b]| in_a * a + in_b * b
+    }
+
+    /// Its wave in SFTs that see it as `views`. `amplitude` gets an SFT's number and the frequency there, in bins.
+    pub fn wave(
+        &self,
+        sequence: &SftSequence,
+        views: &[SftView],
+        amplitude: &impl Fn(usize, f64) -> f32,
+    ) -> Wave {
+        let (spin, response) = (self.template.spin, self.response());
+        let sft = |(at, view): (usize, &SftView)| {
+            let position = view.bin_position(spin, sequence.data.sft_duration);
+            let Complex32 { re, im } = response(view.antenna) * amplitude(at, position);
+            (
+                position,
+                turn(spin.cycles(view.time)) * Complex64::new(re.into(), im.into()),
+            )
+        };
+        views.iter().enumerate().map(sft).collect()
     }
 }
 
