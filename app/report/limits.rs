@@ -61,16 +61,20 @@ impl Study<'_> {
                 (outcome.distance.iter())
                     .flat_map(|_| [band.ellipticity, band.ellipticity95].map(value)),
             );
-            cells.push(
-                (band
-                    .mark
-                    .map(|mark| format!("{}: {}", mark.name(), band.reason)))
-                .unwrap_or_default(),
-            );
+            cells.push((band.mark.map(|mark| mark.name().to_owned())).unwrap_or_default());
             (cells, false)
         };
         let rows = Vec::from_iter(outcome.bands.iter().map(row));
-        let table = |document: &mut Document| document.table(&headings, &rows, true);
+        let table = |document: &mut Document| {
+            document.table(&headings, &rows, true);
+            for band in outcome.bands.iter().filter(|band| band.mark.is_some()) {
+                let [low, high] = band.frequency;
+                document.text(
+                    "p class=\"aside\"",
+                    &format!("{low} to {high} Hz: {}.", band.reason),
+                );
+            }
+        };
         match rows.len() {
             0 => {}
             1..=MOST_ROWS => table(document),

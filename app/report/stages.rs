@@ -44,14 +44,15 @@ impl Funnel {
             .counts
             .iter()
             .filter(|((own, _), _)| *own == verdict);
-        let mut reasons = Vec::from_iter(own.map(|((_, reason), count)| (reason, *count)));
+        let mut reasons = Vec::from_iter(own.map(|(_, (count, reason))| (reason, *count)));
         reasons.shared_sort_by(|a, b| b.1.cmp(&a.1));
         let (common, rare) = reasons.split_at(reasons.len().min(MOST_REASONS));
-        for (reason, count) in common {
+        for &(reason, count) in common {
+            let example = if count > 1 { "For example, " } else { "" };
             self.remove(
                 stage,
-                *count,
-                &capitalised(&format!("{}.", reason.trim_end_matches('.'))),
+                count,
+                &capitalised(&format!("{example}{}.", reason.trim_end_matches('.'))),
             );
         }
         if !rare.is_empty() {
@@ -60,7 +61,7 @@ impl Funnel {
     }
 }
 
-pub(super) fn capitalised(text: &str) -> String {
+fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
     (letters
         .next()

@@ -11,6 +11,9 @@ use crate::formats::Provenance;
 /// So many candidates are kept whatever their verdict.
 const FIRST: usize = 10_000;
 
+/// For each verdict and reason without its numbers: the count, and the first reason in full.
+type Counts = BTreeMap<(Verdict, String), (usize, String)>;
+
 /// It is read from the JSON of a [`FollowUp`].
 #[derive(Debug, Clone, Deserialize)]
 #[serde(from = "Saved")]
@@ -19,8 +22,7 @@ pub struct FollowUpDigest {
     pub kept: FollowUp,
     /// Of all candidates.
     pub(crate) starts: Vec<Parameters>,
-    /// By verdict and reason, with the reason's numbers left out.
-    pub(crate) counts: BTreeMap<(Verdict, String), usize>,
+    pub(crate) counts: Counts,
 }
 
 impl Verdict {
@@ -34,7 +36,7 @@ impl FollowUpDigest {
     /// The candidates with this verdict.
     pub(crate) fn count(&self, verdict: Verdict) -> usize {
         let own = self.counts.iter().filter(|((own, _), _)| *own == verdict);
-        own.map(|(_, count)| count).sum()
+        own.map(|(_, (count, _))| count).sum()
     }
 
     fn new(mut kept: FollowUp, candidates: Candidates) -> Self {
@@ -84,7 +86,7 @@ impl From<Saved> for FollowUpDigest {
 struct Candidates {
     kept: Vec<Followed>,
     starts: Vec<Parameters>,
-    counts: BTreeMap<(Verdict, String), usize>,
+    counts: Counts,
 }
 
 impl Candidates {
@@ -93,13 +95,9 @@ impl Candidates {
             word.trim_start_matches(['(', '-', '#'])
                 .starts_with(char::is_numeric)
         };
-        let word = |word| match is_number(word) && !word.starts_with("2F") {
-            true if word.ends_with(',') => "…,",
-            true => "…",
-            false => word,
-        };
-        let kind = Vec::from_iter(followed.reason.split(' ').map(word)).join(" ");
-        *self.counts.entry((followed.verdict, kind)).or_default() += 1;
+        let kind = String::from_iter(followed.reason.split(' ').filter(|word| !is_number(word)));
+        let counted = self.counts.entry((followed.verdict, kind));
+        counted.or_insert_with(|| (0, followed.reason.clone())).0 += 1;
         self.starts.push(followed.start);
         if self.kept.len() < FIRST || followed.verdict.survives() {
             self.kept.push(followed);
@@ -146,6 +144,6 @@ fn a_long_follow_up_keeps_its_late_sources_and_counts_all() {
         (candidates.kept.len(), candidates.starts.len()),
         (FIRST + 1, FIRST + 50)
     );
-    let rejected = (Verdict::Rejected, "2F is …, in H1".to_owned());
-    assert_eq!(candidates.counts[&rejected], FIRST + 49);
+    let counts = Vec::from_iter(candidates.counts.into_values());
+    assert_eq!(counts[1..], [(FIRST + 49, "2F is 0, in H1".to_owned())]);
 }

@@ -125,6 +125,12 @@ impl Choice {
                 "{incomplete}, and a limit holds only for templates that were searched; run those units and merge again"
             );
         }
+        if self.threshold.is_some() || line.options.given("SortToplist") {
+            line.refuse(
+                &["followUp"],
+                "where the toplist does not set the thresholds",
+            )?;
+        }
         let follow_up = (self.follow_up.as_deref()).map(|name| read_follow_up(name, &study));
         let (follow_up, recorder) = (follow_up.transpose()?, Recorder::new(&study.inputs));
         let lines = LineList::read(&self.lines, &recorder)?;

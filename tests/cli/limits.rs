@@ -96,8 +96,13 @@ fn a_pulsar_and_a_line_raise_no_other_limit() {
 
     scene.search(&format!("{BANDS} --nCand1=3"));
     let hidden = limits(&scene, "--band=0.03 --injections=60");
+    let quiet = hidden
+        .bands
+        .iter()
+        .find(|band| band.frequency == [50.02, 50.05])
+        .unwrap();
     assert_eq!(
-        (hidden.bands[1].mark, hidden.upper_limit),
+        (quiet.mark, hidden.upper_limit),
         (Some(BandMark::Saturated), None)
     );
 }
@@ -131,9 +136,9 @@ fn a_zeroed_notch_has_no_limit() {
     );
     let (notch, [low, high]) = (&outcome.bands[2], outcome.bands[2].frequency);
     assert!(notch.reason.contains("zero at 50.0333 to 50.0361 Hz in H1"));
-    // The Doppler shift is +4.5 mHz.
+    // The Doppler shift is −4.5 mHz.
     assert!(
-        (50.027..50.029).contains(&low) && (50.0361..50.0375).contains(&high),
+        (50.032..50.0333).contains(&low) && (50.0406..50.042).contains(&high),
         "{notch:?}"
     );
     assert_eq!((notch.upper_limit, outcome.trials.len()), (None, 120));

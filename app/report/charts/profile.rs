@@ -57,7 +57,7 @@ fn cut(Peak { cuts, .. }: &Peak, names: &[String]) -> Figure {
     let offsets = Vec::from_iter(cuts[0].iter().map(|point| point[0]));
     let mut figure = Figure::new(
         "Peak in frequency",
-        "A pulsar has one narrow peak, at the same frequency in every detector.",
+        "A pulsar peaks at the same frequency in every detector. The Earth’s rotation adds lower peaks, 11.6 µHz apart.",
         Axis::over("Frequency offset", "Hz", Scale::Linear, &offsets),
         axis_around(
             "Coherent 2F",
