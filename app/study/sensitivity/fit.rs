@@ -15,7 +15,7 @@ use crate::study::Measured;
 /// Campaigns that are drawn for the errors, and the power of the strength that smooths the fit's steps for them.
 const REDRAWS: usize = 64;
 const SHARPNESS: i32 = 20;
-/// The curve flattens towards its top, so a limit that scatters finds too few signals on average: by about this many.
+/// The fit is certain above the loudest loss, so a limit would find too few signals on average: by about this many.
 const MARGIN: f64 = 0.4;
 
 pub struct Fit<'a> {
@@ -43,7 +43,7 @@ impl<'a> Fit<'a> {
     }
 
     pub fn efficiency(&self, h0: f64) -> f64 {
-        self.averaged(&self.steps, h0)
+        self.averaged(&self.steps, h0) - MARGIN / self.outcomes.len() as f64
     }
 
     fn averaged(&self, steps: &[Step], h0: f64) -> f64 {
@@ -64,7 +64,7 @@ impl<'a> Fit<'a> {
     /// The same with its standard error, from campaigns that are drawn from the smoothed fit.
     pub fn limit(&self, confidence: f64) -> Option<Measured> {
         let one_outcome = (self.outcomes.len() as f64).recip();
-        let value = self.amplitude(confidence + MARGIN * one_outcome)?;
+        let value = self.amplitude(confidence)?;
         let smoothed = |&(strength, _): &(f64, bool)| {
             let term = |step: &Step| step.rise / (1.0 + (step.strength / strength).powi(SHARPNESS));
             (

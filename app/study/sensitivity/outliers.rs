@@ -78,11 +78,7 @@ struct Rules<'a> {
 impl Rules<'_> {
     fn apply(&self, band: &mut BandLimit, listed: &Listed, clusters: &[Cluster]) {
         let verdict = |cluster: &Cluster| Some(verdict_of(cluster, self.verdicts)?.verdict);
-        let judged = clusters
-            .iter()
-            .filter_map(|own| verdict_of(own, self.verdicts));
-        let signal = (judged.chain(&listed.verdicts)).find(|own| own.verdict == Verdict::Confirmed);
-        let signal = signal.map(|own| format!("a signal is confirmed at {:.6} Hz", own.frequency));
+        let signal = self.signal(listed, clusters);
         if let (Some(signal), true) = (&signal, self.is_one_template) {
             band.threshold = listed.loudest.map(|own| own.value.into());
             return band.set_mark(
@@ -126,6 +122,29 @@ impl Rules<'_> {
             }
             (Some(signal), ..) => band.exclude(BandMark::Signal, format!("{signal}, and it may hide others")),
         }
+    }
+
+    /// In words, the confirmed signal that lies in a band or has a duplicate there.
+    fn signal(&self, listed: &Listed, clusters: &[Cluster]) -> Option<String> {
+        let judged = || {
+            clusters
+                .iter()
+                .filter_map(|own| verdict_of(own, self.verdicts))
+        };
+        let source_of = |duplicate: &Judged| {
+            let distance = |own: &Judged| (own.frequency - duplicate.frequency).abs();
+            let sources = self.verdicts.iter().filter(|own| own.verdict.survives());
+            sources.min_by(|a, b| distance(a).total_cmp(&distance(b)))
+        };
+        let beside = judged()
+            .filter(|own| own.verdict == Verdict::Duplicate)
+            .filter_map(source_of);
+        let signal = (judged().chain(&listed.verdicts).chain(beside))
+            .find(|own| own.verdict == Verdict::Confirmed)?;
+        Some(format!(
+            "a signal is confirmed at {:.6} Hz",
+            signal.frequency
+        ))
     }
 
     fn describe(&self, outlier: &Cluster) -> String {
