@@ -39,7 +39,13 @@ impl Exclusion {
         let piece = |run: &[bool]| {
             let (mut piece, cells) = (band.clone(), first..first + run.len());
             first = cells.end;
-            let edge = |cell: usize| rounded(low + cell as f64 * CELL, 15).min(high);
+            let edge = |cell: usize| {
+                if cell == count {
+                    high
+                } else {
+                    rounded(low + cell as f64 * CELL, 15)
+                }
+            };
             piece.frequency = [edge(cells.start), edge(cells.end)];
             if let Some((bins, mark, words)) = cells.filter_map(cause).min().map(|at| causes[at]) {
                 piece.exclude(

@@ -118,11 +118,17 @@ impl Injections {
         join(whole, &self.request, outcomes, warnings)
     }
 
-    /// Whether `outcome` has the bands of that part, and no more signals.
+    /// Whether `outcome` has the bands of that part, whole or in pieces, and no more signals.
     pub fn fits(&self, part: usize, outcome: &PartOutcome) -> bool {
         let (part, bands) = (&self.parts[part], outcome.bands.iter());
-        let edges = part.edges.windows(2).map(|edges| [edges[0], edges[1]]);
-        edges.eq(bands.clone().map(|band| band.limit.frequency))
+        let mut edges = vec![part.edges[0]];
+        let is_next = |[low, high]: [f64; 2]| {
+            edges.push(high);
+            low == edges[edges.len() - 2] && low <= high
+        };
+        bands.clone().map(|band| band.limit.frequency).all(is_next)
+            && edges[1..].last() == part.edges.last()
+            && part.edges.iter().all(|edge| edges.contains(edge))
             && bands.map(|band| band.trials.len()).sum::<usize>() <= part.numbers.len()
     }
 }
