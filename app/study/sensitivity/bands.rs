@@ -13,6 +13,8 @@ use crate::study::WholeSearch;
 const WIDTH: [f64; 2] = [0.05, 1.0];
 /// Bands: the most by default, and the most.
 const BANDS: [f64; 2] = [1000.0, 10_000.0];
+/// More bands than this are widened by default, until each has half the usual injections.
+const FEW_BANDS: usize = 20;
 /// Injections in a band: the fewest that give a limit, and the default.
 pub const PER_BAND: [usize; 2] = [20, 200];
 /// In all, by default: the fewest and the most.
@@ -88,8 +90,9 @@ fn edges(whole: &WholeSearch, request: &SensitivityRequest) -> Result<Vec<f64>> 
         None => {
             let sub_band = whole.outline.plan.ranking.band_width;
             let unit = sub_band.filter(|own| *own <= WIDTH[1]).unwrap_or(WIDTH[0]);
-            let affordable =
-                (request.injections).map_or(BANDS[0], |all| (all / PER_BAND[0]) as f64);
+            let count =
+                |all: usize| (2 * all / PER_BAND[1]).max((all / PER_BAND[0]).min(FEW_BANDS));
+            let affordable = (request.injections).map_or(BANDS[0], |all| count(all) as f64);
             let wanted = (span / affordable.clamp(1.0, BANDS[0]))
                 .min(WIDTH[1])
                 .max(least);
