@@ -25,10 +25,6 @@ pub fn join(
     mut warnings: Vec<String>,
 ) -> Sensitivity {
     let templates = outcomes.iter().filter_map(|own| own.templates).min();
-    let mismatches = outcomes
-        .iter()
-        .flat_map(|own| own.mismatches.iter().copied());
-    let mismatch = templates.map(|_| mean(mismatches));
     let mut bands = Vec::new();
     for outcome in outcomes {
         bands.extend(outcome.bands);
@@ -42,6 +38,11 @@ pub fn join(
         band.limit.derive(request.distance);
     }
     warnings.extend(lacking(&bands));
+    let present = bands
+        .iter()
+        .flat_map(|band| &band.trials)
+        .filter(|trial| trial.power > 0.0);
+    let mismatch = (present.clone().nth(1)).map(|_| mean(present.map(|trial| trial.mismatch)));
 
     // The first of these kinds that there is gives the overall figures.
     let kinds: [fn(&BandLimit) -> bool; 4] = [

@@ -41,8 +41,6 @@ pub struct PartOutcome {
     pub(super) bands: Vec<BandOutcome>,
     /// The fewest templates around an injection.
     pub(super) templates: Option<u64>,
-    /// Those of the analytic estimate's sources.
-    pub(super) mismatches: Vec<f64>,
     pub(super) warnings: Vec<String>,
 }
 
@@ -266,7 +264,6 @@ impl Loaded<'_> {
             self.conclude(band, campaign);
         }
         outcome.templates = Some(injector.search.templates());
-        outcome.mismatches = recoveries.iter().map(|own| own.mismatch).collect();
         Ok(outcome)
     }
 
