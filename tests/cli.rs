@@ -9,6 +9,7 @@ mod cli {
     pub mod boinc;
     pub mod campaign;
     pub mod candidates;
+    pub mod challenge;
     pub mod flags;
     pub mod injections;
     pub mod inputs;

@@ -54,6 +54,12 @@ pub struct Proposal {
     pub mismatch: Measured,
     /// The noise in 1/√Hz over the amplitude at which 90% of signals are louder than all Gaussian noise.
     pub depth: f64,
+    /// That amplitude in the middle of the band, if the SFTs' noise could be read.
+    #[serde(default)]
+    pub h0: Option<f64>,
+    /// If one search cannot hold the band, the `--unitBand` with which to split it. The memory is then one band's.
+    #[serde(default)]
+    pub unit_band: Option<f64>,
 }
 
 impl Proposal {
@@ -99,6 +105,8 @@ pub async fn propose(
         estimate: planned.estimate,
         mismatch: planned.mismatch,
         depth: planned.depth,
+        h0: planned.h0,
+        unit_band: planned.unit_band,
     })
 }
 

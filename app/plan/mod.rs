@@ -8,6 +8,7 @@ mod ranking;
 mod resources;
 mod share;
 mod spec;
+mod step;
 mod stretch;
 
 pub(crate) use list::load_for;

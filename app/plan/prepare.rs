@@ -227,6 +227,10 @@ fn lay_out(
     };
     let sky = sky_points(&spec.grid, metric, &texts, warnings)?;
     let grid = grid(&spec.grid, sky, &span)?;
+    warnings.extend(super::step::coarse_step(
+        &grid,
+        span.segment_length.min(span.duration()),
+    ));
     // A campaign's times were accepted when it was split.
     if spec.share.signature.expected.is_none() {
         let data = [timeline.start, timeline.end];

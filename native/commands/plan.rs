@@ -19,7 +19,7 @@ use crate::terminal::warn_all;
 
 const DETAILS: &str = "\
 It chooses the segments, spacings, refinement and sky grid, times them on this device, and prints the expected \
-mismatch and depth. Other flags of a search, such as --device, are passed on to the search.
+mismatch and depth. A band that is too wide for one search is planned as a campaign. Other flags of a search, such as --device, are passed on to the search.
 
 Examples:
   chirpless plan --DataFiles1='*.sft' --Freq=100 --FreqBand=0.05 --budget=10min --output=all-sky.cfg
@@ -30,7 +30,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = DETAILS)]
 pub struct Args {
-    /// The SFT files, with any wildcards quoted; only their headers are read
+    /// The SFT files, with any wildcards quoted
     #[arg(long = "DataFiles1", value_name = "PATTERN")]
     data_files: String,
     /// Lowest frequency, at the middle of the data
@@ -121,9 +121,16 @@ impl Args {
             outln!("{}", serde_json::to_string(&proposal)?);
         } else {
             let quoted = shlex::try_quote(config)?;
-            outln!(
-                "{summary}\n\nWrote {config}, {list}. To run it: chirpless search @{quoted} --fnameout=result.txt"
-            );
+            let commands = match proposal.unit_band {
+                None => format!("To run it: chirpless search @{quoted} --fnameout=result.txt"),
+                Some(width) => format!(
+                    "The band is too wide for one search. To run it as a campaign:\n  \
+                     chirpless split @{quoted} --unitBand={width} --out=campaign\n  \
+                     chirpless run campaign        # or: chirpless submit campaign --to=slurm\n  \
+                     chirpless merge campaign --fnameout=result.txt"
+                ),
+            };
+            outln!("{summary}\n\nWrote {config}, {list}. {commands}");
         }
         Ok(())
     }
@@ -140,6 +147,9 @@ fn summary(proposal: &Proposal) -> String {
         0 => String::new(),
         mebibytes => format!(", and {mebibytes} MiB on the GPU"),
     };
+    let limit = (proposal.h0).map_or(String::new(), |h0| {
+        format!("\nExpected limit  h0 = {h0:.2e}, in the middle of the band")
+    });
     format!(
         "Segments        {} of up to {:.1} h\n\
          Spacings        {}\n\
@@ -149,7 +159,7 @@ fn summary(proposal: &Proposal) -> String {
          Memory          {} MiB{gpu_memory}\n\
          Time            {} on the {}\n\
          Mean mismatch   {}\n\
-         Expected depth  {:.1} /sqrt(Hz), at 90% confidence",
+         Expected depth  {:.1} /sqrt(Hz), at 90% confidence{limit}",
         proposal.segments,
         proposal.segment_length / 3600.0,
         Vec::from_iter(spacings).join(", "),

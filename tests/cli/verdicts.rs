@@ -117,3 +117,28 @@ fn a_cleaned_band_has_no_limit_and_its_neighbour_keeps_one() {
     );
     assert!(beside.upper_limit.is_some());
 }
+
+#[test]
+fn a_wide_band_is_planned_as_a_campaign_that_split_takes() {
+    let scene = Scene::empty();
+    let data = "--IFOs=H1 --sqrtSX=1e-23 --fmin=49 --Band=502 --Tsft=60 --timestampsFiles=times";
+    scene.write(
+        "times",
+        String::from_iter((0..24).map(|at| format!("{}\n", 1_300_000_000 + 7200 * at))),
+    );
+    succeed(&mut scene.command(&format!("simulate {data} --outSFTdir=.")));
+    let plan = "plan --DataFiles1=*.sft --Freq=51 --FreqBand=498 --Alpha=1 --Delta=0.5 --f1dot=-1e-9 --budget=10h --device=cpu";
+    let said = String::from_utf8(succeed(&mut scene.command(plan)).stdout).unwrap();
+    let split = said
+        .lines()
+        .find_map(|line| line.strip_prefix("  chirpless split"));
+    let made = succeed(&mut scene.command(&format!(
+        "split {} --writeData=false --device=cpu",
+        split.expect(&said)
+    )));
+    assert!(
+        String::from_utf8(made.stdout)
+            .unwrap()
+            .contains("498 band(s) from 51 to 549 Hz")
+    );
+}

@@ -177,19 +177,23 @@ fn noise_leaves_nothing_unmarked() {
 }
 
 #[test]
-fn a_burst_and_a_listed_line_in_both_detectors_are_marked() {
+fn a_listed_line_in_both_detectors_is_marked_and_a_burst_that_both_see_is_not() {
     let burst = format!(
         "h0=1e-24;transientWindowType=rect;transientStartTime={};transientTau=60000",
         START + 3 * DAY
     );
     let mut scene = Scene::new(2, 1, &["h0=3e-25", &burst], "100.0421:1e-25", "");
-    assert!(unmarked(&scene.cluster(&[])).len() > 1);
+    assert!(unmarked(&scene.cluster(&[])).iter().any(|it| *it > 100.03));
     scene.files.insert("known", "100.0421,0,0,1,1,0,0,Pump\n");
     scene
         .files
         .insert("V1-known", "100.006,0,0,1,1,0.02,0.02\n");
     let clustering = scene.cluster(&["known", "V1-known"]);
-    assert_eq!(unmarked(&clustering), FREQUENCIES[..1]);
+    let found = unmarked(&clustering);
+    assert!(
+        found.len() == 2 && found[0] == FREQUENCIES[0] && (found[1] - FREQUENCIES[1]).abs() < 0.01,
+        "{found:?}"
+    );
     let reason = |mark: Doubt| {
         let best = clustering
             .clusters
@@ -198,5 +202,9 @@ fn a_burst_and_a_listed_line_in_both_detectors_are_marked() {
         &best.unwrap().reasons[0]
     };
     assert!(reason(Doubt::Line).ends_with("100.0421 Hz (Pump)"));
-    assert!(reason(Doubt::Segment).starts_with("segment 3 holds"));
+
+    // What one detector alone sees for a day cannot be told from a disturbance.
+    let alone = Scene::new(2, 1, &["h0=3e-25", &burst], "", "--DataFiles1=H-*.sft").cluster(&[]);
+    assert_eq!(unmarked(&alone), FREQUENCIES[..1]);
+    assert!(alone.clusters[0].reasons[0].starts_with("segment 3 holds"));
 }

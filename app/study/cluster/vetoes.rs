@@ -21,6 +21,8 @@ const CHANCE_OF_MISS: f64 = 1e-3;
 const OUTLIER: f64 = 15.0;
 /// It is one detector's if that alone sees this share of it.
 const OWN_SHARE: f64 = 0.8;
+/// Two detectors share a segment's power if each has this much, and together they keep this share of the sum.
+const SHARED: [f64; 2] = [12.0, 0.85];
 
 pub(super) struct Vetoes<'a> {
     pub detectors: &'a [Detector],
@@ -134,7 +136,7 @@ impl Vetoes<'_> {
         for (at, excess) in excesses(trace, clear) {
             let own = trace.segments[at].detector_two_f.iter().flatten();
             let own = f64::from(own.copied().fold(0.0, f32::max)) - NOISE_MEAN;
-            if own > 2.0 * usual + OUTLIER && own > OWN_SHARE * excess {
+            if own > 2.0 * usual + OUTLIER && own > OWN_SHARE * excess && !is_shared(trace, at) {
                 (rest[at], in_outliers, count) = (false, in_outliers + excess, count + 1);
             }
         }
@@ -244,6 +246,15 @@ fn exposure(trace: &Trace, segment: usize) -> f64 {
     matrices.map(|matrix| matrix.a + matrix.b).sum()
 }
 
+/// Whether two detectors see one wave in this segment, as they do a transient signal.
+fn is_shared(trace: &Trace, segment: usize) -> bool {
+    let own = &trace.segments[segment];
+    let powers =
+        || (own.detector_two_f.iter().flatten()).map(|&two_f| f64::from(two_f) - NOISE_MEAN);
+    powers().filter(|power| *power > SHARED[0]).count() > 1
+        && f64::from(own.two_f) - NOISE_MEAN > SHARED[1] * powers().sum::<f64>()
+}
+
 fn in_one_segment(trace: &Trace, clear: &[bool], total: f64) -> Option<String> {
     let all: f64 = excesses(trace, clear)
         .map(|(at, _)| exposure(trace, at))
@@ -251,7 +262,7 @@ fn in_one_segment(trace: &Trace, clear: &[bool], total: f64) -> Option<String> {
     excesses(trace, clear).find_map(|(segment, excess)| {
         let (share, expected) = (excess / total, exposure(trace, segment) / all);
         // Of a few segments, one holds half of a steady wave's power easily.
-        (share > 0.5 + 0.75 * expected).then(|| {
+        (share > 0.5 + 0.75 * expected && !is_shared(trace, segment)).then(|| {
             format!(
                 "segment {segment} holds {} of its power, and would hold {} of a steady wave's",
                 percent(share),

@@ -1,10 +1,17 @@
 //! Verdicts and errors in a few days of data with gaps, lines, orbits and very loud signals.
 
+use std::f64::consts::FRAC_PI_4;
+
+use num_complex::Complex64;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 use super::*;
-use crate::{Config, Simulation};
+use crate::data::lines::LineList;
+use crate::engine::Device;
+use crate::search::SearchJob;
+use crate::study::Searched;
+use crate::{Config, MemoryFiles, Simulation};
 
 const START: u32 = 1_370_000_000;
 const FOUR_DAYS: &str = "--startTime=1370000000 --duration=345600 --sqrtSX=4e-24";
@@ -31,14 +38,14 @@ fn pulsar(at: Parameters, h0: f64, keys: &str) -> String {
     )
 }
 
-/// Follows `candidates` of a search with one-day segments at the first one's position, in SFTs made with `flags`.
-fn follow(flags: &str, candidates: &[Parameters], sky_radius: f64) -> Vec<Followed> {
+/// A search with one-day segments around `centre`, in SFTs made with `flags`.
+fn search(flags: &str, centre: Parameters) -> (Config, MemoryFiles) {
     let Parameters {
         frequency,
         alpha,
         delta,
         ..
-    } = candidates[0];
+    } = centre;
     let half_band = 0.045 + 1.1e-4 * frequency;
     let (low, first) = (frequency - half_band, frequency - 0.003);
     let files = Simulation::in_memory(&format!(
@@ -47,17 +54,32 @@ fn follow(flags: &str, candidates: &[Parameters], sky_radius: f64) -> Vec<Follow
     ))
     .unwrap();
     let line = format!(
-        "--DataFiles1=*.sft --tStack=86400 --nStacksMax=20 --refTime=1370172800 --skyRegion=({alpha},{delta}) \
+        "--DataFiles1=*.sft --tStack=86400 --nStacksMax=200 --refTime=1370172800 --skyRegion=({alpha},{delta}) \
          --Freq={first} --FreqBand=0.006 --dFreq=2e-6 --f1dot=0 --df1dot=1e-11 --gammaRefine=11 --device=cpu"
     );
-    let config = Config::of_line(&line, &files).unwrap();
+    (Config::of_line(&line, &files).unwrap(), files)
+}
+
+fn loaded((config, files): &(Config, MemoryFiles)) -> Searched {
+    Searched::load(&mut config.outline(files), SearchJob::of(config, files)).unwrap()
+}
+
+fn follow(flags: &str, candidates: &[Parameters], sky_radius: f64) -> Vec<Followed> {
+    follow_in(&search(flags, candidates[0]), candidates, sky_radius)
+}
+
+fn follow_in(
+    (config, files): &(Config, MemoryFiles),
+    candidates: &[Parameters],
+    sky_radius: f64,
+) -> Vec<Followed> {
     let request = FollowUpRequest {
         candidates: candidates.to_vec(),
         sky_radius: Some(sky_radius),
         ..Default::default()
     };
     let outcome = pollster::block_on(follow_up(
-        SearchJob::of(&config, &files),
+        SearchJob::of(config, files),
         &request,
         &mut |_| (),
     ));
@@ -167,88 +189,237 @@ fn a_pulsar_that_four_hours_cannot_tell_from_a_line_is_not_rejected() {
     );
 }
 
-/// Random sources at 30 to 500 Hz, from the threshold to a 2F of millions, with their h0 and cos ι.
-/// Every third is in Hann-windowed SFTs, and every second has a free position.
-fn injections() -> impl Iterator<Item = (Parameters, [f64; 2], Followed)> {
-    let count = std::env::var("CHIRPLESS_INJECTIONS").map_or(24, |count| count.parse().unwrap());
-    let mut random = ChaCha8Rng::seed_from_u64(1);
-    (0..count).map(move |seed: usize| {
-        let source = Parameters {
-            frequency: 30.0 * random.random_range(0.0..2.8f64).exp(),
-            alpha: random.random_range(0.0..6.2),
-            delta: random.random_range(-1.0..1f64).asin(),
-            ..SOURCE
-        };
-        let h0 = 1.2e-25 * 250f64.powf((seed as f64 + 0.5) / count as f64);
-        let (cosi, psi): (f64, f64) = (
-            random.random_range(-1.0..1.0),
-            random.random_range(-0.78..0.78),
-        );
-        let flags = format!(
-            "{FOUR_DAYS},6e-24 --randSeed={} --SFTWindowType={} --injectionSources={}",
-            seed + 1,
-            ["hann", "rectangular", "rectangular"][seed % 3],
-            pulsar(source, h0, &format!("cosi={cosi};psi={psi}"))
-        );
-        (
-            source,
-            [h0, cosi],
-            follow(&flags, &[source], [0.0, 0.02][seed % 2]).remove(0),
-        )
-    })
+/// A random pulsar and what became of it.
+struct Trial {
+    followed: Followed,
+    /// Whether `cluster` marks it.
+    is_marked: bool,
+    /// In standard errors, in the order of `ESTIMATES`. A fixed position has none.
+    misses: [f64; 7],
 }
 
-/// `CHIRPLESS_INJECTIONS=200` runs that many.
+const ESTIMATES: [&str; 7] = ["freq", "alpha", "delta", "f1dot", "h0", "cosi", "psi"];
+
+/// Sources at 30 to 500 Hz, from the threshold to a 2F of millions, in unequal detectors with gaps. Half are within a
+/// factor of 4 of the faintest. Every third is in Hann-windowed SFTs, and every second has a free position.
+fn trial(seed: u32, count: u32) -> Trial {
+    let mut random = ChaCha8Rng::seed_from_u64(seed.into());
+    let source = Parameters {
+        frequency: 30.0 * random.random_range(0.0..2.8f64).exp(),
+        alpha: random.random_range(0.0..6.2),
+        delta: random.random_range(-1.0..1f64).asin(),
+        ..SOURCE
+    };
+    let h0 = 1.5e-25 * 200f64.powf((f64::from(seed) / f64::from(count)).powi(2));
+    let [cosi, psi] = [-1.0..1.0, -FRAC_PI_4..FRAC_PI_4].map(|range| random.random_range(range));
+    let times = [(); 2].map(|()| {
+        let up = (0..40).filter(|_| random.random_bool(0.8));
+        let times = up.flat_map(|block| 6 * block..6 * block + 6);
+        Vec::from_iter(times.map(|at| (START + 1800 * at).to_string())).join(";")
+    });
+    let flags = format!(
+        "--timestampsFiles={{{}}},{{{}}} --sqrtSX=4e-24,{} --randSeed={seed} --SFTWindowType={} --injectionSources={}",
+        times[0],
+        times[1],
+        ["4e-24", "5e-24", "6e-24", "8e-24", "16e-24"][seed as usize % 5],
+        ["hann", "rectangular", "rectangular"][seed as usize % 3],
+        pulsar(source, h0, &format!("cosi={cosi};psi={psi}"))
+    );
+    let search = search(&flags, source);
+    let own = follow_in(&search, &[source], [0.0, 0.02][seed as usize % 2]).remove(0);
+    let (searched, templates) = (loaded(&search), [source.template()]);
+    let traces = pollster::block_on(searched.traces(&templates, false, &mut Vec::new()));
+    let marks = searched.marker(&LineList::default())(templates[0], &traces.unwrap()[0]);
+
+    let [best, errors, truth] = [own.best, own.errors, source].map(|it| it.named());
+    let [f, alpha, delta, f1dot] = [0, 1, 2, 3].map(|at| (best[at].1 - truth[at].1) / errors[at].1);
+    let turned = (own.psi.value - psi + FRAC_PI_4).rem_euclid(2.0 * FRAC_PI_4) - FRAC_PI_4;
+    let [h0, cosi] =
+        [(own.h0, h0), (own.cosi, cosi)].map(|(it, truth)| (it.value - truth) / it.error);
+    Trial {
+        is_marked: !marks.is_empty(),
+        misses: [f, alpha, delta, f1dot, h0, cosi, turned / own.psi.error],
+        followed: own,
+    }
+}
+
+/// `CHIRPLESS_INJECTIONS=400` runs that many.
 #[test]
 fn pulsars_pass_the_vetoes_and_their_errors_cover_the_truth() {
-    let loud = Vec::from_iter(injections().filter(|(.., own)| own.two_f >= own.threshold));
-    let dismissed = Vec::from_iter(
-        loud.iter()
-            .filter(|(.., own)| own.verdict != Verdict::Confirmed),
-    );
-    let two_fs = || loud.iter().map(|(.., own)| own.two_f);
-    let range = [
-        two_fs().fold(f64::MAX, f64::min),
-        two_fs().fold(0.0, f64::max),
-    ];
-    println!(
-        "{} of {} are dismissed; 2F in {range:.0?}",
-        dismissed.len(),
-        loud.len()
-    );
-    assert!(
-        loud.len() >= 20 && 50 * dismissed.len() < loud.len(),
-        "{dismissed:?}"
-    );
-
-    let miss = |(source, [h0, cosi], own): &(Parameters, [f64; 2], Followed)| {
-        let [best, errors, truth] = [own.best, own.errors, *source].map(|it| it.named());
-        let [f, alpha, delta, f1dot] =
-            [0, 1, 2, 3].map(|at| (best[at].1 - truth[at].1) / errors[at].1);
-        let [h0, cosi] =
-            [(own.h0, h0), (own.cosi, cosi)].map(|(it, truth)| (it.value - truth) / it.error);
-        [f, alpha, delta, f1dot, h0, cosi]
-    };
-    for (at, name) in ["freq", "alpha", "delta", "f1dot", "h0", "cosi"]
-        .into_iter()
-        .enumerate()
+    let count = std::env::var("CHIRPLESS_INJECTIONS").map_or(30, |count| count.parse().unwrap());
+    let trials = (1..=count).map(|seed| trial(seed, count));
+    let loud = Vec::from_iter(trials.filter(|it| it.followed.two_f >= it.followed.threshold));
+    let is_dismissed = |it: &&Trial| it.is_marked || it.followed.verdict != Verdict::Confirmed;
+    for Trial {
+        followed,
+        is_marked,
+        ..
+    } in loud.iter().filter(is_dismissed)
     {
-        // A fixed position has no error.
-        let misses = Vec::from_iter(
-            loud.iter()
-                .map(|own| miss(own)[at])
-                .filter(|miss| miss.is_finite()),
-        );
-        let [one, three] =
-            [1.0, 3.0].map(|most| misses.iter().filter(|miss| miss.abs() < most).count());
         println!(
-            "{name}: of {}, {one} within one error and {three} within three",
-            misses.len()
+            "marked {is_marked}, {:?}: {}",
+            followed.verdict, followed.reason
+        );
+    }
+    let dismissed = loud.iter().filter(is_dismissed).count();
+    println!("{dismissed} of {} are dismissed", loud.len());
+
+    for (at, name) in ESTIMATES.into_iter().enumerate() {
+        // The shares within one and two errors.
+        let coverage = |two_fs: std::ops::Range<f64>| {
+            let chosen = loud.iter().filter(|it| two_fs.contains(&it.followed.two_f));
+            let misses = Vec::from_iter(
+                chosen
+                    .map(|it| it.misses[at].abs())
+                    .filter(|miss| miss.is_finite()),
+            );
+            let count = misses.len() as f64;
+            (
+                count,
+                [1.0, 2.0, 3.0]
+                    .map(|most| misses.iter().filter(|miss| **miss < most).count() as f64 / count),
+            )
+        };
+        let parts = [0.0..200.0, 200.0..1e3, 1e3..2e4, 2e4..1e9].map(coverage);
+        let (count, all) = coverage(0.0..1e9);
+        println!("{name}: {all:.3?} of {count}; by 2F {parts:.2?}");
+        let slack = 0.03 + 3.0 * (0.683 * 0.317 / count).sqrt();
+        assert!(
+            (all[0] - 0.683).abs() < slack && all[2] > 0.98 - 1.0 / count,
+            "{name}"
+        );
+    }
+    assert!(loud.len() >= 20 && 50 * dismissed < loud.len());
+}
+
+/// `CHIRPLESS_DAYS=156` times the vetoes in 15,000 SFTs.
+#[test]
+fn an_injection_is_judged_as_if_it_were_in_the_data() {
+    let days = std::env::var("CHIRPLESS_DAYS").map_or(4, |days| days.parse().unwrap());
+    let flags = format!(
+        "--startTime={START} --duration={} --sqrtSX=4e-24 --randSeed=1",
+        86_400 * days
+    );
+    let searched = loaded(&search(&flags, SOURCE));
+    let evaluator = pollster::block_on(searched.evaluator(&Device::Cpu)).unwrap();
+    let follower = Follower::new(&searched, &evaluator, &FollowUpRequest::default());
+    let coherent = FollowUpStage {
+        segments: 1,
+        length: 0.0,
+        two_f: 1e3,
+        expected: 1e3,
+    };
+    let confirmed = Followed {
+        best: POLE,
+        verdict: Verdict::Confirmed,
+        stages: vec![coherent],
+        two_f: 1e3,
+        threshold: 50.0,
+        kept: 1.0,
+        ..Followed::default()
+    };
+    let (series, sfts) = (follower.series(&confirmed), &evaluator.sequence.sfts);
+    let size = (2e3 / sfts.len() as f64).sqrt();
+    let steady = series.wave([Complex64::new(size, 0.0), Complex64::new(0.0, size)]);
+    let verdict = |change: &dyn Fn(usize, (f64, Complex64)) -> (f64, Complex64)| {
+        let wave = Vec::from_iter(steady.iter().enumerate().map(|(at, own)| change(at, *own)));
+        let (mut own, started) = (confirmed.clone(), std::time::Instant::now());
+        follower.judge_injection(&mut own, &wave);
+        println!(
+            "{:?} in {:?}: {}",
+            own.verdict,
+            started.elapsed(),
+            own.reason
+        );
+        own.verdict
+    };
+    for _ in 0..3 {
+        assert_eq!(verdict(&|_, own| own), Verdict::Confirmed);
+    }
+    let first_third = |at, (position, value): (f64, Complex64)| {
+        (position, value * f64::from(3 * at < sfts.len()) * 2.0)
+    };
+    assert_eq!(verdict(&first_third), Verdict::Transient);
+    let bin = POLE.frequency * 1800.0;
+    let line = |at: usize, _| (bin, series::turn(bin * sfts[at].time / 1800.0) * 4.0 * size);
+    assert_eq!(verdict(&line), Verdict::Rejected);
+}
+
+#[test]
+fn a_transient_has_its_own_times_and_amplitude() {
+    for h0 in [1e-24, 2e-23] {
+        let keys = format!(
+            "cosi=0.3;transientWindowType=rect;transientStartTime={};transientTau=90000",
+            START + 180_000
+        );
+        let flags = format!(
+            "{FOUR_DAYS} --randSeed=1 --injectionSources={}",
+            pulsar(SOURCE, h0, &keys)
+        );
+        let own = follow(&flags, &[SOURCE], 0.0).remove(0);
+        let times = own
+            .transient
+            .expect(&own.reason)
+            .map(|time| time - f64::from(START));
+        assert!(
+            (times[0] - 180e3).abs() < 8e3 && (times[1] - 270e3).abs() < 8e3,
+            "{times:?}"
         );
         assert!(
-            3 * one > misses.len() && 10 * three >= 9 * misses.len(),
-            "{name}: {misses:.1?}"
+            (own.h0.value - h0).abs() < 3.0 * own.h0.error && own.h0.error < 0.1 * h0,
+            "{:?}",
+            own.h0
         );
+        assert!(
+            (own.best.frequency - SOURCE.frequency).abs() < 3.0 * own.errors.frequency,
+            "{own:?}"
+        );
+    }
+}
+
+#[test]
+fn a_pulsar_between_louder_lines_or_beside_an_unfollowed_source_is_confirmed() {
+    let [faint, loud] = [(0.0, 5e-25), (3.3e-4, 3e-24)].map(|(away, h0)| {
+        pulsar(
+            Parameters {
+                frequency: 100.0 + away,
+                ..POLE
+            },
+            h0,
+            "cosi=0.3",
+        )
+    });
+    for flags in [
+        format!("--injectionSources={faint} --lines=100.00031:1e-24,99.99966:2e-24"),
+        format!(
+            "--injectionSources={faint} --lines=100.00031:1e-24,100.00039:2e-24 --SFTWindowType=hann"
+        ),
+        format!("--injectionSources={faint},{loud}"),
+    ] {
+        let own = follow(&format!("{FOUR_DAYS} --randSeed=1 {flags}"), &[POLE], 0.0).remove(0);
+        assert_eq!(own.verdict, Verdict::Confirmed, "{flags}: {}", own.reason);
+        assert!(
+            (own.h0.value - 5e-25).abs() < 3.0 * own.h0.error,
+            "{flags}: {:?}",
+            own.h0
+        );
+    }
+}
+
+#[test]
+fn a_side_peak_is_not_confirmed_as_the_peak() {
+    for cosi in [0.0, 0.4, 1.0] {
+        let source = pulsar(SOURCE, 3e-24, &format!("cosi={cosi}"));
+        let search = search(
+            &format!("{FOUR_DAYS} --randSeed=1 --injectionSources={source}"),
+            SOURCE,
+        );
+        for order in [-4.0, -2.0, -1.0, 1.0, 2.0, 3.0, 4.0] {
+            let own = follow_in(&search, &[shifted(order / 86_164.0)], 0.0).remove(0);
+            let is_at_peak =
+                (own.best.frequency - SOURCE.frequency).abs() < 4.0 * own.errors.frequency;
+            assert!(is_at_peak || own.verdict > Verdict::Transient, "{own:?}");
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use web_time::Instant;
 
 use super::probe::Probe;
 use crate::Result;
-use crate::data::{BinRange, Data, Sft};
+use crate::data::{Data, Sft};
 use crate::engine::stage::Stage;
 use crate::engine::{self, Device, DeviceKind};
 use crate::formats::Files;
@@ -92,6 +92,16 @@ impl<'a> Estimator<'a> {
 
     /// The estimate, without warnings, and the seconds of it that the sweep takes.
     pub async fn estimate(&self, outline: &Outline, skeleton: &Data) -> Result<(Estimate, f64)> {
+        self.estimate_bands(outline, skeleton, 1.0).await
+    }
+
+    /// The same for a campaign of so many `bands` like this one. Its memory and frequencies are those of one.
+    pub async fn estimate_bands(
+        &self,
+        outline: &Outline,
+        skeleton: &Data,
+        bands: f64,
+    ) -> Result<(Estimate, f64)> {
         let (plan, device, budget) = (&outline.plan, &self.devices[0], self.resources.gpu_memory);
         let stage = Stage::search(plan, skeleton, 1)?;
         let demands = engine::demands(device, &stage, budget)?;
@@ -120,31 +130,36 @@ impl<'a> Estimator<'a> {
         let other = (outline.recalculation_band).filter(|band| *band != skeleton.kept);
         let sfts = skeleton.sft_count() as u64;
         let loads = 1 + u64::from(other.is_some());
-        let load = BYTE_SECONDS * outline.catalogue.stored_bytes() as f64
+        let load = BYTE_SECONDS * outline.catalogue.stored_bytes() as f64 / bands
             + BIN_SECONDS * (sfts * loaded.count as u64) as f64;
         let loading = load / crate::parallel::current_num_threads().min(LOADING_THREADS) as f64;
         let data_bytes = loads * sfts * (8 * skeleton.kept.count as u64 + size_of::<Sft>() as u64);
         let is_cpu = self.kind() == DeviceKind::Cpu;
         let estimate = Estimate {
-            templates,
+            templates: if bands == 1.0 {
+                templates
+            } else {
+                (bands * templates as f64) as u64
+            },
             host_bytes: BASE_BYTES
                 + data_bytes
                 + CANDIDATE_BYTES * candidates
                 + u64::from(is_cpu) * demands.bytes,
             gpu_bytes: u64::from(!is_cpu) * gpu_bytes,
-            seconds: loading.max(self.opening) + sweep + rest + ROW_SECONDS * candidates as f64,
-            band: band(outline, loaded),
+            seconds: bands
+                * (loading.max(self.opening) + sweep + rest + ROW_SECONDS * candidates as f64),
+            band: band(outline),
             device: Device::info_of(&self.devices).to_string(),
             warnings: Vec::new(),
         };
-        Ok((estimate, sweep))
+        Ok((estimate, bands * sweep))
     }
 }
 
-/// `loaded` in Hz, with what more the recalculation needs.
-fn band(outline: &Outline, loaded: BinRange) -> [f64; 2] {
+/// The frequencies in Hz that the search and its recalculation read.
+pub fn band(outline: &Outline) -> [f64; 2] {
     let kept = outline.conditioning.kept;
     let more = (outline.recalculation_band).map_or(0, |band| (kept.first - band.first).max(0));
-    let bins = loaded.indices();
+    let bins = outline.conditioning.loaded().indices();
     [bins.start - more, bins.end + more].map(|bin| bin as f64 / outline.timeline.sft_duration)
 }

@@ -1,5 +1,6 @@
 //! Sets up the deepest search that fits a time on this device.
 
+mod campaign;
 mod design;
 mod estimate;
 #[cfg(all(test, not(target_arch = "wasm32")))]
@@ -39,17 +40,24 @@ const SOURCES: usize = 128;
 /// A range of the second spin-down that is shorter than this by the coherent metric is one value.
 const NEGLIGIBLE: f64 = 0.5;
 
+/// The most bins, in the middle of the band, in which each SFT's noise is measured.
+const NOISE_BINS: i64 = 512;
+
 /// A search that fits the time.
 pub struct Planned {
     /// Before the caller's changes.
     pub spec: SearchSpec,
-    /// After them, like all that follows.
+    /// After them, like all that follows. Of a campaign, it is the band in the middle.
     pub outline: Outline,
+    /// The width in Hz of a campaign's bands, if one search cannot hold the whole.
+    pub unit_band: Option<f64>,
     pub estimate: Estimate,
     /// The mean share of a signal's power that its best template loses.
     pub mismatch: Measured,
     /// The noise in 1/√Hz over the amplitude at which 90% of signals are louder than all Gaussian noise.
     pub depth: f64,
+    /// That amplitude in the middle of the band, if the noise could be read.
+    pub h0: Option<f64>,
 }
 
 /// Makes the caller's changes to each set-up before it is timed.
@@ -79,16 +87,25 @@ pub async fn design_search(
         let times = segments::times(&design.layout.segments, &sequence);
         let mut spec = settings::search(&ranges, &mut spacings, times, data.detectors.len());
         spec.data = goal.data.clone();
-        let outline = plan::outline(&adjust(&spec)?, files, &mut warnings)?;
-        let skeleton = outline.skeleton()?;
-        let (mut estimate, sweep) = estimator.estimate(&outline, &skeleton).await?;
+        let whole = adjust(&spec)?;
+        let unit_band = campaign::band_width(&whole, &data);
+        let outline = plan::outline(
+            &campaign::band(&whole, unit_band, 0.5),
+            files,
+            &mut warnings,
+        )?;
+        let (skeleton, bands) = (
+            outline.skeleton()?,
+            unit_band.map_or(1.0, |width| whole.grid.frequency.width / width),
+        );
+        let (mut estimate, sweep) = estimator.estimate_bands(&outline, &skeleton, bands).await?;
         estimate.warnings = warnings;
         let modelled = design.layout.seconds(&spacings, calibration);
         Ok(Timed {
             spec,
             estimate,
             outline,
-            skeleton,
+            unit_band,
             sweep,
             modelled,
         })
@@ -98,12 +115,34 @@ pub async fn design_search(
         _ => THREAD_TIME_RATIO / (current_num_threads() * estimator.workers) as f64,
     };
     let mut best = fit(&layouts, goal.seconds, device, time, progress).await?;
-    let outline = best.outline;
-    if let Err(short) = (outline.conditioning).check_band(&outline.catalogue, &outline.timeline) {
-        best.estimate.warnings.push(short.to_string());
+    let (outline, estimate) = (best.outline, &mut best.estimate);
+    for end in 0..2 {
+        let spec = campaign::band(&adjust(&best.spec)?, best.unit_band, end as f64);
+        let own = plan::outline_on(
+            Some(outline.catalogue.clone()),
+            &spec,
+            files,
+            &mut Vec::new(),
+        )?;
+        estimate.band[end] = estimate::band(&own)[end];
+        if let Err(short) = (own.conditioning).check_band(&own.catalogue, &own.timeline) {
+            estimate.warnings.push(short.to_string());
+        }
     }
-    let (mismatch, depth) = mismatch_and_depth(&outline.plan, &best.skeleton).await?;
-    let depth = depth * outline.catalogue.window_gain(&best.skeleton);
+    estimate.warnings.dedup();
+    let noisy = with_real_noise(&outline, files);
+    if let Err(error) = &noisy
+        && estimate.warnings.is_empty()
+    {
+        estimate.warnings.push(format!(
+            "the depth assumes the same noise in all SFTs, because {error}"
+        ));
+    }
+    let is_measured = noisy.is_ok();
+    let data = noisy.or_else(|_| outline.skeleton())?;
+    let (mismatch, depth) = mismatch_and_depth(&outline.plan, &data).await?;
+    let depth = depth * outline.catalogue.window_gain(&data);
+    let noise = SftSequence::new(&data, outline.plan.grid.mid_time).noise();
     progress(1.0);
     Ok(Planned {
         spec: best.spec,
@@ -111,7 +150,24 @@ pub async fn design_search(
         estimate: best.estimate,
         mismatch,
         depth,
+        h0: is_measured.then_some(noise / depth),
+        unit_band: best.unit_band,
     })
+}
+
+/// The search's SFTs with the weights of their noise, and no bins.
+fn with_real_noise(outline: &Outline, files: &dyn Files) -> Result<Data> {
+    let (mut narrow, kept) = (outline.clone(), outline.conditioning.kept);
+    let middle = kept.first + kept.count as i64 / 2;
+    narrow.conditioning.kept = kept.around(&(middle..middle), NOISE_BINS / 2);
+    narrow.recalculation_band = None;
+    let mut data = narrow.load(files)?.data;
+    (data
+        .segments
+        .iter_mut()
+        .flat_map(|segment| &mut segment.streams))
+    .for_each(|stream| stream.bins = Vec::new());
+    Ok(Data { kept, ..data })
 }
 
 async fn mismatch_and_depth(plan: &plan::Plan, skeleton: &Data) -> Result<(Measured, f64)> {
@@ -140,7 +196,7 @@ struct Timed {
     spec: SearchSpec,
     estimate: Estimate,
     outline: Outline,
-    skeleton: Data,
+    unit_band: Option<f64>,
     /// The measured and the modelled seconds of its sweep.
     sweep: f64,
     modelled: f64,

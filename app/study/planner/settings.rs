@@ -12,10 +12,12 @@ use crate::stats::{LinePrior, Statistic};
 
 /// The sub-bands share these, but each keeps at least the second number.
 const CANDIDATES: usize = 1000;
-const FEWEST_PER_SUB_BAND: usize = 50;
-/// A line or a loud source fills only its own sub-band's toplist. In Hz; wide bands take a multiple.
-const SUB_BAND: f64 = 0.05;
-const MOST_SUB_BANDS: f64 = 200.0;
+const FEWEST_PER_SUB_BAND: usize = 10;
+/// A line or a loud source fills the toplists of the sub-bands that it reaches, and no others.
+/// In Hz. Each divides a campaign's bands.
+const SUB_BANDS: [f64; 8] = [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 1.0];
+/// The narrowest is used for at most the first number of sub-bands, and the others for the second.
+const MOST_SUB_BANDS: [f64; 2] = [100.0, 10_000.0];
 /// The transition scale is what Gaussian noise reaches in the search's templates, or in this many.
 /// It is the F* of Keitel et al. 2014, PRD 89, 064023, eq. 57.
 const FEWEST_TEMPLATES: f64 = 1e6;
@@ -32,7 +34,8 @@ pub fn search(
     let mut spec = SearchSpec::new(Segments::List(segments), grid(ranges, spacings));
     (spec.coherent, spec.recalculation) = (Coherent::RESAMPLING, Some(Coherent::DEMODULATION));
     let band = spec.grid.frequency.width;
-    let width = rounded(SUB_BAND * (band / (SUB_BAND * MOST_SUB_BANDS)).ceil(), 9);
+    let fits = |&width: &f64| band / width <= MOST_SUB_BANDS[usize::from(width > SUB_BANDS[0])];
+    let width = SUB_BANDS.into_iter().find(fits).unwrap_or(1.0);
     let sub_bands = (rounded(band / width, 9).ceil() as usize).max(1);
     spec.ranking.length = (CANDIDATES / sub_bands).max(FEWEST_PER_SUB_BAND);
     spec.ranking.band_width = (sub_bands > 1).then_some(width);

@@ -40,7 +40,7 @@ fn a_proposal_has_the_forecast_of_its_own_flags() {
         assert!(proposal.estimate.warnings.is_empty(), "{proposal:?}");
         let config = Config::from_args(&proposal.args(), &files).unwrap();
         let outline = config.outline(&files);
-        let skeleton = outline.skeleton().unwrap();
+        let skeleton = with_real_noise(&outline, &files).unwrap();
         let forecast = pollster::block_on(mismatch_and_depth(&outline.plan, &skeleton));
         assert_eq!((proposal.mismatch, proposal.depth), forecast.unwrap());
     }
@@ -88,6 +88,36 @@ fn every_segment_list_suits_a_search_of_ragged_data() {
         let sfts: usize = list.iter().map(ExactSizeIterator::len).sum();
         assert_eq!(pollster::block_on(search).unwrap().setup.sfts, sfts);
     }
+}
+
+#[test]
+fn a_plan_weights_each_detector_by_its_noise() {
+    let h0 = |noise: &str| {
+        let flags = "--IFOs=H1,L1 --fmin=99.9 --Band=0.2 --startTime=1370000000 --duration=259200 --randSeed=1";
+        let files = Simulation::in_memory(&format!("{flags} --sqrtSX={noise}")).unwrap();
+        let target = Target {
+            alpha: 1.0,
+            delta: 0.5,
+            age: Some(1e4),
+        };
+        plan(&request(Some(target)), &files).unwrap().h0.unwrap()
+    };
+    // Half the data, with twice the noise.
+    let ratio = h0("2e-23,1e-21") / h0("1e-23,1e-23");
+    assert!((ratio / 8f64.sqrt() - 1.0).abs() < 0.1, "{ratio}");
+}
+
+#[test]
+fn a_frequency_step_that_loses_most_signals_is_warned_of() {
+    let scene = Scene::new(0.0, "");
+    let warnings = |step: f64| {
+        let (scene, mut warnings) = (scene.with_flags(&format!("--dFreq={step}")), Vec::new());
+        plan::outline(scene.config.spec(), &scene.files, &mut warnings).unwrap();
+        warnings.concat()
+    };
+    assert_eq!(warnings(8e-6), "");
+    // A step of ten bins keeps a tenth.
+    assert!(warnings(10.0 / 172_800.0).contains("lose about 90%"));
 }
 
 #[test]
