@@ -75,8 +75,13 @@ impl Scene {
             files.insert(name, bytes);
         }
 
+        let data = if flags.contains("--DataFiles1") {
+            ""
+        } else {
+            "--DataFiles1=*.sft"
+        };
         let args = words(&format!(
-            "--DataFiles1=*.sft --segmentList=segments --gridType1=3 --skyGridFile=sky --refTime={middle} --Freq=100 \
+            "{data} --segmentList=segments --gridType1=3 --skyGridFile=sky --refTime={middle} --Freq=100 \
              --FreqBand=0.05 --dFreq=8e-6 --f1dot=0 --df1dot=1e-10 --gammaRefine=9 --FstatMethod=ResampBest \
              --nCand1=20000 --device=cpu {flags}"
         ));

@@ -14,6 +14,8 @@ pub(super) const NOISE_MEAN: f64 = 4.0;
 const SHARE_ON_LINES: f64 = 1.0 / 3.0;
 /// Where the other detectors add little, one alone may pass all together by chance, but not by this factor.
 const DETECTOR_SLACK: f64 = 1.05;
+/// Nor by this much, times the root of the number of segments.
+const DETECTOR_NOISE: f64 = 3.0;
 /// A detector misses a wave if it sees under this fraction of its expected power, and noise does that with under this chance.
 const SHARE_OF_EXPECTED: f64 = 0.25;
 const CHANCE_OF_MISS: f64 = 1e-3;
@@ -136,7 +138,11 @@ impl Vetoes<'_> {
         for (at, excess) in excesses(trace, clear) {
             let own = trace.segments[at].detector_two_f.iter().flatten();
             let own = f64::from(own.copied().fold(0.0, f32::max)) - NOISE_MEAN;
-            if own > 2.0 * usual + OUTLIER && own > OWN_SHARE * excess && !is_shared(trace, at) {
+            if own > 2.0 * usual + OUTLIER
+                && own > OWN_SHARE * excess
+                && !is_shared(trace, at)
+                && is_surprising(trace, clear, at, total)
+            {
                 (rest[at], in_outliers, count) = (false, in_outliers + excess, count + 1);
             }
         }
@@ -185,7 +191,9 @@ fn in_one_detector(trace: &Trace, clear: &[bool], total: f64) -> Option<String> 
         .map(|x| (x, DetectorPower::of(x, trace, clear).power))
         .max_by(|a, b| a.1.total_cmp(&b.1))?;
     let name = &trace.detectors[detector];
-    (most > DETECTOR_SLACK * total).then(|| {
+    (most
+        > DETECTOR_SLACK * total + DETECTOR_NOISE * (excesses(trace, clear).count() as f64).sqrt())
+    .then(|| {
         format!(
             "{name} alone sees {:.1} times the power that the detectors see together",
             most / total
@@ -255,6 +263,19 @@ fn is_shared(trace: &Trace, segment: usize) -> bool {
         && f64::from(own.two_f) - NOISE_MEAN > SHARED[1] * powers().sum::<f64>()
 }
 
+/// Whether noise seldom lifts any segment of a steady wave as high as this one.
+fn is_surprising(trace: &Trace, clear: &[bool], segment: usize, total: f64) -> bool {
+    let exposures = || excesses(trace, clear).map(|(at, _)| exposure(trace, at));
+    let (expected, two_f) = (
+        total * exposure(trace, segment) / exposures().sum::<f64>(),
+        f64::from(trace.segments[segment].two_f),
+    );
+    // The distribution is slow to compute far out.
+    two_f > 2.0 * expected + 100.0
+        || noncentral_chi2_tail(two_f, NOISE_MEAN, expected) * (exposures().count() as f64)
+            < CHANCE_OF_MISS
+}
+
 fn in_one_segment(trace: &Trace, clear: &[bool], total: f64) -> Option<String> {
     let all: f64 = excesses(trace, clear)
         .map(|(at, _)| exposure(trace, at))
@@ -262,7 +283,10 @@ fn in_one_segment(trace: &Trace, clear: &[bool], total: f64) -> Option<String> {
     excesses(trace, clear).find_map(|(segment, excess)| {
         let (share, expected) = (excess / total, exposure(trace, segment) / all);
         // Of a few segments, one holds half of a steady wave's power easily.
-        (share > 0.5 + 0.75 * expected && !is_shared(trace, segment)).then(|| {
+        (share > 0.5 + 0.75 * expected
+            && !is_shared(trace, segment)
+            && is_surprising(trace, clear, segment, total))
+        .then(|| {
             format!(
                 "segment {segment} holds {} of its power, and would hold {} of a steady wave's",
                 percent(share),

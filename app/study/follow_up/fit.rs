@@ -13,7 +13,9 @@ use super::stages::observing_runs;
 use super::types::{Measured, Parameters};
 use crate::astro::{SkyPosition, Spin};
 use crate::engine::list::SftSequence;
-use crate::signal::{Metric, Offset, Template, offset_spin, sky_part, tangents};
+use crate::signal::{
+    Metric, Offset, Template, direction_of, offset_spin, sky_offset, sky_part, tangents,
+};
 
 /// The cycles in a gap are known if their standard error is under this: the next fringe is then five away.
 const CONNECTED: f64 = 0.2;
@@ -23,8 +25,8 @@ const EARTH_ROTATION: f64 = 7.292e-5;
 pub const EARTH_RADIUS: f64 = 0.0213;
 /// The share of the largest waveform error that falls on one parameter of a typical source.
 const TYPICAL_SHARE: f64 = 0.3;
-/// How far from the peak a climb in single precision ends, by the metric.
-const CLIMB_ERROR: f64 = 1e-3;
+/// The share of it that is left when the filters are means over each SFT.
+const LEFT_BY_MEANS: f64 = 0.1;
 
 /// An [`Offset`], then the real and imaginary parts of the wave's amplitudes in a and b.
 type Change = SVector<f64, 11>;
@@ -40,22 +42,29 @@ fn change(offset: Offset, amplitudes: [f64; 4]) -> Change {
     .into()
 }
 
+fn phase_part(change: &Change) -> Offset {
+    Offset::from_fn(|at, _| change[at])
+}
+
 /// The typical relative error of taking a wave's frequency and amplitude to be constant during an SFT.
 fn waveform_error(frequency: f64, sft_duration: f64) -> f64 {
     // The most that the Earth's rotation changes the mean antenna pattern and the mean phase.
     let square = (EARTH_ROTATION * sft_duration).powi(2);
     let (amplitude, phase) = (square / 6.0, TAU * frequency * EARTH_RADIUS * square / 24.0);
-    (TYPICAL_SHARE * amplitude.hypot(phase)).hypot(CLIMB_ERROR)
+    TYPICAL_SHARE * amplitude.hypot(phase)
 }
 
 pub struct Fit {
-    template: Template,
+    region: Region,
     /// The amplitudes in a and b, in units of [`SftSequence::unit_strain`].
     amplitudes: [Complex64; 2],
     /// Independent changes of one standard error each.
     errors: Vec<Change>,
-    /// Where a step of Newton's method leads, if the data are given.
-    pub peak: Template,
+    /// The step of Newton's method, if the data are given, and what it should add to 2F.
+    step: Offset,
+    pub gain: f64,
+    /// A step towards the source, with the spins that best make up for it.
+    outwards: Offset,
 }
 
 impl Fit {
@@ -104,7 +113,8 @@ impl Fit {
             .iter()
             .map(|view| 2.0 * value(view.antenna).norm_sqr())
             .sum();
-        let error = waveform_error(template.spin.frequency(), sequence.data.sft_duration);
+        let left = 1.0 - (1.0 - LEFT_BY_MEANS) * series.map_or(0.0, |it| it.averaged);
+        let error = left * waveform_error(template.spin.frequency(), sequence.data.sft_duration);
         let widening = (1.0 + error * error * power).sqrt();
         let mut runs = observing_runs(sequence);
         loop {
@@ -141,11 +151,18 @@ impl Fit {
                 .iter()
                 .map(|error| error * error.dot(&gradient))
                 .sum();
+            let spins = fisher.orthonormal(&changes[..4 + region.spin_steps().len()]);
+            let outwards = fisher.orthogonal(
+                change(sky_offset(direction_of(template.sky)), [0.0; 4]),
+                &spins,
+            );
             let fit = Self {
-                template,
+                region: *region,
                 amplitudes,
                 errors: errors.iter().map(|error| error * widening).collect(),
-                peak: region.moved_to(Offset::from_fn(|at, _| step[at])).centre,
+                step: phase_part(&step),
+                gain: step.dot(&gradient),
+                outwards: phase_part(&outwards),
             };
             let is_connected = |pair: &[Offset]| {
                 fit.spread(&|offset| offset.dot(&(pair[1] - pair[0]))) < CONNECTED
@@ -157,9 +174,19 @@ impl Fit {
         }
     }
 
+    /// The template after this `share` of Newton's step, which has to follow the sphere of the sky.
+    pub fn stepped(&self, share: f64) -> Template {
+        let (step, frequency) = (self.step * share, self.region.centre.spin.frequency());
+        let inwards = frequency
+            - (frequency.powi(2) - sky_part(step).norm_squared())
+                .max(0.0)
+                .sqrt();
+        self.region.moved_to(step - self.outwards * inwards).centre
+    }
+
     /// The standard error of a linear function of the template.
     fn spread(&self, part: &dyn Fn(Offset) -> f64) -> f64 {
-        let offsets = (self.errors.iter()).map(|change| Offset::from_fn(|at, _| change[at]));
+        let offsets = self.errors.iter().map(phase_part);
         offsets
             .map(|offset| part(offset).powi(2))
             .sum::<f64>()
@@ -168,7 +195,7 @@ impl Fit {
 
     /// The template's standard errors, for a reference time `seconds` later.
     pub fn errors(&self, seconds: f64) -> Parameters {
-        let (sky, frequency) = (self.template.sky, self.template.spin.frequency());
+        let (sky, frequency) = (self.region.centre.sky, self.region.centre.spin.frequency());
         let spins = [0, 1, 2, 3].map(|order| {
             self.spread(&|offset| offset_spin(Spin::default(), offset).moved(seconds).0[order])
         });

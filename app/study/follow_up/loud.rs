@@ -1,12 +1,13 @@
 //! The amplitude of a signal that is loud enough to raise the running median around it.
 
 use super::fit::Fit;
+use super::residual::Residual;
 use super::{Followed, Follower, Verdict};
 use crate::engine::list::{FaFb, SftSequence};
 use crate::signal::AntennaMatrix;
 
 /// Under this 2F, whitening changes an amplitude by far less than its error.
-const LOUD: f64 = 1000.0;
+pub const LOUD: f64 = 1000.0;
 
 pub fn is_loud(followed: &Followed) -> bool {
     matches!(followed.verdict, Verdict::Confirmed | Verdict::Transient) && followed.two_f > LOUD
@@ -23,7 +24,11 @@ impl Follower<'_> {
         let is_on = |at: usize| {
             f32::from((start..end).contains(&sequence.sfts[at].sft.start.as_secs_f64()))
         };
-        let series = self.series(followed).weighted(&is_on);
+        let series = self.series(followed).weighted(&is_on).precise();
+        // The vetoes have estimated it without what disturbs it.
+        if Residual::new(&series).floor > 1.0 {
+            return;
+        }
         let weighted = |at: usize| {
             let (position, window) = (series.data[at].0, series.demodulator.window(at));
             let gain = series.demodulator.filter(position, |place, index| {

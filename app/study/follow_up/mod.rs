@@ -7,6 +7,7 @@ mod follower;
 mod lines;
 mod loud;
 mod orientation;
+mod peak;
 mod portion;
 mod region;
 mod residual;

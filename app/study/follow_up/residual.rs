@@ -6,16 +6,19 @@ use std::iter::Sum;
 
 use num_complex::Complex64;
 
-use super::series::Series;
+use super::series::{SIDEREAL_DAY, Series};
 use super::spectrum::Spectrum;
 use crate::sort::SharedSort;
 use crate::stats::distributions::chi2_tail;
 
-const SIDEREAL_DAY: f64 = 86_164.1;
 /// The parts of the run, and those of the sidereal day.
 const PARTS: usize = 16;
 /// The share of a signal's power that may differ from its template, through calibration, whitening or fixed parameters.
 pub const MISMATCH: f64 = 0.1;
+/// None of those changes the phase over a day, so only this share of the mismatch may do that.
+const DAILY_PHASE: f64 = 0.15;
+/// The running median's own noise scatters up to this share of a signal's power.
+const SCATTER: f64 = 0.025;
 /// A test fails with this probability in Gaussian noise.
 const FALSE_DISMISSAL: f64 = 5e-4;
 /// Under this probability in any test, lines are sought.
@@ -28,6 +31,10 @@ const SIDEBANDS: usize = 6;
 const STRETCHES: [usize; 2] = [32, 8];
 /// Noise may have this multiple of its expected power, and four standard deviations.
 const MOST_NOISE: f64 = 1.25;
+/// The noise is also measured in the bins this far from the track, in at most so many SFTs. Whitening leaves it this high.
+const SIDES: [f64; 6] = [-3.5, -2.5, -1.5, 2.5, 3.5, 4.5];
+const SAMPLED: usize = 1500;
+const USUAL_LEVEL: f64 = 1.05;
 /// One model of the power in each SFT is preferred if it has this much less χ² than another.
 const PREFERRED: f64 = 6.0;
 
@@ -79,8 +86,10 @@ pub struct Residual<'a> {
     pub two_f: f64,
     /// The noise around the template's frequency, as a multiple of what the whitening expects. It is at least 1.
     pub floor: f64,
+    /// About its relative error.
+    doubt: f64,
     /// Each test's χ², degrees of freedom and share of the mismatch.
-    tests: [(Flaw, f64, f64, f64); 5],
+    tests: [(Flaw, f64, f64, f64); 6],
 }
 
 impl<'a> Residual<'a> {
@@ -129,23 +138,88 @@ impl<'a> Residual<'a> {
 
         let mut values = (parts.iter().enumerate()).map(|(at, part)| (time(at) / duration, part.0));
         let spectrum = Spectrum::new(&mut values, time(sfts.len() - 1) / duration, 2, total);
-        let (floor, count) = spectrum.floor();
-        let used = series.gains.iter().filter(|gain| **gain > 0.0).count() / detectors.len();
-        let is_raised = floor > 1.0 + 6.0 / (count.min(used) as f64).sqrt();
+        let (median, count) = spectrum.floor();
+        let used = series
+            .gains
+            .iter()
+            .filter(|gain| **gain > 0.0)
+            .count()
+            .max(1) as f64;
+        let floor = median - SCATTER * total / used;
+        let doubt = (count as f64)
+            .min(used / detectors.len() as f64)
+            .sqrt()
+            .recip();
+        let is_raised = floor > 1.0 + 6.0 * doubt;
+        let in_phase = |index: usize| {
+            let Part(sum, power) = cells[1].iter().map(|own| &own[index]).sum();
+            Part(sum.im.into(), power)
+        };
+        let [daily_phase, dof] = chi2(&std::array::from_fn::<_, PARTS, _>(in_phase));
         Self {
             series,
             parts,
             spectrum,
             two_f: 2.0 * total,
             floor: if is_raised { floor } else { 1.0 },
+            doubt,
             tests: [
                 test(Flaw::Detectors, chi2(&detectors), [0.0, 2.0], balance),
                 test(Flaw::Growth, run.1, [0.0, 2.0], 1.0),
                 test(Flaw::Daily, day.1, [0.0, 2.0], 1.0),
+                test(
+                    Flaw::Daily,
+                    [daily_phase, 0.5 * dof],
+                    [0.0, 1.0],
+                    DAILY_PHASE,
+                ),
                 test(Flaw::Detectors, run.0, run.1, 1.0),
                 test(Flaw::Detectors, day.0, day.1, 1.0),
             ],
         }
+    }
+
+    /// The most that the noise may be. The bins on either side show a small excess, which one frequency does not.
+    pub fn ceiling(&self) -> f64 {
+        let Series {
+            data,
+            gains,
+            demodulator,
+            ..
+        } = self.series;
+        let (sequence, stride) = (demodulator.sequence, data.len().div_ceil(SAMPLED));
+        let (mut sums, mut left, mut total, mut squares) =
+            ([0.0; SIDES.len()], 0.0, f64::MIN_POSITIVE, 0.0);
+        for at in (0..data.len()).step_by(stride) {
+            let (Part(residual, weight), bins) = (self.parts[at], sequence.bins(at));
+            for (sum, side) in sums.iter_mut().zip(SIDES) {
+                let bin = bins.get((data[at].0 + side - sequence.data.kept.first as f64) as usize);
+                *sum +=
+                    weight * f64::from(bin.map_or(1.0, |bin| bin.norm_sqr()) * gains[at].powi(2));
+            }
+            (left, total, squares) = (
+                left + residual.norm_sqr(),
+                total + weight,
+                squares + weight * weight,
+            );
+        }
+        sums.shared_sort_by(f64::total_cmp);
+        let (sides, error) = (
+            sums[1..SIDES.len() - 1].iter().sum::<f64>() / (SIDES.len() - 2) as f64,
+            squares.sqrt() / total,
+        );
+        // Lines that have been taken out are still in the bins.
+        let level = (sides / total).min(left / total * (1.0 + 3.0 * error));
+        let level = if level > USUAL_LEVEL + 1.5 * error {
+            level * (1.0 + error)
+        } else {
+            1.0
+        };
+        level.max(if self.floor > 1.0 {
+            self.floor * (1.0 + 4.0 * self.doubt)
+        } else {
+            1.0
+        })
     }
 
     fn fails(&self, mismatch: f64, chance: f64) -> Option<Flaw> {

@@ -20,6 +20,8 @@ const SAME: f64 = 0.02;
 /// Within so many bins, a wave may hide another from the search for lines.
 const NEAR: f64 = 4.0;
 
+pub const SIDEREAL_DAY: f64 = 86_164.1;
+
 /// For each SFT, a wave's frequency in bins and its demodulated value, with its phase at the SFT's centre.
 pub type Wave = Vec<(f64, Complex64)>;
 
@@ -128,6 +130,8 @@ pub struct Series<'a> {
     pub gains: Vec<f32>,
     /// The waves that have been added, each with its sign.
     pub added: Vec<(f64, Arc<Wave>)>,
+    /// The share of the SFTs whose filters are means over their time, and not the values at their centres.
+    pub averaged: f64,
 }
 
 impl<'a> Series<'a> {
@@ -153,12 +157,68 @@ impl<'a> Series<'a> {
             data,
             filters,
             added: Vec::new(),
+            averaged: 0.0,
         }
     }
 
     /// The same data along another template.
     pub fn along(&self, template: Template) -> Self {
-        let mut series = Self::new(self.demodulator, template).weighted(&|at| self.gains[at]);
+        self.rebuilt(template, self.averaged > 0.0)
+    }
+
+    /// With the filters that a loud signal needs, since the Earth turns during an SFT.
+    pub fn precise(&self) -> Self {
+        self.rebuilt(self.template, true)
+    }
+
+    /// Takes each filter's mean to second order, with derivatives from the adjacent SFTs.
+    fn average(&mut self) {
+        let (sequence, centres) = (self.demodulator.sequence, self.filters.clone());
+        let patterns = |at: usize| {
+            centres[at]
+                .0
+                .map(|it| f64::from(it) / sequence.sfts[at].weight)
+        };
+        let time = |at: usize| sequence.sfts[at].time / sequence.data.sft_duration;
+        let are_adjacent = |&a: &usize, &b: &usize| time(b) - time(a) < 1.5;
+        for detector in 0..sequence.data.detectors.len() {
+            let sfts = Vec::from_iter(
+                (0..centres.len()).filter(|&at| sequence.sfts[at].stream.detector == detector),
+            );
+            for run in sfts.chunk_by(are_adjacent).filter(|run| run.len() > 1) {
+                let response = |bins| self.demodulator.window(run[0]).response(bins);
+                // Half the window's variance in time, in SFT lengths.
+                let spread = (1.0 - response(SAME) / response(0.0)) / (2.0 * PI * SAME).powi(2);
+                for (place, &at) in run.iter().enumerate() {
+                    let [before, after] = [
+                        run[place.saturating_sub(1)],
+                        run[(place + 1).min(run.len() - 1)],
+                    ];
+                    let rise =
+                        (self.data[after].0 - self.data[before].0) / (time(after) - time(before));
+                    self.filters[at].1 *= turn(spread * rise);
+                    let middle = place.clamp(1, run.len().max(3) - 2);
+                    if let Some(&[first, second, third]) = run.get(middle - 1..middle + 2) {
+                        let scale = spread * sequence.sfts[at].weight
+                            / (time(second) - time(first)).powi(2);
+                        let [first, second, third] = [first, second, third].map(patterns);
+                        for (axis, pattern) in self.filters[at].0.iter_mut().enumerate() {
+                            *pattern +=
+                                (scale * (first[axis] - 2.0 * second[axis] + third[axis])) as f32;
+                        }
+                    }
+                }
+                self.averaged += run.len() as f64 / centres.len() as f64;
+            }
+        }
+    }
+
+    fn rebuilt(&self, template: Template, is_averaged: bool) -> Self {
+        let mut series = Self::new(self.demodulator, template);
+        if is_averaged {
+            series.average();
+        }
+        series = series.weighted(&|at| self.gains[at]);
         for (sign, wave) in &self.added {
             series.add(*sign, wave.clone());
         }

@@ -14,6 +14,8 @@ use crate::sort::SharedSort;
 
 /// Climbs to one peak end within this much of each other's 2F, plus this share for rounding.
 const SAME_HEIGHT: [f64; 2] = [0.5, 3e-5];
+/// A start with under this share of the final 2F may be a peak of its own.
+const LEFT_BEHIND: f64 = 0.5;
 /// Candidates per thread that are judged together.
 const BATCH: usize = 8;
 /// The greatest speed in an orbit, in units of c.
@@ -82,15 +84,19 @@ impl Follower<'_> {
             return false;
         };
         let is_loud = own.two_f >= own.threshold || first.two_f * first.segments as f64 > self.loud;
-        last.segments == 1 && is_loud && self.loud_detector(own).is_none()
+        last.segments == 1 && is_loud
     }
 
     /// Gives `followed` the verdict that [`Self::veto`] would, if `injected` were in the data.
     pub(in crate::study) fn judge_injection(&self, followed: &mut Followed, injected: &Wave) {
         if self.needs_vetoes(followed) {
-            let mut series = self.series(followed);
-            series.add(1.0, Arc::new(injected.clone()));
-            self.judge(followed, series);
+            let injected = Arc::new(injected.clone());
+            let series = |own: &Followed| {
+                let mut series = self.series(own);
+                series.add(1.0, injected.clone());
+                series
+            };
+            self.settle(followed, &series, &[]);
         }
     }
 
@@ -111,9 +117,8 @@ impl Follower<'_> {
         while !left.is_empty() {
             let batch = left.split_off(left.len().saturating_sub(BATCH * current_num_threads()));
             let judge = |&at: &usize| {
-                let (mut own, series) = (candidates[at].clone(), self.series(&candidates[at]));
-                let band = series.band();
-                let source = self.judge_among(&mut own, series, &sources);
+                let mut own = candidates[at].clone();
+                let (band, source) = self.settle(&mut own, &|own| self.series(own), &sources);
                 (own, band, source)
             };
             let judged: Vec<_> = batch.par_iter().map(judge).collect();
@@ -135,6 +140,42 @@ impl Follower<'_> {
             }
             left.extend(waiting.iter().rev());
         }
+    }
+
+    /// Judges `own` in the data that `series_at` gives. Returns the bins that it lies in, and the source that it is.
+    fn settle<'s>(
+        &self,
+        own: &mut Followed,
+        series_at: &dyn Fn(&Followed) -> Series<'s>,
+        sources: &[Source],
+    ) -> ([f64; 2], Option<Source>) {
+        let series = series_at(own);
+        let band = series.band();
+        let source = self
+            .loud_detector(own)
+            .is_none()
+            .then(|| self.judge_among(own, series, sources))
+            .flatten();
+        if own.verdict <= Verdict::Transient {
+            return (band, source);
+        }
+        // A louder line or source may have drawn the ascent away from a pulsar.
+        let mut again = Followed {
+            best: own.start,
+            verdict: Verdict::Inconclusive,
+            trace: None,
+            ..own.clone()
+        };
+        let series = series_at(&again);
+        again.two_f = series.two_f();
+        if (own.threshold..LEFT_BEHIND * own.two_f).contains(&again.two_f)
+            && let Some(pulsar) = self.judge_among(&mut again, series, sources)
+            && again.verdict == Verdict::Confirmed
+        {
+            *own = again;
+            return (band, Some(pulsar));
+        }
+        (band, source)
     }
 
     fn judge_among(
@@ -162,12 +203,19 @@ impl Follower<'_> {
                 return None;
             }
         }
+        // One sideband of many can pass for a pulsar.
+        let excess: f64 = series
+            .data
+            .iter()
+            .map(|(_, value)| 2.0 * (value.norm_sqr() - 1.0))
+            .sum();
+        let is_crowded = excess > 2.0 * before + 8.0 * (series.data.len() as f64).sqrt();
         let series = self.judge(own, series)?;
-        if own.verdict == Verdict::Unmodelled
+        if (own.verdict == Verdict::Unmodelled || is_crowded)
             && let Some(Source { frequency, .. }) =
                 near(false).find(|source| are_joined(&series, source.template))
         {
-            own.verdict = Verdict::Duplicate;
+            (own.verdict, own.transient) = (Verdict::Duplicate, None);
             own.reason = format!("it is part of the unmodelled source at {frequency:.7} Hz");
             return None;
         }

@@ -11,6 +11,7 @@ use crate::data::lines::LineList;
 use crate::engine::Device;
 use crate::search::SearchJob;
 use crate::study::Searched;
+use crate::study::cluster::Doubt;
 use crate::{Config, MemoryFiles, Simulation};
 
 const START: u32 = 1_370_000_000;
@@ -192,8 +193,8 @@ fn a_pulsar_that_four_hours_cannot_tell_from_a_line_is_not_rejected() {
 /// A random pulsar and what became of it.
 struct Trial {
     followed: Followed,
-    /// Whether `cluster` marks it.
-    is_marked: bool,
+    /// Those of `cluster`.
+    marks: Vec<Doubt>,
     /// In standard errors, in the order of `ESTIMATES`. A fixed position has none.
     misses: [f64; 7],
 }
@@ -237,7 +238,7 @@ fn trial(seed: u32, count: u32) -> Trial {
     let [h0, cosi] =
         [(own.h0, h0), (own.cosi, cosi)].map(|(it, truth)| (it.value - truth) / it.error);
     Trial {
-        is_marked: !marks.is_empty(),
+        marks,
         misses: [f, alpha, delta, f1dot, h0, cosi, turned / own.psi.error],
         followed: own,
     }
@@ -249,21 +250,18 @@ fn pulsars_pass_the_vetoes_and_their_errors_cover_the_truth() {
     let count = std::env::var("CHIRPLESS_INJECTIONS").map_or(30, |count| count.parse().unwrap());
     let trials = (1..=count).map(|seed| trial(seed, count));
     let loud = Vec::from_iter(trials.filter(|it| it.followed.two_f >= it.followed.threshold));
-    let is_dismissed = |it: &&Trial| it.is_marked || it.followed.verdict != Verdict::Confirmed;
+    let is_dismissed =
+        |it: &&Trial| !it.marks.is_empty() || it.followed.verdict != Verdict::Confirmed;
     for Trial {
-        followed,
-        is_marked,
-        ..
+        followed, marks, ..
     } in loud.iter().filter(is_dismissed)
     {
-        println!(
-            "marked {is_marked}, {:?}: {}",
-            followed.verdict, followed.reason
-        );
+        println!("{marks:?}, {:?}: {}", followed.verdict, followed.reason);
     }
     let dismissed = loud.iter().filter(is_dismissed).count();
     println!("{dismissed} of {} are dismissed", loud.len());
 
+    let mut wrong = Vec::new();
     for (at, name) in ESTIMATES.into_iter().enumerate() {
         // The shares within one and two errors.
         let coverage = |two_fs: std::ops::Range<f64>| {
@@ -284,11 +282,11 @@ fn pulsars_pass_the_vetoes_and_their_errors_cover_the_truth() {
         let (count, all) = coverage(0.0..1e9);
         println!("{name}: {all:.3?} of {count}; by 2F {parts:.2?}");
         let slack = 0.03 + 3.0 * (0.683 * 0.317 / count).sqrt();
-        assert!(
-            (all[0] - 0.683).abs() < slack && all[2] > 0.98 - 1.0 / count,
-            "{name}"
-        );
+        if (all[0] - 0.683).abs() > slack || all[2] < 0.98 - 1.0 / count {
+            wrong.push(name);
+        }
     }
+    assert_eq!(wrong, [""; 0]);
     assert!(loud.len() >= 20 && 50 * dismissed < loud.len());
 }
 

@@ -3,14 +3,15 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use super::fit::{EARTH_RADIUS, Fit};
+use super::fit::EARTH_RADIUS;
 use super::lines::remove_lines;
+use super::loud::LOUD;
 use super::residual::{Flaw, MISMATCH, Residual};
 use super::series::Series;
 use super::transient::{TRIALS, best_part, is_confined};
 use super::verdict::LEAST_KEPT;
 use super::{Followed, Follower, Verdict};
-use crate::engine::list::captured_power;
+use crate::signal::Template;
 
 /// Another wave explains a candidate if removing it leaves under this share of the 2F,
 /// or under the second share and no more than noise.
@@ -21,14 +22,46 @@ const CLEARLY_BETTER: [f64; 2] = [0.02, 10.0];
 const LEAST_SWING: f64 = 2.5;
 /// A transient's amplitude may change while it lasts.
 const TRANSIENT_MISMATCH: f64 = 0.25;
-/// Leaving out disturbed data may raise a steady signal's amplitude by this factor.
-const MOST_RISE: f64 = 1.25;
-/// The most steps towards the peak in changed data.
-const STEPS: usize = 3;
+/// Leaving out disturbed data may raise a steady signal's fitted power by this factor.
+const MOST_RISE: f64 = 1.5;
+/// A 2F that changes by under this share is not stated again.
+const SAME_TWO_F: f64 = 0.02;
 
 /// Whether a candidate's 2F has fallen from `before` to `after` because it was something else.
 pub fn is_explained(own: &Followed, before: f64, after: f64) -> bool {
     after < (own.threshold.max(EXPLAINED[0] * before)).min(EXPLAINED[1] * before)
+}
+
+/// What the tests say of the data along one template.
+struct Tested {
+    two_f: f64,
+    /// The 2F is more than the noise there reaches.
+    is_loud: bool,
+    floor: f64,
+    flaw: Option<Flaw>,
+    has_sidebands: bool,
+    may_be_line: bool,
+}
+
+impl Tested {
+    fn new(series: &Series, threshold: f64, mismatch: f64) -> Self {
+        let (residual, Template { sky, spin }) = (Residual::new(series), series.template);
+        let swing = TAU * spin.frequency() * EARTH_RADIUS * sky.delta.cos();
+        let has_sidebands = residual.has_sidebands();
+        Self {
+            two_f: residual.two_f,
+            // The engine's 2F, which has passed the threshold, differs by its rounding.
+            is_loud: 1.001 * residual.two_f > residual.ceiling() * threshold,
+            floor: residual.floor,
+            flaw: residual.flaw(mismatch),
+            has_sidebands,
+            may_be_line: has_sidebands || swing < LEAST_SWING || residual.is_suspect(),
+        }
+    }
+
+    fn is_pulsar(&self) -> bool {
+        self.is_loud && self.flaw.is_none() && !self.has_sidebands
+    }
 }
 
 impl Follower<'_> {
@@ -38,103 +71,101 @@ impl Follower<'_> {
         own: &mut Followed,
         mut series: Series<'s>,
     ) -> Option<Series<'s>> {
-        let (sky, spin) = (series.template.sky, series.template.spin);
-        let swing = TAU * spin.frequency() * EARTH_RADIUS * sky.delta.cos();
-        let (residual, mut part) = (Residual::new(&series), best_part(&series, 1.0));
-        let (mut floor, mut flaw) = (residual.floor, residual.flaw(MISMATCH));
-        let mut has_sidebands = residual.has_sidebands();
-        if part.is_some() || has_sidebands || residual.is_suspect() || swing < LEAST_SWING {
+        let (threshold, start) = (own.threshold, series.template);
+        let test = |series: &Series| Tested::new(series, threshold, MISMATCH);
+        let rival = self.take_main_peak(&mut series);
+        let (mut tested, mut part) = (test(&series), best_part(&series, 1.0));
+        if tested.may_be_line || part.is_some() {
             series = without_lines(own, series)?;
-            let residual = Residual::new(&series);
-            (floor, flaw) = (residual.floor, residual.flaw(MISMATCH));
-            (has_sidebands, part) = (residual.has_sidebands(), best_part(&series, floor));
+            tested = test(&series);
+            if tested.flaw.is_some() {
+                series = self.climbed(series);
+                tested = test(&series);
+            }
+            part = best_part(&series, tested.floor);
         }
         if let Some(part) = part.filter(|part| is_confined(&series, part)) {
-            let on = without_lines(own, self.climbed(series.clone().within(&part)))?;
-            let residual = Residual::new(&on);
-            if residual.flaw(TRANSIENT_MISMATCH).is_none()
-                && residual.two_f > residual.floor * (own.threshold + TRIALS)
-            {
-                self.estimate(own, &on, residual.floor);
-                self.report_transient(own, part, residual.two_f);
+            let mut on = self.climbed(series.clone().within(&part));
+            let rival = self.take_main_peak(&mut on);
+            let whole = series.along(on.template);
+            let part = best_part(&whole, 0.0).unwrap_or(part);
+            let on = without_lines(own, whole.within(&part))?;
+            let tested = Tested::new(&on, threshold + TRIALS, TRANSIENT_MISMATCH);
+            if tested.is_loud && tested.flaw.is_none() {
+                self.report_transient(own, part, tested.two_f);
+                let on = self.estimate(own, &on, tested.floor);
+                self.allow_for(own, rival);
                 return Some(on);
             }
         }
 
         // The first stage may have held the power of what has been taken out since.
-        let is_changed = series.added.iter().any(|(sign, _)| *sign < 0.0);
-        flaw = flaw.or((own.kept < LEAST_KEPT && !is_changed).then_some(Flaw::Growth));
-        let mut is_loud = own.two_f >= own.threshold
-            && (floor == 1.0 && !is_changed || series.two_f() > floor * own.threshold);
-        if is_loud && flaw.is_none() && !has_sidebands {
-            if is_changed || floor > 1.0 {
-                series = self.climbed(series);
-                self.confirm(own, &series, floor);
+        let is_changed =
+            series.template != start || series.added.iter().any(|(sign, _)| *sign < 0.0);
+        tested.flaw =
+            (tested.flaw).or((own.kept < LEAST_KEPT && !is_changed).then_some(Flaw::Growth));
+        if tested.is_pulsar() {
+            if is_changed || tested.floor > 1.0 || tested.two_f > LOUD {
+                series = self.confirm(own, &series, tested.floor);
             }
-            return Some(series);
+            self.allow_for(own, rival);
+            return (own.verdict == Verdict::Confirmed).then_some(series);
         }
-        let residual = Residual::new(&series);
-        if let Some(gains) = residual.whitening().filter(|_| own.two_f >= own.threshold) {
+        let (residual, was_loud) = (Residual::new(&series), own.two_f >= threshold);
+        if let Some(gains) = residual.whitening().filter(|_| was_loud) {
             let whitened = series.clone().weighted(&|at| gains[at]);
-            let [before, after] = [&series, &whitened].map(|it| {
-                let fit = series.wave(it.amplitudes());
-                fit.iter()
-                    .map(|(_, value)| value.norm_sqr())
-                    .sum::<f64>()
-                    .sqrt()
-            });
-            let residual = Residual::new(&whitened);
-            is_loud = residual.two_f > residual.floor * own.threshold;
-            if is_loud
-                && after < MOST_RISE * before
-                && residual.flaw(MISMATCH).is_none()
-                && !residual.has_sidebands()
-            {
-                let floor = residual.floor;
-                let whitened = self.climbed(whitened);
-                self.confirm(own, &whitened, floor);
-                return Some(whitened);
+            let (again, fit) = (test(&whitened), series.wave(whitened.amplitudes()));
+            let power: f64 = fit.iter().map(|(_, value)| 2.0 * value.norm_sqr()).sum();
+            if again.is_pulsar() && power < MOST_RISE * tested.two_f {
+                return Some(self.confirm(own, &whitened, again.floor));
             }
+            tested.is_loud = again.is_loud;
         }
 
-        let two_f = own.two_f;
-        let how = match flaw {
-            _ if has_sidebands => "it has evenly spaced sidebands, as a source in a binary does",
-            Some(flaw) if is_loud => flaw.words(),
+        let how = match tested.flaw {
+            _ if tested.has_sidebands => {
+                "it has evenly spaced sidebands, as a source in a binary does"
+            }
+            Some(flaw) if tested.is_loud => flaw.words(),
             _ => "it does not stand out from the power around it",
         };
-        (own.verdict, own.reason) = match residual.follows_antenna_pattern() {
-            Some(false) if two_f >= own.threshold => (
+        let is_from_sky = residual.follows_antenna_pattern();
+        let is_source = is_from_sky.unwrap_or(tested.is_loud || tested.has_sidebands && was_loud);
+        let (verdict, why) = match is_from_sky {
+            _ if is_source => (
+                Verdict::Unmodelled,
+                format!("it fits no isolated pulsar: {how}"),
+            ),
+            _ if !was_loud => return None,
+            Some(_) => (
                 Verdict::Rejected,
                 format!(
-                    "2F is {two_f:.0}, but {how}, and that power ignores the antenna pattern, as a wandering line or badly whitened noise does"
+                    "{how}, and the power there ignores the antenna pattern, as that of a wandering line or of noise does"
                 ),
             ),
-            from_sky
-                if from_sky == Some(true) || is_loud || has_sidebands && two_f >= own.threshold =>
-            {
-                (
-                    Verdict::Unmodelled,
-                    format!("2F is {two_f:.0}, but it fits no isolated pulsar: {how}"),
-                )
-            }
-            _ if two_f >= own.threshold => {
-                (Verdict::Rejected, format!("2F is {two_f:.0}, but {how}"))
-            }
-            _ => return None,
+            None => (Verdict::Rejected, how.to_owned()),
         };
-        (own.verdict == Verdict::Unmodelled).then_some(series)
+        (own.verdict, own.reason) = (verdict, format!("2F is {:.0}, but {why}", own.two_f));
+        is_source.then_some(series)
     }
 
-    /// For a steady signal in data that had to be changed to show it.
-    fn confirm(&self, own: &mut Followed, series: &Series, floor: f64) {
-        self.estimate(own, series, floor);
-        own.verdict = Verdict::Confirmed;
-        own.reason = format!(
-            "2F is {:.0} without the lines, sources and excess noise beside it; noise stays under {:.0}",
-            series.two_f() / floor,
-            own.threshold
-        );
+    /// For a steady signal whose peak, or whose noise, is not what the ascent had.
+    fn confirm<'s>(&self, own: &mut Followed, series: &Series<'s>, floor: f64) -> Series<'s> {
+        let series = self.estimate(own, series, floor);
+        let (two_f, sfts) = (series.two_f() / floor, &self.evaluator.sequence.sfts);
+        if own.verdict != Verdict::Confirmed || (two_f / own.two_f - 1.0).abs() > SAME_TWO_F {
+            for (detector, alone) in own.detector_two_f.iter_mut().enumerate() {
+                let sum =
+                    series.sum((0..sfts.len()).filter(|&at| sfts[at].stream.detector == detector));
+                *alone = sum.two_f_if_any().map(|two_f| two_f / floor);
+            }
+            (own.verdict, own.two_f) = (Verdict::Confirmed, two_f);
+            own.reason = format!(
+                "2F is {two_f:.0} at its main peak, without any lines, sources and excess noise beside it; noise stays under {:.0}",
+                own.threshold
+            );
+        }
+        series
     }
 
     fn report_transient(&self, own: &mut Followed, part: Range<usize>, two_f: f64) {
@@ -146,34 +177,6 @@ impl Follower<'_> {
         own.reason = format!(
             "it is a signal from GPS {start:.0} to {end:.0} only, where 2F is {two_f:.0}; the estimates are for that time"
         );
-    }
-
-    fn fit(&self, series: &Series) -> Fit {
-        let mut region = self.region(series.template);
-        region.centre = series.template;
-        Fit::of(series, &region)
-    }
-
-    /// At the peak of these data, which need not be that of the whole.
-    fn climbed<'s>(&self, mut series: Series<'s>) -> Series<'s> {
-        for _ in 0..STEPS {
-            let next = series.along(self.fit(&series).peak);
-            if next.two_f() > series.two_f() {
-                series = next;
-            } else {
-                break;
-            }
-        }
-        series
-    }
-
-    /// Replaces the estimates with those from `series`, whose noise has `floor` times its expected power.
-    fn estimate(&self, own: &mut Followed, series: &Series, floor: f64) {
-        let fit = self.fit(&series.clone().weighted(&|_| floor.sqrt().recip() as f32));
-        let earlier = -self.searched.to_mid_time();
-        let gain = captured_power(self.evaluator.terms) * self.searched.window_gain;
-        (own.best, own.errors) = (series.template.moved(earlier).into(), fit.errors(earlier));
-        [own.h0, own.cosi, own.psi] = fit.orientation(self.evaluator.sequence.unit_strain / gain);
     }
 }
 

@@ -111,8 +111,9 @@ fn a_plan_weights_each_detector_by_its_noise() {
 fn a_frequency_step_that_loses_most_signals_is_warned_of() {
     let scene = Scene::new(0.0, "");
     let warnings = |step: f64| {
-        let (scene, mut warnings) = (scene.with_flags(&format!("--dFreq={step}")), Vec::new());
-        plan::outline(scene.config.spec(), &scene.files, &mut warnings).unwrap();
+        let (mut spec, mut warnings) = (scene.config.spec().clone(), Vec::new());
+        spec.grid.frequency.step = step;
+        plan::outline(&spec, &scene.files, &mut warnings).unwrap();
         warnings.concat()
     };
     assert_eq!(warnings(8e-6), "");
