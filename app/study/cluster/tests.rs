@@ -211,5 +211,8 @@ fn a_listed_line_in_both_detectors_is_marked_and_a_burst_that_both_see_is_not() 
     // What one detector alone sees for a day cannot be told from a disturbance.
     let alone = Scene::new(2, 1, &["h0=3e-25", &burst], "", "--DataFiles1=H-*.sft").cluster(&[]);
     assert_eq!(unmarked(&alone), FREQUENCIES[..1]);
-    assert!(alone.clusters[0].reasons[0].starts_with("segment 3 holds"));
+    assert!(
+        (alone.clusters.iter().flat_map(|it| &it.reasons))
+            .any(|it| it.starts_with("segment 3 holds"))
+    );
 }

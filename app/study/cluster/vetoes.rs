@@ -138,11 +138,7 @@ impl Vetoes<'_> {
         for (at, excess) in excesses(trace, clear) {
             let own = trace.segments[at].detector_two_f.iter().flatten();
             let own = f64::from(own.copied().fold(0.0, f32::max)) - NOISE_MEAN;
-            if own > 2.0 * usual + OUTLIER
-                && own > OWN_SHARE * excess
-                && !is_shared(trace, at)
-                && is_surprising(trace, clear, at, total)
-            {
+            if own > 2.0 * usual + OUTLIER && own > OWN_SHARE * excess && !is_shared(trace, at) {
                 (rest[at], in_outliers, count) = (false, in_outliers + excess, count + 1);
             }
         }

@@ -227,7 +227,16 @@ fn trial(seed: u32, count: u32) -> Trial {
         pulsar(source, h0, &format!("cosi={cosi};psi={psi}"))
     );
     let search = search(&flags, source);
-    let own = follow_in(&search, &[source], [0.0, 0.02][seed as usize % 2]).remove(0);
+    // A start at the truth would favour it.
+    let radius = [0.0, 0.02][seed as usize % 2];
+    let [hertz, east, north] = [(); 3].map(|()| random.random_range(-0.5..0.5));
+    let start = Parameters {
+        frequency: source.frequency + 4e-6 * hertz,
+        alpha: source.alpha + radius * east,
+        delta: (source.delta + radius * north).clamp(-1.57, 1.57),
+        ..source
+    };
+    let own = follow_in(&search, &[start], radius).remove(0);
     let (searched, templates) = (loaded(&search), [source.template()]);
     let traces = pollster::block_on(searched.traces(&templates, false, &mut Vec::new()));
     let marks = searched.marker(&LineList::default())(templates[0], &traces.unwrap()[0]);
