@@ -220,6 +220,7 @@ impl Challenge {
             format!("plan --DataFiles1=*.sft --Freq={LOWEST} --FreqBand={BAND} --device=cpu {sky}");
         let proposal: Proposal = json(&mut self.scene.command(&plan));
         let sources = self.sources(proposal.h0.unwrap());
+        println!("seed {} has {sources}", self.seed);
         self.simulate(&sources);
         for step in [
             "search @plan.cfg --fnameout=result.txt",

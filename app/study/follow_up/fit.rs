@@ -63,8 +63,9 @@ pub struct Fit {
     /// The step of Newton's method, if the data are given, and what it should add to 2F.
     step: Offset,
     pub gain: f64,
-    /// A step towards the source, with the spins that best make up for it.
-    outwards: Offset,
+    /// The Fisher matrix, and orthonormal changes of the amplitudes and spins.
+    fisher: Metric<11>,
+    spins: Vec<Change>,
 }
 
 impl Fit {
@@ -151,18 +152,14 @@ impl Fit {
                 .iter()
                 .map(|error| error * error.dot(&gradient))
                 .sum();
-            let spins = fisher.orthonormal(&changes[..4 + region.spin_steps().len()]);
-            let outwards = fisher.orthogonal(
-                change(sky_offset(direction_of(template.sky)), [0.0; 4]),
-                &spins,
-            );
             let fit = Self {
                 region: *region,
                 amplitudes,
                 errors: errors.iter().map(|error| error * widening).collect(),
                 step: phase_part(&step),
                 gain: step.dot(&gradient),
-                outwards: phase_part(&outwards),
+                spins: fisher.orthonormal(&changes[..4 + region.spin_steps().len()]),
+                fisher,
             };
             let is_connected = |pair: &[Offset]| {
                 fit.spread(&|offset| offset.dot(&(pair[1] - pair[0]))) < CONNECTED
@@ -174,14 +171,36 @@ impl Fit {
         }
     }
 
-    /// The template after this `share` of Newton's step, which has to follow the sphere of the sky.
+    /// The template after this `share` of Newton's step.
     pub fn stepped(&self, share: f64) -> Template {
-        let (step, frequency) = (self.step * share, self.region.centre.spin.frequency());
-        let inwards = frequency
-            - (frequency.powi(2) - sky_part(step).norm_squared())
-                .max(0.0)
-                .sqrt();
-        self.region.moved_to(step - self.outwards * inwards).centre
+        self.moved(self.step * share).0
+    }
+
+    /// The template that lies these angles to the east and the north with the spins that suit it best, and the 2F
+    /// that it would lose.
+    pub fn beside(&self, angles: [f64; 2]) -> (Template, f64) {
+        let steps = self
+            .region
+            .sky_steps(self.region.centre.sky)
+            .into_iter()
+            .zip(angles);
+        self.moved(self.compensated(steps.map(|(step, angle)| step * angle).sum()))
+    }
+
+    /// With the spins that best make up for `step`.
+    fn compensated(&self, step: Offset) -> Offset {
+        phase_part(&self.fisher.orthogonal(change(step, [0.0; 4]), &self.spins))
+    }
+
+    /// A straight `step` leaves the sphere of the sky, and is brought back to it.
+    fn moved(&self, step: Offset) -> (Template, f64) {
+        let (Template { sky, spin }, along) = (self.region.centre, sky_part(step).norm_squared());
+        let inwards = spin.frequency() - (spin.frequency().powi(2) - along).max(0.0).sqrt();
+        let step = step - self.compensated(sky_offset(direction_of(sky))) * inwards;
+        let lost = self
+            .fisher
+            .length(self.fisher.orthogonal(change(step, [0.0; 4]), &self.spins));
+        (self.region.moved_to(step).centre, lost * lost)
     }
 
     /// The standard error of a linear function of the template.

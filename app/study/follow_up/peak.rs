@@ -1,11 +1,14 @@
 //! Finds a candidate's peak again in data that the vetoes have changed, and makes its estimates there.
 
-use super::fit::Fit;
+use std::f64::consts::TAU;
+
+use super::fit::{EARTH_RADIUS, Fit};
 use super::residual::Residual;
 use super::series::{SIDEREAL_DAY, Series, turn};
 use super::{Followed, Follower, Parameters};
 use crate::engine::list::{FaFb, captured_power};
 use crate::signal::Template;
+use crate::sort::SharedSort;
 
 /// A climb ends after so many steps, or when the next would add less than this to 2F.
 const STEPS: usize = 25;
@@ -13,15 +16,25 @@ const LEAST_GAIN: f64 = 0.02;
 /// The shares of Newton's step that are tried in turn.
 const SHARES: [f64; 4] = [1.0, 0.4, 0.1, 0.02];
 /// The antenna patterns make side peaks at up to this multiple of the Earth's rotation.
-const SIDE_PEAKS: i32 = 4;
+const SIDE_PEAKS: usize = 4;
 const PARTS_OF_DAY: usize = 64;
 /// One with this much less 2F is not the source.
 const UNLIKELY: f64 = 14.0;
-/// The mismatch that it may have before it is climbed.
+/// In less time than this, in seconds, the Earth's orbit leaves several peaks on the sky.
+const SHORT: f64 = 20.0 * SIDEREAL_DAY;
+/// They are sought in steps that change the daily phase by this, in radians, up to so many and this metric mismatch.
+const SKY_STEP: f64 = 0.8;
+const SKY_STEPS: i32 = 6;
+const FARTHEST: f64 = 6.0;
+/// So many of the highest points are climbed.
+const CLIMBED: usize = 4;
+/// Two fits whose difference has less 2F than this are one peak.
+const SAME_PEAK: f64 = 2.0;
+/// The mismatch that a side peak may have.
 const OFF_PEAK: f64 = 0.4;
 
-/// The template's frequency, moved by whole cycles a day, if that may give a higher 2F.
-fn side_peak<'s>(series: &Series<'s>) -> Option<Series<'s>> {
+/// The template moved by each whole number of cycles a day, with about its 2F. The middle one is not moved.
+fn daily_peaks(series: &Series) -> [(Template, f64); 2 * SIDE_PEAKS + 1] {
     let mut parts = [FaFb::default(); PARTS_OF_DAY];
     for (at, sft) in series.demodulator.sequence.sfts.iter().enumerate() {
         // Times before the reference are negative.
@@ -41,12 +54,11 @@ fn side_peak<'s>(series: &Series<'s>) -> Option<Series<'s>> {
         };
         (0..).zip(&parts).map(turned).sum::<FaFb>().two_f()
     };
-    let order = (-SIDE_PEAKS..=SIDE_PEAKS)
-        .filter(|order| *order != 0)
-        .max_by_key(|&order| two_f(order).to_bits())?;
-    let mut template = series.template;
-    template.spin.0[0] += f64::from(order) / SIDEREAL_DAY;
-    (two_f(order) > 0.97 * two_f(0) - UNLIKELY).then(|| series.along(template))
+    std::array::from_fn(|at| {
+        let (mut template, order) = (series.template, at as i32 - SIDE_PEAKS as i32);
+        template.spin.0[0] += f64::from(order) / SIDEREAL_DAY;
+        (template, two_f(order))
+    })
 }
 
 impl Follower<'_> {
@@ -89,18 +101,81 @@ impl Follower<'_> {
         series
     }
 
-    /// Moves `series` to a side peak that is higher. Gives the other of the two if it is nearly as likely, and its chance.
-    pub(super) fn take_main_peak(&self, series: &mut Series) -> Option<(Template, f64)> {
-        // A line or another source may lie there.
-        let mut side = self.climbed(
-            side_peak(series).filter(|side| Residual::new(side).flaw(OFF_PEAK).is_none())?,
-        );
-        if side.two_f() > series.two_f() {
-            std::mem::swap(&mut side, series);
+    /// The highest templates on the sky around that of `series`, if the data are short enough to have side peaks there.
+    fn sky_peaks(&self, series: &Series) -> Vec<Template> {
+        let on = series
+            .demodulator
+            .sequence
+            .sfts
+            .iter()
+            .zip(&series.gains)
+            .filter(|(_, gain)| **gain > 0.0);
+        let mut times = on.map(|(sft, _)| sft.time);
+        let span = times
+            .next()
+            .zip(times.last())
+            .map_or(0.0, |(first, last)| last - first);
+        if span > SHORT || self.region(series.template).sky_radius == 0.0 {
+            return Vec::new();
         }
+        let (fit, most) = (self.fit(series), FARTHEST * series.two_f());
+        let step = (SKY_STEP / (TAU * series.template.spin.frequency() * EARTH_RADIUS)).min(0.15);
+        let steps = || (-SKY_STEPS..=SKY_STEPS).map(f64::from);
+        let places = steps().flat_map(|east| steps().map(move |north| [east, north]));
+        let around = places
+            .filter(|[east, north]| (1.0..=f64::from(SKY_STEPS)).contains(&east.hypot(*north)));
+        let near = around
+            .map(|place| fit.beside(place.map(|steps| steps * step)))
+            .filter(|(_, lost)| *lost < most);
+        let mut peaks =
+            Vec::from_iter(near.flat_map(|(template, _)| daily_peaks(&series.along(template))));
+        peaks.shared_sort_by(|a, b| b.1.total_cmp(&a.1));
+        peaks.iter().take(CLIMBED).map(|peak| peak.0).collect()
+    }
+
+    /// Moves `series` to the highest of its side peaks, in frequency or also `on_sky`. Gives the next highest, and the
+    /// chance that the source is there.
+    pub(super) fn take_main_peak(
+        &self,
+        series: &mut Series,
+        on_sky: bool,
+    ) -> Option<(Template, f64)> {
+        let peaks = daily_peaks(series);
+        let is_likely = |(template, two_f): &(Template, f64)| {
+            *template != series.template && *two_f > 0.97 * peaks[SIDE_PEAKS].1 - UNLIKELY
+        };
+        let mut starts = Vec::from_iter(peaks.into_iter().filter(is_likely).map(|peak| peak.0));
+        // A line or another source may lie there.
+        starts.retain(|&start| Residual::new(&series.along(start)).flaw(OFF_PEAK).is_none());
+        starts.extend(if on_sky {
+            self.sky_peaks(series)
+        } else {
+            Vec::new()
+        });
+        let mut peaks = Vec::from_iter(
+            starts
+                .into_iter()
+                .map(|start| self.climbed(series.along(start))),
+        );
+        peaks.retain(|peak| Residual::new(peak).flaw(OFF_PEAK).is_none());
+        if peaks.is_empty() {
+            return None;
+        }
+        peaks.push(series.clone());
+        peaks.shared_sort_by(|a, b| a.two_f().total_cmp(&b.two_f()));
+        *series = peaks.pop()?;
+        let main = series.wave(series.amplitudes());
+        let is_apart = |peak: &&Series| {
+            let waves = main.iter().zip(peak.wave(peak.amplitudes()));
+            waves
+                .map(|(a, b)| 2.0 * (a.1 - b.1).norm_sqr())
+                .sum::<f64>()
+                > SAME_PEAK
+        };
+        let rival = peaks.iter().rfind(is_apart)?;
         Some((
-            side.template,
-            1.0 / (1.0 + (0.5 * (series.two_f() - side.two_f())).exp()),
+            rival.template,
+            1.0 / (1.0 + (0.5 * (series.two_f() - rival.two_f())).exp()),
         ))
     }
 

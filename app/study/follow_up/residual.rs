@@ -2,6 +2,7 @@
 //!
 //! The χ² tests split the matched filter into parts, each of which should hold its share (Allen 2005, PRD 71, 062001).
 
+use std::f64::consts::LN_2;
 use std::iter::Sum;
 
 use num_complex::Complex64;
@@ -35,6 +36,8 @@ const MOST_NOISE: f64 = 1.25;
 const SIDES: [f64; 6] = [-3.5, -2.5, -1.5, 2.5, 3.5, 4.5];
 const SAMPLED: usize = 1500;
 const USUAL_LEVEL: f64 = 1.05;
+/// And in so many independent frequencies on each side of the template's.
+const NEARBY: i64 = 20;
 /// One model of the power in each SFT is preferred if it has this much less χ² than another.
 const PREFERRED: f64 = 6.0;
 
@@ -215,11 +218,19 @@ impl<'a> Residual<'a> {
         } else {
             1.0
         };
-        level.max(if self.floor > 1.0 {
-            self.floor * (1.0 + 4.0 * self.doubt)
-        } else {
-            1.0
-        })
+        // What is left may be narrower than a bin.
+        let mut near =
+            Vec::from_iter((-NEARBY..=NEARBY).map(|cell| 0.5 * self.spectrum.at(2 * cell) / LN_2));
+        near.shared_sort_by(f64::total_cmp);
+        let local = near[NEARBY as usize];
+        let is_narrow = left / total > USUAL_LEVEL + 3.0 * error && local > 1.5;
+        level
+            .max(f64::from(is_narrow) * 1.5 * local)
+            .max(if self.floor > 1.0 {
+                self.floor * (1.0 + 4.0 * self.doubt)
+            } else {
+                1.0
+            })
     }
 
     fn fails(&self, mismatch: f64, chance: f64) -> Option<Flaw> {
@@ -305,15 +316,26 @@ impl<'a> Residual<'a> {
             let [product, square] = (0..data.len()).fold([0.0, f64::MIN_POSITIVE], add);
             product.max(0.0).powi(2) / square
         };
-        let unpolarised = explained(&|at| filters[at].0.iter().map(|it| f64::from(it * it)).sum());
-        let sky = explained(&|at| self.parts[at].1).max(unpolarised);
-        let steady_in = |detector| {
-            explained(&|at| {
-                f64::from(sequence.sfts[at].stream.detector == detector)
-                    * sequence.sfts[at].weight.powi(2)
-            })
+        let unpolarised =
+            |at: usize| -> f64 { filters[at].0.iter().map(|it| f64::from(it * it)).sum() };
+        let is_in = |detector, at: usize| f64::from(sequence.sfts[at].stream.detector == detector);
+        let sky_in = |share: &dyn Fn(usize) -> f64| {
+            explained(&|at| share(at) * self.parts[at].1)
+                .max(explained(&|at| share(at) * unpolarised(at)))
         };
-        let steady: f64 = (0..sequence.data.detectors.len()).map(steady_in).sum();
+        let (sky, detectors) = (sky_in(&|_| 1.0), 0..sequence.data.detectors.len());
+        let steady_in =
+            |detector| explained(&|at| is_in(detector, at) * sequence.sfts[at].weight.powi(2));
+        let alone = detectors
+            .clone()
+            .map(|detector| sky_in(&|at| is_in(detector, at)))
+            .fold(0.0, f64::max);
+        // A line's power along the track can follow one detector's pattern by chance.
+        let steady =
+            detectors
+                .map(steady_in)
+                .sum::<f64>()
+                .max(if alone > sky { alone } else { 0.0 });
         let left = (0..data.len()).map(|at| excess(at).powi(2)).sum::<f64>() - sky.max(steady);
         ((sky - steady).abs() * data.len() as f64 > PREFERRED * left).then_some(sky > steady)
     }

@@ -40,13 +40,12 @@ struct Tested {
     floor: f64,
     flaw: Option<Flaw>,
     has_sidebands: bool,
-    may_be_line: bool,
+    is_suspect: bool,
 }
 
 impl Tested {
     fn new(series: &Series, threshold: f64, mismatch: f64) -> Self {
-        let (residual, Template { sky, spin }) = (Residual::new(series), series.template);
-        let swing = TAU * spin.frequency() * EARTH_RADIUS * sky.delta.cos();
+        let residual = Residual::new(series);
         let has_sidebands = residual.has_sidebands();
         Self {
             two_f: residual.two_f,
@@ -55,7 +54,7 @@ impl Tested {
             floor: residual.floor,
             flaw: residual.flaw(mismatch),
             has_sidebands,
-            may_be_line: has_sidebands || swing < LEAST_SWING || residual.is_suspect(),
+            is_suspect: has_sidebands || residual.is_suspect(),
         }
     }
 
@@ -73,9 +72,15 @@ impl Follower<'_> {
     ) -> Option<Series<'s>> {
         let (threshold, start) = (own.threshold, series.template);
         let test = |series: &Series| Tested::new(series, threshold, MISMATCH);
-        let rival = self.take_main_peak(&mut series);
-        let (mut tested, mut part) = (test(&series), best_part(&series, 1.0));
-        if tested.may_be_line || part.is_some() {
+        let mut tested = test(&series);
+        let rival = self.take_main_peak(&mut series, tested.is_suspect || tested.two_f > LOUD);
+        if series.template != start {
+            tested = test(&series);
+        }
+        let mut part = best_part(&series, 1.0);
+        let Template { sky, spin } = series.template;
+        let swing = TAU * spin.frequency() * EARTH_RADIUS * sky.delta.cos();
+        if tested.is_suspect || swing < LEAST_SWING || part.is_some() {
             series = without_lines(own, series)?;
             tested = test(&series);
             if tested.flaw.is_some() {
@@ -84,11 +89,15 @@ impl Follower<'_> {
             }
             part = best_part(&series, tested.floor);
         }
-        if let Some(part) = part.filter(|part| is_confined(&series, part)) {
-            let mut on = self.climbed(series.clone().within(&part));
-            let rival = self.take_main_peak(&mut on);
-            let whole = series.along(on.template);
-            let part = best_part(&whole, 0.0).unwrap_or(part);
+        if let Some(mut part) = part.filter(|part| is_confined(&series, part)) {
+            // The times and the template depend on each other.
+            let (mut whole, mut rival) = (series.clone(), None);
+            for _ in 0..2 {
+                let mut on = self.climbed(whole.within(&part));
+                rival = self.take_main_peak(&mut on, true);
+                whole = series.along(on.template);
+                part = best_part(&whole, 0.0).unwrap_or(part);
+            }
             let on = without_lines(own, whole.within(&part))?;
             let tested = Tested::new(&on, threshold + TRIALS, TRANSIENT_MISMATCH);
             if tested.is_loud && tested.flaw.is_none() {
