@@ -113,7 +113,7 @@ impl Follower<'_> {
         let mut times = on.map(|(sft, _)| sft.time);
         let span = times
             .next()
-            .zip(times.last())
+            .zip(times.next_back())
             .map_or(0.0, |(first, last)| last - first);
         if span > SHORT || self.region(series.template).sky_radius == 0.0 {
             return Vec::new();

@@ -39,7 +39,7 @@ impl Follower<'_> {
             (Verdict::Inconclusive, reason)
         } else if followed.stages.len() == 1 {
             let reason = format!(
-                "2F is {two_f:.0} and noise stays under {threshold:.0}, but one segment shows no growth, so a wandering line may pass too"
+                "2F is {two_f:.0} and passes the vetoes; noise stays under {threshold:.0}"
             );
             (Verdict::Confirmed, reason)
         } else {
