@@ -38,9 +38,8 @@ impl Follower<'_> {
             );
             (Verdict::Inconclusive, reason)
         } else if followed.stages.len() == 1 {
-            let reason = format!(
-                "2F is {two_f:.0} and passes the vetoes; noise stays under {threshold:.0}"
-            );
+            let reason =
+                format!("2F is {two_f:.0} and passes the vetoes; noise stays under {threshold:.0}");
             (Verdict::Confirmed, reason)
         } else {
             let reason = format!(

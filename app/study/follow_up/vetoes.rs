@@ -89,7 +89,7 @@ impl Follower<'_> {
             }
             part = best_part(&series, tested.floor);
         }
-        if let Some(mut part) = part.filter(|part| is_confined(&series, part)) {
+        if let Some(mut part) = part.filter(|part| is_confined(&series, part, tested.floor)) {
             // The times and the template depend on each other.
             let (mut whole, mut rival) = (series.clone(), None);
             for _ in 0..2 {
@@ -114,7 +114,9 @@ impl Follower<'_> {
         tested.flaw =
             (tested.flaw).or((own.kept < LEAST_KEPT && !is_changed).then_some(Flaw::Growth));
         if tested.is_pulsar() {
-            if is_changed || tested.floor > 1.0 || tested.two_f > LOUD {
+            // An injection needs no estimates, and no verdict depends on a loud signal's last digits.
+            let is_injected = series.added.iter().any(|(sign, _)| *sign > 0.0);
+            if is_changed || tested.floor > 1.0 || tested.two_f > LOUD && !is_injected {
                 series = self.confirm(own, &series, tested.floor);
             }
             self.allow_for(own, rival);
