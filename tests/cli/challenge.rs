@@ -86,7 +86,7 @@ impl Challenge {
     fn new(seed: u64) -> Self {
         let (scene, mut random) = (Scene::empty(), ChaCha8Rng::seed_from_u64(seed));
         let target = (seed % 2 == 1).then(|| position(&mut random));
-        let days = if target.is_some() { 10 } else { 4 };
+        let days = if target.is_some() { 10 } else { 4 } * if seed < 100 { 1 } else { 4 };
         for detector in ["H1", "L1"] {
             let up = (0..8 * days).filter(|_| random.random_bool(0.8));
             let times = up.flat_map(|block| 6 * block..6 * block + 6);
@@ -118,7 +118,7 @@ impl Challenge {
     /// Writes the SFTs, with the signals that `sources` is the flag for.
     fn simulate(&self, sources: &str) {
         let (window, name) = [(Window::HANN, "hann"), (Window::RECTANGULAR, "rectangular")]
-            [usize::from(self.seed % 3 == 0)];
+            [usize::from(self.seed.is_multiple_of(3))];
         succeed(&mut self.scene.command(&format!(
             "simulate --IFOs=H1,L1 --sqrtSX={NOISE},{} --fmin={} --Band={} --timestampsFiles=H1,L1 --randSeed={} \
              --SFTWindowType={name} --outSFTdir=. --overwrite {sources}",
@@ -289,7 +289,7 @@ fn described(own: &Followed) -> String {
     )
 }
 
-/// `CHIRPLESS_CHALLENGES=3,4,5` runs those seeds.
+/// `CHIRPLESS_CHALLENGES=3,4,5` runs those seeds. From 100 on, the data are four times as long.
 #[test]
 fn each_source_is_stated_once_and_no_line_or_noise_is() {
     let seeds = std::env::var("CHIRPLESS_CHALLENGES").unwrap_or("1".into());

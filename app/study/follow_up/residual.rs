@@ -56,7 +56,9 @@ impl Flaw {
     pub fn words(self) -> &'static str {
         match self {
             Self::Detectors => "the detectors disagree on its amplitude, frequency or position",
-            Self::Growth => "it does not grow in step with the data",
+            Self::Growth => {
+                "it does not grow in step with the data, as with a long orbit or a glitch"
+            }
             Self::Daily => "it does not follow the Earth's rotation",
         }
     }

@@ -134,10 +134,10 @@ impl Follower<'_> {
         }
 
         let how = match tested.flaw {
-            _ if tested.has_sidebands => {
+            None if tested.has_sidebands => {
                 "it has evenly spaced sidebands, as a source in a binary does"
             }
-            Some(flaw) if tested.is_loud => flaw.words(),
+            Some(flaw) if tested.is_loud || tested.has_sidebands => flaw.words(),
             _ => "it does not stand out from the power around it",
         };
         let is_from_sky = residual.follows_antenna_pattern();
