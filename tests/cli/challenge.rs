@@ -213,12 +213,21 @@ impl Challenge {
 
     fn run(&mut self) -> FollowUp {
         self.simulate("");
-        let sky = self.target.map_or("--budget=8s".into(), |[alpha, delta]| {
-            format!("--budget=3s --Alpha={alpha} --Delta={delta} --f1dot=-1e-9")
+        let (seconds, sky) = self.target.map_or((8, String::new()), |[alpha, delta]| {
+            (3, format!("--Alpha={alpha} --Delta={delta} --f1dot=-1e-9"))
         });
-        let plan =
-            format!("plan --DataFiles1=*.sft --Freq={LOWEST} --FreqBand={BAND} --device=cpu {sky}");
-        let proposal: Proposal = json(&mut self.scene.command(&plan));
+        let plan = |budget: u32| {
+            let line = format!(
+                "plan --DataFiles1=*.sft --Freq={LOWEST} --FreqBand={BAND} --device=cpu --budget={budget}s --json {sky}"
+            );
+            serde_json::from_slice::<Proposal>(&self.scene.command(&line).output().unwrap().stdout)
+                .ok()
+        };
+        // On a busy machine no search may fit the first budget.
+        let proposal = [1, 3, 10]
+            .into_iter()
+            .find_map(|factor| plan(factor * seconds))
+            .unwrap();
         let sources = self.sources(proposal.h0.unwrap());
         println!("seed {} has {sources}", self.seed);
         self.simulate(&sources);
