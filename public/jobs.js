@@ -58,25 +58,34 @@ function failure(kind, message, options) {
   return Object.assign(new Error(message, options), { kind });
 }
 
-/** @type {Promise<WebAssembly.Module> | undefined} */
-let compiled;
+/** The jobs of the program "analysis", which is fetched when it is first needed. All others are those of "worker". */
+const ANALYSIS = ["trace", "cluster", "followUp"];
 
-/** Workers that share one module also share the code that the browser has optimised for the earlier ones. */
-function compile() {
-  const address = new URL("worker_bg.wasm", import.meta.url);
-  compiled ??= WebAssembly.compileStreaming(fetch(address)).catch((cause) => {
-    compiled = undefined;
+/** @type {Record<string, Promise<WebAssembly.Module>>} */
+const compiled = {};
+
+/**
+ * Workers that share one module also share the code that the browser has optimised for the earlier ones.
+ * @param {string} program
+ */
+function compile(program) {
+  // Bundlers find only literal addresses.
+  const address =
+    program === "worker" ? new URL("worker_bg.wasm", import.meta.url) : new URL("analysis_bg.wasm", import.meta.url);
+  compiled[program] ??= WebAssembly.compileStreaming(fetch(address)).catch((cause) => {
+    delete compiled[program];
     throw failure("load", `the worker did not load: ${address} (${cause.message})`, { cause });
   });
-  return compiled;
+  return compiled[program];
 }
 
 /**
  * For a worker that starts further ones.
+ * @param {string} program
  * @param {WebAssembly.Module} module
  */
-export function adopt(module) {
-  compiled = Promise.resolve(module);
+export function adopt(program, module) {
+  compiled[program] = Promise.resolve(module);
 }
 
 /**
@@ -89,6 +98,7 @@ export function adopt(module) {
 export async function perform(request, { signal, control, onMessage, transfer = [] }) {
   signal?.throwIfAborted();
 
+  const program = ANALYSIS.some((name) => Object.hasOwn(Object(request.job), name)) ? "analysis" : "worker";
   const script = new URL("worker-start.js", import.meta.url);
   // A worker's script must be of the page's origin. A blob is, and may import from anywhere.
   const relay =
@@ -117,11 +127,11 @@ export async function perform(request, { signal, control, onMessage, transfer = 
         }
       };
       const begin = (/** @type {WebAssembly.Module} */ module) => {
-        worker.postMessage({ module, request }, transfer);
+        worker.postMessage({ program, module, request }, transfer);
         sendControl(undefined);
         for (const type of ["change", "checkpoint"]) control?.addEventListener(type, sendControl, whileRunning);
       };
-      compile().then(begin).catch(reject);
+      compile(program).then(begin).catch(reject);
     });
   } finally {
     finished.abort();

@@ -32,9 +32,17 @@ async function fetchThisVersion(name) {
   throw new Error(`${folder}${name} is missing or of another version`);
 }
 
-/** @param {{ ofVolunteers: boolean }} part The volunteers' page is stored only for those who open it. */
-async function store({ ofVolunteers }) {
-  const names = Object.keys(FILES).filter((name) => name.startsWith("volunteer") === ofVolunteers);
+/**
+ * The volunteers' page and the analysis are stored only for those who use them.
+ * @param {string} name
+ */
+function partOf(name) {
+  return ["volunteer", "analysis"].find((part) => name.startsWith(part)) ?? "page";
+}
+
+/** @param {string} part */
+async function store(part) {
+  const names = Object.keys(FILES).filter((name) => partOf(name) === part);
   const responses = await Promise.all(names.map(fetchThisVersion));
   const cache = await caches.open(CACHE);
   await Promise.all(names.map((name, index) => cache.put(folder + name, responses[index])));
@@ -51,11 +59,14 @@ async function activate() {
  * @param {Request} request
  */
 async function answer(name, request) {
-  return (await caches.match(folder + name, { cacheName: CACHE, ignoreVary: true })) ?? fetch(request);
+  const kept = () => caches.match(folder + name, { cacheName: CACHE, ignoreVary: true });
+  // Another version's analysis might not understand this page.
+  if (partOf(name) === "analysis" && !(await kept())) await store("analysis");
+  return (await kept()) ?? fetch(request);
 }
 
-worker.oninstall = (/** @type {any} */ event) => event.waitUntil(store({ ofVolunteers: false }));
-worker.onmessage = (/** @type {any} */ event) => event.waitUntil(store({ ofVolunteers: true }));
+worker.oninstall = (/** @type {any} */ event) => event.waitUntil(store("page"));
+worker.onmessage = (/** @type {any} */ event) => event.waitUntil(store("volunteer"));
 worker.onactivate = (/** @type {any} */ event) => event.waitUntil(activate());
 worker.onfetch = (/** @type {any} */ event) => {
   const [address] = event.request.url.split(/[?#]/);

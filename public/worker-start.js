@@ -1,7 +1,7 @@
 // The worker's script: it starts the WebAssembly, and passes it the one job that jobs.js sends.
 
 import { adopt } from "./jobs.js";
-import load, { control, run } from "./worker.js";
+import * as worker from "./worker.js";
 
 // Only an error that is thrown reaches the worker's caller; a rejected promise would leave it waiting.
 addEventListener("unhandledrejection", (event) => {
@@ -19,15 +19,23 @@ if ("GPUAdapter" in globalThis) {
   };
 }
 
-/** @type {Promise<unknown> | undefined} */
+/**
+ * @param {string} program
+ * @param {WebAssembly.Module} module
+ */
+async function load(program, module) {
+  adopt(program, module);
+  const glue = program === "worker" ? worker : await import("./analysis.js");
+  await glue.default({ module_or_path: module });
+  return glue;
+}
+
+/** @type {ReturnType<typeof load>} */
 let loaded;
 
 addEventListener("message", async ({ data }) => {
-  if (data.module) {
-    adopt(data.module);
-    loaded = load({ module_or_path: data.module });
-  }
-  await loaded;
-  if (data.request) await run(data.request);
-  else control(data.paused, data.load, data.checkpoint);
+  if (data.module) loaded = load(data.program, data.module);
+  const glue = await loaded;
+  if (data.request) await glue.run(data.request);
+  else if (glue === worker) worker.control(data.paused, data.load, data.checkpoint);
 });

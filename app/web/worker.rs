@@ -5,6 +5,7 @@ mod worker {
     pub mod blobs;
     pub mod context;
     pub mod demo;
+    pub mod entry;
     pub mod identify;
     pub mod jobs;
     pub mod pool;
@@ -14,23 +15,11 @@ mod worker {
 
 use wasm_bindgen::prelude::*;
 
-use protocol::{Failure, FailureKind, Message};
-use worker::context::post;
+use worker::jobs::perform;
 use worker::search::CONTROL;
 
 fn main() {
-    std::panic::set_hook(Box::new(|panic| {
-        console_error_panic_hook::hook(panic);
-        let text = format!("a bug in chirpless ended the search: {panic}");
-        post(Message::Failure(Failure::new(FailureKind::Crash, text)));
-    }));
-}
-
-/// Runs the job of a `Request`, and posts its result or failure.
-#[wasm_bindgen]
-pub async fn run(request: JsValue) {
-    let outcome = worker::jobs::run(request).await;
-    post(outcome.map_or_else(Message::Failure, Message::Result));
+    worker::entry::report_panics();
 }
 
 /// Applies the state of the caller's `Control`.

@@ -53,7 +53,7 @@ test("a first visit fetches under 1.5 MB gzipped, and each file once", async (t)
   // The browser fetches a tab's icon apart from the page.
   const names = files.map(({ name }) => name).filter((name) => name !== "icon.svg");
   assert.deepEqual(names, [...new Set(names)]);
-  assert.ok(names.includes("worker_bg.wasm") && !names.includes("tutorial.html"));
+  assert.ok(names.includes("worker_bg.wasm") && !names.includes("tutorial.html") && !names.includes("analysis_bg.wasm"));
   assert.ok(total < 1_500_000, `${total} bytes`);
 });
 

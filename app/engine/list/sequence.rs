@@ -10,6 +10,8 @@ use crate::engine::stage::view::SftView;
 use crate::signal::{Offset, SegmentMetrics, phase_derivatives};
 use crate::sort::SharedSort;
 
+const PREFETCHED: usize = 64;
+
 /// One SFT of a [`SftSequence`].
 pub struct OrderedSft<'a> {
     pub sft: &'a Sft,
@@ -75,6 +77,24 @@ impl<'a> SftSequence<'a> {
     pub fn bins(&self, at: usize) -> &'a [Complex32] {
         let (own, count) = (&self.sfts[at], self.data.kept.count);
         &own.stream.bins[own.index * count..][..count]
+    }
+
+    /// Call it before reading the bins near `position(at)`, for each SFT in turn. Every SFT's lie in another part
+    /// of memory, and asking for many at once is several times faster than waiting for each.
+    #[inline(always)]
+    pub fn prefetch(&self, at: usize, position: impl Fn(usize) -> f64) {
+        if at.is_multiple_of(PREFETCHED) {
+            let near = |at: usize| {
+                let (bins, middle) = (
+                    self.bins(at),
+                    (position(at) - self.data.kept.first as f64) as usize,
+                );
+                let places = [middle.saturating_sub(7), middle, middle.saturating_add(8)];
+                places.map(|place| bins.get(place).map_or(0, |bin| bin.re.to_bits()))
+            };
+            let ahead = at..self.sfts.len().min(at + PREFETCHED);
+            std::hint::black_box(ahead.map(near).fold(0, |all, [a, b, c]| all ^ a ^ b ^ c));
+        }
     }
 
     /// The phase metrics for `segments` of this sequence.

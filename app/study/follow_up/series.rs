@@ -147,8 +147,9 @@ impl<'a> Series<'a> {
             )
         };
         let (mut data, filters): (Wave, Vec<_>) = sequence.sfts.iter().map(seen).unzip();
-        for (at, (position, value)) in data.iter_mut().enumerate() {
-            *value = demodulator.value(at, *position);
+        for at in 0..data.len() {
+            sequence.prefetch(at, |at| data[at].0);
+            data[at].1 = demodulator.value(at, data[at].0);
         }
         Self {
             demodulator,

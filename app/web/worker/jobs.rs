@@ -4,32 +4,21 @@ use std::ops::ControlFlow;
 
 use chirpless::internal::SearchJob;
 use chirpless::internal::bench::{Bench, Extent, Unit};
-use chirpless::internal::data::lines::{self, LineList};
 use chirpless::internal::data::survey::survey;
 use chirpless::internal::formats::ResultTable;
 use chirpless::internal::lalsuite::options::Options;
 use chirpless::internal::lalsuite::{PlanRequest, Proposal, SEARCH_FLAGS, propose};
 use chirpless::internal::study::{self, Estimate};
 use chirpless::{DeviceChoice, Resources, Result, Search};
-use wasm_bindgen::JsValue;
 
 use super::context::{Context, progress};
 use super::{demo, identify, pool, search};
-use crate::protocol::{
-    Benchmark, Clustered, DeviceOption, Failure, FailureKind, Job, Output, Request, Timing,
-};
+use crate::protocol::{Benchmark, DeviceOption, Failure, Job, Output, Timing};
 
-pub async fn run(request: JsValue) -> Result<Output, Failure> {
-    let Request { job, command } = serde_wasm_bindgen::from_value(request).map_err(|error| {
-        Failure::new(
-            FailureKind::Input,
-            format!("an option is missing or wrong: {error}"),
-        )
-    })?;
-    let context = &Context::new(command, !matches!(job, Job::Engine(_) | Job::Reader(_))).await?;
+pub async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
     let (command, files) = (&context.command, &context.files);
     let names = || Vec::from_iter(command.files.iter().map(|file| file.name.clone()));
-    let output = match job {
+    Ok(match job {
         Job::Search(options) => {
             Output::Search(search::run(context, options, command, files).await?.0)
         }
@@ -40,20 +29,9 @@ pub async fn run(request: JsValue) -> Result<Output, Failure> {
         Job::ParseFlags => Output::ParseFlags(identify::parse_flags(&command.args, files)?),
         Job::Estimate => Output::Estimate(estimate(context).await?),
         Job::Plan(request) => Output::Plan(plan(context, &request).await?),
-        Job::Trace(at) => {
-            let config = context.config()?;
-            Output::Trace(study::trace(SearchJob::of(&config, files), at.sky(), at.spin()).await?)
-        }
         Job::Csv(toplist) => Output::Csv(ResultTable::parse(&toplist)?.to_csv()),
-        Job::Cluster {
-            toplist,
-            lines,
-            false_alarm,
-        } => Output::Cluster(cluster(context, &toplist, &lines, false_alarm).await?),
-        Job::FollowUp(request) => {
-            let config = context.config()?;
-            let search = SearchJob::of(&config, files);
-            Output::FollowUp(study::follow_up(search, &request, &mut progress()).await?)
+        Job::Trace(_) | Job::Cluster { .. } | Job::FollowUp(_) => {
+            unreachable!("jobs.js sends these to the analysis")
         }
         Job::SelfTest(device) => {
             Output::SelfTest(context.device(&Search::self_test(&resources(device)).await?))
@@ -61,11 +39,7 @@ pub async fn run(request: JsValue) -> Result<Output, Failure> {
         Job::Bench(device, seconds) => Output::Bench(bench(context, device, seconds).await?),
         Job::Engine(port) => match pool::serve_engine(context, &port).await? {},
         Job::Reader(port) => Output::Reader(pool::serve_reader(context, &port).await?),
-    };
-    if let Some(store) = &files.store {
-        store.flush().await;
-    }
-    Ok(output)
+    })
 }
 
 fn resources(device: DeviceOption) -> Resources {
@@ -96,24 +70,6 @@ async fn plan(context: &Context, request: &PlanRequest) -> Result<Proposal> {
     let options = Options::parse(SEARCH_FLAGS, &request.args, &context.files, &mut Vec::new())?;
     let workers = pool::size(options.device_resources()?.threads);
     propose(request, &context.files, workers, &mut progress()).await
-}
-
-async fn cluster(
-    context: &Context,
-    toplist: &str,
-    lists: &[String],
-    false_alarm: Option<f64>,
-) -> Result<Clustered> {
-    let (table, files) = (ResultTable::parse(toplist)?, &context.files);
-    let (lines, config) = (LineList::read(lists, files)?, context.config()?);
-    let (search, progress) = (SearchJob::of(&config, files), &mut progress());
-    let clustering = study::cluster::cluster(search, &table, &lines, false_alarm, progress);
-    let mut clustering = clustering.await?;
-    for list in lists {
-        clustering.provenance.input(lines::source(list).1, files)?;
-    }
-    let csv = clustering.to_table(&table).to_csv();
-    Ok(Clustered { clustering, csv })
 }
 
 async fn bench(context: &Context, device: DeviceOption, seconds: f64) -> Result<Benchmark> {

@@ -73,7 +73,11 @@ impl<'a> CpuSeries<'a> {
         let mut waves: Vec<(Complex32, f32)> = Vec::new();
         let mut parts: Vec<[Complex32; 2]> = Vec::new();
         for (at, view) in views.iter().enumerate() {
-            let position = view.bin_position(spin, sequence.data.sft_duration);
+            let position_in = |at: usize| views[at].bin_position(spin, sequence.data.sft_duration);
+            if has_data {
+                sequence.prefetch(at, position_in);
+            }
+            let position = position_in(at);
             let offset =
                 ((position - position.floor()) as f32).clamp(LEAST_OFFSET, 1.0 - LEAST_OFFSET);
             let below = (position as i64).saturating_sub(kept.first);

@@ -1,0 +1,64 @@
+//! The Web Worker for the steps after a search.
+//!
+//! It is a separate program, so that only those who take these steps download it.
+
+mod protocol;
+mod worker {
+    pub mod blobs;
+    #[expect(dead_code, reason = "only a search names its device")]
+    pub mod context;
+    pub mod entry;
+    pub mod store;
+}
+
+use chirpless::Result;
+use chirpless::internal::SearchJob;
+use chirpless::internal::data::lines::{self, LineList};
+use chirpless::internal::formats::ResultTable;
+use chirpless::internal::study;
+
+use protocol::{Clustered, Failure, Job, Output};
+use worker::context::{Context, progress};
+
+fn main() {
+    worker::entry::report_panics();
+}
+
+async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
+    let files = &context.files;
+    Ok(match job {
+        Job::Trace(at) => {
+            let config = context.config()?;
+            Output::Trace(study::trace(SearchJob::of(&config, files), at.sky(), at.spin()).await?)
+        }
+        Job::Cluster {
+            toplist,
+            lines,
+            false_alarm,
+        } => Output::Cluster(cluster(context, &toplist, &lines, false_alarm).await?),
+        Job::FollowUp(request) => {
+            let config = context.config()?;
+            let search = SearchJob::of(&config, files);
+            Output::FollowUp(study::follow_up(search, &request, &mut progress()).await?)
+        }
+        _ => unreachable!("jobs.js sends the others to the search's worker"),
+    })
+}
+
+async fn cluster(
+    context: &Context,
+    toplist: &str,
+    lists: &[String],
+    false_alarm: Option<f64>,
+) -> Result<Clustered> {
+    let (table, files) = (ResultTable::parse(toplist)?, &context.files);
+    let (lines, config) = (LineList::read(lists, files)?, context.config()?);
+    let (search, progress) = (SearchJob::of(&config, files), &mut progress());
+    let clustering = study::cluster::cluster(search, &table, &lines, false_alarm, progress);
+    let mut clustering = clustering.await?;
+    for list in lists {
+        clustering.provenance.input(lines::source(list).1, files)?;
+    }
+    let csv = clustering.to_table(&table).to_csv();
+    Ok(Clustered { clustering, csv })
+}
