@@ -2,10 +2,11 @@
 //!
 //! It is a separate program, so that only those who take these steps download it.
 
+#![expect(dead_code, reason = "it shares modules with the search's worker")]
+
 mod protocol;
 mod worker {
     pub mod blobs;
-    #[expect(dead_code, reason = "only a search names its device")]
     pub mod context;
     pub mod entry;
     pub mod store;
