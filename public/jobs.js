@@ -59,7 +59,7 @@ function failure(kind, message, options) {
 }
 
 /** The jobs of the program "analysis", which is fetched when it is first needed. All others are those of "worker". */
-const ANALYSIS = ["trace", "cluster", "followUp"];
+const ANALYSIS = ["plan", "trace", "cluster", "followUp"];
 
 /** @type {Record<string, Promise<WebAssembly.Module>>} */
 const compiled = {};

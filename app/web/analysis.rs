@@ -1,4 +1,4 @@
-//! The Web Worker for the steps after a search.
+//! The Web Worker for the steps before and after a search.
 //!
 //! It is a separate program, so that only those who take these steps download it.
 
@@ -16,10 +16,12 @@ use chirpless::Result;
 use chirpless::internal::SearchJob;
 use chirpless::internal::data::lines::{self, LineList};
 use chirpless::internal::formats::ResultTable;
+use chirpless::internal::lalsuite::options::Options;
+use chirpless::internal::lalsuite::{PlanRequest, Proposal, SEARCH_FLAGS, propose};
 use chirpless::internal::study;
 
 use protocol::{Clustered, Failure, Job, Output};
-use worker::context::{Context, progress};
+use worker::context::{Context, progress, worker_count};
 
 fn main() {
     worker::entry::report_panics();
@@ -28,6 +30,7 @@ fn main() {
 async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
     let files = &context.files;
     Ok(match job {
+        Job::Plan(request) => Output::Plan(plan(context, &request).await?),
         Job::Trace(at) => {
             let config = context.config()?;
             Output::Trace(study::trace(SearchJob::of(&config, files), at.sky(), at.spin()).await?)
@@ -44,6 +47,12 @@ async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
         }
         _ => unreachable!("jobs.js sends the others to the search's worker"),
     })
+}
+
+async fn plan(context: &Context, request: &PlanRequest) -> Result<Proposal> {
+    let options = Options::parse(SEARCH_FLAGS, &request.args, &context.files, &mut Vec::new())?;
+    let workers = worker_count(options.device_resources()?.threads);
+    propose(request, &context.files, workers, &mut progress()).await
 }
 
 async fn cluster(

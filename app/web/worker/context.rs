@@ -11,6 +11,8 @@ use crate::protocol::adapter::adapter;
 use crate::protocol::js::to_js;
 use crate::protocol::{Command, Device, DeviceKind, Failure, FailureKind, Message};
 
+const MAX_WORKERS: usize = 32;
+
 pub struct Context {
     pub command: Command,
     pub files: BlobFiles,
@@ -60,6 +62,12 @@ impl Context {
 
 pub fn scope() -> DedicatedWorkerGlobalScope {
     js_sys::global().unchecked_into()
+}
+
+/// The most workers that a search gets. With more than four cores, one is left to the page.
+pub fn worker_count(threads: Option<usize>) -> usize {
+    let cores = scope().navigator().hardware_concurrency() as usize;
+    (threads.unwrap_or(cores - usize::from(cores > 4))).min(MAX_WORKERS)
 }
 
 pub fn post(message: Message) {

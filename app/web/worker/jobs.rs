@@ -6,8 +6,6 @@ use chirpless::internal::SearchJob;
 use chirpless::internal::bench::{Bench, Extent, Unit};
 use chirpless::internal::data::survey::survey;
 use chirpless::internal::formats::ResultTable;
-use chirpless::internal::lalsuite::options::Options;
-use chirpless::internal::lalsuite::{PlanRequest, Proposal, SEARCH_FLAGS, propose};
 use chirpless::internal::study::{self, Estimate};
 use chirpless::{DeviceChoice, Resources, Result, Search};
 
@@ -28,9 +26,8 @@ pub async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
         Job::Identify => Output::Identify(identify::identify(&names(), files)),
         Job::ParseFlags => Output::ParseFlags(identify::parse_flags(&command.args, files)?),
         Job::Estimate => Output::Estimate(estimate(context).await?),
-        Job::Plan(request) => Output::Plan(plan(context, &request).await?),
         Job::Csv(toplist) => Output::Csv(ResultTable::parse(&toplist)?.to_csv()),
-        Job::Trace(_) | Job::Cluster { .. } | Job::FollowUp(_) => {
+        Job::Plan(_) | Job::Trace(_) | Job::Cluster { .. } | Job::FollowUp(_) => {
             unreachable!("jobs.js sends these to the analysis")
         }
         Job::SelfTest(device) => {
@@ -64,12 +61,6 @@ async fn estimate(context: &Context) -> Result<Estimate> {
         estimate.host_bytes *= workers as u64;
     }
     Ok(estimate)
-}
-
-async fn plan(context: &Context, request: &PlanRequest) -> Result<Proposal> {
-    let options = Options::parse(SEARCH_FLAGS, &request.args, &context.files, &mut Vec::new())?;
-    let workers = pool::size(options.device_resources()?.threads);
-    propose(request, &context.files, workers, &mut progress()).await
 }
 
 async fn bench(context: &Context, device: DeviceOption, seconds: f64) -> Result<Benchmark> {

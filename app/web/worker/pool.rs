@@ -16,11 +16,9 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{MessageEvent, MessagePort};
 
-use super::context::{Context, scope};
+use super::context::{Context, worker_count};
 use crate::protocol::js::{property, start_worker};
 use crate::protocol::{Command, Job, Request};
-
-const MAX_WORKERS: usize = 32;
 
 #[wasm_bindgen]
 extern "C" {
@@ -32,22 +30,16 @@ extern "C" {
 /// A message, and where to send its reply.
 type Call = (Vec<u8>, oneshot::Sender<Vec<u8>>);
 
-/// The most workers that a search gets. With more than four cores, one is left to the page.
-pub fn size(threads: Option<usize>) -> usize {
-    let cores = scope().navigator().hardware_concurrency() as usize;
-    (threads.unwrap_or(cores - usize::from(cores > 4))).min(MAX_WORKERS)
-}
-
 pub fn engines(command: &Command, threads: Option<usize>) -> WorkerPool {
     let command = Arc::new(command.clone());
     let engine = |_| lazy_worker(Job::Engine, command.clone());
-    WorkerPool((0..size(threads)).map(engine).collect())
+    WorkerPool((0..worker_count(threads)).map(engine).collect())
 }
 
 pub fn readers(command: &Command, threads: Option<usize>) -> Readers {
     let command = Arc::new(command.clone());
     Readers {
-        most: size(threads),
+        most: worker_count(threads),
         spawn: Some(Box::new(move || lazy_worker(Job::Reader, command.clone()))),
     }
 }
