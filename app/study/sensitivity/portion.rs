@@ -158,7 +158,8 @@ impl PartOutcome {
                 (a.upper_limit95, b.upper_limit95),
             ];
             let threshold = |band: &BandLimit| band.threshold.map(|value| value as f32);
-            (a.mark, a.injected, threshold(a)) == (b.mark, b.injected, threshold(b))
+            (a.frequency, a.mark, a.injected) == (b.frequency, b.mark, b.injected)
+                && threshold(a) == threshold(b)
                 && a.upper_limit.is_some() == b.upper_limit.is_some()
                 && limits
                     .into_iter()
