@@ -1,6 +1,6 @@
 //! Upper limits per band, where some bands hold a pulsar, a line or a notch.
 
-use chirpless::internal::study::{BandMark, Sensitivity};
+use chirpless::internal::study::{BandMark, FollowUp, Sensitivity};
 
 use crate::cli::study::json;
 use crate::common::{succeed, table};
@@ -154,12 +154,21 @@ fn one_template_has_the_limit_of_the_chi_squared_distribution() {
         let two_f = f64::from(table(&scene.path("out")).candidates()[0].score.two_f);
         let outcome = limits(&scene, "--injections=400");
         assert_eq!(outcome.threshold, Some(two_f));
-        // A low 2F excludes nothing that the follow-up would not confirm, at 2F = 13.3.
-        let expected = limits(
-            &scene,
-            &format!("--injections=40 --threshold={}", two_f.max(13.3)),
-        );
+        // A low 2F excludes nothing that the follow-up would not confirm.
+        let followed: FollowUp = json(&mut scene.command("follow-up out"));
+        let needed = two_f.max(followed.candidates[0].threshold);
+        let expected = limits(&scene, &format!("--injections=40 --threshold={needed}"));
         let ratio = outcome.upper_limit.unwrap().value / expected.analytic_limit.unwrap();
-        assert!((0.95..1.15).contains(&ratio), "2F of {two_f}: {ratio}");
+        assert!((0.92..1.12).contains(&ratio), "2F of {two_f}: {ratio}");
     }
+}
+
+#[test]
+fn separate_targets_get_the_limit_of_their_own_positions() {
+    let scene = Scene::new("");
+    scene.search("");
+    let [usual, points] =
+        ["", "--sky=points"].map(|sky| limits(&scene, &format!("--injections=50 {sky}")));
+    assert!(usual.warnings[0].contains("only for sources at those points"));
+    assert!(usual.upper_limit.is_some() && usual.upper_limit == points.upper_limit);
 }

@@ -58,7 +58,7 @@ fn a_report_accounts_for_every_candidate_and_its_commands_reproduce_it() {
     ] {
         assert!(html.contains(&format!("<b>{title}</b>")), "{title}");
     }
-    assert!(html.contains("disturbed: ") && !html.contains("NaN"));
+    assert!(html.contains("<td>disturbed</td>") && !html.contains("NaN"));
 
     for name in ["out", "distinct", "followed.json", "limit.json", "out.html"] {
         std::fs::remove_file(scene.path(name)).unwrap();

@@ -2,9 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::local::recoveries;
+use super::population::{Population, WHOLE_GRID};
 use super::toplist::{self, Listed};
-use super::types::SensitivityRequest;
+use super::types::{SensitivityRequest, SkyChoice};
 use crate::Result;
+use crate::bank::Sky;
+use crate::engine::list::SftSequence;
 use crate::error::StudyError;
 use crate::formats::rounded;
 use crate::study::WholeSearch;
@@ -33,6 +37,7 @@ pub struct Part {
     pub(super) listed: Vec<Listed>,
     /// The numbers of its signals in the population. The bands that can have a limit share them.
     pub(super) numbers: std::ops::Range<usize>,
+    pub(super) sky: SkyChoice,
 }
 
 /// The narrowest band with enough independent frequencies, in Hz.
@@ -49,6 +54,10 @@ pub fn parts(whole: &WholeSearch, request: &SensitivityRequest) -> Result<Vec<Pa
     }
     let edges = edges(whole, request)?;
     let count = edges.len() - 1;
+    let sky = match request.sky {
+        SkyChoice::Region if is_list_of_targets(whole)? => SkyChoice::Points,
+        given => given,
+    };
     let mut listed = Vec::new();
     if let Some(result) = request.toplist() {
         let [low, high] = result.band.map(|edge| rounded(edge, 15));
@@ -71,12 +80,38 @@ pub fn parts(whole: &WholeSearch, request: &SensitivityRequest) -> Result<Vec<Pa
     let part = |own: &[usize]| Part {
         edges: edges[own[0]..=own[0] + own.len()].to_vec(),
         listed: listed.by_ref().take(own.len()).collect(),
+        sky,
         numbers: before(own[0])..before(own[0] + own.len()),
     };
     Ok(bands
         .chunk_by(|a, b| group(a) == group(b))
         .map(part)
         .collect())
+}
+
+/// Whether the sky is a short list of points between which many signals would be lost altogether.
+fn is_list_of_targets(whole: &WholeSearch) -> Result<bool> {
+    const MOST_TARGETS: usize = 100;
+    const SOURCES: usize = 32;
+    let grid = &whole.outline.plan.grid;
+    if matches!(whole.job.spec.grid.sky, Sky::Region(..))
+        || !(2..=MOST_TARGETS).contains(&grid.sky.len())
+    {
+        return Ok(false);
+    }
+    let (data, population) = (
+        whole.outline.skeleton()?,
+        Population::new(grid, SkyChoice::Region, 0),
+    );
+    let sample = recoveries(
+        &SftSequence::new(&data, grid.mid_time),
+        grid,
+        &population,
+        WHOLE_GRID,
+        SOURCES,
+        0.0,
+    );
+    Ok(5 * sample.iter().filter(|own| own.mismatch > 0.9).count() > SOURCES)
 }
 
 /// A remainder of less than half a band joins the last one.

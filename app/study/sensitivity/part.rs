@@ -95,7 +95,7 @@ impl Part {
             None => Some(whole.load_plain(searched, sequence.noise())?),
         };
         let plain = (plain.as_ref()).map(|data| SftSequence::new(data, grid.mid_time));
-        let population = &Population::new(grid, request.sky, request.seed);
+        let population = &Population::new(grid, self.sky, request.seed);
         let [notches, lines] = spectrum::notches_and_lines(data);
         let replaced = whole
             .outline
@@ -125,7 +125,7 @@ impl Part {
             outliers::set_thresholds(&mut bands, &self.listed, (whole, searched), request).await?;
         }
         // A wide neighbourhood would often hold an outlier, which would then stand in for the injection.
-        if !lines.is_empty() || self.listed.iter().any(|own| !own.rows.is_empty()) {
+        if (self.listed.iter()).any(|own| !own.rows.is_empty() || !lines.is_empty()) {
             loaded.templates = 0;
         }
         let exclusion = Exclusion {
@@ -158,6 +158,9 @@ impl Part {
         let inject = async |device: &_| loaded.inject(device, bands.clone(), self, progress).await;
         let mut outcome = searched.on_device(&mut warnings, inject).await?;
         outcome.warnings.extend(warnings);
+        outcome.warnings.extend((self.sky != request.sky).then(|| {
+            "the listed sky points lie too far apart to cover a region, so the limits hold only for sources at those points".to_owned()
+        }));
         Ok(outcome)
     }
 }
