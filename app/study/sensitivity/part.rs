@@ -89,10 +89,12 @@ impl Part {
         let searched = &whole.load(Stretch { low, high })?;
         let (data, grid) = (&searched.data, &searched.plan.grid);
         let sequence = &SftSequence::new(data, grid.mid_time);
-        // Against bins that are all scaled alike, the whitened ones show the noise at each frequency.
+        // Against bins that are all scaled alike, the whitened ones show the noise at each frequency. The median's
+        // own scatter magnifies noise by `noise_scale`, but not a signal, which raises the median about as much.
+        let unit = sequence.noise() / searched.noise_scale.sqrt();
         let plain = match whole.outline.conditioning.assumed_noise {
             Some(_) => None,
-            None => Some(whole.load_plain(searched, sequence.noise())?),
+            None => Some(whole.load_plain(searched, unit)?),
         };
         let plain = (plain.as_ref()).map(|data| SftSequence::new(data, grid.mid_time));
         let population = &Population::new(grid, self.sky, request.seed);
@@ -146,12 +148,7 @@ impl Part {
         };
         let mut bands = Vec::from_iter(bands.into_iter().flat_map(pieces));
         for band in &mut bands {
-            band.noise = Some(spectrum::noise_in(
-                band.frequency,
-                sequence,
-                plain.as_ref(),
-                searched.noise_scale,
-            ));
+            band.noise = Some(spectrum::noise_in(band.frequency, sequence, plain.as_ref()));
         }
 
         let mut warnings = Vec::new();

@@ -47,13 +47,9 @@ pub fn notches_and_lines(data: &Data) -> [Bins; 2] {
     found
 }
 
-/// The harmonic mean of the noise in `band`, in 1/√Hz. `plain` has the same bins, divided by their mean noise alone.
-pub fn noise_in(
-    band: [f64; 2],
-    white: &SftSequence,
-    plain: Option<&SftSequence>,
-    noise_scale: f64,
-) -> f64 {
+/// The harmonic mean of the noise in `band`, in 1/√Hz. `plain` has the same bins, all scaled alike, so that
+/// they match the whitened ones on average where the noise is level.
+pub fn noise_in(band: [f64; 2], white: &SftSequence, plain: Option<&SftSequence>) -> f64 {
     let (data, Some(plain)) = (white.data, plain) else {
         return white.noise();
     };
@@ -68,7 +64,7 @@ pub fn noise_in(
             if plain_power.is_normal() {
                 // Against its own weight, each SFT shows the spectrum's shape and not its level.
                 sum += f64::from(white_power / plain_power);
-                count += noise_scale * white.sfts[at].weight.powi(2);
+                count += white.sfts[at].weight.powi(2);
             }
         }
     }
