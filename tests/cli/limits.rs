@@ -169,6 +169,11 @@ fn separate_targets_get_the_limit_of_their_own_positions() {
     scene.search("");
     let [usual, points] =
         ["", "--sky=points"].map(|sky| limits(&scene, &format!("--injections=50 {sky}")));
-    assert!(usual.warnings[0].contains("only for sources at those points"));
+    assert!(
+        usual
+            .warnings
+            .concat()
+            .contains("only for sources at those points")
+    );
     assert!(usual.upper_limit.is_some() && usual.upper_limit == points.upper_limit);
 }

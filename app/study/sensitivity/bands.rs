@@ -12,6 +12,7 @@ use crate::engine::list::SftSequence;
 use crate::error::StudyError;
 use crate::formats::rounded;
 use crate::study::WholeSearch;
+use crate::study::sky_grid::SkyGrid;
 
 /// The default width in Hz without sub-bands in the toplist, and the most that it grows to.
 const WIDTH: [f64; 2] = [0.05, 1.0];
@@ -93,11 +94,15 @@ pub fn parts(whole: &WholeSearch, request: &SensitivityRequest) -> Result<Vec<Pa
 fn is_list_of_targets(whole: &WholeSearch) -> Result<bool> {
     const MOST_TARGETS: usize = 100;
     const SOURCES: usize = 32;
+    /// In radians. The follow-up reaches only a small part of wider cells.
+    const WIDEST_SPACING: f64 = 1.0;
     let grid = &whole.outline.plan.grid;
     if matches!(whole.job.spec.grid.sky, Sky::Region(..))
         || !(2..=MOST_TARGETS).contains(&grid.sky.len())
     {
         return Ok(false);
+    } else if SkyGrid::new(&grid.sky).spacing() > WIDEST_SPACING {
+        return Ok(true);
     }
     let (data, population) = (
         whole.outline.skeleton()?,

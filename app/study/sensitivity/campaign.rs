@@ -6,7 +6,6 @@ use super::injector::Order;
 use super::response::Responses;
 use super::types::Trial;
 use crate::Result;
-use crate::error::StudyError;
 
 const ROUNDS: usize = 3;
 /// Amplitudes are powers of ten in these steps, so that all bands share them.
@@ -16,9 +15,6 @@ const FIRST_STEPS: &[i32] = &[0, -6, 2, -4, -9, 4, -2, -12];
 const LATER_STEPS: &[i32] = &[0, -3, 1, -2, -1, 2, -4];
 /// Steps by which the amplitudes move while the limit lies beyond them.
 const JUMP: i32 = 8;
-
-/// More would overflow the engines' single precision.
-const MOST_POWER: f64 = 1e30;
 
 /// One band's injections.
 pub struct Campaign {
@@ -88,9 +84,6 @@ pub async fn run(
         let mut trials = inject(&orders, on_round).await?.into_iter();
         for (campaign, count) in campaigns.iter_mut().zip(counts) {
             for trial in trials.by_ref().take(count) {
-                if trial.power > MOST_POWER {
-                    return Err(StudyError::TooLoud.into());
-                }
                 (campaign.outcomes).push((responses.strength(&trial), trial.found));
                 campaign.trials.push(trial);
             }

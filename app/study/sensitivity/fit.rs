@@ -16,7 +16,7 @@ use crate::study::Measured;
 const REDRAWS: usize = 64;
 const SHARPNESS: i32 = 20;
 /// The fit is certain above the loudest loss, so a limit would find too few signals on average: by about this many.
-const MARGIN: f64 = 0.4;
+const MARGIN: f64 = 0.8;
 
 pub struct Fit<'a> {
     /// Each injection's strength, which is its h0 times its response, and whether it is found; by rising strength.

@@ -23,6 +23,7 @@ use super::types::{BandLimit, BandMark, Losses, SensitivityRequest, Threshold, T
 use crate::Result;
 use crate::engine::Device;
 use crate::engine::list::SftSequence;
+use crate::error::StudyError;
 use crate::plan::Stretch;
 use crate::stats::distributions::chi2_threshold;
 use crate::study::{Measured, Searched, USUAL_FALSE_ALARM, WholeSearch};
@@ -34,6 +35,9 @@ const SOURCES: [usize; 2] = [10, 64];
 const PER_REALISATION: usize = 8;
 /// The factor by which a limit may lie beyond amplitudes that were not given.
 const EXTRAPOLATION: f64 = 1.3;
+
+/// The greatest amplitude, against one SFT's noise, that the engines' single precision can hold.
+const LOUDEST: f64 = 1e12;
 
 /// What one part gives.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -97,6 +101,9 @@ impl Part {
             None => Some(whole.load_plain(searched, unit)?),
         };
         let plain = (plain.as_ref()).map(|data| SftSequence::new(data, grid.mid_time));
+        if (request.strains.iter()).any(|h0| *h0 > LOUDEST * sequence.unit_strain) {
+            return Err(StudyError::TooLoud.into());
+        }
         let population = &Population::new(grid, self.sky, request.seed);
         let [notches, lines] = spectrum::notches_and_lines(data);
         let replaced = whole
