@@ -54,7 +54,7 @@ pub fn best_part(series: &Series, floor: f64) -> Option<Range<usize>> {
 
 /// Whether the signal is gone outside `part`. A line that the template crosses, or a pulsar after a glitch,
 /// is still there at a slightly different frequency.
-pub fn is_confined(series: &Series, part: &Range<usize>, floor: f64) -> bool {
+pub fn is_confined(series: &Series, part: &Range<usize>) -> bool {
     let (count, fit) = (
         series.data.len(),
         series.wave(series.clone().within(part).amplitudes()),
@@ -72,5 +72,5 @@ pub fn is_confined(series: &Series, part: &Range<usize>, floor: f64) -> bool {
         found += series.data[at].1.norm_sqr();
         (most, noise) = (most + OUTSIDE * fit[at].1.norm_sqr(), noise + 1.0);
     }
-    matched < OUTSIDE * expected && found < most + floor * (noise + 4.0 * noise.sqrt())
+    matched < OUTSIDE * expected && found < most + noise + 4.0 * noise.sqrt()
 }

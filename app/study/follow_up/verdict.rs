@@ -3,6 +3,7 @@
 use super::follower::Follower;
 use super::{Followed, Verdict};
 use crate::astro::Detector;
+use crate::signal::Template;
 
 /// The least share of its first stage's excess that a signal keeps.
 pub(super) const LEAST_KEPT: f64 = 0.5;
@@ -10,6 +11,13 @@ pub(super) const LEAST_KEPT: f64 = 0.5;
 const DETECTOR_SLACK: f64 = 20.0;
 
 impl Follower<'_> {
+    /// The coherent 2F that confirms a source at a typical point of the search's sky.
+    pub(in crate::study) fn typical_threshold(&self) -> f64 {
+        let grid = &self.searched.plan.grid;
+        let template = Template::new(grid.sky[grid.sky.len() / 3], grid.origin);
+        self.coherent_threshold(&self.region(template))
+    }
+
     /// A detector that alone gives more than all together, and its 2F.
     pub(super) fn loud_detector(&self, followed: &Followed) -> Option<(Detector, f64)> {
         let mut alone = (self.searched.data.detectors.iter()).zip(&followed.detector_two_f);

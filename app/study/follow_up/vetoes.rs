@@ -89,7 +89,7 @@ impl Follower<'_> {
             }
             part = best_part(&series, tested.floor);
         }
-        if let Some(mut part) = part.filter(|part| is_confined(&series, part, tested.floor)) {
+        if let Some(mut part) = part.filter(|part| is_confined(&series, part)) {
             // The times and the template depend on each other.
             let (mut whole, mut rival) = (series.clone(), None);
             for _ in 0..2 {

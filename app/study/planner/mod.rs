@@ -16,16 +16,17 @@ use self::design::{Calibration, Design, Layout};
 pub(crate) use self::estimate::Estimator;
 pub use self::estimate::{Estimate, estimate};
 pub use self::goal::{Goal, Target};
-use super::Measured;
+use super::follow_up::Follower;
 use super::sensitivity::forecast;
+use super::{FollowUpRequest, Measured, Searched};
 use crate::Result;
 use crate::data::{BinRange, Catalogue, Data, Segmentation, Timeline};
-use crate::engine::DeviceKind;
 use crate::engine::list::SftSequence;
+use crate::engine::{Device, DeviceKind, SharedDevice};
 use crate::error::SettingError;
 use crate::formats::{Files, rounded};
 use crate::parallel::*;
-use crate::plan::{self, DataSpec, Outline, Resources, SearchSpec};
+use crate::plan::{self, DataSpec, DeviceChoice, Outline, Resources, SearchSpec};
 use crate::signal::unit_offset;
 
 /// Set-ups that are timed, at most. Each corrects the model for the next.
@@ -54,7 +55,7 @@ pub struct Planned {
     pub estimate: Estimate,
     /// The mean share of a signal's power that its best template loses.
     pub mismatch: Measured,
-    /// The noise in 1/√Hz over the amplitude at which 90% of signals are louder than all Gaussian noise.
+    /// The noise in 1/√Hz over the amplitude at which 90% of signals are louder than all Gaussian noise and confirmed.
     pub depth: f64,
     /// That amplitude in the middle of the band, if the noise could be read.
     pub h0: Option<f64>,
@@ -140,9 +141,18 @@ pub async fn design_search(
     }
     let is_measured = noisy.is_ok();
     let data = noisy.or_else(|_| outline.skeleton())?;
-    let (mismatch, depth) = mismatch_and_depth(&outline.plan, &data).await?;
-    let depth = depth * outline.catalogue.window_gain(&data);
-    let noise = SftSequence::new(&data, outline.plan.grid.mid_time).noise();
+    let searched = Searched::new(
+        &outline,
+        data,
+        SharedDevice::open(&DeviceChoice::Cpu),
+        resources,
+    );
+    let evaluator = searched.evaluator(&Device::Cpu).await?;
+    let threshold =
+        Follower::new(&searched, &evaluator, &FollowUpRequest::default()).typical_threshold();
+    let (mismatch, depth) =
+        forecast(&evaluator.sequence, &outline.plan, SOURCES, Some(threshold)).await?;
+    let (depth, noise) = (depth * searched.window_gain, evaluator.sequence.noise());
     progress(1.0);
     Ok(Planned {
         spec: best.spec,
@@ -170,11 +180,14 @@ fn with_real_noise(outline: &Outline, files: &dyn Files) -> Result<Data> {
     Ok(Data { kept, ..data })
 }
 
+/// Of the search alone.
+#[cfg(all(test, not(target_arch = "wasm32")))]
 async fn mismatch_and_depth(plan: &plan::Plan, skeleton: &Data) -> Result<(Measured, f64)> {
     forecast(
         &SftSequence::new(skeleton, plan.grid.mid_time),
         plan,
         SOURCES,
+        None,
     )
     .await
 }

@@ -42,7 +42,13 @@ fn a_proposal_has_the_forecast_of_its_own_flags() {
         let outline = config.outline(&files);
         let skeleton = with_real_noise(&outline, &files).unwrap();
         let forecast = pollster::block_on(mismatch_and_depth(&outline.plan, &skeleton));
-        assert_eq!((proposal.mismatch, proposal.depth), forecast.unwrap());
+        let (mismatch, depth) = forecast.unwrap();
+        assert_eq!(proposal.mismatch, mismatch);
+        // The follow-up's threshold can cost more.
+        assert!(
+            (0.6..=1.0).contains(&(proposal.depth / depth)),
+            "{proposal:?} {depth}"
+        );
     }
 }
 

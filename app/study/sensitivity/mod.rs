@@ -103,6 +103,7 @@ pub(super) async fn forecast(
     sequence: &SftSequence<'_>,
     plan: &Plan,
     count: usize,
+    coherent_threshold: Option<f64>,
 ) -> Result<(Measured, f64)> {
     let population = Population::new(&plan.grid, SkyChoice::Region, 0);
     let segments = sequence.segments.len();
@@ -115,7 +116,18 @@ pub(super) async fn forecast(
         count,
         loudest,
     );
-    let limit = Analytic::new(&recoveries, loudest, segments).limit();
+    // A follow-up wins back the mismatch, but has a threshold of its own.
+    let whole = |own: &curve::Recovery| curve::Recovery {
+        mismatch: 0.0,
+        gain: 1.0,
+        ..*own
+    };
+    let followed = Vec::from_iter(recoveries.iter().map(whole));
+    let confirmed =
+        coherent_threshold.map_or(0.0, |two_f| Analytic::new(&followed, two_f, 1).limit());
+    let limit = Analytic::new(&recoveries, loudest, segments)
+        .limit()
+        .max(confirmed);
     Ok((
         mean(recoveries.iter().map(|own| own.mismatch)),
         sequence.noise() / (limit * sequence.unit_strain),
