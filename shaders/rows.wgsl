@@ -95,7 +95,7 @@ fn baseband_rows(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
     let segment = segments[cell.first_segment + index];
     var rotation = cell.rotation;
     var exact_bin = 0u;
-    if slice.is_centred != 0 {
+    if slice.blocks > 0 {
         let nearest = round(-dot(segment.slopes[0], cell.offset[0]) - dot(segment.slopes[1], cell.offset[1]));
         exact_bin = bitcast<u32>(i32(nearest));
         rotation.whole[0].x += exact_bin * cell.step.whole;

@@ -8,7 +8,11 @@ struct Slice {
     samples_per_sft: u32,
     period: u32,
     length: u32,
-    is_centred: u32,
+    // A search's fine grid, and the blocks into which each cell's is divided. Without one there are none.
+    extra_bins: u32,
+    refinement: vec2u,
+    blocks: u32,
+    block_fines: u32,
 }
 
 // The phase derivatives at one sample, in units that make the largest 2^30.
@@ -55,6 +59,9 @@ struct Cell {
     // Its first workgroup of `rows`, and the place of its first value of 2F.
     first_row: u32,
     first_bin: u32,
+    // For `rank`.
+    first_drift: u32,
+    statistic: u32,
 }
 
 @group(0) @binding(0) var<uniform> slice: Slice;

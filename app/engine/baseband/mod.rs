@@ -285,7 +285,7 @@ impl<'a> Baseband<'a> {
         });
         match &mut self.series {
             Series::Cpu(series) => series.rank(&grid, &ranking.scorer, tasks),
-            Series::Gpu(series) => series.rank(&grid, &ranking.scorer, tasks.collect()).await,
+            Series::Gpu(series) => series.rank(&ranking.scorer, tasks.collect()).await,
         }
     }
 }

@@ -91,7 +91,10 @@ pub struct Cell {
     /// Where a GPU computes and keeps its rows.
     pub first_row: u32,
     pub first_bin: u32,
-    padding: [u32; 3],
+    /// Where a GPU keeps its patch's drifts, and what it ranks by.
+    pub first_drift: u32,
+    pub statistic: u32,
+    padding: u32,
 }
 
 impl Cell {

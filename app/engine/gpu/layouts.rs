@@ -2,8 +2,9 @@
 
 use std::mem::offset_of;
 
-use super::baseband::dispatch::{Series, Slice};
-use super::baseband::requests::{FineBlock, Heterodyne, Piece, Point};
+use super::baseband::dispatch::Series;
+use super::baseband::requests::{Heterodyne, Piece, Point};
+use super::baseband::tables::Slice;
 use super::chunk::Chunk;
 use super::demodulated::{Arrival, Band, Source};
 use super::list::{ListTemplate, Part, SftState, Split};
@@ -65,16 +66,16 @@ fn structs_match_their_twins() {
     assert_twins!(HETERODYNE, Series: first_sft sfts samples_per_sft);
     assert_twins!(HETERODYNE, Heterodyne: first_sample has_data first_wave);
     assert_twins!(HETERODYNE, WaveSample: re im bin bin_fraction);
-    assert_twins!(GRADIENT, Slice: first first_result samples_per_sft period length is_centred);
+    assert_twins!(GRADIENT, Slice: first first_result samples_per_sft period length extra_bins refinement blocks
+        block_fines);
     assert_twins!(GRADIENT, Rotation: whole rest spin_step slowing sky_step direction);
     assert_twins!(GRADIENT, Segment: slopes first end lists);
     assert_twins!(GRADIENT, Point: rotation first_sample first_segment segments);
     assert_twins!(GRADIENT, Piece: first_sample segment detector);
     assert_twins!(ROWS, Cell: rotation offset plus cross step hertz first_sample first_segment segments channels
-        first_row first_bin);
+        first_row first_bin first_drift statistic);
     assert_twins!(SCAN, Lattice: axes outwards sides);
     assert_twins!(SCAN, Block: corner runs cell lattice);
-    assert_twins!(RANK, FineBlock: cell first_drift first_fine fines first_bin bins refinement extra_bins statistic);
     assert_twins!(PEAKS, Trial: first_block blocks rounds advance factor addend);
     assert_twins!(PACK, Bar: sum peak);
     assert_twins!(SCORE, Scorer: detector_shares line_weights statistics segment_share count_threshold

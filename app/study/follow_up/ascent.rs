@@ -3,7 +3,7 @@
 use super::Follower;
 use super::climb::{Convergence, Peak, Surface};
 use super::region::Region;
-use super::stages::Thresholds;
+use super::stages::{Extent, Thresholds};
 use super::verdict::LEAST_KEPT;
 use crate::engine::baseband::Baseband;
 use crate::engine::list::FStatistic;
@@ -41,13 +41,26 @@ impl Follower<'_> {
         start: Region,
         thresholds: Thresholds,
     ) -> Ascent {
-        let (mut from, mut best) = (start, self.ascent(baseband, start, thresholds, false).await);
+        // A source that is near and fully coherent explains the candidate, and needs no look further out.
+        if self.stages.is_coarse(&start) {
+            let peaks = self.peaks(baseband, start, thresholds, Extent::Near).await;
+            if !peaks.is_empty() {
+                let near = self.summit(baseband, start, peaks).await;
+                if self.has_all_power(&near) && !self.is_far(&near, &start) {
+                    return near;
+                }
+            }
+        }
+        let peaks = self.peaks(baseband, start, thresholds, Extent::Whole).await;
+        let (mut from, mut best) = (start, self.summit(baseband, start, peaks).await);
         for _ in 0..MOST_RESTARTS {
             let is_lost = self.is_lost(&best, thresholds);
             if !is_lost && (self.is_dropped(&best.peaks) || !self.is_far(&best, &from)) {
                 break;
             }
-            let next = self.ascent(baseband, best.top, thresholds, is_lost).await;
+            let extent = if is_lost { Extent::Wide } else { Extent::Whole };
+            let peaks = self.peaks(baseband, best.top, thresholds, extent).await;
+            let next = self.summit(baseband, best.top, peaks).await;
             if next.two_f < LEAST_RISE * best.two_f {
                 break;
             }
@@ -67,27 +80,33 @@ impl Follower<'_> {
             && two_f - 4.0 < LEAST_KEPT * self.stages.excess(&peaks[..1])
     }
 
-    fn is_far(&self, ascent: &Ascent, from: &Region) -> bool {
-        let (first, excess) = (self.stages.first(), self.stages.excess(&ascent.peaks[..1]));
-        let spread = (8.0 * (first.segments.len() - 1) as f64).sqrt();
-        let has_all = first.segments.len() > 1
-            && ascent.two_f > (1.0 - UNCERTAIN[0]) * excess - UNCERTAIN[1] * spread;
-        let on_sky = direction_of(ascent.top.centre.sky) - direction_of(from.centre.sky);
-        (first.metric.length(ascent.peaks[0].offset) > FAR && !has_all)
-            || on_sky.norm() > FAR_ON_SKY
+    fn has_all_power(&self, Ascent { peaks, two_f, .. }: &Ascent) -> bool {
+        let spread = (8.0 * (self.stages.first().segments.len() - 1) as f64).sqrt();
+        let least = (1.0 - UNCERTAIN[0]) * self.stages.excess(&peaks[..1]) - UNCERTAIN[1] * spread;
+        spread > 0.0 && *two_f > least
     }
 
-    async fn ascent(
+    fn is_far(&self, ascent: &Ascent, from: &Region) -> bool {
+        let on_sky = direction_of(ascent.top.centre.sky) - direction_of(from.centre.sky);
+        let by_metric = self.stages.first().metric.length(ascent.peaks[0].offset);
+        (by_metric > FAR && !self.has_all_power(ascent)) || on_sky.norm() > FAR_ON_SKY
+    }
+
+    async fn peaks(
         &self,
         baseband: &mut Baseband<'_>,
         start: Region,
         thresholds: Thresholds,
-        is_wide: bool,
-    ) -> Ascent {
-        let peaks = self
+        extent: Extent,
+    ) -> Vec<Peak> {
+        (self
             .stages
-            .ascend(&mut Surface::new(baseband, start), thresholds, is_wide)
-            .await;
+            .ascend(&mut Surface::new(baseband, start), thresholds, extent))
+        .await
+    }
+
+    /// The exact maximum at the last of `peaks`.
+    async fn summit(&self, baseband: &mut Baseband<'_>, start: Region, peaks: Vec<Peak>) -> Ascent {
         let mut top = start.moved_to(peaks[peaks.len() - 1].offset);
         if !self.is_dropped(&peaks) {
             // Heterodyning again near the coherent peak leaves no approximation.

@@ -15,7 +15,9 @@ use rand::{RngExt, SeedableRng};
 use super::types::Measured;
 use crate::signal::Metric;
 
-const STEPS: usize = 8192;
+/// For amplitudes whose 2F is under `NOISE`, where the posterior is wide and the chain mixes quickly, and for others.
+const STEPS: [usize; 2] = [1024, 8192];
+const NOISE: f64 = 40.0;
 /// The longest step, in standard errors.
 const STRIDE: f64 = 2.0;
 
@@ -49,7 +51,8 @@ pub fn orientation(
     let mut state = parts.map(|(size, phase)| [size.sqrt(), phase]);
     let (best, mut own_misfit) = (parameters(state), 0.0);
     let (mut random, mut moments) = (ChaCha8Rng::seed_from_u64(0), [[0.0; 2]; 3]);
-    for step in 0..STEPS {
+    let steps = STEPS[usize::from(2.0 * misfit(State::default()) > NOISE)];
+    for step in 0..steps {
         let (helicity, mut next) = (step % 2, state);
         for (value, stride) in next[helicity].iter_mut().zip(strides[helicity]) {
             *value += stride * random.random_range(-1.0..1.0);
@@ -66,7 +69,7 @@ pub fn orientation(
         }
     }
     let mut means = [0, 1, 2].map(|at| {
-        let [mean, square] = moments[at].map(|sum| sum / STEPS as f64);
+        let [mean, square] = moments[at].map(|sum| sum / steps as f64);
         Measured {
             value: best[at] + mean,
             error: (square - mean * mean).max(0.0).sqrt(),

@@ -50,6 +50,17 @@ pub struct Thresholds {
     pub coherent: f64,
 }
 
+/// How far from the candidate an ascent first looks.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// One small scan. The ascent goes on only from a peak that is louder than noise.
+    Near,
+    /// As far as a source may lie.
+    Whole,
+    /// At least the largest scan, however fine the search's grid.
+    Wide,
+}
+
 pub struct Stages<'a> {
     /// Its layouts are the stages, shortest segments first.
     pub basebands: Basebands<'a>,
@@ -130,6 +141,11 @@ impl<'a> Stages<'a> {
         lengths.fold(0.0, f64::hypot).max(LEAST_REACH)
     }
 
+    /// Whether looking as far as a source may lie takes several scans.
+    pub fn is_coarse(&self, region: &Region) -> bool {
+        self.reach(region) > WIDEST && self.first().segments.len() > 1
+    }
+
     /// About how many independent coherent templates the follow-ups of a search can end on: those in its
     /// grid's cells, and in a margin around the grid as wide as a scan reaches.
     pub fn trials(&self, region: &Region) -> f64 {
@@ -151,8 +167,12 @@ impl<'a> Stages<'a> {
     ///
     /// A coarse grid's best template may match its source in only some segments, far from the peak.
     /// Shorter segments see that far, and their best points show where to look with longer ones.
-    async fn explore(&self, surface: &mut Surface<'_, '_>, is_wide: bool) -> Vec<Peak> {
-        let reach = (self.reach(&surface.region)).max(if is_wide { WIDEST } else { 0.0 });
+    async fn explore(&self, surface: &mut Surface<'_, '_>, extent: Extent) -> Vec<Peak> {
+        let reach = match extent {
+            Extent::Near => LEAD_RADIUS,
+            Extent::Whole => self.reach(&surface.region),
+            Extent::Wide => self.reach(&surface.region).max(WIDEST),
+        };
         let halvings = ((reach / WIDEST).log2().ceil() as usize).min(self.own);
         let (mut leads, mut found): (Vec<Peak>, _) = (Vec::new(), Vec::new());
         for index in self.own - halvings..=self.own {
@@ -171,15 +191,17 @@ impl<'a> Stages<'a> {
     }
 
     /// The best peak of each reported stage, up to the first that rules a signal out.
-    /// A wide ascent begins with the largest scan, however fine the search's grid.
     pub async fn ascend(
         &self,
         surface: &mut Surface<'_, '_>,
         thresholds: Thresholds,
-        is_wide: bool,
+        extent: Extent,
     ) -> Vec<Peak> {
         let (mut starts, mut best) = (vec![Offset::zeros()], Vec::<Peak>::new());
-        let (mut found, mut promising) = (self.explore(surface, is_wide).await, Vec::new());
+        let (mut found, mut promising) = (self.explore(surface, extent).await, Vec::new());
+        if extent == Extent::Near && found.iter().all(|peak| peak.sum < thresholds.first) {
+            return best;
+        }
         for layout @ Layout { metrics, .. } in self.reported() {
             found.extend(surface.scan(layout, &promising).await);
             let count = if best.is_empty() { BEAM } else { BEAM / 2 };

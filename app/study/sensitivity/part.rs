@@ -21,8 +21,8 @@ use super::spectrum;
 use super::threshold::Criterion;
 use super::types::{BandLimit, BandMark, Losses, SensitivityRequest, Threshold, Trial};
 use crate::Result;
-use crate::engine::Device;
 use crate::engine::list::SftSequence;
+use crate::engine::{Device, overlap};
 use crate::error::StudyError;
 use crate::plan::Stretch;
 use crate::stats::distributions::chi2_threshold;
@@ -225,14 +225,34 @@ impl Loaded<'_> {
         };
 
         let (grid, request) = (&self.searched.plan.grid, self.request);
-        let recoveries = recoveries(
-            self.sequence,
-            grid,
-            self.population,
-            [part.edges[0], part.edges[part.edges.len() - 1]],
-            (count / INJECTIONS_PER_SOURCE).clamp(SOURCES[0], SOURCES[1]),
-            criterion.sum,
-        );
+        let setup = Setup {
+            lines: &request.lines,
+            gains: &self.gains,
+            population: self.population,
+            scoring: criterion.scoring,
+            templates: self.templates,
+        };
+        let evaluator = self.searched.evaluator(device).await?;
+        let analytic = || {
+            recoveries(
+                self.sequence,
+                grid,
+                self.population,
+                [part.edges[0], part.edges[part.edges.len() - 1]],
+                (count / INJECTIONS_PER_SOURCE).clamp(SOURCES[0], SOURCES[1]),
+                criterion.sum,
+            )
+        };
+        let (injector, recoveries) = overlap(
+            async || {
+                let injector = Injector::new(self.searched, &evaluator, setup);
+                // This has a GPU compile and test its kernels.
+                injector.trials(&[], &mut |_| ()).await.map(|_| injector)
+            },
+            analytic,
+        )
+        .await;
+        let injector = injector?;
         let mut campaigns = Vec::new();
         for (at, (band, criterion)) in open.iter_mut().zip(&criteria).enumerate() {
             let [first, end] = [at, at + 1].map(|at| part.numbers.start + count * at / affordable);
@@ -246,15 +266,6 @@ impl Loaded<'_> {
             });
         }
 
-        let setup = Setup {
-            lines: &request.lines,
-            gains: &self.gains,
-            population: self.population,
-            scoring: criterion.scoring,
-            templates: self.templates,
-        };
-        let evaluator = self.searched.evaluator(device).await?;
-        let injector = Injector::new(self.searched, &evaluator, setup);
         let trials = async |orders: &[Order], progress: &mut dyn FnMut(f64)| match self.is_narrow {
             true => self.in_fresh_noise(device, setup, orders, progress).await,
             false => injector.trials(orders, progress).await,

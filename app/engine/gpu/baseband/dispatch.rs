@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use wgpu::Buffer;
 
 use super::requests::{Answers, Kind, Requests};
-use super::tables::{GpuTables, Tables};
+use super::tables::{GpuTables, Slice, Tables};
 use crate::Result;
 use crate::engine::gpu::capacity::Capacity;
 use crate::engine::gpu::commands::{Commands, Owned};
@@ -16,18 +16,6 @@ use crate::engine::profile::Meter;
 
 /// Threads in a workgroup of `heterodyne`.
 const WIDTH: usize = 64;
-
-/// A range of a kernel's tasks, and the shape of all series and rows.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Slice {
-    pub first: u32,
-    pub first_result: u32,
-    pub samples_per_sft: u32,
-    pub period: u32,
-    pub length: u32,
-    pub is_centred: u32,
-}
 
 /// The SFTs that lie in one buffer of bins.
 #[repr(C)]
@@ -66,14 +54,13 @@ impl<'a> Dispatcher<'a> {
 
     pub async fn answer(
         &mut self,
-        mut requests: Requests,
+        requests: &mut Requests,
         waves: Option<&Owned>,
     ) -> Result<Answers> {
         let counts = [
             2 * requests.points.len(),
             2 * requests.pieces.len(),
-            requests.blocks.len(),
-            requests.fine_blocks.len(),
+            requests.blocks.len() + requests.cells.len() * self.tables.slice().blocks as usize,
         ];
         let starts = std::array::from_fn(|kind| counts[..kind].iter().sum());
         let results = self
@@ -81,9 +68,9 @@ impl<'a> Dispatcher<'a> {
             .zeroed::<[f32; 4]>(counts.iter().sum::<usize>().max(1));
         // Buffers must outlive the submission.
         let _held = [
-            self.heterodyne(&requests, waves),
-            self.sums(&requests, &results.0, starts),
-            self.rows(&mut requests, &results.0, starts),
+            self.heterodyne(requests, waves),
+            self.sums(requests, &results.0, starts),
+            self.rows(requests, &results.0, starts),
         ];
         let values = self.commands.download(&results).await?;
         Ok(Answers { values, starts })
@@ -96,16 +83,13 @@ impl<'a> Dispatcher<'a> {
         first_result: usize,
         depth: usize,
     ) {
-        let shared = self.tables.shared;
-        let most = (8 * self.commands.gpu.capacity().largest_slice).min(MOST_WORKGROUPS);
+        let most =
+            (8 * self.commands.gpu.capacity().largest_slice / depth).clamp(1, MOST_WORKGROUPS);
         for first in tasks.clone().step_by(most) {
             let slice = Slice {
                 first: first as u32,
                 first_result: first_result as u32,
-                samples_per_sft: shared.table.per_sft as u32,
-                period: shared.period() as u32,
-                length: shared.length as u32,
-                is_centred: shared.fine_grid.is_some().into(),
+                ..self.tables.slice()
             };
             (self.commands).dispatch(kernel, &slice, [most.min(tasks.end - first), depth, 1]);
         }
@@ -156,7 +140,7 @@ impl<'a> Dispatcher<'a> {
         held
     }
 
-    fn sums(&mut self, requests: &Requests, results: &Buffer, starts: [usize; 4]) -> Vec<Owned> {
+    fn sums(&mut self, requests: &Requests, results: &Buffer, starts: [usize; 3]) -> Vec<Owned> {
         if requests.points.is_empty() && requests.pieces.is_empty() {
             return Vec::new();
         }
@@ -185,14 +169,9 @@ impl<'a> Dispatcher<'a> {
         &mut self,
         requests: &mut Requests,
         results: &Buffer,
-        starts: [usize; 4],
+        starts: [usize; 3],
     ) -> Vec<Owned> {
-        let Requests {
-            cells,
-            blocks,
-            fine_blocks,
-            ..
-        } = requests;
+        let Requests { cells, blocks, .. } = requests;
         if cells.is_empty() {
             return Vec::new();
         }
@@ -212,28 +191,20 @@ impl<'a> Dispatcher<'a> {
             cell_of_row.resize((cell.first_row + cell.segments) as usize, at);
         }
         let mut held = vec![self.table(cells), self.table(&cell_of_row)];
-        let (reader, kind) = match requests.scorer {
+        let reader = match requests.scorer {
             None => {
                 held.extend([self.table(&requests.lattices), self.table(blocks)]);
                 let read = [segments, &held[0], &held[2], &held[3], rows].map(|own| &own.0);
-                (
-                    self.commands
-                        .kernel(shaders::SCAN, "scan", &[], [&read, &[results]]),
-                    Kind::Blocks,
-                )
+                (self.commands).kernel(shaders::SCAN, "scan", &[], [&read, &[results]])
             }
             Some(scorer) => {
-                held.extend([
-                    self.table(&[scorer]),
-                    self.table(&requests.drifts),
-                    self.table(fine_blocks),
-                ]);
-                let read = [&held[2], &held[0], &held[3], &held[4], rows].map(|own| &own.0);
-                (
-                    self.commands
-                        .kernel(shaders::RANK, "rank", &[], [&read, &[results]]),
-                    Kind::FineBlocks,
-                )
+                held.extend([self.table(&[scorer]), self.table(&requests.drifts)]);
+                let read = [&held[2], &held[0], &held[3], rows].map(|own| &own.0);
+                let constants = [(
+                    "DETECTORS",
+                    tables.shared.sequence.data.detectors.len() as f64,
+                )];
+                (self.commands).kernel(shaders::RANK, "rank", &constants, [&read, &[results]])
             }
         };
         let read = [
@@ -258,10 +229,7 @@ impl<'a> Dispatcher<'a> {
                 .get(cell)
                 .map_or(cell_of_row.len(), |own| own.first_row as usize)
         };
-        let first_block = |cell: usize| {
-            blocks.partition_point(|own| (own.cell as usize) < cell)
-                + fine_blocks.partition_point(|own| (own.cell as usize) < cell)
-        };
+        let first_block = |cell| blocks.partition_point(|own| (own.cell as usize) < cell);
         for Range { start, end } in chunks {
             self.dispatch(
                 &writer,
@@ -269,12 +237,11 @@ impl<'a> Dispatcher<'a> {
                 0,
                 tables.shared.period() / slots,
             );
-            self.dispatch(
-                &reader,
-                first_block(start)..first_block(end),
-                starts[kind as usize],
-                1,
-            );
+            let (tasks, depth) = match tables.slice().blocks {
+                0 => (first_block(start)..first_block(end), 1),
+                of_cell => (start..end, of_cell as usize),
+            };
+            self.dispatch(&reader, tasks, starts[Kind::Blocks as usize], depth);
             self.commands.flush();
         }
         held

@@ -4,7 +4,7 @@ pub(super) mod dispatch;
 mod queue;
 pub(super) mod requests;
 mod series;
-mod tables;
+pub(super) mod tables;
 
 use std::cell::RefCell;
 use std::pin::Pin;
@@ -19,8 +19,8 @@ use crate::Result;
 use crate::parallel::{Shareable, current_num_threads};
 use crate::sort::SharedSort;
 
-/// The most tasks that are under way. Each may hold a wave in the host's memory.
-const MOST_TASKS: usize = 768;
+/// The most tasks that are under way, however short their series.
+const MOST_TASKS: usize = 6144;
 /// Tasks for each series between two reports of progress.
 const ROUND: usize = 8;
 

@@ -27,6 +27,7 @@ pub struct Server<'a> {
     queue: &'a Queue<'a>,
     progress: Mutex<Progress>,
     has_answered: Condvar,
+    spare: Mutex<Requests>,
     /// Absent while a thread uses it. A lock cannot be held while waiting for the GPU.
     dispatcher: Mutex<Option<Dispatcher<'a>>>,
 }
@@ -63,9 +64,19 @@ impl<'a> Queue<'a> {
 
     /// It arrives with the next submission.
     pub fn write_wave(&self, first: u32, wave: &[WaveSample]) {
-        let (gpu, bytes) = (self.tables.gpu(), self.places * size_of_val(wave));
-        let waves =
-            (self.waves).get_or_init(|| Owned(buffer(gpu, bytes, wgpu::BufferUsages::STORAGE)));
+        let gpu = self.tables.gpu();
+        let waves = self.waves.get_or_init(|| {
+            let waves = buffer(
+                gpu,
+                self.places * size_of_val(wave),
+                wgpu::BufferUsages::STORAGE,
+            );
+            // wgpu would zero it at its first use, and could then erase what another thread has just written.
+            let mut encoder = gpu.device.create_command_encoder(&Default::default());
+            encoder.clear_buffer(&waves, 0, None);
+            gpu.queue.submit([encoder.finish()]);
+            Owned(waves)
+        });
         let offset = u64::from(first) * size_of::<WaveSample>() as u64;
         (gpu.queue).write_buffer(&waves.0, offset, bytemuck::cast_slice(wave));
     }
@@ -101,6 +112,7 @@ impl<'a> Server<'a> {
             queue,
             progress: Mutex::default(),
             has_answered: Condvar::new(),
+            spare: Mutex::default(),
             dispatcher: Mutex::new(Some(Dispatcher::new(queue.tables, queue.places))),
         }
     }
@@ -116,12 +128,14 @@ impl<'a> Server<'a> {
         };
         let next = Batch {
             number: wanted,
+            requests: std::mem::take(&mut *locked(&self.spare)),
             ..Batch::default()
         };
-        let batch = std::mem::replace(&mut *locked(&self.queue.open), next);
+        let mut batch = std::mem::replace(&mut *locked(&self.queue.open), next);
         let answers = dispatcher
-            .answer(batch.requests, self.queue.waves.get())
+            .answer(&mut batch.requests, self.queue.waves.get())
             .await;
+        *locked(&self.spare) = batch.requests.emptied();
         let mut progress = locked(&self.progress);
         progress.answered = wanted;
         progress.failure = answers.map(|answers| batch.answers.set(answers)).err();

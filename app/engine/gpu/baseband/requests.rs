@@ -34,21 +34,6 @@ pub struct Piece {
     pub detector: u32,
 }
 
-/// Some fine points of one coarse point, at some frequencies.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct FineBlock {
-    pub cell: u32,
-    pub first_drift: u32,
-    pub first_fine: u32,
-    pub fines: u32,
-    pub first_bin: u32,
-    pub bins: u32,
-    pub refinement: [u32; 2],
-    pub extra_bins: u32,
-    pub statistic: u32,
-}
-
 #[derive(Default)]
 pub struct Requests {
     pub templates: Vec<Template>,
@@ -59,9 +44,21 @@ pub struct Requests {
     pub lattices: Vec<Lattice>,
     pub blocks: Vec<Block>,
     pub drifts: Vec<[f32; 2]>,
-    pub fine_blocks: Vec<FineBlock>,
     /// The requests differ only in the statistic that they rank by.
     pub scorer: Option<Scorer>,
+}
+
+impl Requests {
+    /// Keeps the memory of the long lists, which would otherwise grow again while all threads wait.
+    pub fn emptied(mut self) -> Self {
+        self.cells.clear();
+        self.blocks.clear();
+        Self {
+            cells: self.cells,
+            blocks: self.blocks,
+            ..Self::default()
+        }
+    }
 }
 
 /// The kinds of request that have answers.
@@ -69,13 +66,13 @@ pub struct Requests {
 pub enum Kind {
     Points,
     Pieces,
+    /// Of lattices or of a fine grid.
     Blocks,
-    FineBlocks,
 }
 
 #[derive(Default)]
 pub struct Answers {
     pub values: Vec<[f32; 4]>,
     /// Where those of each kind begin.
-    pub starts: [usize; 4],
+    pub starts: [usize; 3],
 }

@@ -3,15 +3,13 @@
 use std::ops::Range;
 
 use super::queue::Queue;
-use super::requests::{FineBlock, Heterodyne, Kind, Piece, Point, Requests};
+use super::requests::{Heterodyne, Kind, Piece, Point, Requests};
 use crate::engine::baseband::tasks::{Cell, Lattice, Rotation, WaveSample};
-use crate::engine::baseband::{BLOCK_POINTS, Block, FineGrid, Layout, Loudest};
+use crate::engine::baseband::{Block, Layout, Loudest};
 use crate::engine::list::RunSums;
 use crate::engine::scoring::Scorer;
 use crate::signal::Template;
 
-/// Fine points that one workgroup goes through.
-const BLOCK_FINES: usize = 8;
 const NO_WAVE: u32 = u32::MAX;
 
 pub struct GpuSeries<'a> {
@@ -110,49 +108,26 @@ impl<'a> GpuSeries<'a> {
     /// Each patch has its cells and its drifts.
     pub async fn rank(
         &self,
-        grid: &FineGrid,
         scorer: &Scorer,
         patches: Vec<(Vec<Cell>, &[[f32; 2]])>,
     ) -> (usize, Loudest) {
-        let (fines, mut of_cell) = (grid.refinement.iter().product(), Vec::new());
-        for first_fine in (0..fines).step_by(BLOCK_FINES) {
-            of_cell.extend(
-                (0..grid.bins)
-                    .step_by(BLOCK_POINTS)
-                    .map(|first_bin| FineBlock {
-                        cell: 0,
-                        first_drift: 0,
-                        first_fine: first_fine as u32,
-                        fines: BLOCK_FINES.min(fines - first_fine) as u32,
-                        first_bin: first_bin as u32,
-                        bins: (grid.bins - first_bin) as u32,
-                        refinement: grid.refinement.map(|count| count as u32),
-                        extra_bins: grid.extra_bins as u32,
-                        statistic: scorer.statistics[0],
-                    }),
-            );
-        }
+        let blocks = self.queue.tables.slice().blocks as usize;
         let add = |all: &mut Requests| {
-            let first = all.fine_blocks.len();
+            let first = all.cells.len();
             all.scorer = Some(*scorer);
             for (cells, drifts) in patches {
                 let first_drift = appended(&mut all.drifts, drifts.iter().copied()).start as u32;
-                for cell in self.add_cells(all, cells).map(|cell| cell as u32) {
-                    (all.fine_blocks).extend(of_cell.iter().map(|&block| FineBlock {
-                        cell,
-                        first_drift,
-                        ..block
-                    }));
+                let added = self.add_cells(all, cells);
+                for cell in &mut all.cells[added] {
+                    (cell.first_drift, cell.statistic) = (first_drift, scorer.statistics[0]);
                 }
             }
-            first..all.fine_blocks.len()
+            first * blocks..all.cells.len() * blocks
         };
         let mut best = (0, Loudest::NONE);
-        for (at, mut own) in (0..).zip(self.queue.ask::<Loudest>(Kind::FineBlocks, add).await) {
+        for (at, own) in (0..).zip(self.queue.ask::<Loudest>(Kind::Blocks, add).await) {
             if own.key() > best.1.key() {
-                own.point += of_cell[at % of_cell.len()].first_fine as f32;
-                own.bin += of_cell[at % of_cell.len()].first_bin as f32;
-                best = (at / of_cell.len(), own);
+                best = (at / blocks, own);
             }
         }
         best

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
+
 use crate::Result;
 use crate::engine::baseband::tasks::Cell;
-use crate::engine::baseband::{Basebands, SCAN_PERIOD};
+use crate::engine::baseband::{BLOCK_POINTS, Basebands, SCAN_PERIOD};
 use crate::engine::gpu::capacity::Capacity;
 use crate::engine::gpu::commands::{Commands, Owned};
 use crate::engine::gpu::device::Gpu;
+use crate::engine::gpu::kernel::MOST_WORKGROUPS;
 use crate::engine::gpu::limits::MEBIBYTE;
 use crate::engine::gpu::list::GpuList;
 use crate::engine::profile::Meter;
@@ -17,6 +20,24 @@ use crate::sort::SharedSort;
 const SERIES_BYTES: u64 = 512 * MEBIBYTE;
 /// The longest transform in workgroup memory.
 const MOST_SLOTS: usize = 1024;
+/// The fewest fine points that one workgroup of `rank` goes through.
+const BLOCK_FINES: usize = 8;
+
+/// A range of a kernel's tasks, and the shape of all series and rows.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Slice {
+    pub first: u32,
+    pub first_result: u32,
+    pub samples_per_sft: u32,
+    pub period: u32,
+    pub length: u32,
+    pub extra_bins: u32,
+    pub refinement: [u32; 2],
+    /// Into which each cell's fine grid is divided; 0 without one.
+    pub blocks: u32,
+    pub block_fines: u32,
+}
 
 /// The bytes that the time series may take. The rows take a quarter as much, or what one cell needs.
 pub fn budget(list: &GpuList) -> u64 {
@@ -100,6 +121,27 @@ pub struct Tables<'a> {
 impl Tables<'_> {
     pub fn gpu(&self) -> &Gpu {
         self.list.gpu
+    }
+
+    pub(super) fn slice(&self) -> Slice {
+        let mut slice = Slice {
+            samples_per_sft: self.shared.table.per_sft as u32,
+            period: self.shared.period() as u32,
+            length: self.shared.length as u32,
+            ..Slice::zeroed()
+        };
+        if let Some(grid) = self.shared.fine_grid {
+            let (fines, across) = (
+                grid.refinement[0] * grid.refinement[1],
+                grid.bins.div_ceil(BLOCK_POINTS),
+            );
+            let block_fines = fines.div_ceil(MOST_WORKGROUPS / across).max(BLOCK_FINES);
+            slice.extra_bins = grid.extra_bins as u32;
+            slice.refinement = grid.refinement.map(|count| count as u32);
+            slice.blocks = (across * fines.div_ceil(block_fines)) as u32;
+            slice.block_fines = block_fines as u32;
+        }
+        slice
     }
 
     /// Gives each cell its rows' place, and returns the cells whose rows fit into the buffer together.
