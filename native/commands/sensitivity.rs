@@ -85,9 +85,9 @@ pub struct Choice {
     /// Sky positions: region (in the cells of the sky grid), points (on its points) or all (anywhere, with the grid's spacing)
     #[arg(long, value_name = "WHERE", default_value = "region", value_parser = sky)]
     sky: SkyChoice,
-    /// Minimum number of templates searched around each signal
-    #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = count(0, 1_000_000_000))]
-    templates: usize,
+    /// Minimum number of templates searched around each signal [default: 1000000, or fewer beside a loud candidate]
+    #[arg(long, value_name = "N", value_parser = count(0, 1_000_000_000))]
+    templates: Option<usize>,
     /// Amplitudes to try [default: chosen around each band's limit]
     #[arg(long, value_name = "H0,...", value_parser = non_negative)]
     h0: Vec<f64>,
@@ -168,7 +168,7 @@ impl Choice {
         let request = SensitivityRequest {
             injections: self.injections,
             band_width: self.band,
-            templates: self.templates as u64,
+            templates: self.templates.map(|count| count as u64),
             sky: self.sky,
             threshold: Threshold {
                 statistic,

@@ -29,8 +29,6 @@ pub(in crate::study) struct Follower<'a> {
     pub(super) stages: Stages<'a>,
     sky_radius: f64,
     false_alarm: f64,
-    /// The sum of 2F that noise may reach in the search.
-    pub(super) loud: f64,
 }
 
 impl<'a> Follower<'a> {
@@ -43,14 +41,12 @@ impl<'a> Follower<'a> {
         let sky_step = SkyGrid::new(&grid.sky).spacing();
         let usual = (SKY_STEPS * sky_step).min(WIDEST_SKY_RADIUS);
         let false_alarm = request.false_alarm.unwrap_or(USUAL_FALSE_ALARM);
-        let dof = 4.0 * searched.data.segments.len() as f64;
         Self {
             searched,
             evaluator,
             stages: Stages::new(evaluator, grid, sky_step),
             sky_radius: request.sky_radius.unwrap_or(usual),
             false_alarm,
-            loud: chi2_threshold(false_alarm / grid.template_count() as f64, dof),
         }
     }
 
@@ -139,11 +135,14 @@ impl<'a> Follower<'a> {
     }
 
     /// What noise may reach in the search and the follow-ups of all its templates.
-    pub(super) fn coherent_threshold(&self, region: &Region) -> f64 {
-        let chance = self.false_alarm / self.stages.trials(region);
-        self.searched.noise_scale
-            * captured_power(self.evaluator.terms)
-            * chi2_threshold(chance, 4.0)
+    pub(super) fn thresholds(&self, region: &Region) -> Thresholds {
+        let scale = self.searched.noise_scale * captured_power(self.evaluator.terms);
+        let [first, coherent] =
+            [self.stages.first(), &self.stages.coherent().metrics].map(|stage| {
+                let chance = self.false_alarm / self.stages.trials(region, stage);
+                scale * chi2_threshold(chance, 4.0 * stage.segments.len() as f64)
+            });
+        Thresholds { first, coherent }
     }
 
     /// The outcome without estimates. `start` holds at the search's reference time.
@@ -154,10 +153,8 @@ impl<'a> Follower<'a> {
         start_two_f: f64,
     ) -> (Followed, Ascent) {
         let region = self.region(start);
-        let (first, coherent) = (self.loud, self.coherent_threshold(&region));
-        let ascent = self
-            .best_ascent(baseband, region, Thresholds { first, coherent })
-            .await;
+        let thresholds = self.thresholds(&region);
+        let ascent = self.best_ascent(baseband, region, thresholds).await;
         let Ascent {
             peaks,
             top,
@@ -176,7 +173,7 @@ impl<'a> Follower<'a> {
             detector_two_f: Vec::from_iter(
                 values.coherent_by_detector().iter().map(FaFb::two_f_if_any),
             ),
-            threshold: coherent,
+            threshold: thresholds.coherent,
             best: top.centre.moved(-self.searched.to_mid_time()).into(),
             ..Followed::default()
         };

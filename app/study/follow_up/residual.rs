@@ -23,7 +23,7 @@ const SCATTER: f64 = 0.025;
 /// A test fails with this probability in Gaussian noise.
 const FALSE_DISMISSAL: f64 = 5e-4;
 /// Under this probability in any test, lines are sought.
-const SUSPECT: f64 = 0.01;
+const SUSPECT: f64 = 0.002;
 /// An orbit's sidebands have at least this share of the candidate's 2F, and this multiple of the noise's mean.
 const SIDEBAND: [f64; 2] = [0.02, 8.0];
 /// So many peaks are tried as a sideband.

@@ -83,8 +83,9 @@ impl Follower<'_> {
         let (Some(first), Some(last)) = (own.stages.first(), own.stages.last()) else {
             return false;
         };
-        let is_loud = own.two_f >= own.threshold || first.two_f * first.segments as f64 > self.loud;
-        last.segments == 1 && is_loud
+        let noise = || self.thresholds(&self.region(own.start.template())).first;
+        last.segments == 1
+            && (own.two_f >= own.threshold || first.two_f * first.segments as f64 > noise())
     }
 
     /// Gives `followed` the verdict that [`Self::veto`] would, if `injected` were in the data.

@@ -146,9 +146,9 @@ impl<'a> Stages<'a> {
         self.reach(region) > WIDEST && self.first().segments.len() > 1
     }
 
-    /// About how many independent coherent templates the follow-ups of a search can end on: those in its
+    /// About how many independent templates of `stage` the follow-ups of a search can end on: those in its
     /// grid's cells, and in a margin around the grid as wide as a scan reaches.
-    pub fn trials(&self, region: &Region) -> f64 {
+    pub fn trials(&self, region: &Region, stage: &SegmentMetrics) -> f64 {
         let orders = (0..4).filter(|&order| region.free[order]);
         let heights = self.first().metric.heights(&region.spin_steps());
         let in_spin = orders.zip(heights).map(|(order, height)| {
@@ -157,8 +157,7 @@ impl<'a> Stages<'a> {
         });
         let sky_side = self.sky_step + 2.0 * region.sky_radius / self.sky_count.sqrt();
         let on_sky = (region.sky_steps(region.centre.sky).into_iter()).map(|step| step * sky_side);
-        let sides =
-            (self.coherent().metrics.metric).heights(&Vec::from_iter(in_spin.chain(on_sky)));
+        let sides = (stage.metric).heights(&Vec::from_iter(in_spin.chain(on_sky)));
         let cells = sides.iter().map(|side| (side / INDEPENDENT).max(1.0));
         self.templates * cells.product::<f64>()
     }

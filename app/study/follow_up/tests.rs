@@ -106,7 +106,11 @@ fn the_loudest_of_noise_is_not_confirmed() {
     let scene = Scene::new(0.0, "");
     let followed = follow(&scene, toplist(&scene));
     assert_eq!(followed.len(), 100);
-    assert!(followed.iter().all(|own| own.verdict != Verdict::Confirmed));
+    assert!(
+        followed
+            .iter()
+            .all(|own| matches!(own.verdict, Verdict::Inconclusive | Verdict::Rejected))
+    );
 }
 
 /// The threshold for the scene's source, after each of two changes to the search's grid.
@@ -118,7 +122,9 @@ fn thresholds(request: FollowUpRequest, change: impl Fn(&mut crate::Grid, usize)
         change(&mut searched.plan.grid, at);
         let evaluator = pollster::block_on(searched.evaluator(&Device::Cpu)).unwrap();
         let follower = Follower::new(&searched, &evaluator, &request);
-        follower.coherent_threshold(&follower.region(Template::new(SKY, SPIN)))
+        follower
+            .thresholds(&follower.region(Template::new(SKY, SPIN)))
+            .coherent
     })
 }
 
@@ -149,7 +155,7 @@ fn random_signals_are_confirmed_and_their_errors_are_of_the_right_size() {
     let quiet = Scene::new(0.0, "");
     let request = SensitivityRequest {
         injections: Some(24),
-        templates: 0,
+        templates: Some(0),
         sky: SkyChoice::All,
         strains: vec![1.8e-25],
         ..Default::default()

@@ -15,7 +15,7 @@ impl Follower<'_> {
     pub(in crate::study) fn typical_threshold(&self) -> f64 {
         let grid = &self.searched.plan.grid;
         let template = Template::new(grid.sky[grid.sky.len() / 3], grid.origin);
-        self.coherent_threshold(&self.region(template))
+        self.thresholds(&self.region(template)).coherent
     }
 
     /// A detector that alone gives more than all together, and its 2F.

@@ -31,6 +31,7 @@ use crate::study::{Measured, Searched, USUAL_FALSE_ALARM, WholeSearch};
 /// Sources that the analytic estimate averages over: one for so many injections, and the fewest and the most.
 const INJECTIONS_PER_SOURCE: usize = 6;
 const SOURCES: [usize; 2] = [10, 64];
+const USUAL_TEMPLATES: u64 = 1_000_000;
 /// Injections that meet the same noise in a very narrow search.
 const PER_REALISATION: usize = 8;
 /// The factor by which a limit may lie beyond amplitudes that were not given.
@@ -121,7 +122,7 @@ impl Part {
             ),
             population,
             responses: Responses::new(sequence, population, [low, high]),
-            templates: request.templates,
+            templates: request.templates.unwrap_or(USUAL_TEMPLATES),
             is_narrow: whole.job.spec.grid.frequency.width.abs() < narrowest(whole),
         };
 
@@ -135,7 +136,7 @@ impl Part {
         }
         // A wide neighbourhood would often hold an outlier, which would then stand in for the injection.
         if (self.listed.iter()).any(|own| !own.rows.is_empty() || !lines.is_empty()) {
-            loaded.templates = 0;
+            loaded.templates = request.templates.unwrap_or(0);
         }
         let exclusion = Exclusion {
             shifts: loaded.responses.shifts(grid),

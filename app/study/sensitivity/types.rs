@@ -49,7 +49,8 @@ pub struct SensitivityRequest<'a> {
     /// The width in Hz of the bands that get a limit each. The default follows the toplist's sub-bands.
     pub band_width: Option<f64>,
     /// The least templates searched around each signal, as far as the grid has them nearby.
-    pub templates: u64,
+    /// By default a million, or the fewest in a stretch with a loud candidate or a line.
+    pub templates: Option<u64>,
     /// Where they are.
     pub sky: SkyChoice,
     /// When one is found.
@@ -72,7 +73,7 @@ impl Default for SensitivityRequest<'_> {
         Self {
             injections: None,
             band_width: None,
-            templates: 1_000_000,
+            templates: None,
             sky: SkyChoice::default(),
             threshold: Threshold::default(),
             result: None,

@@ -9,7 +9,10 @@ pub(super) mod tables;
 use std::cell::RefCell;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::task::{Context, Waker};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use self::queue::{Queue, Server};
 pub use self::series::GpuSeries;
@@ -23,6 +26,7 @@ use crate::sort::SharedSort;
 const MOST_TASKS: usize = 6144;
 /// Tasks for each series between two reports of progress.
 const ROUND: usize = 8;
+const LONGEST_IDLE: Duration = Duration::from_millis(3);
 
 /// Does `task` for each index below `count`. `progress` gets the fraction that is done.
 pub async fn in_batches<T: Send>(
@@ -59,7 +63,7 @@ pub async fn in_batches<T: Send>(
             let running = (thread..places)
                 .step_by(threads)
                 .map(|place| Box::pin(work(place)) as Running);
-            run(running.collect(), &server).await?;
+            run(running.collect(), &server, threads == 1).await?;
             Ok(outcomes.into_inner())
         };
         let by_thread = in_parallel(threads, &mut |_| (), thread).await?;
@@ -73,15 +77,24 @@ pub async fn in_batches<T: Send>(
 
 type Running<'a> = Pin<Box<dyn Future<Output = ()> + 'a>>;
 
-/// Takes each task to its next request, has the GPU answer them all, and so on until all have ended.
-async fn run(mut running: Vec<Running<'_>>, server: &Server<'_>) -> Result<()> {
+/// Takes each task to its next request, has the GPU answer them, and so on until all have ended.
+/// If other threads go on preparing, it does not leave the GPU idle while it prepares its own.
+async fn run(mut running: Vec<Running<'_>>, server: &Server<'_>, is_alone: bool) -> Result<()> {
     loop {
-        running.retain_mut(|task| {
-            (task.as_mut().poll(&mut Context::from_waker(Waker::noop()))).is_pending()
-        });
+        let (seen, mut since, mut at) = (server.answered(), Instant::now(), 0);
+        while let Some(task) = running.get_mut(at) {
+            match task.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                Poll::Ready(()) => drop(running.swap_remove(at)),
+                Poll::Pending => at += 1,
+            }
+            if !is_alone && since.elapsed() > LONGEST_IDLE {
+                server.serve_if_idle().await?;
+                since = Instant::now();
+            }
+        }
         if running.is_empty() {
             return Ok(());
         }
-        server.serve().await?;
+        server.serve(seen).await?;
     }
 }

@@ -34,8 +34,6 @@ pub struct Server<'a> {
 
 #[derive(Default)]
 struct Batch {
-    number: u64,
-    is_used: bool,
     requests: Requests,
     answers: Arc<OnceLock<Answers>>,
 }
@@ -83,7 +81,6 @@ impl<'a> Queue<'a> {
 
     pub fn add<T>(&self, add: impl FnOnce(&mut Requests) -> T) -> (T, Arc<OnceLock<Answers>>) {
         let mut open = locked(&self.open);
-        open.is_used = true;
         (add(&mut open.requests), Arc::clone(&open.answers))
     }
 
@@ -117,18 +114,46 @@ impl<'a> Server<'a> {
         }
     }
 
-    /// Returns when all requests so far have their answers.
-    pub async fn serve(&self) -> Result<()> {
-        let wanted = {
-            let open = locked(&self.queue.open);
-            open.number + u64::from(open.is_used)
-        };
-        let Some(mut dispatcher) = self.wait_for_turn(wanted)? else {
-            return Ok(());
-        };
+    /// The number of batches that have their answers.
+    pub fn answered(&self) -> u64 {
+        locked(&self.progress).answered
+    }
+
+    /// Has the open batch answered, unless the GPU is busy with another.
+    pub async fn serve_if_idle(&self) -> Result<()> {
+        let dispatcher = locked(&self.dispatcher).take();
+        match dispatcher {
+            Some(dispatcher) => self.answer(dispatcher).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Returns when more than `seen` batches have their answers.
+    pub async fn serve(&self, seen: u64) -> Result<()> {
+        match self.wait_for_turn(seen)? {
+            Some(dispatcher) => self.answer(dispatcher).await,
+            None => Ok(()),
+        }
+    }
+
+    /// `None` if another thread has had a batch answered meanwhile. A lone thread never waits.
+    fn wait_for_turn(&self, seen: u64) -> Result<Option<Dispatcher<'a>>> {
+        let mut progress = locked(&self.progress);
+        loop {
+            progress.failure.clone().map_or(Ok(()), Err)?;
+            if progress.answered > seen {
+                return Ok(None);
+            } else if let Some(dispatcher) = locked(&self.dispatcher).take() {
+                return Ok(Some(dispatcher));
+            }
+            progress = self.has_answered.wait(progress).expect("no holder panics");
+        }
+    }
+
+    async fn answer(&self, mut dispatcher: Dispatcher<'a>) -> Result<()> {
+        let requests = std::mem::take(&mut *locked(&self.spare));
         let next = Batch {
-            number: wanted,
-            requests: std::mem::take(&mut *locked(&self.spare)),
+            requests,
             ..Batch::default()
         };
         let mut batch = std::mem::replace(&mut *locked(&self.queue.open), next);
@@ -137,24 +162,12 @@ impl<'a> Server<'a> {
             .await;
         *locked(&self.spare) = batch.requests.emptied();
         let mut progress = locked(&self.progress);
-        progress.answered = wanted;
-        progress.failure = answers.map(|answers| batch.answers.set(answers)).err();
+        progress.answered += 1;
+        if let Err(error) = answers.map(|answers| batch.answers.set(answers)) {
+            progress.failure = Some(error);
+        }
         *locked(&self.dispatcher) = Some(dispatcher);
         self.has_answered.notify_all();
         progress.failure.clone().map_or(Ok(()), Err)
-    }
-
-    /// `None` if other threads have had `wanted` batches answered meanwhile. A lone thread never waits.
-    fn wait_for_turn(&self, wanted: u64) -> Result<Option<Dispatcher<'a>>> {
-        let mut progress = locked(&self.progress);
-        loop {
-            progress.failure.clone().map_or(Ok(()), Err)?;
-            if progress.answered >= wanted {
-                return Ok(None);
-            } else if let Some(dispatcher) = locked(&self.dispatcher).take() {
-                return Ok(Some(dispatcher));
-            }
-            progress = self.has_answered.wait(progress).expect("no holder panics");
-        }
     }
 }
