@@ -97,6 +97,11 @@ impl Study<'_> {
                 &String::from_iter(inputs),
             );
         }
+        // A rerun recognises its own report by these lines.
+        document.folded(
+            "This report’s header",
+            &self.clustering.provenance.lines().join("\n"),
+        );
         document.folded("The result file’s header", &header.join("\n"));
     }
 }

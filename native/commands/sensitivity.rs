@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use chirpless::Statistic;
 use chirpless::internal::data::lines::LineList;
 use chirpless::internal::formats::{Recorder, ResultTable};
@@ -85,9 +85,9 @@ pub struct Choice {
     /// Sky positions: region (in the cells of the sky grid), points (on its points) or all (anywhere, with the grid's spacing)
     #[arg(long, value_name = "WHERE", default_value = "region", value_parser = sky)]
     sky: SkyChoice,
-    /// Minimum number of templates searched around each signal [default: 1000000, or fewer beside a loud candidate]
-    #[arg(long, value_name = "N", value_parser = count(0, 1_000_000_000))]
-    templates: Option<usize>,
+    /// Minimum number of templates searched around each signal
+    #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = count(0, 1_000_000_000))]
+    templates: usize,
     /// Amplitudes to try [default: chosen around each band's limit]
     #[arg(long, value_name = "H0,...", value_parser = non_negative)]
     h0: Vec<f64>,
@@ -154,10 +154,10 @@ impl Choice {
             .filter(|_| !line.options.given("SortToplist"))
         {
             let recorded = recorded_options(name, table, &study.inputs)?;
-            let [start, width] = ["Freq", "FreqBand"].map(|flag| recorded.real(flag));
-            let (start, width) = start
-                .zip(width)
-                .with_context(|| format!("{name} does not record its band"))?;
+            let start = recorded
+                .real("Freq")
+                .unwrap_or(study.config.spec().grid.frequency.start);
+            let width = recorded.real("FreqBand").unwrap_or(0.0);
             result = Some(SearchResult {
                 table,
                 band: [start + width.min(0.0), start + width.max(0.0)],
@@ -168,7 +168,7 @@ impl Choice {
         let request = SensitivityRequest {
             injections: self.injections,
             band_width: self.band,
-            templates: self.templates.map(|count| count as u64),
+            templates: self.templates as u64,
             sky: self.sky,
             threshold: Threshold {
                 statistic,

@@ -267,7 +267,7 @@ fn warn_about_size(size: Size, campaign: &Campaign) {
             warning!("there are {made} units, as each band needs one{wider}");
         }
         (Size::Count(wanted), made) if made < wanted => {
-            warning!("there are only {made} units, as {reason} more");
+            warning!("there are only {made} unit(s), as {reason} more");
         }
         (Size::Seconds(wanted), _) if exceeds(1.5 * wanted) => {
             warning!("units take longer than --unitTime, as {reason} shorter ones");

@@ -211,7 +211,8 @@ impl Challenge {
         format!("--injectionSources={}", sources.join(","))
     }
 
-    fn run(&mut self) -> FollowUp {
+    /// Writes the plan, and gives its limit.
+    fn plan(&self) -> f64 {
         self.simulate("");
         let (seconds, sky) = self.target.map_or((8, String::new()), |[alpha, delta]| {
             (3, format!("--Alpha={alpha} --Delta={delta} --f1dot=-1e-9"))
@@ -228,7 +229,26 @@ impl Challenge {
             .into_iter()
             .find_map(|factor| plan(factor * seconds))
             .unwrap();
-        let sources = self.sources(proposal.h0.unwrap());
+        proposal.h0.unwrap()
+    }
+
+    /// What `plan` gave for seed 1 on one machine. It depends on timing, and a test must not.
+    fn recorded_plan(&self) -> f64 {
+        let [alpha, delta] = self.target.unwrap();
+        let flags = format!(
+            "DataFiles1=*.sft skyRegion=({alpha},{delta}) Freq=60 dFreq=4.32e-7 FreqBand=0.35 f1dot=-1e-9 \
+             df1dot=2.4963e-12 f1dotBand=1e-9 nCand1=14 printCand1=TRUE segmentList=plan-segments.txt \
+             recalcToplistStats=TRUE computeBSGL=TRUE Fstar0sc=23 oLGX=0.001,0.001 SortToplist=2 \
+             FstatMethod=ResampBest toplistBand=0.005 device=cpu"
+        );
+        self.scene.write("plan.cfg", flags.replace(' ', "\n"));
+        self.scene
+            .write("plan-segments.txt", "1370000000 1370864000\n");
+        1.495e-25
+    }
+
+    fn run(&mut self, limit: f64) -> FollowUp {
+        let sources = self.sources(limit);
         println!("seed {} has {sources}", self.seed);
         self.simulate(&sources);
         for step in [
@@ -298,13 +318,17 @@ fn described(own: &Followed) -> String {
     )
 }
 
-/// `CHIRPLESS_CHALLENGES=3,4,5` runs those seeds. From 100 on, the data are four times as long.
+/// `CHIRPLESS_CHALLENGES=3,4,5` plans and runs those seeds. From 100 on, the data are four times as long.
 #[test]
 fn each_source_is_stated_once_and_no_line_or_noise_is() {
-    let seeds = std::env::var("CHIRPLESS_CHALLENGES").unwrap_or("1".into());
-    let faults = seeds.split(',').flat_map(|seed| {
+    let seeds = std::env::var("CHIRPLESS_CHALLENGES").ok();
+    let faults = seeds.as_deref().unwrap_or("1").split(',').flat_map(|seed| {
         let mut challenge = Challenge::new(seed.parse().unwrap());
-        let outcome = challenge.run();
+        let limit = match seeds {
+            Some(_) => challenge.plan(),
+            None => challenge.recorded_plan(),
+        };
+        let outcome = challenge.run(limit);
         challenge.faults(&outcome)
     });
     let faults = Vec::from_iter(faults).join("\n");

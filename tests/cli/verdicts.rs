@@ -142,3 +142,36 @@ fn a_wide_band_is_planned_as_a_campaign_that_split_takes() {
             .contains("498 band(s) from 51 to 549 Hz")
     );
 }
+
+#[test]
+fn loud_signals_survive_a_very_coarse_sky_grid() {
+    let scene = Scene::empty();
+    succeed(&mut scene.command(
+        "simulate --IFOs=H1,L1 --sqrtSX=4e-24,7e-24 --fmin=59.9 --Band=0.25 --startTime=1370000000 --duration=518400 \
+         --randSeed=8 --outSFTdir=.",
+    ));
+    let limit: Sensitivity = json(&mut scene.command(
+        "sensitivity --DataFiles1=*.sft --tStack=259200 --nStacksMax=2 --skyRegion=allsky --gridType1=1 --dAlpha=0.54 \
+         --dDelta=0.54 --Freq=60 --FreqBand=0.05 --dFreq=2e-6 --f1dot=-1e-9 --f1dotBand=1.1e-9 --df1dot=5e-11 \
+         --gammaRefine=9 --h0=5e-25 --injections=100 --templates=0 --device=cpu",
+    ));
+    let lost = Vec::from_iter(
+        limit
+            .trials
+            .iter()
+            .filter(|own| own.value > limit.threshold.unwrap() && !own.found),
+    );
+    let found = limit.trials.iter().filter(|own| own.found).count();
+    assert!(found > 90 && lost.len() <= 2, "{found} {lost:?}");
+}
+
+#[test]
+fn a_search_without_a_band_gets_a_limit() {
+    let scene = Scene::new("");
+    succeed(&mut scene.command(
+        "search --DataFiles1=*.sft --skyRegion=(1,0.5) --Freq=50.003 --tStack=172800 --fnameout=one --device=cpu",
+    ));
+    let limit: Sensitivity =
+        json(&mut scene.command("sensitivity one --injections=100 --device=cpu"));
+    assert!(limit.upper_limit.is_some(), "{:?}", limit.bands);
+}

@@ -236,7 +236,9 @@ fn missed_by_all_others(trace: &Trace, clear: &[bool]) -> Option<String> {
     let ((name, best), others) = powers.split_last()?;
     let is_missed = |seen: &DetectorPower| {
         let expected = seen.expected(best);
+        // A template far from a source on the sky can suit one detector much better, but the others still see something.
         seen.power < SHARE_OF_EXPECTED * expected
+            && chi2_tail(seen.dof + seen.power, seen.dof) > CHANCE_OF_MISS
             && noncentral_chi2_tail(seen.dof + seen.power, seen.dof, expected)
                 > 1.0 - CHANCE_OF_MISS
     };

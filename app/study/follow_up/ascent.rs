@@ -1,5 +1,7 @@
 //! From a candidate to its coherent peak, with restarts where one ascent is not enough.
 
+use std::f64::consts::TAU;
+
 use super::Follower;
 use super::climb::{Convergence, Peak, Surface};
 use super::region::Region;
@@ -7,7 +9,7 @@ use super::stages::{Extent, Thresholds};
 use super::verdict::LEAST_KEPT;
 use crate::engine::baseband::Baseband;
 use crate::engine::list::FStatistic;
-use crate::signal::{Offset, direction_of};
+use crate::signal::{Offset, direction_of, sky_offset, tangents};
 
 /// A peak this far from its start, by the search's metric, may be the flank of one that was out of reach.
 pub const FAR: f64 = 3.0;
@@ -15,6 +17,9 @@ pub const FAR: f64 = 3.0;
 const UNCERTAIN: [f64; 2] = [0.05, 3.0];
 /// As far on the sky, in radians, where the start's antenna patterns no longer hold.
 const FAR_ON_SKY: f64 = 0.05;
+/// Beyond the largest sky radius, a source is sought from so many places, this far away in radians.
+const RING: u32 = 6;
+const RING_RADIUS: f64 = 0.4;
 const MOST_RESTARTS: usize = 4;
 /// A restart that raises 2F by less than this factor has found the same peak.
 const LEAST_RISE: f64 = 1.02;
@@ -36,6 +41,25 @@ pub struct Ascent {
 
 impl Follower<'_> {
     pub(super) async fn best_ascent(
+        &self,
+        baseband: &mut Baseband<'_>,
+        start: Region,
+        thresholds: Thresholds,
+    ) -> Ascent {
+        let mut best = self.ascent(baseband, start, thresholds).await;
+        let is_loud = best.peaks[0].sum > thresholds.first || best.two_f > thresholds.coherent;
+        if self.is_radius_capped && is_loud && !self.has_all_power(&best) {
+            for beside in self.ring(start) {
+                let next = self.ascent(baseband, beside, thresholds).await;
+                if next.two_f > LEAST_RISE * best.two_f {
+                    best = next;
+                }
+            }
+        }
+        best
+    }
+
+    async fn ascent(
         &self,
         baseband: &mut Baseband<'_>,
         start: Region,
@@ -67,6 +91,19 @@ impl Follower<'_> {
             (from, best) = (best.top, next);
         }
         best
+    }
+
+    /// Centred on each of some places around `start`, with the spins that best make up for the move.
+    fn ring(&self, start: Region) -> impl Iterator<Item = Region> {
+        let (metric, sky) = (&self.stages.first().metric, start.centre.sky);
+        let (spins, [east, north]) = (metric.orthonormal(&start.spin_steps()), tangents(sky));
+        (0..RING).map(move |at| {
+            let (sin, cos) = (TAU * f64::from(at) / f64::from(RING)).sin_cos();
+            let aside = (east * cos + north * sin) * RING_RADIUS.sin();
+            let step = (aside + direction_of(sky) * (RING_RADIUS.cos() - 1.0))
+                * start.centre.spin.frequency();
+            start.moved_to(metric.orthogonal(sky_offset(step), &spins))
+        })
     }
 
     /// Whether the ascent ended before full coherence.

@@ -28,6 +28,8 @@ pub(in crate::study) struct Follower<'a> {
     pub(super) evaluator: &'a Evaluator<'a>,
     pub(super) stages: Stages<'a>,
     sky_radius: f64,
+    /// Whether a source may lie beyond that, because the sky grid is so coarse.
+    pub(super) is_radius_capped: bool,
     false_alarm: f64,
 }
 
@@ -46,6 +48,7 @@ impl<'a> Follower<'a> {
             evaluator,
             stages: Stages::new(evaluator, grid, sky_step),
             sky_radius: request.sky_radius.unwrap_or(usual),
+            is_radius_capped: request.sky_radius.is_none() && 2.0 * sky_step > WIDEST_SKY_RADIUS,
             false_alarm,
         }
     }

@@ -155,7 +155,7 @@ fn random_signals_are_confirmed_and_their_errors_are_of_the_right_size() {
     let quiet = Scene::new(0.0, "");
     let request = SensitivityRequest {
         injections: Some(24),
-        templates: Some(0),
+        templates: 0,
         sky: SkyChoice::All,
         strains: vec![1.8e-25],
         ..Default::default()

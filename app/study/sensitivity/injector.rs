@@ -77,10 +77,42 @@ impl<'a> Injector<'a> {
         orders: &[Order],
         progress: &mut dyn FnMut(f64),
     ) -> Result<Vec<Trial>> {
+        let mut trials = self
+            .through(&self.search, &Vec::from_iter(orders), progress)
+            .await?;
+        // A real toplist holds more than a signal's loudest template, which may lie far off or be something else's.
+        let lost = (0..trials.len())
+            .filter(|&at| trials[at].lost_at.is_some_and(|own| own != Stage::Toplist));
+        let lost = Vec::from_iter(lost);
+        if !lost.is_empty() && self.setup.templates > 0 {
+            let nearest = LocalSearch::new(
+                &self.evaluator.sequence,
+                self.terms,
+                &self.searched.plan.grid,
+                0,
+            );
+            let orders = Vec::from_iter(lost.iter().map(|&at| &orders[at]));
+            for (at, again) in lost
+                .into_iter()
+                .zip(self.through(&nearest, &orders, &mut |_| ()).await?)
+            {
+                trials[at] = again;
+            }
+        }
+        Ok(trials)
+    }
+
+    /// Follows each signal from its loudest template in `local`.
+    async fn through(
+        &self,
+        local: &LocalSearch<'_>,
+        orders: &[&Order],
+        progress: &mut dyn FnMut(f64),
+    ) -> Result<Vec<Trial>> {
         let search =
-            async |at, baseband: &mut Baseband| self.search_for(baseband, &orders[at]).await;
+            async |at, baseband: &mut Baseband| self.search_for(local, baseband, orders[at]).await;
         let on_search = &mut |share| progress(SEARCH_SHARE * share);
-        let found = (self.search.basebands)
+        let found = (local.basebands)
             .each(self.evaluator, orders.len(), on_search, search)
             .await?;
         let (sources, mut trials): (Vec<Source>, Vec<Trial>) = found.into_iter().unzip();
@@ -121,19 +153,23 @@ impl<'a> Injector<'a> {
     }
 
     /// The trial as far as the toplist.
-    async fn search_for(&self, baseband: &mut Baseband<'_>, order: &Order) -> (Source, Trial) {
+    async fn search_for(
+        &self,
+        local: &LocalSearch<'_>,
+        baseband: &mut Baseband<'_>,
+        order: &Order,
+    ) -> (Source, Trial) {
         let (source, scoring) = (
             self.setup.population.source(order.number, order.band),
             self.setup.scoring,
         );
-        let (template @ Template { sky, spin }, around) =
-            (source.template, self.search.around(&source));
+        let (template @ Template { sky, spin }, around) = (source.template, local.around(&source));
         let (wave, matrix) = self.wave(&source, order.h0, self.terms);
         let present: f64 = wave.iter().map(|(_, value)| 2.0 * value.norm_sqr()).sum();
         let statistic = Statistic::TwoF;
         baseband.inject(&{ wave });
         baseband.heterodyne(template, false);
-        let (_, alone) = (self.search.loudest(
+        let (_, alone) = (local.loudest(
             baseband,
             &around,
             Scoring {
@@ -143,7 +179,7 @@ impl<'a> Injector<'a> {
         ))
         .await;
         baseband.heterodyne(template, true);
-        let (loudest, best) = self.search.loudest(baseband, &around, scoring).await;
+        let (loudest, best) = local.loudest(baseband, &around, scoring).await;
 
         let (grid, found) = (
             &self.searched.plan.grid,

@@ -48,6 +48,11 @@ pub async fn set_thresholds(
         clusters.push(own);
     }
     if !unjudged.candidates.is_empty() {
+        // They may be side peaks of these.
+        let sources = verdicts
+            .iter()
+            .filter(|own| own.verdict == Verdict::Confirmed);
+        unjudged.candidates.extend(sources.map(|own| own.start));
         let followed = whole.follow_up(&unjudged, &mut |_| ()).await?;
         verdicts.extend(followed.candidates.iter().map(Judged::from));
     }

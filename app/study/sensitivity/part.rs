@@ -31,7 +31,6 @@ use crate::study::{Measured, Searched, USUAL_FALSE_ALARM, WholeSearch};
 /// Sources that the analytic estimate averages over: one for so many injections, and the fewest and the most.
 const INJECTIONS_PER_SOURCE: usize = 6;
 const SOURCES: [usize; 2] = [10, 64];
-const USUAL_TEMPLATES: u64 = 1_000_000;
 /// Injections that meet the same noise in a very narrow search.
 const PER_REALISATION: usize = 8;
 /// The factor by which a limit may lie beyond amplitudes that were not given.
@@ -67,8 +66,6 @@ struct Loaded<'a> {
     gains: Gains,
     population: &'a Population<'a>,
     responses: Responses<'a>,
-    /// The templates to search around an injection.
-    templates: u64,
     /// Whether the search has too few frequencies for its injections to meet different noise.
     is_narrow: bool,
 }
@@ -111,7 +108,7 @@ impl Part {
             .outline
             .catalogue
             .cleaned(data.kept, whole.job.files)?;
-        let mut loaded = Loaded {
+        let loaded = Loaded {
             request,
             searched,
             sequence,
@@ -122,7 +119,6 @@ impl Part {
             ),
             population,
             responses: Responses::new(sequence, population, [low, high]),
-            templates: request.templates.unwrap_or(USUAL_TEMPLATES),
             is_narrow: whole.job.spec.grid.frequency.width.abs() < narrowest(whole),
         };
 
@@ -133,10 +129,6 @@ impl Part {
                 .for_each(|band| band.threshold = Some(threshold));
         } else {
             outliers::set_thresholds(&mut bands, &self.listed, (whole, searched), request).await?;
-        }
-        // A wide neighbourhood would often hold an outlier, which would then stand in for the injection.
-        if (self.listed.iter()).any(|own| !own.rows.is_empty() || !lines.is_empty()) {
-            loaded.templates = request.templates.unwrap_or(0);
         }
         let exclusion = Exclusion {
             shifts: loaded.responses.shifts(grid),
@@ -231,7 +223,7 @@ impl Loaded<'_> {
             gains: &self.gains,
             population: self.population,
             scoring: criterion.scoring,
-            templates: self.templates,
+            templates: request.templates,
         };
         let evaluator = self.searched.evaluator(device).await?;
         let analytic = || {

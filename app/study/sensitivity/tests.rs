@@ -47,7 +47,7 @@ fn a_gpu_gives_the_same_trials() {
     );
     let request = SensitivityRequest {
         injections: Some(10),
-        templates: Some(0),
+        templates: 0,
         strains: vec![3e-25],
         ..Default::default()
     };
@@ -69,7 +69,7 @@ fn a_gpu_gives_the_same_trials() {
 fn the_upper_limit_is_near_the_analytic_one() {
     let mut request = SensitivityRequest {
         injections: Some(400),
-        templates: Some(0),
+        templates: 0,
         sky: SkyChoice::All,
         ..Default::default()
     };
@@ -111,7 +111,7 @@ fn the_upper_limit_is_near_the_analytic_one() {
 fn amplitudes_that_miss_the_limit_give_none() {
     let request = SensitivityRequest {
         injections: Some(20),
-        templates: Some(0),
+        templates: 0,
         strains: vec![1e-27, 2e-27],
         ..Default::default()
     };

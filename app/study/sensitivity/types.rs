@@ -49,8 +49,7 @@ pub struct SensitivityRequest<'a> {
     /// The width in Hz of the bands that get a limit each. The default follows the toplist's sub-bands.
     pub band_width: Option<f64>,
     /// The least templates searched around each signal, as far as the grid has them nearby.
-    /// By default a million, or the fewest in a stretch with a loud candidate or a line.
-    pub templates: Option<u64>,
+    pub templates: u64,
     /// Where they are.
     pub sky: SkyChoice,
     /// When one is found.
@@ -73,7 +72,7 @@ impl Default for SensitivityRequest<'_> {
         Self {
             injections: None,
             band_width: None,
-            templates: None,
+            templates: 1_000_000,
             sky: SkyChoice::default(),
             threshold: Threshold::default(),
             result: None,
