@@ -20,6 +20,8 @@ const FAR_ON_SKY: f64 = 0.05;
 /// Beyond the largest sky radius, a source is sought from so many places, this far away in radians.
 const RING: u32 = 6;
 const RING_RADIUS: f64 = 0.4;
+/// That is done if the coherent 2F has this share of the threshold, which few noise candidates do.
+const PROMISING: f64 = 0.75;
 const MOST_RESTARTS: usize = 4;
 /// A restart that raises 2F by less than this factor has found the same peak.
 const LEAST_RISE: f64 = 1.02;
@@ -47,12 +49,17 @@ impl Follower<'_> {
         thresholds: Thresholds,
     ) -> Ascent {
         let mut best = self.ascent(baseband, start, thresholds).await;
-        let is_loud = best.peaks[0].sum > thresholds.first || best.two_f > thresholds.coherent;
+        let is_loud =
+            best.peaks[0].sum > thresholds.first || best.two_f > PROMISING * thresholds.coherent;
         if self.is_radius_capped && is_loud && !self.has_all_power(&best) {
-            for beside in self.ring(start) {
-                let next = self.ascent(baseband, beside, thresholds).await;
+            for centre in [start].into_iter().chain(self.ring(start)) {
+                let peaks = self.peaks(baseband, centre, thresholds, Extent::Wide).await;
+                let next = self.summit(baseband, centre, peaks).await;
                 if next.two_f > LEAST_RISE * best.two_f {
                     best = next;
+                }
+                if self.has_all_power(&best) {
+                    break;
                 }
             }
         }

@@ -4,14 +4,16 @@ use std::f64::consts::FRAC_PI_2;
 
 use super::ascent::{Ascent, FAR};
 use super::fit::Fit;
+use super::peak::SIDE_PEAKS;
 use super::region::Region;
+use super::series::SIDEREAL_DAY;
 use super::stages::{Stages, Thresholds};
 use super::{FollowUpRequest, FollowUpStage, Followed, Verdict};
 use crate::Result;
 use crate::engine::baseband::{Baseband, Basebands, Layout};
 use crate::engine::list::{Evaluator, FStatistic, FaFb, captured_power};
 use crate::error::StudyError;
-use crate::signal::{Template, direction_of, sky_offset, spin_offset};
+use crate::signal::{Template, direction_of, sky_offset, spin_offset, unit_offset};
 use crate::stats::distributions::chi2_threshold;
 use crate::study::sky_grid::SkyGrid;
 use crate::study::{Searched, USUAL_FALSE_ALARM};
@@ -129,12 +131,13 @@ impl<'a> Follower<'a> {
         baseband.amplitudes(&self.stages.reported()[0]).await
     }
 
-    /// Whether two templates at the search's reference time lie on one peak of its statistic.
+    /// Whether two templates at the search's reference time lie on one peak of its statistic, or its daily side peaks.
     pub fn is_near(&self, one: Template, other: Template) -> bool {
         let [one, other] = [one, other].map(|own| self.region(own).centre);
         let on_sky = (direction_of(other.sky) - direction_of(one.sky)) * one.spin.frequency();
-        (self.stages.first().metric).length(spin_offset(one.spin, other.spin) + sky_offset(on_sky))
-            < FAR
+        let metric = &self.stages.first().metric;
+        let side_peaks = metric.length(unit_offset(0) * (SIDE_PEAKS as f64 / SIDEREAL_DAY));
+        metric.length(spin_offset(one.spin, other.spin) + sky_offset(on_sky)) < FAR + side_peaks
     }
 
     /// What noise may reach in the search and the follow-ups of all its templates.

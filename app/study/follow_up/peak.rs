@@ -16,7 +16,7 @@ const LEAST_GAIN: f64 = 0.02;
 /// The shares of Newton's step that are tried in turn.
 const SHARES: [f64; 4] = [1.0, 0.4, 0.1, 0.02];
 /// The antenna patterns make side peaks at up to this multiple of the Earth's rotation.
-const SIDE_PEAKS: usize = 4;
+pub const SIDE_PEAKS: usize = 4;
 const PARTS_OF_DAY: usize = 64;
 /// One with this much less 2F is not the source.
 const UNLIKELY: f64 = 14.0;
@@ -133,13 +133,9 @@ impl Follower<'_> {
         peaks.iter().take(CLIMBED).map(|peak| peak.0).collect()
     }
 
-    /// Moves `series` to the highest of its side peaks, in frequency or also `on_sky`. Gives the next highest, and the
+    /// Moves `series` to the highest of its side peaks, in frequency or on the sky. Gives the next highest, and the
     /// chance that the source is there.
-    pub(super) fn take_main_peak(
-        &self,
-        series: &mut Series,
-        on_sky: bool,
-    ) -> Option<(Template, f64)> {
+    pub(super) fn take_main_peak(&self, series: &mut Series) -> Option<(Template, f64)> {
         let peaks = daily_peaks(series);
         let is_likely = |(template, two_f): &(Template, f64)| {
             *template != series.template && *two_f > 0.97 * peaks[SIDE_PEAKS].1 - UNLIKELY
@@ -147,11 +143,7 @@ impl Follower<'_> {
         let mut starts = Vec::from_iter(peaks.into_iter().filter(is_likely).map(|peak| peak.0));
         // A line or another source may lie there.
         starts.retain(|&start| Residual::new(&series.along(start)).flaw(OFF_PEAK).is_none());
-        starts.extend(if on_sky {
-            self.sky_peaks(series)
-        } else {
-            Vec::new()
-        });
+        starts.extend(self.sky_peaks(series));
         let mut peaks = Vec::from_iter(
             starts
                 .into_iter()

@@ -73,7 +73,7 @@ impl Follower<'_> {
         let (threshold, start) = (own.threshold, series.template);
         let test = |series: &Series| Tested::new(series, threshold, MISMATCH);
         let mut tested = test(&series);
-        let rival = self.take_main_peak(&mut series, tested.is_suspect || tested.two_f > LOUD);
+        let rival = self.take_main_peak(&mut series);
         if series.template != start {
             tested = test(&series);
         }
@@ -94,7 +94,7 @@ impl Follower<'_> {
             let (mut whole, mut rival) = (series.clone(), None);
             for _ in 0..2 {
                 let mut on = self.climbed(whole.within(&part));
-                rival = self.take_main_peak(&mut on, true);
+                rival = self.take_main_peak(&mut on);
                 whole = series.along(on.template);
                 part = best_part(&whole, 0.0).unwrap_or(part);
             }
