@@ -13,9 +13,9 @@ use crate::signal::{Offset, direction_of, sky_offset, tangents};
 
 /// A peak this far from its start, by the search's metric, may be the flank of one that was out of reach.
 pub const FAR: f64 = 3.0;
-/// It is not if the coherent peak has all of the first stage's power, but for this share and these standard deviations.
+/// A coherent peak has all of the first stage's power if they differ by this share and these standard deviations at most.
 const UNCERTAIN: [f64; 2] = [0.05, 3.0];
-/// As far on the sky, in radians, where the start's antenna patterns no longer hold.
+/// A peak this far on the sky, in radians, lies where the start's antenna patterns no longer hold.
 const FAR_ON_SKY: f64 = 0.05;
 /// Beyond the largest sky radius, a source is sought from so many places, this far away in radians.
 const RING: u32 = 6;
@@ -77,7 +77,7 @@ impl Follower<'_> {
             let peaks = self.peaks(baseband, start, thresholds, Extent::Near).await;
             if !peaks.is_empty() {
                 let near = self.summit(baseband, start, peaks).await;
-                if self.has_all_power(&near) && !self.is_far(&near, &start) {
+                if self.has_all_power(&near) && !is_far_on_sky(&near, &start) {
                     return near;
                 }
             }
@@ -86,7 +86,8 @@ impl Follower<'_> {
         let (mut from, mut best) = (start, self.summit(baseband, start, peaks).await);
         for _ in 0..MOST_RESTARTS {
             let is_lost = self.is_lost(&best, thresholds);
-            if !is_lost && (self.is_dropped(&best.peaks) || !self.is_far(&best, &from)) {
+            if !is_lost && (self.is_dropped(&best.peaks) || !self.is_far(&best, &from, thresholds))
+            {
                 break;
             }
             let extent = if is_lost { Extent::Wide } else { Extent::Whole };
@@ -124,16 +125,18 @@ impl Follower<'_> {
             && two_f - 4.0 < LEAST_KEPT * self.stages.excess(&peaks[..1])
     }
 
+    /// More than all means that the first stage was not at the peak.
     fn has_all_power(&self, Ascent { peaks, two_f, .. }: &Ascent) -> bool {
         let spread = (8.0 * (self.stages.first().segments.len() - 1) as f64).sqrt();
-        let least = (1.0 - UNCERTAIN[0]) * self.stages.excess(&peaks[..1]) - UNCERTAIN[1] * spread;
-        spread > 0.0 && *two_f > least
+        let excess = self.stages.excess(&peaks[..1]);
+        spread > 0.0 && (two_f - excess).abs() < UNCERTAIN[0] * excess + UNCERTAIN[1] * spread
     }
 
-    fn is_far(&self, ascent: &Ascent, from: &Region) -> bool {
-        let on_sky = direction_of(ascent.top.centre.sky) - direction_of(from.centre.sky);
+    /// Whether the peak may be the flank of a source that was out of reach from `from`.
+    fn is_far(&self, ascent: &Ascent, from: &Region, thresholds: Thresholds) -> bool {
         let by_metric = self.stages.first().metric.length(ascent.peaks[0].offset);
-        (by_metric > FAR && !self.has_all_power(ascent)) || on_sky.norm() > FAR_ON_SKY
+        let is_doubtful = ascent.peaks[0].sum > thresholds.first || !self.has_all_power(ascent);
+        (by_metric > FAR && is_doubtful) || is_far_on_sky(ascent, from)
     }
 
     async fn peaks(
@@ -171,4 +174,8 @@ impl Follower<'_> {
             values,
         }
     }
+}
+
+fn is_far_on_sky(ascent: &Ascent, from: &Region) -> bool {
+    (direction_of(ascent.top.centre.sky) - direction_of(from.centre.sky)).norm() > FAR_ON_SKY
 }
