@@ -78,7 +78,9 @@ test("the page's demo finds its pulsar in Firefox, on WebGPU", async (t) => {
 
 test("an embedded demo finds its pulsar in Firefox, on the CPU engine", async (t) => {
   const page = await open(t, "embed.html?preset=directed&seed=1&device=cpu");
-  await page.locator("chirpless-search >>> button::-p-text(Start)").click();
+  // On a busy machine a pointer can miss the button while the page is still laid out.
+  const start = await page.waitForSelector("chirpless-search >>> button::-p-text(Start)");
+  await start?.evaluate((button) => /** @type {HTMLElement} */ (button).click());
   const verdict = await page.waitForFunction(() => document.querySelector("chirpless-search")?.shadowRoot?.querySelector("[role=status] h2")?.textContent);
   assert.equal(await verdict.jsonValue(), "Pulsar found");
 });
