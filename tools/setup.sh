@@ -100,6 +100,19 @@ need_software_gpu() {
   [[ $(PATH=$PATH:/sbin ldconfig -p) == *libvulkan.so.1* ]] || debian_install libvulkan1
 }
 
+# Mesa's driver for AMD cards is unpacked and not installed, which would add Debian's lavapipe to every program's adapters.
+need_radv() {
+  local root=$TOOLS/radv
+  export VK_DRIVER_FILES=$root/radv.json
+  [ -e "$VK_DRIVER_FILES" ] && return
+  # Mesa's OpenGL drivers need the same libraries.
+  debian_install libvulkan1 libgl1-mesa-dri libglx-mesa0 libwayland-client0
+  step "Unpacking mesa-vulkan-drivers into $root"
+  mkdir -p "$root"
+  (cd "$root" && apt-get download -qq mesa-vulkan-drivers && dpkg -x ./*.deb .)
+  sed "s|\"/usr|\"$root/usr|" "$root"/usr/share/vulkan/icd.d/radeon_icd.*json >"$VK_DRIVER_FILES"
+}
+
 # Debian's package is unpacked and not installed, which would start a service that goes online.
 need_boinc() {
   [ "$(uname)" = Linux ] || return 0

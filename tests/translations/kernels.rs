@@ -85,7 +85,7 @@ fn constants_for(module: &Module) -> Vec<Constants> {
 }
 
 /// The values of a constant, and of those that are chosen together with it.
-fn choices(name: &str, is_exhaustive: bool) -> Vec<Constants> {
+pub fn choices(name: &str, is_exhaustive: bool) -> Vec<Constants> {
     let each = |name, values: &[f64]| values.iter().map(|&value| vec![(name, value)]).collect();
     match name {
         "COUNT_THRESHOLD" => each("COUNT_THRESHOLD", &[-1.0, 5.2]),
