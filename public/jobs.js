@@ -58,20 +58,31 @@ function failure(kind, message, options) {
   return Object.assign(new Error(message, options), { kind });
 }
 
-/** The jobs of the program "analysis", which is fetched when it is first needed. All others are those of "worker". */
-const ANALYSIS = ["plan", "trace", "cluster", "followUp"];
+/** Bundlers find only literal addresses. Each program is fetched when it is first needed. */
+const PROGRAMS = {
+  worker: new URL("worker_bg.wasm", import.meta.url),
+  analysis: new URL("analysis_bg.wasm", import.meta.url),
+  strain: new URL("strain_bg.wasm", import.meta.url),
+};
+
+/** The jobs of the program "analysis". */
+const ANALYSIS = ["plan", "trace", "cluster", "followUp", "step"];
+
+/** @param {any} job */
+function programOf(job) {
+  if (job.step?.kind === "MakeSfts") return "strain";
+  return ANALYSIS.some((name) => Object.hasOwn(Object(job), name)) ? "analysis" : "worker";
+}
 
 /** @type {Record<string, Promise<WebAssembly.Module>>} */
 const compiled = {};
 
 /**
  * Workers that share one module also share the code that the browser has optimised for the earlier ones.
- * @param {string} program
+ * @param {keyof PROGRAMS} program
  */
 function compile(program) {
-  // Bundlers find only literal addresses.
-  const address =
-    program === "worker" ? new URL("worker_bg.wasm", import.meta.url) : new URL("analysis_bg.wasm", import.meta.url);
+  const address = PROGRAMS[program];
   compiled[program] ??= WebAssembly.compileStreaming(fetch(address)).catch((cause) => {
     delete compiled[program];
     throw failure("load", `the worker did not load: ${address} (${cause.message})`, { cause });
@@ -98,7 +109,7 @@ export function adopt(program, module) {
 export async function perform(request, { signal, control, onMessage, transfer = [] }) {
   signal?.throwIfAborted();
 
-  const program = ANALYSIS.some((name) => Object.hasOwn(Object(request.job), name)) ? "analysis" : "worker";
+  const program = programOf(request.job);
   const script = new URL("worker-start.js", import.meta.url);
   // A worker's script must be of the page's origin. A blob is, and may import from anywhere.
   const relay =

@@ -33,11 +33,11 @@ async function fetchThisVersion(name) {
 }
 
 /**
- * The volunteers' page and the analysis are stored only for those who use them.
+ * The volunteers' page, the analysis and the HDF5 reader are stored only for those who use them.
  * @param {string} name
  */
 function partOf(name) {
-  return ["volunteer", "analysis"].find((part) => name.startsWith(part)) ?? "page";
+  return ["volunteer", "analysis", "strain"].find((part) => name.startsWith(part)) ?? "page";
 }
 
 /** @param {string} part */
@@ -60,8 +60,8 @@ async function activate() {
  */
 async function answer(name, request) {
   const kept = () => caches.match(folder + name, { cacheName: CACHE, ignoreVary: true });
-  // Another version's analysis might not understand this page.
-  if (partOf(name) === "analysis" && !(await kept())) await store("analysis");
+  // Another version's workers might not understand this page.
+  if (["analysis", "strain"].includes(partOf(name)) && !(await kept())) await store(partOf(name));
   return (await kept()) ?? fetch(request);
 }
 

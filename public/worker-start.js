@@ -25,7 +25,7 @@ if ("GPUAdapter" in globalThis) {
  */
 async function load(program, module) {
   adopt(program, module);
-  const glue = program === "worker" ? worker : await import("./analysis.js");
+  const glue = program === "worker" ? worker : await (program === "strain" ? import("./strain.js") : import("./analysis.js"));
   await glue.default({ module_or_path: module });
   return glue;
 }

@@ -10,7 +10,6 @@ mod median;
 mod noise;
 mod signal;
 mod simulation;
-#[cfg(feature = "native")]
 pub mod strain;
 pub mod survey;
 mod timeline;

@@ -50,10 +50,12 @@ impl SharedDevice {
 
     /// Its description.
     pub async fn name(&self) -> Result<String> {
-        self.run(&mut Vec::new(), async |device| {
-            Ok(device.info().to_string())
-        })
-        .await
+        Ok(self.info().await?.to_string())
+    }
+
+    /// Its name and kind.
+    pub async fn info(&self) -> Result<crate::DeviceInfo> {
+        (self.run(&mut Vec::new(), async |device| Ok(device.info()))).await
     }
 
     /// Runs `work` on it. If a GPU that was chosen by default fails, the CPU engine takes over for good.

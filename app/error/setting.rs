@@ -127,11 +127,9 @@ pub enum SettingError {
 }
 
 impl SettingError {
-    pub(crate) fn invalid(
-        flag: &'static str,
-        expected: impl Into<String>,
-        value: impl ToString,
-    ) -> Self {
+    /// The flag must be as `expected`, and is `value`.
+    #[doc(hidden)]
+    pub fn invalid(flag: &'static str, expected: impl Into<String>, value: impl ToString) -> Self {
         Self::Invalid {
             flag,
             expected: expected.into(),

@@ -5,6 +5,7 @@ use std::mem::take;
 
 use super::columns::{Field, Layout};
 use super::results::{COLUMNS_LINE, LAST_LINE, REFERENCE_PREFIX, STATISTIC_PREFIX, STATISTICS};
+use super::text::read_comments;
 use super::{
     Files, Input, PARAMETER_HEADINGS, SETTING_PREFIX, read_result_text, statistic_heading,
 };
@@ -52,6 +53,12 @@ impl ResultTable {
     /// Reads the file `name`, which may be gzipped.
     pub fn read(name: &str, files: &dyn Files) -> Result<Self> {
         Self::of_file(name, &read_result_text(name, files)?)
+    }
+
+    /// The same without its rows, however long the file is.
+    pub fn read_header(name: &str, files: &dyn Files) -> Result<Self> {
+        let header = read_comments(name, files).map_err(|error| Error::unreadable(name, error))?;
+        Self::of_file(name, &format!("{header}\n{LAST_LINE}"))
     }
 
     /// Reads the text of a file.

@@ -1,6 +1,6 @@
 //! Text files, gzipped or not, within their limits.
 
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
 use flate2::read::MultiGzDecoder;
 
@@ -59,6 +59,23 @@ pub fn read_result_text(name: &str, files: &dyn Files) -> Result<String> {
     read_text_within(name, files, Limit::RESULTS)
 }
 
+/// The lines that begin with `%` at the start of a file, which may be gzipped. The rest is not read.
+pub(super) fn read_comments(name: &str, files: &dyn Files) -> io::Result<String> {
+    let mut plain = BufReader::new(files.open(name)?);
+    let source: Box<dyn Read> = match plain.fill_buf()?.starts_with(&GZIP_MAGIC) {
+        true => Box::new(MultiGzDecoder::new(plain)),
+        false => Box::new(plain),
+    };
+    let (mut source, mut bytes) = (BufReader::new(source.take(Limit::LONG.bytes)), Vec::new());
+    if source.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
+        source.consume(3);
+    }
+    while let Some(b'%' | b'\r' | b'\n') = source.fill_buf()?.first() {
+        source.read_until(b'\n', &mut bytes)?;
+    }
+    decode(bytes)
+}
+
 pub(crate) fn read_text_within(name: &str, files: &dyn Files, limit: Limit) -> Result<String> {
     let text = (read_bytes(name, files, limit).and_then(decode))
         .map_err(|error| Error::unreadable(name, error))?;
@@ -106,6 +123,12 @@ fn decode(bytes: Vec<u8>) -> io::Result<String> {
 /// A worker has the same decoder built in, which spares the page its tables.
 #[cfg(all(target_arch = "wasm32", feature = "web"))]
 fn decode(bytes: Vec<u8>) -> io::Result<String> {
+    // A result can be longer than JavaScript's longest string.
+    let bytes = match String::from_utf8(bytes) {
+        Ok(text) if !text.starts_with('\u{feff}') => return Ok(text),
+        Ok(text) => text.into_bytes(),
+        Err(error) => error.into_bytes(),
+    };
     let parts = js_sys::Array::of1(&js_sys::Uint8Array::from(&bytes[..]));
     web_sys::Blob::new_with_u8_array_sequence(&parts)
         .and_then(|blob| web_sys::FileReaderSync::new()?.read_as_text(&blob))

@@ -29,6 +29,11 @@ impl Window {
         }
     }
 
+    /// The same, if an SFT's header can store that share. It does so in fixed steps.
+    pub fn exact_tukey(share: f64) -> Option<Self> {
+        Some(Self::tukey(share)).filter(|own| (own.tapered_share() - share).abs() < 1e-9)
+    }
+
     /// `None` for 0, which stands for an unknown window, and for codes that mean nothing.
     pub(super) fn from_code(code: u16) -> Option<Self> {
         matches!(

@@ -11,6 +11,8 @@ pub(super) const BIN_BYTES: f64 = 8.0;
 const ENGINE_COPIES: f64 = 3.5;
 /// Rows, toplists, result files and the program, at their usual sizes.
 const OVERHEAD: f64 = 600e6;
+/// A candidate takes half as much, but each toplist's text must also fit into one JavaScript string, of 512 MiB.
+const CANDIDATE_BYTES: f64 = 1800.0;
 const GIBIBYTE: f64 = (1u64 << 30) as f64;
 
 /// Bytes that this process can have at most, where that is known.
@@ -61,14 +63,44 @@ impl Outline {
         if needed <= available {
             return Ok(());
         }
+        Err(self.too_wide(needed, available, OVERHEAD))
+    }
+
+    /// The same for a limit that no swapping lifts, so that everything else counts too. It may name fewer candidates.
+    pub(super) fn check_peak(&self, on_cpu: bool, available: f64) -> Result<()> {
+        let (plan, length) = (&self.plan, self.plan.ranking.length as f64);
+        // The time series pass through the host on their way to a GPU.
+        let data = self.host_bytes(on_cpu) + f64::from(u8::from(!on_cpu)) * self.kept_bytes()[0];
+        let (sub_bands, lists) = (plan.sub_bands(), plan.ranking.statistics.len() as f64);
+        let kept = (length * sub_bands).min(plan.template_count() as f64);
+        let (candidates, room) = (CANDIDATE_BYTES * lists * kept, available - OVERHEAD - data);
+        let most = (room / (CANDIDATE_BYTES * lists * sub_bands)).floor();
+        if candidates <= room {
+            Ok(())
+        } else if candidates > data && most >= 1.0 {
+            let gibibytes = available / GIBIBYTE;
+            let expected =
+                format!("at most {most} for this search to fit into {gibibytes} GiB of memory");
+            Err(SettingError::invalid("nCand1", expected, length).into())
+        } else {
+            Err(self.too_wide(
+                OVERHEAD + data + candidates,
+                available,
+                OVERHEAD + candidates,
+            ))
+        }
+    }
+
+    /// `fixed` bytes are needed whatever the band.
+    fn too_wide(&self, needed: f64, available: f64, fixed: f64) -> crate::Error {
         let loaded = self.conditioning.kept.count as f64 / self.timeline.sft_duration;
-        let fits = |share: f64| share * self.host_bytes(true) + OVERHEAD <= available;
-        Err(SettingError::HostMemory {
+        let fits = |share: f64| share * self.host_bytes(true) + fixed <= available;
+        SettingError::HostMemory {
             needed: needed / GIBIBYTE,
             available: available / GIBIBYTE,
             band: narrower_band(loaded, &self.plan.grid, fits),
         }
-        .into())
+        .into()
     }
 }
 

@@ -59,7 +59,11 @@ impl Outline {
     /// Refuses bands that do not fit in memory.
     pub fn check_room(&self, resources: &Resources) -> Result<()> {
         let on_cpu = resources.device == DeviceChoice::Cpu;
-        super::host_memory().map_or(Ok(()), |available| self.check_memory(on_cpu, available))
+        match super::host_memory() {
+            Some(available) if cfg!(target_arch = "wasm32") => self.check_peak(on_cpu, available),
+            Some(available) => self.check_memory(on_cpu, available),
+            None => Ok(()),
+        }
     }
 
     /// The segments and the detectors' motion, without any bins: enough to predict a search.

@@ -5,7 +5,7 @@ const MAX_FIGURES: i32 = 7;
 const SUPERSCRIPTS: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
 
 /// How values are spaced and ticked.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Scale {
     /// Evenly.
     #[default]
@@ -19,12 +19,12 @@ pub enum Scale {
 }
 
 /// A quantity and the range of it that a figure shows.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Axis {
     /// The quantity.
     pub label: String,
     /// Its unit, or nothing.
-    pub unit: &'static str,
+    pub unit: String,
     /// The values at the left or bottom, and at the other end.
     pub range: [f64; 2],
     /// The spacing.
@@ -45,7 +45,7 @@ impl Axis {
     pub fn new(label: &str, unit: &'static str, scale: Scale, range: [f64; 2]) -> Self {
         Self {
             label: label.to_owned(),
-            unit,
+            unit: unit.to_owned(),
             range,
             scale,
         }
@@ -108,7 +108,7 @@ impl Axis {
             Scale::Log => number(value, value * 1e-3),
             Scale::Linear => number(value, (self.range[1] - self.range[0]).abs() * 1e-3),
         };
-        let gap = if matches!(self.unit, "" | "°") {
+        let gap = if matches!(&*self.unit, "" | "°") {
             ""
         } else {
             " "
@@ -167,7 +167,7 @@ impl Axis {
     }
 
     fn title(&self, offset: &str, exponent: i32) -> String {
-        let unit = match (exponent, self.unit) {
+        let unit = match (exponent, &*self.unit) {
             (0, "") => String::new(),
             (0, unit) => format!(" ({unit})"),
             (_, "") => format!(" ({})", power_text(exponent)),

@@ -3,7 +3,7 @@
 use super::{Axis, Ink, Target, Window, sky};
 
 /// Values on an even grid.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Heat {
     /// The outer edges of the first and the last column.
     pub x: [f64; 2],
@@ -34,7 +34,7 @@ impl Heat {
 }
 
 /// Data, and the form that they take.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Mark {
     /// Dots at x and y, coloured by a third value; the largest lies on top.
     Points(Vec<[f64; 3]>),
@@ -81,7 +81,7 @@ impl Mark {
 }
 
 /// One set of marks.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Layer {
     /// Its entry in the legend; without a name it has none.
     pub name: String,
@@ -92,7 +92,7 @@ pub struct Layer {
 }
 
 /// Layers over two axes.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Figure {
     /// A few words.
     pub title: String,

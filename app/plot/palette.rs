@@ -4,7 +4,7 @@
 pub(super) const LEVELS: u8 = 64;
 
 /// What a colour is for.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Ink {
     /// Titles, and the main curve.
     #[default]

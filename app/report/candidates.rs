@@ -4,11 +4,12 @@ use super::Study;
 use super::document::{Document, Row};
 use super::overview::counted;
 use crate::Result;
-use crate::plot::number;
+use crate::data::lines::LineList;
+use crate::plot::{Figure, number};
 use crate::report::charts::{self, statistic_label};
 use crate::study::cluster::Cluster;
-use crate::study::profile::Subject;
-use crate::study::{Followed, Parameters, Verdict};
+use crate::study::profile::{Profile, Subject};
+use crate::study::{Followed, Parameters, Verdict, WholeSearch};
 
 /// The most survivors that get a section each.
 const MOST_SURVIVORS: usize = 200;
@@ -26,6 +27,31 @@ fn place_cells(place: &Parameters) -> [String; 4] {
         number(place.alpha, 1e-4),
         number(place.delta, 1e-4),
     ]
+}
+
+fn subject(start: Parameters, followed: Option<&Followed>) -> Subject {
+    let peak = followed.filter(|it| it.verdict.has_estimates());
+    Subject {
+        template: peak.map_or(start, |it| it.best).template(),
+        coherent: peak.map(|it| it.transient.unwrap_or([0.0, f64::MAX])),
+    }
+}
+
+fn figures(profile: Option<Profile>, followed: Option<&Followed>, lines: &LineList) -> Vec<Figure> {
+    let mut figures = profile.map_or(Vec::new(), |own| charts::profile(&own, lines));
+    figures.extend((followed.filter(|it| !it.stages.is_empty())).map(charts::stages));
+    figures
+}
+
+/// The figures that a report has for the toplist's row `start`.
+pub async fn candidate_figures(
+    whole: &WholeSearch<'_>,
+    start: Parameters,
+    followed: Option<&Followed>,
+    lines: &LineList,
+) -> Result<Vec<Figure>> {
+    let profile = whole.profiles(&[subject(start, followed)]).await?.remove(0);
+    Ok(figures(profile, followed, lines))
 }
 
 impl Study<'_> {
@@ -134,13 +160,7 @@ impl Study<'_> {
 
     pub(super) async fn details(&self, document: &mut Document) -> Result<()> {
         let (detailed, unshown) = self.detailed();
-        let subject = |&(start, _, followed): &Detailed| {
-            let peak = followed.filter(|it| it.verdict.has_estimates());
-            Subject {
-                template: peak.map_or(start, |it| it.best).template(),
-                coherent: peak.map(|it| it.transient.unwrap_or([0.0, f64::MAX])),
-            }
-        };
+        let subject = |&(start, _, followed): &Detailed| subject(start, followed);
         let profiles = self
             .whole
             .profiles(&Vec::from_iter(detailed.iter().map(subject)))
@@ -162,18 +182,13 @@ impl Study<'_> {
             if let Some(cluster) = cluster.filter(|it| !it.reasons.is_empty()) {
                 document.text("p", &format!("Marked: {}.", cluster.reasons.join("; ")));
             }
-            let lines = &self.request.lines;
-            let mut figures = profile
-                .map(|own| charts::profile(&own, lines))
-                .unwrap_or_default();
             if let Some(followed) = followed {
                 document.text("p", &charts::verdict(followed));
                 if followed.verdict.has_estimates() {
                     document.facts(&charts::estimates(followed));
                 }
-                figures.extend((!followed.stages.is_empty()).then(|| charts::stages(followed)));
             }
-            document.figures(&prefix, figures);
+            document.figures(&prefix, figures(profile, followed, &self.request.lines));
         }
         left_out(document, unshown);
         Ok(())

@@ -9,8 +9,10 @@ mod record;
 mod sample;
 mod stages;
 
+pub use self::candidates::candidate_figures;
 use self::charts::Sample;
 use self::document::Document;
+pub use self::limits::{band_table, injection_summary};
 use crate::data::Data;
 use crate::data::lines::LineList;
 use crate::data::survey::{Survey, survey};

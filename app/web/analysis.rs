@@ -5,10 +5,13 @@
 #![expect(dead_code, reason = "it shares modules with the search's worker")]
 
 mod protocol;
+mod steps;
 mod worker {
     pub mod blobs;
     pub mod context;
     pub mod entry;
+    pub mod output;
+    pub mod step;
     pub mod store;
 }
 
@@ -45,6 +48,7 @@ async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
             let search = SearchJob::of(&config, files);
             Output::FollowUp(study::follow_up(search, &request, &mut progress()).await?)
         }
+        Job::Step(request) => steps::take(&request, context).await?.packed(),
         _ => unreachable!("jobs.js sends the others to the search's worker"),
     })
 }

@@ -8,9 +8,11 @@ mod worker {
     pub mod entry;
     pub mod identify;
     pub mod jobs;
+    pub mod output;
     pub mod pool;
     pub mod search;
     pub mod store;
+    pub mod toplist;
 }
 
 use wasm_bindgen::prelude::*;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use chirpless::Disk;
 use chirpless::internal::astro::Detector;
 use chirpless::internal::data::strain::{DetectorSfts, Recipe, Sink, TimeLists, make_sfts};
@@ -15,8 +15,8 @@ use crate::files::{expand, path_of};
 use crate::output::folder::OutputFolder;
 use crate::output::{CallbackError, Outputs};
 use crate::terminal::format::file_count;
-use crate::terminal::print_json;
 use crate::terminal::progress::progress;
+use crate::terminal::{print_json, warn_all};
 
 const DETAILS: &str = "\
 The files may come from GWOSC, gwpy or PyCBC, from several detectors and in any order. Each unbroken stretch of good \
@@ -108,15 +108,13 @@ fn detector(name: &str) -> Result<Detector> {
 }
 
 fn window(kind: WindowType, parameter: Option<f64>) -> Result<Window> {
-    // An SFT's header stores the parameter in fixed steps.
-    let is_storable = |share: f64| (Window::tukey(share).tapered_share() - share).abs() < 1e-9;
-    Ok(match (kind, parameter) {
-        (WindowType::Tukey, None) => Window::tukey(0.001),
-        (WindowType::Tukey, Some(share)) if is_storable(share) => Window::tukey(share),
-        (WindowType::Hann, None | Some(0.0)) => Window::HANN,
-        (WindowType::Rectangular, None | Some(0.0)) => Window::RECTANGULAR,
-        _ => bail!("--window-param is only for tukey, and goes from 0 to 1 in steps of 0.0002"),
-    })
+    let window = match (kind, parameter) {
+        (WindowType::Tukey, share) => Window::exact_tukey(share.unwrap_or(0.001)),
+        (WindowType::Hann, None | Some(0.0)) => Some(Window::HANN),
+        (WindowType::Rectangular, None | Some(0.0)) => Some(Window::RECTANGULAR),
+        _ => None,
+    };
+    window.context("--window-param is only for tukey, and goes from 0 to 1 in steps of 0.0002")
 }
 
 impl Args {
@@ -153,7 +151,7 @@ impl Args {
         drop(sink.show);
         let made = sink.failure.or(made)?;
         sink.folder.finish()?;
-        made.detectors.iter().for_each(warn_about_losses);
+        (made.detectors.iter()).for_each(|made| warn_all(&made.warnings()));
         if self.json {
             return print_json(&made);
         }
@@ -179,21 +177,6 @@ impl<F: FnMut(f64)> Sink for FolderSink<'_, F> {
 
     fn progress(&mut self, fraction: f64) {
         (self.show)(fraction);
-    }
-}
-
-fn warn_about_losses(made: &DetectorSfts) {
-    let name = &made.name;
-    if made.sfts == 0 {
-        warning!("{name} has no unbroken stretch as long as an SFT");
-    }
-    if let seconds @ 1.. = made.broken_seconds {
-        warning!(
-            "{name} has NaN, zeros or a constant in {seconds} good seconds; they count as gaps"
-        );
-    }
-    if let dropped @ 1.. = made.dropped_sfts {
-        warning!("{name} loses {dropped} SFTs that are mostly gated");
     }
 }
 

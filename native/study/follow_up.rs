@@ -7,23 +7,8 @@ use chirpless::internal::study::{FollowUp, Followed, Portion, Reached, Verdict, 
 
 use super::journal::Journal;
 
-/// JSON has no word for a number that is not finite, so an outcome that has one costs its candidate.
-pub fn lines_of(batch: &[Reached]) -> Result<Vec<String>> {
-    let line = |own: &Reached| {
-        let line = serde_json::to_string(own)?;
-        if !line.contains("null") || serde_json::from_str::<Reached>(&line).is_ok() {
-            return Ok(line);
-        }
-        let mut start = own.followed.start;
-        if !start.named().iter().all(|(_, value)| value.is_finite()) {
-            start = Default::default();
-        }
-        let reason = "its estimates are not finite numbers; check its parameters".to_owned();
-        Ok(serde_json::to_string(&Reached::skipped(
-            own.number, start, reason,
-        ))?)
-    };
-    batch.iter().map(line).collect()
+pub fn lines_of(batch: &[Reached]) -> Vec<String> {
+    batch.iter().map(Reached::to_line).collect()
 }
 
 /// Where each candidate's outcome is, and the little of it that stays in memory.
@@ -55,7 +40,7 @@ impl<'a> Outcomes<'a> {
             if journal.count() < next + own.len() {
                 let seen = seen.iter().map(|&number| journal.get(first[number]));
                 let judged = judge(index, seen.collect::<Result<_>>()?)?;
-                journal.extend(lines_of(&judged[journal.count() - next..])?)?;
+                journal.extend(lines_of(&judged[journal.count() - next..]))?;
             }
             for number in own {
                 let Reached { followed, .. } = journal.get(next)?;

@@ -85,7 +85,7 @@ impl<'a> StudyMerger<'a> {
                 .take_while(|item| *item < portion.numbers.len())
                 .map(skipped),
         );
-        self.journal.extend(follow_up::lines_of(&batch)?)
+        self.journal.extend(follow_up::lines_of(&batch))
     }
 
     /// Applies the vetoes or finds the limits, and writes `files`, each of which is JSON or else CSV.

@@ -160,9 +160,8 @@ impl<'a> Runner<'a> {
         match work {
             Work::FollowUp(portion) => {
                 let mut failure = CallbackError::default();
-                let keep = &mut |batch: Vec<Reached>| {
-                    failure.catch(follow_up::lines_of(&batch).and_then(&mut keep))
-                };
+                let keep =
+                    &mut |batch: Vec<Reached>| failure.catch(keep(follow_up::lines_of(&batch)));
                 let outcome =
                     pollster::block_on(self.following.follow(portion, items, keep, progress));
                 failure.or(outcome)

@@ -84,6 +84,23 @@ impl DetectorSfts {
         }
     }
 
+    /// What has been lost.
+    pub fn warnings(&self) -> Vec<String> {
+        let (name, mut warnings) = (&self.name, Vec::new());
+        if self.sfts == 0 {
+            warnings.push(format!("{name} has no unbroken stretch as long as an SFT"));
+        }
+        if let seconds @ 1.. = self.broken_seconds {
+            warnings.push(format!(
+                "{name} has NaN, zeros or a constant in {seconds} good seconds; they count as gaps"
+            ));
+        }
+        if let dropped @ 1.. = self.dropped_sfts {
+            warnings.push(format!("{name} loses {dropped} SFTs that are mostly gated"));
+        }
+        warnings
+    }
+
     fn summary(&self) -> String {
         let (good, name, flags) = (self.good_seconds, &self.name, self.flags_in_words());
         format!(

@@ -11,8 +11,8 @@ use crate::data::lines::source;
 use crate::formats::{Files, Provenance, Window, check_not_unix};
 use crate::{RecipeError, Result};
 
-/// 8192 s at 16384 Hz, which take 3 GiB.
-const MAX_SAMPLES: usize = 1 << 27;
+/// 8192 s at 16384 Hz, which take 3 GiB. WebAssembly has room for half as many.
+const MAX_SAMPLES: usize = 1 << if usize::BITS > 32 { 27 } else { 26 };
 
 /// How strain becomes SFTs.
 #[derive(Debug, Clone)]

@@ -70,7 +70,7 @@ pub fn estimates(followed: &Followed) -> Vec<(&'static str, String)> {
 }
 
 /// Both to the error's second digit, with one power of ten.
-fn with_error(value: f64, error: f64) -> String {
+pub fn with_error(value: f64, error: f64) -> String {
     if !(error > 0.0 && error.is_finite()) {
         return number(value, value * 1e-5);
     }

@@ -63,22 +63,38 @@ impl WholeSearch<'_> {
         request: &FollowUpRequest,
         progress: &mut dyn FnMut(f64),
     ) -> Result<FollowUp> {
+        (self.resume_follow_up(request, Vec::new(), &mut |batch| batch, progress)).await
+    }
+
+    /// The same, where each batch of outcomes before the vetoes passes through `record`. An interrupted follow-up of the same
+    /// request continues after the `earlier` ones.
+    pub async fn resume_follow_up(
+        &self,
+        request: &FollowUpRequest,
+        earlier: Vec<Reached>,
+        record: &mut dyn FnMut(Vec<Reached>) -> Vec<Reached>,
+        progress: &mut dyn FnMut(f64),
+    ) -> Result<FollowUp> {
         let (portions, count) = (self.portions(request)?, request.candidates.len());
         let (portions, mut following) = (Vec::from_iter(&portions), Following::new(self));
         let (mut candidates, mut loud) = (vec![Followed::default(); count], vec![None; count]);
-        let mut before = 0.0;
+        let mut place = |own: Reached| {
+            loud[own.number] = own.loud_at();
+            candidates[own.number] = own.followed;
+        };
+        let (done, mut before) = (earlier.len(), 0);
+        earlier.into_iter().for_each(&mut place);
         for portion in &portions {
             let keep = &mut |batch: Vec<Reached>| {
-                for own in batch {
-                    loud[own.number] = own.loud_at();
-                    candidates[own.number] = own.followed;
-                }
+                record(batch).into_iter().for_each(&mut place);
                 Ok(())
             };
-            let show = &mut |place| progress((before + place) / count as f64);
-            let places = 0..portion.numbers.len();
-            following.follow(portion, places, keep, show).await?;
-            before += portion.numbers.len() as f64;
+            let show = &mut |place| progress((before as f64 + place) / count as f64);
+            let places = done.saturating_sub(before)..portion.numbers.len();
+            if !places.is_empty() {
+                following.follow(portion, places, keep, show).await?;
+            }
+            before += portion.numbers.len();
         }
         let mut skipped = (0..count).filter(|&at| candidates[at].verdict == Verdict::Skipped);
         let skipped = skipped.next().map(|first| (1 + skipped.count(), first));

@@ -61,6 +61,26 @@ impl Reached {
         }
     }
 
+    /// One line of JSON. That has no word for a number that is not finite, so an outcome that has one costs its candidate.
+    pub fn to_line(&self) -> String {
+        let json = |own: &Self| serde_json::to_string(own).expect("it is plain data");
+        let line = json(self);
+        if !line.contains("null") || Self::of_line(&line).is_some() {
+            return line;
+        }
+        let mut start = self.followed.start;
+        if !start.named().iter().all(|(_, value)| value.is_finite()) {
+            start = Parameters::default();
+        }
+        let reason = "its estimates are not finite numbers; check its parameters".to_owned();
+        json(&Self::skipped(self.number, start, reason))
+    }
+
+    /// Reads that line.
+    pub fn of_line(line: &str) -> Option<Self> {
+        serde_json::from_str(line).ok()
+    }
+
     /// The frequency of its peak, if it is loud.
     pub fn loud_at(&self) -> Option<f64> {
         self.is_loud.then_some(self.followed.best.frequency)

@@ -172,6 +172,17 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// Every verdict, in order.
+    pub const ALL: [Self; 7] = [
+        Self::Confirmed,
+        Self::Transient,
+        Self::Unmodelled,
+        Self::Inconclusive,
+        Self::Duplicate,
+        Self::Rejected,
+        Self::Skipped,
+    ];
+
     /// Whether the candidate's estimates may describe a source of its own.
     pub fn has_estimates(self) -> bool {
         matches!(

@@ -50,6 +50,7 @@ pub struct Estimate {
 pub async fn estimate(job: SearchJob<'_>) -> Result<Estimate> {
     let mut warnings = Vec::new();
     let outline = plan::outline(job.spec, job.files, &mut warnings)?;
+    outline.check_room(job.resources)?;
     (outline.conditioning).check_band(&outline.catalogue, &outline.timeline)?;
     let estimator = Estimator::open(job.resources, job.files, 1).await?;
     let (mut estimate, _) = estimator.estimate(&outline, &outline.skeleton()?).await?;

@@ -170,7 +170,7 @@ impl Rules<'_> {
 
 impl Cluster {
     /// Whether it has a mark other than `noise`.
-    pub(crate) fn is_vetoed(&self) -> bool {
+    pub fn is_vetoed(&self) -> bool {
         self.marks.iter().any(|mark| *mark != Doubt::Noise)
     }
 }

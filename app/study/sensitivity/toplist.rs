@@ -55,7 +55,7 @@ impl From<&Followed> for Judged {
 
 impl Parameters {
     /// Whether they are one template, of which JSON may have changed a last digit.
-    pub(crate) fn is_same(&self, other: &Self) -> bool {
+    pub fn is_same(&self, other: &Self) -> bool {
         let mut pairs = self.named().into_iter().zip(other.named());
         pairs.all(|((_, a), (_, b))| (a - b).abs() <= 1e-12 * a.abs())
     }

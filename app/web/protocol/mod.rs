@@ -6,6 +6,7 @@
 pub mod adapter;
 pub mod js;
 mod results;
+mod step;
 
 use chirpless::Error;
 use chirpless::internal::data::survey::Survey;
@@ -18,6 +19,7 @@ use serde_wasm_bindgen::preserve;
 use web_sys::{Blob, MessagePort};
 
 pub use results::*;
+pub use step::*;
 
 #[derive(Serialize, Deserialize)]
 pub struct Request {
@@ -68,6 +70,12 @@ pub enum Job {
         false_alarm: Option<f64>,
     },
     FollowUp(FollowUpRequest),
+    /// Gives a [`PackedResult`], and checkpoints if it can resume.
+    Step(StepRequest),
+    /// Reads the result file of this name.
+    Toplist(String),
+    /// The flags that the header of the result file of this name records.
+    RecordedFlags(String),
     SelfTest(DeviceOption),
     /// Runs each benchmark unit for about this many seconds.
     Bench(DeviceOption, f64),
@@ -177,6 +185,8 @@ outputs! {
     Csv(String),
     Cluster(Clustered),
     FollowUp(FollowUp),
+    Step(PackedResult),
+    Toplist(Toplist),
     SelfTest(Device),
     Bench(Benchmark),
     Reader(()),

@@ -101,12 +101,12 @@ impl BlobReader<'_> {
         let index = self.position / WINDOW;
         let mut cache = self.cache.lock().expect("a panic ends the worker");
         self.window = match cache.get(index as usize) {
-            None => self.fetch(&self.span(index..index + 1))?,
+            None => fetch(self.blob, &self.span(index..index + 1))?,
             Some(Some(window)) => window.clone(),
             Some(None) => {
                 let is_sequential = index > 0 && cache[index as usize - 1].is_some();
                 let count = if is_sequential { READ_AHEAD } else { 1 };
-                let bytes = self.fetch(&self.span(index..index + count))?;
+                let bytes = fetch(self.blob, &self.span(index..index + count))?;
                 let window = |number: u32| {
                     bytes.subarray(number * WINDOW as u32, (number + 1) * WINDOW as u32)
                 };
@@ -123,15 +123,15 @@ impl BlobReader<'_> {
     fn span(&self, windows: Range<u64>) -> Range<u64> {
         windows.start * WINDOW..self.length.min(windows.end * WINDOW)
     }
+}
 
-    fn fetch(&self, bytes: &Range<u64>) -> io::Result<Uint8Array> {
-        const UNREADABLE: &str =
-            "it is a folder, or it changed after it was picked; pick the file again";
-        let piece = (self.blob).slice_with_f64_and_f64(bytes.start as f64, bytes.end as f64);
-        let buffer = piece.and_then(|piece| FileReaderSync::new()?.read_as_array_buffer(&piece));
-        let buffer = buffer.map_err(|_| io::Error::other(UNREADABLE))?;
-        Ok(Uint8Array::new(&buffer))
-    }
+pub fn fetch(blob: &Blob, bytes: &Range<u64>) -> io::Result<Uint8Array> {
+    const UNREADABLE: &str =
+        "it is a folder, or it changed after it was picked; pick the file again";
+    let piece = blob.slice_with_f64_and_f64(bytes.start as f64, bytes.end as f64);
+    let buffer = piece.and_then(|piece| FileReaderSync::new()?.read_as_array_buffer(&piece));
+    let buffer = buffer.map_err(|_| io::Error::other(UNREADABLE))?;
+    Ok(Uint8Array::new(&buffer))
 }
 
 impl Read for BlobReader<'_> {

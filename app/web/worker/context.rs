@@ -1,7 +1,7 @@
 //! The inputs of the running job, and its channel back to the caller.
 
 use chirpless::internal::lalsuite::{SEARCH_FLAGS, options};
-use chirpless::{Config, DeviceInfo};
+use chirpless::{Config, DeviceChoice, DeviceInfo};
 use wasm_bindgen::JsCast;
 use web_sys::DedicatedWorkerGlobalScope;
 
@@ -45,7 +45,16 @@ impl Context {
     }
 
     pub fn config(&self) -> chirpless::Result<Config> {
-        Config::from_args(&self.command.args, &self.files)
+        Config::from_args(&self.command.args, &self.files).map(|it| self.on_this_device(it))
+    }
+
+    /// The CPU engine needs more memory than a GPU, and the library checks that before it has looked for one.
+    pub fn on_this_device(&self, mut config: Config) -> Config {
+        let has_gpu = (self.adapter.as_ref()).is_some_and(|it| it.kind == DeviceKind::Gpu);
+        if config.resources.device == DeviceChoice::Auto && !has_gpu {
+            config.resources.device = DeviceChoice::Cpu;
+        }
+        config
     }
 
     /// The library cannot name a browser's adapter.

@@ -10,7 +10,7 @@ use chirpless::internal::study::{self, Estimate};
 use chirpless::{DeviceChoice, Resources, Result, Search};
 
 use super::context::{Context, progress};
-use super::{demo, identify, pool, search};
+use super::{demo, identify, pool, search, toplist};
 use crate::protocol::{Benchmark, DeviceOption, Failure, Job, Output, Timing};
 
 pub async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
@@ -27,7 +27,9 @@ pub async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
         Job::ParseFlags => Output::ParseFlags(identify::parse_flags(&command.args, files)?),
         Job::Estimate => Output::Estimate(estimate(context).await?),
         Job::Csv(toplist) => Output::Csv(ResultTable::parse(&toplist)?.to_csv()),
-        Job::Plan(_) | Job::Trace(_) | Job::Cluster { .. } | Job::FollowUp(_) => {
+        Job::Toplist(name) => Output::Toplist(toplist::read(&name, files)?),
+        Job::RecordedFlags(name) => Output::ParseFlags(toplist::recorded_flags(&name, files)?),
+        Job::Step(_) | Job::Plan(_) | Job::Trace(_) | Job::Cluster { .. } | Job::FollowUp(_) => {
             unreachable!("jobs.js sends these to the analysis")
         }
         Job::SelfTest(device) => {

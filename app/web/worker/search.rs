@@ -29,7 +29,7 @@ pub async fn run(
     command: &Command,
     files: &dyn Files,
 ) -> Result<(Results, Outcome), Failure> {
-    let config = Config::from_args(&command.args, files)?;
+    let config = context.on_this_device(Config::from_args(&command.args, files)?);
     let period = options.checkpoint_period.map(Duration::try_from_secs_f64);
     let mut session = Session::default();
     session.checkpoint_period = period.transpose().map_err(|_| {

@@ -1,0 +1,144 @@
+//! `chirpless follow-up`.
+
+use chirpless::internal::formats::{ResultTable, read_result_text};
+use chirpless::internal::lalsuite::options::{Flag, Kind, Options};
+use chirpless::internal::plot::number;
+use chirpless::internal::report::charts;
+use chirpless::internal::study::{FollowUpRequest, Reached, WholeSearch};
+use chirpless::{FollowUp, Followed, Parameters, Provenance, Result, Verdict};
+
+use super::cluster::RANKS;
+use super::journal::Journal;
+use super::{CANDIDATES, FOLLOW_UP, Study, refusal, texts};
+use crate::protocol::{Failure, StepResult};
+use crate::worker::context::progress;
+use crate::worker::output::table;
+use crate::worker::step::flag;
+
+const FLAGS: &[Flag] = &[
+    flag("top", Kind::Integer),
+    flag("skyRadius", Kind::Angle),
+    flag("falseAlarm", Kind::Real),
+];
+/// All outcomes are held in memory.
+const MOST_CANDIDATES: usize = 200_000;
+/// So many survivors are described. The table has all.
+const DESCRIBED: usize = 5;
+
+/// Follows up the best of the candidates that clustering has left.
+pub async fn follow_best(study: &Study<'_>) -> Result<StepResult, Failure> {
+    let (options, name) = (study.request.options(FLAGS)?, study.name(CANDIDATES));
+    let top = options.count("top", 1..=MOST_CANDIDATES)?;
+    let mut candidates = Parameters::all_of(&ResultTable::read(&name, study.files)?);
+    candidates.truncate(top.unwrap_or(MOST_CANDIDATES));
+    if candidates.is_empty() {
+        return Err(refusal(
+            "clustering has left no candidates; set upper limits, or drop fewer marks".into(),
+        ));
+    }
+    let mut record = study.request.provenance(&["follow-up", &name]);
+    record.input(&name, study.files)?;
+    let found = follow(study, &options, candidates, record).await?;
+
+    let ranks = read_result_text(RANKS, study.files)?;
+    let ranked = || (ranks.lines().flat_map(str::parse::<f64>)).zip(&found.candidates);
+    let mut result = with_files(&found, &study.name(FOLLOW_UP));
+    let survivors = ranked().filter(|(_, own)| own.verdict.survives());
+    for (rank, own) in survivors.take(DESCRIBED) {
+        let (frequency, verdict) = (number(own.best.frequency, 1e-6), charts::verdict(own));
+        result.note(
+            tone(own),
+            format!("Candidate {rank}, at {frequency} Hz. {verdict}"),
+        );
+    }
+    result.fact("Followed up", found.candidates.len());
+    for verdict in Verdict::ALL {
+        let count = found
+            .candidates
+            .iter()
+            .filter(|it| it.verdict == verdict)
+            .count();
+        if count > 0 || verdict == Verdict::Confirmed {
+            let (first, rest) = verdict.name().split_at(1);
+            result.fact(&(first.to_ascii_uppercase() + rest), count);
+        }
+    }
+    let cells = |(rank, own): (f64, &Followed)| [rank, f64::from(own.verdict as u8), own.two_f];
+    let headings = texts(["rank", "verdict", "coherent"]);
+    result.table = Some(table(headings, &mut ranked().flat_map(cells)));
+    Ok(result)
+}
+
+pub async fn follow_one(study: &Study<'_>, rank: usize, start: Parameters) -> Result<StepResult> {
+    let values = start.named().map(|(_, value)| format!("{value:?}"));
+    let candidate = format!("--candidates={{{}}}", values.join(" "));
+    let record = (study.request).provenance(&["follow-up", &study.request.input, &candidate]);
+    let found = follow(study, &study.request.options(FLAGS)?, vec![start], record).await?;
+    let mut result = with_files(&found, &study.name(&single_name(rank)));
+    add_verdict(&found.candidates[0], &mut result);
+    Ok(result)
+}
+
+/// How the name of one candidate's follow-up ends.
+pub fn single_name(rank: usize) -> String {
+    format!("{rank}-{FOLLOW_UP}")
+}
+
+async fn follow(
+    study: &Study<'_>,
+    options: &Options,
+    candidates: Vec<Parameters>,
+    mut record: Provenance,
+) -> Result<FollowUp> {
+    let request = FollowUpRequest {
+        candidates,
+        epoch: None,
+        sky_radius: options.real("skyRadius"),
+        false_alarm: options.real("falseAlarm"),
+    };
+    let mut warnings = Vec::new();
+    let whole = WholeSearch::open(study.job(), &mut warnings)?;
+    let mut journal = Journal::open(study.request, &whole);
+    let earlier = journal.items(Reached::of_line);
+    // The outcomes are taken as they read back, so that an interruption changes nothing.
+    let keep = &mut |batch: Vec<Reached>| {
+        let lines = Vec::from_iter(batch.iter().map(Reached::to_line));
+        lines.iter().for_each(|line| journal.add(line));
+        journal.save();
+        lines
+            .iter()
+            .filter_map(|line| Reached::of_line(line))
+            .collect()
+    };
+    let mut found = (whole.resume_follow_up(&request, earlier, keep, &mut progress())).await?;
+    found.warnings.splice(..0, warnings);
+    record.incomplete = study.header.lack();
+    study.conclude(record, &mut found.provenance, &mut found.warnings);
+    Ok(found)
+}
+
+fn with_files(found: &FollowUp, json_name: &str) -> StepResult {
+    let mut result = StepResult::default();
+    result.warn(&found.warnings);
+    result.add_json(json_name, found);
+    result.add_text(
+        &format!("{}csv", json_name.trim_end_matches("json")),
+        &found.to_csv(),
+    );
+    result
+}
+
+pub fn add_verdict(followed: &Followed, result: &mut StepResult) {
+    result.note(tone(followed), charts::verdict(followed));
+    if followed.verdict.has_estimates() {
+        (charts::estimates(followed).iter()).for_each(|(name, value)| result.fact(name, value));
+    }
+}
+
+fn tone(followed: &Followed) -> &'static str {
+    match followed.verdict {
+        Verdict::Confirmed => "success",
+        Verdict::Inconclusive => "",
+        _ => "warning",
+    }
+}

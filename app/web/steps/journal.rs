@@ -1,0 +1,49 @@
+//! The checkpoint of a long step: a line that identifies its data, and then a line for each finished item.
+
+use chirpless::internal::study::WholeSearch;
+use web_time::Instant;
+
+use crate::protocol::{Checkpoint, Message, StepRequest};
+use crate::worker::context::post;
+
+/// Each checkpoint holds all the lines, so they become rarer as they grow.
+const BYTES_PER_SECOND: f64 = 1e6;
+
+pub struct Journal {
+    text: String,
+    posted: Instant,
+}
+
+impl Journal {
+    /// Continues the request's checkpoint, if that is of the same data and release.
+    pub fn open(request: &StepRequest, whole: &WholeSearch) -> Self {
+        let first = format!("{} {}\n", env!("CARGO_PKG_VERSION"), whole.signature());
+        let stored = (request.resume.as_ref()).and_then(|it| String::from_utf8(it.0.to_vec()).ok());
+        Self {
+            text: stored.filter(|it| it.starts_with(&first)).unwrap_or(first),
+            posted: Instant::now(),
+        }
+    }
+
+    /// The items so far. If any cannot be read, all are forgotten.
+    pub fn items<T>(&mut self, read: fn(&str) -> Option<T>) -> Vec<T> {
+        let items: Option<Vec<T>> = self.text.lines().skip(1).map(read).collect();
+        if items.is_none() {
+            self.text
+                .truncate(self.text.find('\n').map_or(0, |end| end + 1));
+        }
+        items.unwrap_or_default()
+    }
+
+    pub fn add(&mut self, line: &str) {
+        self.text.extend([line, "\n"]);
+    }
+
+    /// Posts a checkpoint if one is due.
+    pub fn save(&mut self) {
+        if self.posted.elapsed().as_secs_f64() * BYTES_PER_SECOND >= self.text.len() as f64 {
+            post(Message::Checkpoint(Checkpoint(self.text.as_bytes().into())));
+            self.posted = Instant::now();
+        }
+    }
+}
