@@ -26,6 +26,8 @@ pub const MAX_TEMPLATES: f64 = 1e18;
 pub const MAX_LISTED_TEMPLATES: usize = 10_000_000;
 /// Bins in the running median.
 pub const MAX_MEDIAN_WINDOW: usize = 10_001;
+/// Known lines in all, with combs written out.
+pub const MAX_LINES: usize = 1_000_000;
 /// Processor threads.
 pub const MAX_THREADS: usize = 1024;
 

@@ -4,10 +4,8 @@ use crate::Result;
 use crate::astro::Detector;
 pub use crate::formats::KnownLine;
 use crate::formats::{Files, read_line_list};
+use crate::limits::MAX_LINES;
 use crate::sort::SharedSort;
-
-/// The most lines in all, with combs written out.
-const MAX_LINES: usize = 1_000_000;
 
 /// The lines of one or more files.
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]

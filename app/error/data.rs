@@ -247,6 +247,10 @@ impl DataError {
         match self {
             Self::Sft(sft, _) | Self::BandNotCovered { sft, .. } => Some(&sft.file),
             Self::ConflictingCopies(_, file) | Self::MixedDurations(_, _, file, _) => Some(file),
+            Self::NoMatch(pattern)
+            | Self::NoFolder { pattern, .. }
+            | Self::FolderWildcard(pattern)
+            | Self::BadPattern(pattern, _) => Some(pattern),
             _ => None,
         }
     }

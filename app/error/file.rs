@@ -4,6 +4,10 @@
 pub const TIME_FORMS: &str = "GPS seconds, UTC such as 2023-05-24T15:00:00, or such as 60088.5MJD";
 
 const NUMBER_FORM: &str = "write numbers with a decimal point and no thousands separators";
+const EPHEMERIS_REMEDY: &str = match cfg!(target_arch = "wasm32") {
+    true => "add it to the search's files",
+    false => "give its path or put its folder in LAL_DATA_PATH",
+};
 
 /// What is wrong with a whole file. The message follows the file's name.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -41,8 +45,7 @@ pub enum FileProblem {
     #[error("is not an ephemeris table: its times do not rise in steps of {0} s")]
     EphemerisStep(f64),
     #[error(
-        "cannot be opened as an ephemeris; give its path or put its folder in LAL_DATA_PATH. \
-         Only DE405 is built in, and it needs no flag"
+        "cannot be opened as an ephemeris; {EPHEMERIS_REMEDY}. Only DE405 is built in, and it needs no flag"
     )]
     EphemerisMissing,
     #[error("does not cover {0} to {1} Hz; extend the noise curve or narrow the band")]

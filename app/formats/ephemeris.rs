@@ -8,6 +8,12 @@ const TAGS: [&str; 8] = [
     "DE200", "DE405", "DE414", "DE421", "DE430", "DE435", "DE436", "DE440",
 ];
 const EMBEDDED_TAG: &str = "DE405";
+const EMBEDDED_NAMES: [&str; 2] = ["earth00-40-DE405.dat", "sun00-40-DE405.dat"];
+
+/// Whether `name` is LALSuite's default for the Earth or the Sun.
+pub fn is_embedded_ephemeris(name: &str) -> bool {
+    EMBEDDED_NAMES.contains(&name.strip_suffix(".gz").unwrap_or(name))
+}
 
 /// The ephemeris that `--ephemEarth` and `--ephemSun` name. LALSuite's default names, and no
 /// name at all, stand for the embedded one.
@@ -25,8 +31,8 @@ pub fn read_ephemeris(
             .transpose()
     };
     Ok(Ephemeris::with_tables(
-        table(earth, "earth00-40-DE405.dat")?,
-        table(sun, "sun00-40-DE405.dat")?,
+        table(earth, EMBEDDED_NAMES[0])?,
+        table(sun, EMBEDDED_NAMES[1])?,
     ))
 }
 

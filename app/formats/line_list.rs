@@ -21,9 +21,9 @@ const FORMS: &str = "'frequency', 'lower edge, upper edge', 'frequency, left wid
 /// Most notches are narrower than this share of their frequency.
 const USUAL_NOTCH: f64 = 0.1;
 /// Hz. No detector reaches it, and every MJD or GPS time is above it.
-const HIGHEST_FREQUENCY: f64 = 3e4;
+pub(super) const HIGHEST_FREQUENCY: f64 = 3e4;
 
-const FREQUENCY: Column = Column {
+pub(super) const FREQUENCY: Column = Column {
     names: "frequency freq frequencyorfrequencyspacing f f0 fc centre center spacing frequencyspacing hz",
     resembles: |own| {
         own.contains("freq spacing")

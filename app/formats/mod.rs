@@ -9,6 +9,7 @@ mod disk;
 mod ephemeris;
 mod files;
 mod injection;
+mod kind;
 mod line_list;
 mod noise_curve;
 mod pattern;
@@ -34,9 +35,10 @@ pub(crate) use candidates::read_candidates;
 pub(crate) use columns::{Layout, PARAMETER_HEADINGS};
 #[cfg(not(target_arch = "wasm32"))]
 pub use disk::{Disk, name_of, path_of};
-pub use ephemeris::{read_ephemeris, read_ephemeris_table};
+pub use ephemeris::{is_embedded_ephemeris, read_ephemeris, read_ephemeris_table};
 pub use files::{Files, MemoryFiles, Source, Store};
 pub use injection::{Injection, Transient, read_injections};
+pub use kind::{TableKind, table_kinds};
 pub use line_list::KnownLine;
 pub(crate) use line_list::read_line_list;
 pub use noise_curve::{NOISE_AMPLITUDES, NoiseCurve};
@@ -52,11 +54,11 @@ pub(crate) use results::{
     PrintedRow, SETTING_PREFIX, printed_rows, push_rows, toplist_head, toplist_text,
 };
 pub use segments::read_stretches;
-pub use segments::{SegmentLine, is_segment_list, read_segments};
+pub use segments::{SegmentLine, read_segments};
 pub use sft::{SftHeader, SftWriter};
 pub use sft_file::{SftBlock, SftFile};
+pub use sky::read_sky_points;
 pub(crate) use sky::{ALL_SKY, parse_sky_region};
-pub use sky::{is_sky_grid, read_sky_points};
 pub(crate) use statements::read_short_lines;
 pub use statements::{Line, read_lines};
 pub use text::{MAX_RESULT_LINES, read_result_text, read_text, unquoted};

@@ -140,7 +140,7 @@ pub fn read_stretches(
 }
 
 /// Whether a file's headings or first row are those of a segment list.
-pub fn is_segment_list(name: &str, files: &dyn Files) -> bool {
+pub(super) fn is_segment_list(name: &str, files: &dyn Files) -> bool {
     let table = Table::read(name, files, &SEGMENTS);
     table.is_ok_and(|table| {
         let is_pair =

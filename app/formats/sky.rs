@@ -43,24 +43,6 @@ pub fn read_sky_points(name: &str, files: &dyn Files) -> Result<Vec<SkyPosition>
     }
 }
 
-/// Whether a file's headings or first row are those of a sky grid, be it in degrees.
-pub fn is_sky_grid(name: &str, files: &dyn Files) -> bool {
-    Table::read(name, files, &SKY_GRID).is_ok_and(|table| {
-        let cells = table.first_row.iter();
-        let angles = Vec::from_iter(cells.map_while(|cell| parse_declination(cell)));
-        match angles[..] {
-            _ if table.find(&super::candidates::FREQUENCY).is_some() => false,
-            _ if table.find(&ALPHA).and(table.find(&DELTA)).is_some() => true,
-            // The second number of a noise curve.
-            [_, level, ..] if 0.0 < level && level < 1e-17 => false,
-            [alpha, _, ref more @ ..] => {
-                alpha.abs() < 7.0 || alpha.abs() <= 360.0 && more.is_empty()
-            }
-            _ => false,
-        }
-    })
-}
-
 /// In `# ra dec (deg)` the unit may be meant for both.
 pub(super) fn check_sky_units(table: &Table, [alpha, delta]: [usize; 2]) -> Result<()> {
     let (Some(first), Some(second)) = (table.headings.get(alpha), table.headings.get(delta)) else {

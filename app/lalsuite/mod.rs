@@ -7,6 +7,7 @@ mod fuzz;
 mod grid;
 pub mod options;
 mod output;
+mod pasted;
 mod planning;
 mod print;
 mod ranking;
@@ -20,6 +21,7 @@ pub use crate::limits::MAX_THREADS;
 pub use config::Config;
 pub use flags::SEARCH_FLAGS;
 pub(crate) use output::Outputs;
+pub use pasted::PastedCommand;
 pub use planning::{PlanRequest, Proposal, propose};
 pub(crate) use print::{as_args, flags_of};
 pub use recorded::{

@@ -9,6 +9,9 @@ use crate::formats::{Files, Provenance};
 use crate::plan::{SearchSpec, Segments};
 use crate::study::{Estimate, Goal, Measured, Target, design_search};
 
+/// The planner's ranking by BSGL, which the user's flags may rule out.
+const BSGL_FLAGS: [&str; 4] = ["computeBSGL", "Fstar0sc", "oLGX", "SortToplist"];
+
 /// What to search for, and for how long.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -112,7 +115,10 @@ pub async fn propose(
 
 fn settings(spec: &SearchSpec, own: &Options) -> Vec<(String, String)> {
     let planned = (flags_of(spec).into_iter()).chain([("printCand1", "true".to_owned())]);
-    (planned.filter(|(name, _)| *name != "segmentList" && !own.given(name)))
+    let excludes_bsgl = own.boolean("computeBSGL") == Some(false) || own.is_on("SignalOnly");
+    let is_excluded =
+        |name: &str| name == "segmentList" || excludes_bsgl && BSGL_FLAGS.contains(&name);
+    (planned.filter(|(name, _)| !is_excluded(name) && !own.given(name)))
         .chain(own.pairs().map(|(name, value)| (name, value.to_owned())))
         .map(|(name, value)| (name.to_owned(), value))
         .collect()

@@ -124,7 +124,7 @@ test("a wrong or damaged file gets a message beside it, and leaves the form as i
     ["cut.sft", sft.subarray(0, 5000), /Not used: .*cut\.sft/],
     ["<img src=x>.png", Buffer.from([0x89, 0x50, 0, 0]), /<img src=x>\.png is not a text file/],
     ["segments.txt", "1240000000 1240043200\n1240043200\n", /line 2/],
-    ["degrees.txt", "180 45\n", /in radians/],
+    ["degrees.txt", "180 -45\n", /in radians/],
     ["bad.cfg", "Freq = 50\ndFreq = <b>fine</b>\n", /line 2: .*<b>fine<\/b>/],
     ["notes.md", "Some notes.\n", /only if a flag names it/],
   ];
@@ -137,7 +137,7 @@ test("a wrong or damaged file gets a message beside it, and leaves the form as i
   await paste(page, "--Freq=50 --frequency=3", /unknown flag --frequency/);
   assert.equal(await copied(page, "Command"), before);
   assert.equal(await page.locator("main img, main b").count(), 0);
-  await see(page, "6 files were refused");
+  await see(page, "6 files are left out");
   await search(page);
 });
 
@@ -156,8 +156,21 @@ test("the planner fills the form with a search that finds the signal, natively t
   assert.equal(await field(page, "Segment length").inputValue(), "86400");
 
   await field(page, "Time to spend").fill("1");
+  for (const [lowest, refusal] of Object.entries({ "200.0": /^The SFTs cover 99\.9/, 99.91: /with its margins, this plan needs data/ })) {
+    await field(page, "Band from").fill(lowest);
+    await press(page, "Plan the search");
+    await see(page, refusal);
+  }
+  assert.equal(await field(page, "Segment length").inputValue(), "86400");
+
+  const own = { injectionSources: "{Alpha=1.2;Delta=0.4;Freq=100.003;refTime=1240000000;h0=5e-26;cosi=0}", blocksRngMed: "51", nCand1: "77" };
+  await paste(page, Object.entries(own).map(([name, text]) => `--${name}='${text}'`).join(" ") + " --computeBSGL=false");
+  await field(page, "Band from").fill("100");
   await press(page, "Plan the search");
   await see(page, "filled by the planner");
+  for (const [name, text] of Object.entries(own)) assert.equal(await page.locator(`#flag-${name}`).inputValue(), text);
+  assert.equal(await field(page, "Rank by").inputValue(), "0");
+  assert.equal(await page.getByText(/^Warning: /).count(), 0);
   assert.equal(await fact(page, "Sky points"), "1");
   assert.ok(parseFloat(await fact(page, "Expected depth")) > 1);
   // 100.004 Hz over 3,000 years.

@@ -87,9 +87,21 @@ test("30,000 candidates sort, filter, scroll, plot and download", async (t) => {
     await field(page, "Filter Mean 2F").fill(">20");
     const passing = rows.filter((row) => Math.abs(row.freq - 50.003005) <= 1e-3 && row["<2F>"] >= 20);
     await see(page, `${passing.length} of 30000 shown`);
+    const filtered = readFileSync(await download(page, "filtered.csv"), "utf8").trimEnd().split("\n");
+    assert.match(filtered.slice(0, 2).join("\n"), /^"rank","<2F>","freq",.*,provenance\n.*,"# .*--nCand1=30000/);
+    assert.deepEqual(filtered.slice(1).map((line) => Number(line.split(",")[2])), passing.map((row) => row.freq));
     await field(page, "Filter Mean 2F").fill("loud");
     await see(page, "A filter is");
     for (const name of ["Mean 2F", "Frequency (Hz)"]) await field(page, `Filter ${name}`).fill("");
+    const spinDown = (/** @type {number} */ value) => rows.filter((row) => Math.abs(row.f1dot - value) < 1e-13).length;
+    /** @type {[string, string, number][]} */
+    const filters = [["Rank", "<8", 7], ["Rank", "<=8", 8], ["Rank", ">29990", 10], ["Rank", "", NaN], ["Spin-down (Hz/s)", "0", spinDown(0)], ["Spin-down (Hz/s)", "-1e-9", spinDown(-1e-9)]];
+    for (const [name, text, count] of filters) {
+      await field(page, `Filter ${name}`).fill(text);
+      await see(page, text ? new RegExp(`^${count} of 30000 shown`) : "30000 in all");
+    }
+    assert.ok(spinDown(0) > 0 && spinDown(-1e-9) > 0);
+    await field(page, "Filter Spin-down (Hz/s)").clear();
     await press(page, "Rank");
 
     const csv = readFileSync(await download(page, "top.csv"), "utf8").trimEnd().split("\n");
@@ -130,7 +142,11 @@ test("30,000 candidates sort, filter, scroll, plot and download", async (t) => {
     await see(page, /Marked: H1 alone sees/);
     await field(page, "Lists of known lines").setInputFiles({ name: "H1.csv", mimeType: "text/csv", buffer: Buffer.from("50.012,0,0,1,1,0,0,<b>Fan\n") });
     await see(page, "(<b>Fan)");
-    await field(page, "Filter Marks").fill("0");
+    await field(page, "Filter Marks").fill("line");
+    await see(page, /^\d+ of \d+ shown/);
+    const marks = await table.locator("tbody td:nth-child(4)").allInnerTexts();
+    assert.ok(marks.length > 0 && marks.every((text) => text.includes("known line")), String(marks));
+    await field(page, "Filter Marks").fill("none");
     await see(page, /^1 of \d+ shown/);
     assert.ok(Math.abs((await cells(page, 3))[0] - 50.003) < 1e-4);
   });

@@ -1,7 +1,7 @@
 //! The reader's rules, on a sky grid.
 
 use crate::Result;
-use crate::formats::{MemoryFiles, is_sky_grid, read_sky_points};
+use crate::formats::{MemoryFiles, TableKind, read_sky_points, table_kinds};
 
 fn read(text: &str) -> Result<Vec<[f64; 2]>> {
     let points = read_sky_points("grid", &MemoryFiles::with("grid", text))?;
@@ -37,10 +37,8 @@ fn the_way_a_table_is_saved_does_not_matter() {
         "Right ascension Declination\n1.25 0.5\n2,-0.25",
     ] {
         assert_eq!(read(text), Ok(vec![[1.25, 0.5], [2.0, -0.25]]), "{text}");
-        assert!(
-            is_sky_grid("grid", &MemoryFiles::with("grid", text)),
-            "{text}"
-        );
+        let kinds = table_kinds("table", &MemoryFiles::with("table", text));
+        assert!(kinds.contains(&TableKind::SkyGrid), "{text}");
     }
 }
 

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::str::FromStr;
 
 use chirpless::internal::demo::{Preset, SceneSpec};
+use chirpless::internal::lalsuite::PastedCommand;
 use js_sys::Function;
 use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
@@ -11,7 +12,6 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{AbortSignal, Blob, HtmlElement, Response, Url};
 
 use super::demo::{self, DemoOptions, MAX_SECONDS, Parts};
-use super::form::split_command;
 use crate::protocol::js::object;
 use crate::protocol::{Command, DeviceOption, NamedBlob, Pulsar};
 use crate::shared::link::{self, Parameters};
@@ -54,7 +54,8 @@ impl Attributes {
         let preset = self.text("preset").map_or(Ok(Preset::Demo), str::parse);
         let preset = preset.map_err(|error| error.to_string())?;
         let seed = self.parsed("seed", "a whole number from 0 to 4294967295")?;
-        let args = self.text("args").map_or(Ok(Vec::new()), split_command);
+        let split = |text| PastedCommand::parse(text).map(|command| command.args);
+        let args = self.text("args").map_or(Ok(Vec::new()), split);
         let args = args.map_err(|why| format!("args cannot be read: {why}"))?;
         let is_fixed = seed.is_some() || !args.is_empty();
         let mut options = DemoOptions {

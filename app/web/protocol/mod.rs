@@ -210,6 +210,10 @@ pub enum FileRole {
     Segments,
     SkyGrid,
     Config,
+    Lines,
+    NoiseCurve,
+    /// The user must choose one of its readings.
+    Unclear,
     /// Perhaps an ephemeris, or signals to inject.
     Other,
     Rejected,
@@ -222,6 +226,8 @@ pub struct FileInfo {
     pub description: String,
     /// The longest segment of a segment list in seconds, else 0.
     pub segment_length: f64,
+    /// What an unclear file may be: a name for each kind, and what the file gives if it is read as that.
+    pub readings: Vec<(String, FileInfo)>,
 }
 
 impl From<(FileRole, String)> for FileInfo {
@@ -230,6 +236,7 @@ impl From<(FileRole, String)> for FileInfo {
             role,
             description,
             segment_length: 0.0,
+            readings: Vec::new(),
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::io::{Read, SeekFrom};
 
+use chirpless::internal::data::lines::LineList;
 use chirpless::internal::formats::{
-    Line, is_segment_list, is_sky_grid, read_lines, read_segments, read_sky_points,
+    Line, TableKind, read_lines, read_segments, read_sky_points, table_kinds,
 };
 use chirpless::internal::lalsuite::SEARCH_FLAGS;
 use chirpless::internal::lalsuite::options::Options;
@@ -14,8 +15,10 @@ use crate::protocol::{FileInfo, FileRole, ParsedFlags};
 /// A larger file is read only when a flag names it.
 const MAX_TEXT_BYTES: u64 = 16 << 20;
 const CONFIG_EXTENSIONS: [&str; 4] = [".cfg", ".conf", ".config", ".ini"];
-const OTHER: &str =
-    "Not SFTs, a segment list, a sky grid or a config file. It is used only if a flag names it.";
+const OTHER: &str = "Not recognised. It is used only if a flag names it.";
+const NOISE_CURVE: &str =
+    "Noise curve. A search measures the noise in the SFTs, and does not use it.";
+const UNCLEAR: &str = "Its columns have no headings. What does it contain?";
 
 pub fn parse_flags(args: &[String], files: &dyn Files) -> Result<ParsedFlags> {
     let mut warnings = Vec::new();
@@ -27,9 +30,12 @@ pub fn parse_flags(args: &[String], files: &dyn Files) -> Result<ParsedFlags> {
 
 /// Finds each file's role from its contents. SFTs are checked later, by a survey.
 pub fn identify(names: &[String], files: &dyn Files) -> Vec<FileInfo> {
-    let rejected = |error: chirpless::Error| (FileRole::Rejected, error.to_string()).into();
     let info = |name: &String| examine(name, files).unwrap_or_else(rejected);
     names.iter().map(info).collect()
+}
+
+fn rejected(error: chirpless::Error) -> FileInfo {
+    (FileRole::Rejected, error.to_string()).into()
 }
 
 fn examine(name: &str, files: &dyn Files) -> Result<FileInfo> {
@@ -41,21 +47,70 @@ fn examine(name: &str, files: &dyn Files) -> Result<FileInfo> {
         Err(error) => (FileRole::Rejected, format!("cannot read {name}: {error}")),
         Ok((start, _)) if is_sft(&start) => (FileRole::Sfts, String::new()),
         Ok((_, size)) if size > MAX_TEXT_BYTES => (FileRole::Other, OTHER.into()),
-        _ if is_segment_list(name, files) => return segment_list(name, files),
-        _ if is_sky_grid(name, files) => {
-            let points = counted(read_sky_points(name, files)?.len(), "point");
-            (FileRole::SkyGrid, format!("Sky grid, {points}"))
-        }
-        _ if !is_config(name, &read_lines(name, files)?) => (FileRole::Other, OTHER.into()),
-        _ => match parse_flags(&[format!("@{name}")], files)?.pairs.len() {
+        _ => return text_file(name, files),
+    };
+    Ok(info.into())
+}
+
+fn text_file(name: &str, files: &dyn Files) -> Result<FileInfo> {
+    let lines = read_lines(name, files)?;
+    if is_config(name, &lines) {
+        let info = match parse_flags(&[format!("@{name}")], files)?.pairs.len() {
             0 => (FileRole::Rejected, format!("{name} sets no search flag")),
             flags => (
                 FileRole::Config,
                 format!("Config file, {}", counted(flags, "flag")),
             ),
-        },
+        };
+        return Ok(info.into());
+    }
+    let reading = |&kind: &TableKind| {
+        let info = table(name, kind, files).unwrap_or_else(rejected);
+        (title(kind).to_owned(), info)
     };
-    Ok(info.into())
+    let mut readings = Vec::from_iter(table_kinds(name, files).iter().map(reading));
+    Ok(match readings.len() {
+        0 => (FileRole::Other, OTHER.into()).into(),
+        1 => readings.remove(0).1,
+        _ => FileInfo {
+            readings,
+            ..(FileRole::Unclear, UNCLEAR.into()).into()
+        },
+    })
+}
+
+fn title(kind: TableKind) -> &'static str {
+    match kind {
+        TableKind::SegmentList => "Segment list",
+        TableKind::SkyGrid => "Sky grid",
+        TableKind::LineList => "Line list",
+        TableKind::NoiseCurve => "Noise curve",
+    }
+}
+
+fn table(name: &str, kind: TableKind, files: &dyn Files) -> Result<FileInfo> {
+    let info = |role, contents| FileInfo::from((role, format!("{}, {contents}", title(kind))));
+    Ok(match kind {
+        TableKind::SegmentList => {
+            let segments = read_segments(name, files, &mut Vec::new())?;
+            let lengths = segments.iter().map(|it| it.end.since(it.start));
+            let segment_length = lengths.fold(0.0, f64::max);
+            let (count, hours) = (counted(segments.len(), "segment"), segment_length / 3600.0);
+            FileInfo {
+                segment_length,
+                ..info(FileRole::Segments, format!("{count} of up to {hours:.1} h"))
+            }
+        }
+        TableKind::SkyGrid => {
+            let points = read_sky_points(name, files)?.len();
+            info(FileRole::SkyGrid, counted(points, "point"))
+        }
+        TableKind::LineList => {
+            let lines = LineList::read(&[name.to_owned()], files)?.all().len();
+            info(FileRole::Lines, counted(lines, "line"))
+        }
+        TableKind::NoiseCurve => (FileRole::NoiseCurve, NOISE_CURVE.into()).into(),
+    })
 }
 
 /// A file's first eight bytes, and its size.
@@ -63,18 +118,6 @@ fn peek(name: &str, files: &dyn Files) -> std::io::Result<(Vec<u8>, u64)> {
     let (mut file, mut start) = (files.open(name)?, Vec::new());
     file.by_ref().take(8).read_to_end(&mut start)?;
     Ok((start, file.seek(SeekFrom::End(0))?))
-}
-
-fn segment_list(name: &str, files: &dyn Files) -> Result<FileInfo> {
-    let segments = read_segments(name, files, &mut Vec::new())?;
-    let lengths = segments.iter().map(|it| it.end.since(it.start));
-    let segment_length = lengths.fold(0.0, f64::max);
-    let (count, hours) = (counted(segments.len(), "segment"), segment_length / 3600.0);
-    Ok(FileInfo {
-        role: FileRole::Segments,
-        description: format!("Segment list, {count} of up to {hours:.1} h"),
-        segment_length,
-    })
 }
 
 /// A file of signals to inject has a few of the same names, so most lines must set a flag.

@@ -1,24 +1,25 @@
 //! The form's fields, each with its unit and its check.
 
+use chirpless::internal::formats::is_embedded_ephemeris;
 use chirpless::internal::lalsuite::SEARCH_FLAGS;
 use chirpless::internal::lalsuite::options::{Flag, Kind};
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
-use web_sys::HtmlElement;
+use web_sys::{Element, HtmlElement};
 
-use super::Form;
 use super::draft::{Draft, flag};
 use super::fields::{Field, GROUPS, has_field};
+use super::{Form, paths};
 use crate::page::widgets::{explanation, reveal};
 use crate::protocol::Failure;
-use crate::shared::widgets::{Button, group, hint, live, maybe, warnings};
+use crate::shared::widgets::{Button, group, hint, live, maybe};
 
 const OTHER_FLAGS: &str =
-    "Every other flag of HierarchSearchGCT and chirpless. One that is left empty is not set.";
+    "You can add any other flag of HierarchSearchGCT or chirpless. Clear its value to unset it.";
 
 pub fn view(form: Form) -> AnyView {
     let resolved = Memo::new(move |_| form.resolved());
-    let mut parts = vec![maybe(move || notice(form))];
+    let mut parts = Vec::new();
     for group in GROUPS {
         let fields = group.fields.iter().map(|it| field(form, resolved, *it));
         parts.push(fieldset(group.title, group.about, fields.collect()));
@@ -34,24 +35,11 @@ pub fn view(form: Form) -> AnyView {
     });
     let others = vec![other_fields, flag_adder(form)];
     parts.push(fieldset("Other flags", OTHER_FLAGS, others));
-    parts.into_any()
+    view! { <div class="stack" on:focusout=move |_| form.end_typing()>{parts}</div> }.into_any()
 }
 
 fn other_flags() -> impl Iterator<Item = &'static Flag> {
     SEARCH_FLAGS.iter().filter(|flag| !has_field(flag.name))
-}
-
-fn notice(form: Form) -> Option<AnyView> {
-    let notice = form.notice.get()?;
-    let undo = move || {
-        form.draft.set(notice.before.clone());
-        form.notice.set(None);
-        focus_on("DataFiles1");
-    };
-    let line = view! {
-        <div class="note row apart" role="status">{notice.text}<Button label="Undo" class="quiet" on_press=undo/></div>
-    };
-    Some(vec![line.into_any(), warnings(&notice.warnings)].into_any())
 }
 
 fn fieldset(title: &'static str, about: &'static str, fields: Vec<AnyView>) -> AnyView {
@@ -67,32 +55,48 @@ fn id(flag: &str) -> String {
     format!("flag-{flag}")
 }
 
+/// The flag whose field `element` is.
+pub fn flag_in(element: &Element) -> Option<&'static Flag> {
+    flag(element.id().strip_prefix("flag-")?)
+}
+
 pub fn focus_on(flag: &str) {
     let id = id(flag);
     let find = move || document().get_element_by_id(&id);
     request_animation_frame(move || reveal(find().map(JsCast::unchecked_into::<HtmlElement>)));
 }
 
-/// The flag whose field shows a failure: the first of its flags that the form displays.
+/// The flag whose field shows a failure: the first of its flags that the form displays, or else the one for its file.
 pub fn flag_of(form: Form, failure: &Failure) -> Option<&'static str> {
     let mut names = failure.flags.iter().filter_map(|it| Some(flag(it)?.name));
-    names.find(|name| has_field(name) || form.draft.read().lists(name))
+    let named = names.find(|name| has_field(name) || form.draft.read().lists(name));
+    named.or_else(|| Some(paths::flag_naming(&form.resolved(), failure.file.as_ref()?)))
+}
+
+/// What the search makes of a field's text, where that is not plain to see.
+fn remark(field: Field, draft: &Draft, resolved: &Draft) -> String {
+    let (name, hint) = (field.flag, field.hint);
+    match resolved.text(name).trim() {
+        found if is_embedded_ephemeris(found) => "This is the built-in ephemeris.".into(),
+        found if found != draft.text(name).trim() => format!("Among your files: {found}"),
+        _ if name != "skyRegion" || matches!(draft.sky_grid(), "" | "3") => hint.into(),
+        "" => format!("While this is empty, the whole sky is searched. {hint}"),
+        _ if draft.has_one_sky_point() => format!("Only this point is searched. {hint}"),
+        _ => hint.into(),
+    }
 }
 
 fn field(form: Form, resolved: Memo<Draft>, field: Field) -> AnyView {
     let name = field.flag;
     let problem: Signal<String> = Signal::from(Memo::new(move |_| {
-        let failure = form
-            .failure
-            .get()
-            .filter(|it| flag_of(form, it) == Some(name));
-        let own = form.draft.read().problem(name).map(String::from);
-        own.or(failure.map(|it| it.message)).unwrap_or_default()
+        let (draft, failure) = (form.draft.read(), form.failure.get());
+        let failure = failure.filter(|it| flag_of(form, it) == Some(name));
+        (draft.problem(name).map(String::from))
+            .or_else(|| paths::missing(&draft, name, &form.files.read().inputs))
+            .or(failure.map(|it| it.message))
+            .unwrap_or_default()
     }));
-    let remark = Signal::derive(move || match resolved.read().text(name) {
-        found if found.trim() == form.draft.read().text(name).trim() => field.hint.to_owned(),
-        found => format!("Among your files: {found}"),
-    });
+    let remark = Signal::derive(move || remark(field, &form.draft.read(), &resolved.read()));
     let is_hidden = Signal::derive(move || {
         let draft = form.draft.read();
         !(field.applies)(&draft) && !draft.has(name) && problem.read().is_empty()
@@ -101,7 +105,7 @@ fn field(form: Form, resolved: Memo<Draft>, field: Field) -> AnyView {
         Some(Kind::Bool) if has_field(name) => checkbox(form, field),
         _ if field.choices.is_empty() => {
             let text = Memo::new(move |_| form.draft.read().text(name).to_owned());
-            let on_input = Callback::new(move |text: String| form.draft.write().set(name, &text));
+            let on_input = Callback::new(move |text: String| form.type_in(name, &text));
             text_input(field, text.into(), problem, on_input)
         }
         _ => vec![caption(field), menu(form, field)].into_any(),
@@ -157,7 +161,7 @@ pub fn text_input(
 fn checkbox(form: Form, Field { flag, label, .. }: Field) -> AnyView {
     let toggle = move |event| {
         let is_on = event_target_checked(&event);
-        (form.draft.write()).set(flag, if is_on { "true" } else { "" });
+        choose(form, flag, if is_on { "true" } else { "false" });
     };
     let is_on = Signal::derive(move || form.draft.read().is_on(flag));
     view! { <label class="tick"><input type="checkbox" id=id(flag) prop:checked=is_on on:change=toggle/>{label}</label> }.into_any()
@@ -169,9 +173,13 @@ fn option(value: &str, text: &str, is_selected: Signal<bool>) -> AnyView {
 }
 
 fn menu(form: Form, Field { flag, choices, .. }: Field) -> AnyView {
-    let chosen = Memo::new(move |_| match (flag, form.draft.read().text(flag).trim()) {
-        ("SortToplist", "0") | ("gridType1", "2") | ("FstatMethod", "DemodBest") => String::new(),
-        (_, text) => text.to_owned(),
+    let chosen = Memo::new(move |_| {
+        let draft = form.draft.read();
+        String::from(match draft.text(flag).trim() {
+            _ if flag == "gridType1" => draft.sky_grid(),
+            "" => choices[0].0,
+            text => text,
+        })
     });
     let listed =
         |&(value, text)| option(value, text, Signal::derive(move || chosen.get() == value));
@@ -181,18 +189,20 @@ fn menu(form: Form, Field { flag, choices, .. }: Field) -> AnyView {
         (choices.iter().all(|it| it.0 != value)).then(|| option(&value, &value, true.into()))
     });
     let options = Vec::from_iter(choices.iter().map(listed).chain([unlisted]));
-    let choose = move |event| choose(&mut form.draft.write(), flag, &event_target_value(&event));
+    let choose = move |event| choose(form, flag, &event_target_value(&event));
     view! { <select id=id(flag) on:change=choose>{options}</select> }.into_any()
 }
 
 /// A ranking turns on the statistics that it needs.
-fn choose(draft: &mut Draft, name: &str, value: &str) {
+fn choose(form: Form, name: &'static str, value: &str) {
+    let mut draft = form.draft.get_untracked();
     draft.set(name, value);
     for (needed, from) in [("computeBSGL", 2), ("getMaxFperSeg", 4)] {
         if name == "SortToplist" && value.parse().is_ok_and(|ranking: i32| ranking >= from) {
             draft.set(needed, "true");
         }
     }
+    form.edit(name, draft);
 }
 
 fn flag_adder(form: Form) -> AnyView {
@@ -200,9 +210,11 @@ fn flag_adder(form: Form) -> AnyView {
     let menu = NodeRef::<leptos::html::Select>::new();
     let add = move || {
         let name = menu.get_untracked().map_or(String::new(), |it| it.value());
-        if !form.draft.read_untracked().lists(&name) {
+        let mut draft = form.draft.get_untracked();
+        if !draft.lists(&name) {
             let is_switch = flag(&name).is_some_and(|flag| flag.kind == Kind::Bool);
-            (form.draft.write()).set(&name, if is_switch { "true" } else { "" });
+            draft.set(&name, if is_switch { "true" } else { "" });
+            form.fill(draft, &format!("The flag {name} was added."), Vec::new());
         }
         focus_on(&name);
     };

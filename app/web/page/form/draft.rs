@@ -3,11 +3,28 @@
 use chirpless::internal::lalsuite::SEARCH_FLAGS;
 use chirpless::internal::lalsuite::options::{Flag, Kind};
 
-use crate::shared::link::Parameters;
+use crate::shared::link::{self, Parameters};
+
+/// Who set a value. The page replaces its own values unasked, but never the user's.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// Typed, pasted, or from a link or a past run.
+    User,
+    File,
+    Suggestion,
+    Planner,
+}
+
+/// The origins that are stored with the form, each under its name.
+const STORED_ORIGINS: [(Origin, &str); 3] = [
+    (Origin::File, "by-file"),
+    (Origin::Suggestion, "by-suggestion"),
+    (Origin::Planner, "by-planner"),
+];
 
 /// In the order of the flags' table.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Draft(Vec<Option<String>>);
+pub struct Draft(Vec<Option<(String, Origin)>>);
 
 impl Default for Draft {
     fn default() -> Self {
@@ -34,10 +51,17 @@ impl Draft {
         draft
     }
 
+    fn entry(&self, name: &str) -> Option<&(String, Origin)> {
+        self.0[position(name)?].as_ref()
+    }
+
     /// As typed, and empty if the flag is not set.
     pub fn text(&self, name: &str) -> &str {
-        let text = position(name).and_then(|index| self.0[index].as_deref());
-        text.unwrap_or_default()
+        self.entry(name).map_or("", |entry| &entry.0)
+    }
+
+    pub fn origin(&self, name: &str) -> Option<Origin> {
+        Some(self.entry(name)?.1)
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -46,19 +70,23 @@ impl Draft {
 
     /// Whether the flag is set, or was added and still waits for its value.
     pub fn lists(&self, name: &str) -> bool {
-        position(name).is_some_and(|index| self.0[index].is_some())
+        self.entry(name).is_some()
     }
 
     pub fn is_on(&self, name: &str) -> bool {
         is_one_of(self.text(name), &["true", "yes", "1"])
     }
 
-    /// A name that no flag has is ignored.
     pub fn set(&mut self, name: &str, text: &str) {
+        self.set_by(Origin::User, name, text);
+    }
+
+    /// A name that no flag has is ignored.
+    pub fn set_by(&mut self, origin: Origin, name: &str, text: &str) {
         // A field has one line, and between braces `;` ends a line just as well.
         let text = text.replace('\n', ";").replace(char::is_control, " ");
         if let Some(index) = position(name) {
-            self.0[index] = Some(text);
+            self.0[index] = Some((text, origin));
         }
     }
 
@@ -75,9 +103,45 @@ impl Draft {
         self
     }
 
-    fn settings<'a>(&'a self) -> impl Iterator<Item = (&'static Flag, &'a str)> {
-        let set = |(flag, text): (_, &'a Option<String>)| Some((flag, text.as_deref()?.trim()));
-        let settings = SEARCH_FLAGS.iter().zip(&self.0).filter_map(set);
+    pub fn by(mut self, origin: Origin) -> Self {
+        (self.0.iter_mut().flatten()).for_each(|entry| entry.1 = origin);
+        self
+    }
+
+    pub fn is_all_by(&self, origin: Origin) -> bool {
+        self.0.iter().flatten().all(|entry| entry.1 == origin)
+    }
+
+    /// The flags whose values differ.
+    pub fn differences(&self, other: &Self) -> impl Iterator<Item = &'static str> {
+        let names = SEARCH_FLAGS.iter().map(|flag| flag.name);
+        names.filter(|name| self.text(name).trim() != other.text(name).trim())
+    }
+
+    /// A query string of the values, and of the flags that each origin set.
+    pub fn stored(&self) -> String {
+        let mut parameters = self.parameters();
+        for (origin, key) in STORED_ORIGINS {
+            let names = self.settings().map(|(flag, _)| flag.name);
+            let names = Vec::from_iter(names.filter(|name| self.origin(name) == Some(origin)));
+            parameters.push((key.into(), names.join(" ")));
+        }
+        link::encode(&parameters)
+    }
+
+    pub fn restored(query: &str) -> Self {
+        let parameters = link::decode(query);
+        let value = |name| link::value(&parameters, name).unwrap_or_default();
+        let mut draft = Self::default().with(&parameters);
+        for (origin, key) in STORED_ORIGINS {
+            (value(key).split(' ')).for_each(|name| draft.set_by(origin, name, value(name)));
+        }
+        draft
+    }
+
+    pub fn settings(&self) -> impl Iterator<Item = (&'static Flag, &str)> {
+        let entries = SEARCH_FLAGS.iter().zip(&self.0);
+        let settings = entries.filter_map(|(flag, entry)| Some((flag, entry.as_ref()?.0.trim())));
         settings.filter(|(_, text)| !text.is_empty())
     }
 
@@ -112,8 +176,25 @@ impl Draft {
         self.settings().map(line).collect()
     }
 
-    /// What is wrong with one flag's text, taken alone. The search's own checks follow with the estimate.
+    pub fn has_one_sky_point(&self) -> bool {
+        self.text("skyRegion").matches('(').count() == 1
+    }
+
+    /// The sky menu's choice. "One point" is no grid type, and leaves that flag listed but empty.
+    pub fn sky_grid(&self) -> &str {
+        match self.text("gridType1").trim() {
+            "" if self.lists("gridType1") || self.has_one_sky_point() => "",
+            "" => "2",
+            "4" => "3",
+            text => text,
+        }
+    }
+
+    /// What is wrong with one field's text. The search's own checks follow with the estimate.
     pub fn problem(&self, name: &str) -> Option<&'static str> {
+        if name == "skyRegion" && self.sky_grid().is_empty() && !self.has_one_sky_point() {
+            return Some("Give one point, such as (1.2,0.4), or choose another sky grid.");
+        }
         let text = Some(self.text(name).trim()).filter(|text| !text.is_empty())?;
         let number = text.parse::<f64>().ok().filter(|number| number.is_finite());
         match flag(name)?.kind {
@@ -143,21 +224,4 @@ const POSITIVE: [&str; 5] = ["Freq", "tStack", "nStacksMax", "dAlpha", "dDelta"]
 
 fn is_one_of(text: &str, words: &[&str]) -> bool {
     (words.iter()).any(|word| word.eq_ignore_ascii_case(text.trim()))
-}
-
-/// The arguments in a command line as it is pasted from a terminal or a script, without the program's name.
-pub fn split_command(pasted: &str) -> Result<Vec<String>, &'static str> {
-    let text = pasted.replace("\r\n", "\n");
-    let mut args = shlex::split(text.trim_end().trim_end_matches('\\'))
-        .ok_or("a quotation mark is never closed")?;
-    // A backslash that ends an indented line leaves an empty word.
-    args.retain(|arg| !arg.is_empty());
-    let flags_begin = args.iter().position(|arg| arg.starts_with(['-', '@']));
-    let flags = args.split_off(flags_begin.ok_or("there is no flag in it, such as --Freq=100")?);
-    let is_program =
-        |word: &String| word.contains("HierarchSearchGCT") || word.contains("chirpless");
-    match args.is_empty() || args.iter().any(is_program) {
-        true => Ok(flags),
-        false => Err("it is not a command line of HierarchSearchGCT or chirpless"),
-    }
 }

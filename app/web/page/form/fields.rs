@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 
-/// A value of a flag, and its name in a menu. The empty value leaves the flag to its default.
+/// A value of a flag, and its name in a menu. The first is the flag's default.
 pub type Choices = &'static [(&'static str, &'static str)];
 
 #[derive(Clone, Copy)]
@@ -62,11 +62,11 @@ impl Field {
 }
 
 fn is_stepped(draft: &Draft) -> bool {
-    matches!(draft.text("gridType1").trim(), "0" | "1")
+    matches!(draft.sky_grid(), "0" | "1")
 }
 
 fn is_listed(draft: &Draft) -> bool {
-    matches!(draft.text("gridType1").trim(), "3" | "4")
+    draft.sky_grid() == "3"
 }
 
 fn is_line_robust(draft: &Draft) -> bool {
@@ -74,14 +74,15 @@ fn is_line_robust(draft: &Draft) -> bool {
 }
 
 const SKY_GRIDS: Choices = &[
+    ("2", "Region, spaced by the metric"),
+    ("1", "Region, evenly spaced"),
+    ("0", "Region, fixed steps in α and δ"),
     ("", "One point"),
-    ("1", "Even over a region"),
-    ("0", "Fixed steps in α and δ"),
     ("3", "Points from a file"),
 ];
-const METHODS: Choices = &[("", "Demodulation"), ("ResampBest", "Resampling")];
+const METHODS: Choices = &[("DemodBest", "Demodulation"), ("ResampBest", "Resampling")];
 const RANKINGS: Choices = &[
-    ("", "Mean 2F"),
+    ("0", "Mean 2F"),
     ("1", "Number count"),
     ("2", "BSGL"),
     ("3", "Two lists: 2F, BSGL"),
@@ -99,13 +100,13 @@ pub struct Group {
 
 #[rustfmt::skip]
 pub const GROUPS: &[Group] = &[
-    Group { title: "Data and segments", about: "The data are searched within each [segment], and the segments are summed.", fields: &[
+    Group { title: "Data and segments", about: "Each [segment] is searched coherently, and the results are summed.", fields: &[
         Field::new("DataFiles1", "SFT files", "", "*.sft").wide(),
-        Field::new("segmentList", "Segment list", "", "none").hint("Give a list, or a length and a number."),
+        Field::new("segmentList", "Segment list", "", "none").hint("Give a file, or a segment length."),
         Field::new("tStack", "Segment length", "s", ""),
         Field::new("nStacksMax", "Maximum segments", "", "1"),
     ]},
-    Group { title: "Frequency and spin-down", about: "A [template] is tried at each step of [frequency] and [spin-down], as they are at the [reference time].", fields: &[
+    Group { title: "Frequency and spin-down", about: "There is a [template] at each step of [frequency] and [spin-down]. The values apply at the [reference time].", fields: &[
         Field::new("Freq", "Lowest frequency", "Hz", "100"),
         Field::new("FreqBand", "Frequency range", "Hz", "0"),
         Field::new("dFreq", "Frequency step", "Hz", ""),
@@ -115,23 +116,25 @@ pub const GROUPS: &[Group] = &[
         Field::new("f2dot", "Lowest 2nd spin-down", "Hz/s²", "0"),
         Field::new("f2dotBand", "2nd spin-down range", "Hz/s²", "0"),
         Field::new("df2dot", "2nd spin-down step", "Hz/s²", ""),
-        Field::new("refTime", "Reference time", "", "mid-data").hint("GPS seconds, or a UTC date and time."),
+        Field::new("refTime", "Reference time", "", "middle of the data").hint("GPS seconds, or a UTC date and time."),
         Field::new("gammaRefine", "Refinement", "", "automatic").hint("Fine points per spin-down step."),
-        Field::new("gamma2Refine", "2nd refinement", "", "automatic").when(|draft| draft.has("f2dotBand")),
+        Field::new("gamma2Refine", "2nd refinement", "", "automatic").hint("Fine points per 2nd spin-down step.").when(|draft| draft.has("f2dotBand")),
     ]},
     Group { title: "Sky", about: "α is [right ascension] and δ is [declination], both J2000.", fields: &[
         Field::menu("gridType1", "Sky grid", SKY_GRIDS),
         Field::new("skyGridFile", "Sky grid file", "", "").when(is_listed),
+        Field::new("mismatch1", "Sky mismatch", "", "0.3").when(|draft| draft.sky_grid() == "2")
+            .hint("The largest loss of power between points."),
         Field::new("dAlpha", "Step in α", "rad", "0.001").when(is_stepped),
         Field::new("dDelta", "Step in δ", "rad", "0.001").when(is_stepped),
-        Field::new("skyRegion", "Point or region", "rad", "allsky").wide().when(|draft| !is_listed(draft))
-            .hint("One point as (α,δ), a polygon of three or more, or allsky."),
+        Field::new("skyRegion", "Point or region", "rad", "").wide().when(|draft| !is_listed(draft))
+            .hint("A point is (α,δ). A region is three or more points, or allsky."),
     ]},
     Group { title: "Statistics and results", about: "[2F] measures the fit to a signal. [BSGL] and its variants also test whether a [line] in one detector fits better.", fields: &[
         Field::menu("SortToplist", "Rank by", RANKINGS),
         Field::new("nCand1", "Candidates to keep", "", "10"),
         Field::menu("FstatMethod", "Method for 2F", METHODS).hint("Resampling is faster for wide ranges."),
-        Field::new("recalcToplistStats", "Score each candidate again at its exact parameters", "", "").wide(),
+        Field::new("recalcToplistStats", "Recalculate each candidate’s statistics at its exact parameters", "", "").wide(),
         Field::new("computeBSGL", "Compute the line-robust statistic BSGL", "", "").wide(),
         Field::new("getMaxFperSeg", "Compute BSGLtL and BtSGLtL, for transient lines", "", "").wide().when(is_line_robust),
         Field::new("Fstar0sc", "Transition scale F*", "", "0").when(is_line_robust),
@@ -140,7 +143,15 @@ pub const GROUPS: &[Group] = &[
     ]},
 ];
 
-pub fn has_field(flag: &str) -> bool {
+fn own_field(flag: &str) -> Option<&'static Field> {
     let mut fields = GROUPS.iter().flat_map(|group| group.fields);
-    fields.any(|field| field.flag == flag)
+    fields.find(|field| field.flag == flag)
+}
+
+pub fn has_field(flag: &str) -> bool {
+    own_field(flag).is_some()
+}
+
+pub fn label(flag: &'static str) -> &'static str {
+    own_field(flag).map_or(flag, |field| field.label)
 }

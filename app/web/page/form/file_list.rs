@@ -1,4 +1,4 @@
-//! The drop zone, the list of files, and the box for a command line.
+//! The drop zone and the list of files.
 
 use chirpless::internal::demo::Preset;
 use js_sys::Array;
@@ -6,16 +6,17 @@ use leptos::html::Div;
 use leptos::prelude::*;
 use web_sys::File;
 
-use super::draft::Draft;
+use super::draft::{Draft, Origin};
+use super::files::Update;
 use super::suggestion::apply_file;
 use super::{Form, Input};
 use crate::page::jobs::{self, JobView};
 use crate::page::widgets::reveal;
-use crate::protocol::{Command, FileRole, NamedBlob, SceneRequest};
+use crate::protocol::{Command, FileInfo, FileRole, NamedBlob, SceneRequest};
 use crate::shared::file_picker::picker;
 use crate::shared::quantities::bytes;
 use crate::shared::task::spawn;
-use crate::shared::widgets::{Button, group, hint, maybe, optional, phrase, progress_bar};
+use crate::shared::widgets::{Button, group, hint, live, maybe, optional, phrase, progress_bar};
 
 /// A folder may contain one file for each of many thousand SFTs.
 const MAX_ROWS: usize = 60;
@@ -40,11 +41,12 @@ pub fn view(form: Form, is_dragging: Signal<bool>) -> AnyView {
         let bar = progress_bar("Checking the files", fraction);
         group("stack tight", vec![hint("Checking the files…"), bar])
     };
-    let is_empty = Memo::new(move |_| !list.is_checking.get() && form.inputs.read().is_empty());
+    let is_empty =
+        Memo::new(move |_| !list.is_checking.get() && form.files.read().inputs.is_empty());
     view! {
         <div class="drop" class:over=is_dragging tabindex="-1" node_ref=list.zone>
             <p><strong>"Drop files or a folder here"</strong></p>
-            <p class="hint">"SFTs, a segment list, a sky grid, a config file. They stay on this device."</p>
+            <p class="hint">"SFTs, a segment list, a sky grid, line lists or a config file. They stay on this device."</p>
             <div class="row">{picker("Choose files", false, add)}{picker("Choose a folder", true, add)}</div>
             {maybe(move || is_empty.get().then(|| list.example()))}
         </div>
@@ -78,15 +80,14 @@ impl FileList {
         .into_any()
     }
 
-    fn remove(self, only: Option<&NamedBlob>) {
-        self.form.remove(only);
+    fn update(self, update: Update) {
+        self.form.update(update);
         reveal(self.zone.get_untracked());
     }
 
     fn rows(self) -> Option<AnyView> {
-        use FileRole::{Config, Other, Rejected, Segments, Sfts, SkyGrid};
-        let (inputs, rejected) = (self.form.inputs.read(), self.form.rejected.read());
-        let all = || rejected.iter().chain(inputs.iter());
+        let files = self.form.files.read();
+        let all = || files.rejected.iter().chain(&files.inputs);
         let size = bytes(all().map(|input| input.file.blob.size() as u64).sum());
         let summary = match all().count() {
             0 => return None,
@@ -94,14 +95,19 @@ impl FileList {
             count @ ..=MAX_ROWS => format!("{count} files, {size}"),
             count => format!("{count} files, {size}; the first {MAX_ROWS} are listed"),
         };
-        let roles = [Rejected, Config, Segments, SkyGrid, Other, Sfts].into_iter();
-        let sorted = roles.flat_map(|role| all().filter(move |input| input.info.role == role));
+        let rank = |input: &Input| match input.info.role {
+            FileRole::Unclear => 0,
+            FileRole::Rejected => 1,
+            FileRole::Sfts => 3,
+            _ => 2,
+        };
+        let sorted = (0..4).flat_map(|place| all().filter(move |input| rank(input) == place));
         let rows = Vec::from_iter(sorted.take(MAX_ROWS).map(|input| self.row(input)));
         let list = view! {
             <div class="stack tight">
                 <div class="row apart">
                     <h3>{summary}</h3>
-                    <Button label="Remove all" class="quiet" disabled=self.is_checking on_press=move || self.remove(None)/>
+                    <Button label="Remove all" class="quiet" disabled=self.is_checking on_press=move || self.update(Update::Remove(None))/>
                 </div>
                 <ul class="file-list" aria-label="Files">{rows}</ul>
             </div>
@@ -112,21 +118,65 @@ impl FileList {
     fn row(self, input: &Input) -> AnyView {
         let (file, text) = (input.file.clone(), &input.info.description);
         let (name, size) = (file.name.clone(), bytes(file.blob.size() as u64));
-        let (class, role, text) = match input.info.role {
-            FileRole::Rejected => ("problem", Some("alert"), format!("Not used: {text}")),
-            FileRole::Other => ("hint", None, text.clone()),
-            _ => ("hint", None, format!("{text} · {size}")),
+        let line = |class: &'static str, text: String| {
+            let role = (class == "problem").then_some("alert");
+            view! { <span class=class role=role>{text}</span> }.into_any()
+        };
+        let about = match input.info.role {
+            FileRole::Rejected => line("problem", format!("Not used: {text}")),
+            FileRole::Unclear => self.question(input.clone()),
+            FileRole::Other | FileRole::NoiseCurve => line("hint", text.clone()),
+            _ => line("hint", format!("{text} · {size}")),
         };
         let is_usable = input.info.role == FileRole::Config || input.flags().is_some();
         view! {
             <li>
-                <div><span class="name">{name.clone()}</span><span class=class role=role>{text}</span></div>
-                {optional(is_usable.then(|| use_button(self.form, input.clone())))}
+                <div>{line("name", name.clone())}{about}</div>
+                {optional(is_usable.then(|| self.use_button(input.clone())))}
                 <Button label="✕" class="quiet" aria_label=format!("Remove {name}") disabled=self.is_checking
-                    on_press=move || self.remove(Some(&file))/>
+                    on_press=move || self.update(Update::Remove(Some(file.clone())))/>
             </li>
         }
         .into_any()
+    }
+
+    /// Asks what an unclear file contains.
+    fn question(self, input: Input) -> AnyView {
+        let shown = input.clone();
+        let is_used = Memo::new(move |_| shown.is_used_by(&self.form.resolved()));
+        live(move || {
+            if is_used.get() {
+                return hint("In use as the sky grid");
+            }
+            let answer = |(label, info): (String, FileInfo)| {
+                let file = input.file.clone();
+                let (aria_label, answer) =
+                    (format!("{label}: {}", file.name), Input { file, info });
+                let press = move || self.update(Update::Answer(answer.clone()));
+                view! { <Button label aria_label disabled=self.is_checking on_press=press/> }
+                    .into_any()
+            };
+            let answers = input.info.readings.iter().cloned().map(answer).collect();
+            vec![hint(input.info.description.clone()), group("row", answers)].into_any()
+        })
+    }
+
+    fn use_button(self, input: Input) -> AnyView {
+        let (form, name, shown) = (self.form, input.file.name.clone(), input.clone());
+        let is_used = Signal::derive(move || shown.is_used_by(&form.resolved()));
+        let label = phrase(move || if is_used.get() { "In use" } else { "Use" });
+        let aria_label = Signal::derive(move || format!("{}: {name}", label.get()));
+        let press = move || {
+            let (name, mut draft) = (&input.file.name, form.draft.get_untracked());
+            if input.info.role == FileRole::Config {
+                return spawn(form.use_config(name.clone()));
+            }
+            apply_file(&mut draft, &input, Origin::User);
+            form.fill(draft, &format!("{name} was put into the form."), Vec::new());
+            reveal(self.zone.get_untracked());
+        };
+        view! { <Button label class="quiet" aria_label disabled=is_used on_press=press/> }
+            .into_any()
     }
 }
 
@@ -142,43 +192,4 @@ fn as_files(Command { args, mut files }: Command) -> Vec<NamedBlob> {
         Some(NamedBlob { name, blob })
     };
     files.into_iter().filter_map(dated).collect()
-}
-
-fn use_button(form: Form, input: Input) -> AnyView {
-    let (name, shown) = (input.file.name.clone(), input.clone());
-    let is_used = Signal::derive(move || shown.is_used_by(&form.resolved()));
-    let label = phrase(move || if is_used.get() { "In use" } else { "Use" });
-    let aria_label = Signal::derive(move || format!("{}: {name}", label.get()));
-    let press = move || match input.info.role {
-        FileRole::Config => spawn(form.use_config(input.file.name.clone())),
-        _ => apply_file(&mut form.draft.write(), &input),
-    };
-    view! { <Button label class="quiet" aria_label disabled=is_used on_press=press/> }.into_any()
-}
-
-pub fn command_box(form: Form) -> AnyView {
-    let (pasted, problem) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
-    let fill = move || {
-        problem.set(String::new());
-        spawn(async move {
-            if let Err(cause) = form.use_command(&pasted.get_untracked()).await {
-                problem.set(format!("The form is unchanged: {cause}"));
-            }
-        });
-    };
-    view! {
-        <details>
-            <summary>"Paste a command line"</summary>
-            <div class="stack tight">
-                <textarea rows="4" aria-label="Command line" spellcheck="false" autocapitalize="off"
-                    placeholder="lalpulsar_HierarchSearchGCT --DataFiles1='*.sft' --Freq=100 …"
-                    on:input=move |event| pasted.set(event_target_value(&event))></textarea>
-                <div class="row">
-                    <Button label="Fill the form" on_press=fill/>
-                    <p class="problem" role="alert">{Signal::<String>::from(problem)}</p>
-                </div>
-            </div>
-        </details>
-    }
-    .into_any()
 }

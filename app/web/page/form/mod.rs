@@ -1,11 +1,13 @@
 //! The view "Your search": the user's files, and the form that describes a search of them.
 
+mod changes;
 mod controls;
 mod draft;
 mod export;
 mod fields;
 mod file_list;
 mod files;
+mod flags;
 mod paths;
 mod planner;
 mod start;
@@ -22,8 +24,9 @@ use super::shell::SEARCH;
 use crate::protocol::{Command, Failure, FileInfo, NamedBlob};
 use crate::shared::link::{self, Parameters};
 use crate::shared::widgets::{Button, card, effect, group, maybe, section};
+use changes::Changes;
 use draft::Draft;
-pub use draft::split_command;
+use files::Update;
 
 /// The form survives a reload under this key, which ends in its version, as a query string.
 const STORAGE_KEY: &str = "chirpless-form-1";
@@ -42,49 +45,46 @@ struct Input {
     info: FileInfo,
 }
 
-/// Says what has just filled the form.
-#[derive(Clone)]
-struct Notice {
-    text: String,
-    warnings: Vec<String>,
-    before: Draft,
+#[derive(Clone, Default)]
+struct FileSet {
+    /// The accepted files, sorted by name.
+    inputs: Vec<Input>,
+    rejected: Vec<Input>,
+    survey: Option<Survey>,
 }
 
+/// Only `changes.rs` writes `draft` and `files`.
 #[derive(Clone, Copy, Default)]
 pub struct Form {
     draft: RwSignal<Draft>,
-    /// The accepted files, sorted by name.
-    inputs: RwSignal<Vec<Input>>,
-    rejected: RwSignal<Vec<Input>>,
-    survey: RwSignal<Option<Survey>>,
+    files: RwSignal<FileSet>,
+    changes: RwSignal<Changes>,
     /// How much of the new files has been checked, while they are being checked.
     checking: Fraction,
-    /// Files that were added while others were being checked.
-    queue: StoredValue<Vec<Vec<NamedBlob>>>,
-    /// The last suggestion. Until the user changes it, the form follows the files.
-    suggested: StoredValue<Draft>,
-    notice: RwSignal<Option<Notice>>,
+    queue: StoredValue<Vec<Update>>,
     /// Why the search's own checks reject the form.
     failure: RwSignal<Option<Failure>>,
 }
 
 impl Form {
     pub fn new() -> Self {
-        let (form, stored) = (Self::default(), get_item(STORAGE_KEY).ok().flatten());
-        let parameters = link::decode(&stored.unwrap_or_default());
-        form.draft.set(Draft::default().with(&parameters));
-        effect(move || _ = set_item(STORAGE_KEY, &link::encode(&form.draft.read().parameters())));
+        let stored = get_item(STORAGE_KEY).ok().flatten().unwrap_or_default();
+        let form = Self {
+            draft: RwSignal::new(Draft::restored(&stored)),
+            ..Self::default()
+        };
+        effect(move || _ = set_item(STORAGE_KEY, &form.draft.read().stored()));
         form
     }
 
     pub fn files(self) -> Vec<NamedBlob> {
-        let inputs = self.inputs.read_untracked();
+        let inputs = &self.files.read_untracked().inputs;
         inputs.iter().map(|input| input.file.clone()).collect()
     }
 
     /// The form as the search gets it, with each path replaced by the name of the matching file.
     fn resolved(self) -> Draft {
-        paths::resolve_all(&self.draft.read(), &self.inputs.read())
+        paths::resolve_all(&self.draft.read(), &self.files.read().inputs)
     }
 
     fn command(self) -> Command {
@@ -92,17 +92,6 @@ impl Form {
             args: self.resolved().args(),
             files: self.files(),
         }
-    }
-
-    /// Replaces the form's content, and offers to undo that.
-    fn fill(self, draft: Draft, text: &str, warnings: Vec<String>) {
-        let (text, before) = (text.into(), self.draft.get_untracked());
-        self.notice.set(Some(Notice {
-            text,
-            warnings,
-            before,
-        }));
-        self.draft.set(draft);
     }
 
     pub fn fill_from_link(self, parameters: &Parameters) {
@@ -113,38 +102,34 @@ impl Form {
         self.fill(Draft::default().with(parameters), text, warnings.collect());
     }
 
-    pub fn fill_from_run(self, args: &[String]) {
-        let text = "The form was filled from a past run.";
-        self.fill(Draft::of(args), text, Vec::new());
+    /// Replaces the form and its files. `gone` names the run's files that the browser no longer has.
+    pub fn fill_from_run(self, args: &[String], files: Vec<NamedBlob>, gone: Vec<String>) {
+        self.update(Update::Run(Draft::of(args), files, gone));
         link::go_to(SEARCH);
-    }
-
-    fn suggest(self) -> Draft {
-        let draft = suggestion::suggest(&self.inputs.read(), self.survey.read().as_ref());
-        self.suggested.set_value(draft.clone());
-        draft
     }
 }
 
 pub fn view(form: Form, history: History, is_dragging: Signal<bool>) -> AnyView {
+    let survey = Memo::new(move |_| form.files.read().survey.clone());
     let survey = maybe(move || {
-        let plots = charts::survey(form.survey.read().as_ref()?);
+        let plots = charts::survey(survey.read().as_ref()?);
         Some(card("What the data contain", vec![plots]))
     });
     let reset = move || {
+        let draft = untrack(|| suggestion::suggest(&form.files.read(), &form.draft.read()));
         let text = "The form was reset to a quick first search of your files.";
-        form.fill(untrack(|| form.suggest()), text, Vec::new());
+        form.fill(draft, text, Vec::new());
     };
     let settings = vec![
         view! { <div class="row apart"><h2>"Settings"</h2><Button label="Reset" class="quiet" on_press=reset/></div> }.into_any(),
         planner::view(form),
-        file_list::command_box(form),
+        flags::command_box(form),
         controls::view(form),
     ];
     let files = card("Files", vec![file_list::view(form, is_dragging)]);
     view! {
         <div class="workbench">
-            {group("stack", vec![files, survey, section("Settings", settings)])}
+            {group("stack", vec![files, survey, section("Settings", settings), changes::view(form)])}
             <section class="card stack launch" aria-label="Start">
                 <h2>"Start"</h2>
                 {start::view(form, history)}

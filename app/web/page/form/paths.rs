@@ -1,5 +1,7 @@
 //! Matches paths on the user's disk to the page's files, whose full paths a browser does not reveal.
 
+use chirpless::internal::formats::{is_embedded_ephemeris, unquoted};
+
 use super::Input;
 use super::draft::Draft;
 
@@ -12,41 +14,91 @@ const FILE_FLAGS: [&str; 6] = [
     "ephemSun",
     "injectionSources",
 ];
+const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// The folder with its last `/`, and the name.
 pub fn split(path: &str) -> (&str, &str) {
     path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
 }
 
+fn separator(flag: &str) -> &'static str {
+    if flag == "injectionSources" { "," } else { ";" }
+}
+
+/// The paths in a field, each after its prefix `list:`, if it has that.
+fn paths<'a>(draft: &'a Draft, flag: &str) -> Vec<(&'static str, &'a str)> {
+    let text = draft.text(flag).trim();
+    if !FILE_FLAGS.contains(&flag) || text.contains('{') {
+        return Vec::new();
+    }
+    let parts = text.split(separator(flag)).map(unquoted);
+    let prefixed = |part: &'a str| {
+        part.strip_prefix("list:")
+            .map_or(("", part), |it| ("list:", it))
+    };
+    parts
+        .filter(|part| !part.is_empty())
+        .map(prefixed)
+        .collect()
+}
+
 /// `draft` with each path replaced by the page's name for that file.
 pub fn resolve_all(draft: &Draft, inputs: &[Input]) -> Draft {
     let mut resolved = draft.clone();
     for flag in FILE_FLAGS {
-        let text = draft.text(flag).trim();
-        if text.is_empty() || text.contains('{') {
-            continue;
-        }
-        let separator = if flag == "injectionSources" { "," } else { ";" };
         let mut parts: Vec<String> = Vec::new();
-        for part in text.split(separator).map(str::trim) {
-            let path = part.strip_prefix("list:").unwrap_or(part);
-            let prefix = &part[..part.len() - path.len()];
-            let part = resolve(path, inputs).map_or(part.into(), |path| format!("{prefix}{path}"));
+        for (prefix, path) in paths(draft, flag) {
+            let part = prefix.to_owned() + &locate(flag, path, inputs).unwrap_or(path.into());
             if !parts.contains(&part) {
                 parts.push(part);
             }
         }
-        resolved.set(flag, &parts.join(separator));
+        if !parts.is_empty() {
+            resolved.set(flag, &parts.join(separator(flag)));
+        }
     }
     resolved
 }
 
+/// Why a file that the field names cannot be found. Wildcards are left to the search's own check.
+pub fn missing(draft: &Draft, flag: &str, inputs: &[Input]) -> Option<String> {
+    let mut paths = paths(draft, flag).into_iter().map(|(_, path)| path);
+    paths.find_map(|path| {
+        locate(flag, path, inputs)
+            .err()
+            .filter(|_| !path.contains(WILDCARDS))
+    })
+}
+
+/// The flag that names `file`. Any other file is an SFT that a wildcard or a list led to.
+pub fn flag_naming(resolved: &Draft, file: &str) -> &'static str {
+    let names_it = |flag: &&str| paths(resolved, flag).iter().any(|it| it.1 == file);
+    FILE_FLAGS
+        .into_iter()
+        .find(names_it)
+        .unwrap_or("DataFiles1")
+}
+
+/// As in LALSuite, an ephemeris may have `.gz` added. The default tables are built in, wherever a cluster keeps them.
+fn locate(flag: &str, path: &str, inputs: &[Input]) -> Result<String, String> {
+    let (found, name) = (resolve(path, inputs), split(path).1);
+    if !flag.starts_with("ephem") {
+        return found;
+    }
+    match found.or_else(|cause| resolve(&format!("{path}.gz"), inputs).or(Err(cause))) {
+        Err(_) if is_embedded_ephemeris(name) => Ok(name.into()),
+        Err(cause) => Err(format!(
+            "{cause} For the built-in DE405 ephemeris, clear ephemEarth and ephemSun."
+        )),
+        found => found,
+    }
+}
+
 /// `path` moved to the folder that has such a file and whose end is most like its own; of those, the shallowest.
-/// `None` if there is none, or several.
-pub fn resolve(path: &str, inputs: &[Input]) -> Option<String> {
+pub fn resolve(path: &str, inputs: &[Input]) -> Result<String, String> {
     let (folder, name) = split(path);
     let pattern = glob::Pattern::new(name).ok();
-    let pattern = pattern.filter(|_| name.contains(['*', '?', '[']));
+    let pattern = pattern.filter(|_| name.contains(WILDCARDS));
     let matches = |file: &str| pattern.as_ref().map_or(file == name, |it| it.matches(file));
     let paths = inputs.iter().map(|input| split(&input.file.name));
     let mut homes = paths.filter_map(|(home, file)| matches(file).then_some(home));
@@ -55,7 +107,13 @@ pub fn resolve(path: &str, inputs: &[Input]) -> Option<String> {
         let shared = pairs.take_while(|(ours, theirs)| ours == theirs).count();
         (shared, usize::MAX - home.matches('/').count())
     };
-    let best = homes.clone().max_by_key(|home| rank(home))?;
-    let is_unique = homes.all(|home| home == best || rank(home) != rank(best));
-    is_unique.then(|| format!("{best}{name}"))
+    let best = homes.clone().max_by_key(|home| rank(home));
+    let best =
+        best.ok_or_else(|| format!("{name} is not among your files. Add it under Files."))?;
+    match homes.all(|home| home == best || rank(home) != rank(best)) {
+        true => Ok(format!("{best}{name}")),
+        false => Err(format!(
+            "{name} is in several folders. Name one, as in {best}{name}."
+        )),
+    }
 }

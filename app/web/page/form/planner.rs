@@ -1,35 +1,38 @@
 //! The planner: a target, a band and a time become the form's search.
 
 use chirpless::internal::formats::{finite, parse_declination, parse_right_ascension};
+use chirpless::internal::lalsuite::options::Flag;
 use chirpless::internal::lalsuite::{PlanRequest, Proposal};
 use chirpless::internal::study::Target;
 use leptos::prelude::*;
 
 use super::Form;
 use super::controls::{focus_on, framed, text_input};
-use super::draft::Draft;
+use super::draft::{Draft, Origin};
 use super::fields::Field;
 use crate::page::jobs::{JobView, run};
 use crate::page::widgets::explanation;
-use crate::protocol::{Command, Job};
+use crate::protocol::{Command, Failure, FailureKind, Job};
 use crate::shared::device::Devices;
 use crate::shared::widgets::{Button, facts, group, hint, maybe, phrase};
 
-const ABOUT: &str = "The planner chooses [segments], steps and a [sky grid] for the greatest [depth] that this device \
-    reaches in the time, and computes their [mismatch]. Without a position it covers the whole sky.";
+const ABOUT: &str = "The planner chooses the [segments], steps and [sky grid] that give the greatest [depth] on this \
+    device in the time, and computes their [mismatch]. Without a target it covers the whole sky. Your other settings stay.";
 
-/// The form's flags that a plan keeps.
-const KEPT: [&str; 9] = [
-    "minStartTime1",
-    "maxStartTime1",
-    "ephemEarth",
-    "ephemSun",
-    "device",
-    "threads",
-    "gpuMemory",
-    "tuning",
-    "fnameout",
-];
+/// The flags of the segments and the grid, which a plan replaces whoever set them.
+const PLANNED: &str = "segmentList tStack nStacksMax Freq FreqBand dFreq f1dot f1dotBand df1dot f2dot f2dotBand df2dot \
+    f3dot f3dotBand df3dot gammaRefine gamma2Refine skyRegion skyGridFile gridType1 dAlpha dDelta mismatch1 metricType1 \
+    numSkyPartitions partitionIndex skyPointIndex unitPart unitFreqMin unitFreqMax unitWork unitSignature";
+
+/// The values that a plan keeps: its data, and all that the user chose but for the segments and the grid.
+fn kept(draft: &Draft) -> impl Iterator<Item = (&'static str, &str, Origin)> {
+    draft.settings().filter_map(|(Flag { name, .. }, text)| {
+        let origin = draft.origin(name)?;
+        let is_own = matches!(origin, Origin::User | Origin::File);
+        let is_planned = PLANNED.split(' ').any(|planned| planned == *name);
+        (is_own && !is_planned || *name == "DataFiles1").then_some((*name, text, origin))
+    })
+}
 
 struct Question {
     field: Field,
@@ -50,17 +53,17 @@ static QUESTIONS: [Question; 7] = [
     Question { field: Field::new("plan-FreqBand", "Band width", "Hz", "as below"), read: positive, error: ABOVE_ZERO },
     Question { field: Field::new("plan-budget", "Time to spend", "min", "10"), read: positive, error: ABOVE_ZERO },
     Question {
-        field: Field::new("plan-Alpha", "Target’s α", "", "whole sky").hint("Radians, or such as 23h23m28s."),
+        field: Field::new("plan-Alpha", "Target’s α", "", "whole sky").hint("In radians, or as in 23h23m28s."),
         read: parse_right_ascension,
-        error: "Give radians, or such as 23h23m28s.",
+        error: "Give radians, or an angle such as 23h23m28s.",
     },
     Question {
-        field: Field::new("plan-Delta", "Target’s δ", "", "whole sky").hint("Radians, or such as 58.8deg."),
+        field: Field::new("plan-Delta", "Target’s δ", "", "whole sky").hint("In radians, or as in 58.8deg."),
         read: |text| parse_declination(text).filter(|delta| delta.abs() <= std::f64::consts::FRAC_PI_2),
-        error: "Give radians, or such as 58.8deg, between the poles.",
+        error: "Give radians, or an angle such as 58.8deg, from -90deg to 90deg.",
     },
     Question {
-        field: Field::new("plan-age", "Target’s age", "years", "").hint("It bounds the spin-downs."),
+        field: Field::new("plan-age", "Target’s age", "years", "").hint("It sets the range of spin-downs."),
         read: positive,
         error: "A target needs its age, as a number above 0.",
     },
@@ -77,8 +80,8 @@ struct Planner {
     devices: Devices,
     /// As typed, for each question.
     answers: RwSignal<[String; 7]>,
-    /// The question that stopped the last attempt.
-    invalid: RwSignal<Option<usize>>,
+    /// The question that stopped the last attempt, and why.
+    invalid: RwSignal<Option<(usize, String)>>,
     job: JobView,
 }
 
@@ -90,7 +93,7 @@ pub fn view(form: Form) -> AnyView {
         invalid: RwSignal::default(),
         job: JobView::new(),
     };
-    let has_no_data = Signal::derive(move || form.survey.read().is_none());
+    let has_no_data = Signal::derive(move || form.files.read().survey.is_none());
     let label =
         phrase(move || ["Plan the search", "Stop"][usize::from(planner.job.is_running.get())]);
     view! {
@@ -103,7 +106,7 @@ pub fn view(form: Form) -> AnyView {
                     <Button label disabled=has_no_data on_press=move || untrack(|| planner.toggle())/>
                     {maybe(move || has_no_data.get().then(|| hint("Add SFT files first.")))}
                 </div>
-                <div class="stack tight" aria-live="polite">{planner.job.view("Timing a few set-ups on this device…")}</div>
+                <div class="stack tight" aria-live="polite">{planner.job.view("Timing several searches on this device…")}</div>
             </div>
         </details>
     }
@@ -112,13 +115,11 @@ pub fn view(form: Form) -> AnyView {
 
 impl Planner {
     fn field(self, at: usize) -> AnyView {
-        let Question { field, error, .. } = QUESTIONS[at];
+        let field = QUESTIONS[at].field;
         let text = Signal::derive(move || self.answers.read()[at].clone());
-        let problem = phrase(move || {
-            self.invalid
-                .get()
-                .filter(|it| *it == at)
-                .map_or("", |_| error)
+        let problem = Signal::derive(move || {
+            let invalid = self.invalid.get().filter(|it| it.0 == at);
+            invalid.map_or(String::new(), |it| it.1)
         });
         let on_input = Callback::new(move |text: String| {
             self.answers.write()[at] = text;
@@ -153,9 +154,10 @@ impl Planner {
                 },
             }),
         };
-        let kept = KEPT.iter().filter(|name| form.has(name));
-        let arg = |name: &&str| format!("--{name}={}", form.text(name).trim());
-        let mut args = kept.map(arg).collect();
+        let draft = self.form.draft.read();
+        let own = kept(&draft).filter(|it| it.0 != "DataFiles1");
+        let mut args =
+            (own.map(|(name, ..)| format!("--{name}={}", form.text(name).trim()))).collect();
         self.devices.apply(&mut args);
         Ok(PlanRequest {
             data_files: form.text("DataFiles1").trim().into(),
@@ -167,41 +169,72 @@ impl Planner {
         })
     }
 
+    /// The frequencies that the SFTs cover, and a sentence that gives them.
+    fn coverage(self) -> ([f64; 2], String) {
+        let files = self.form.files.read_untracked();
+        let [low, high] = files.survey.as_ref().map_or([0.0; 2], |it| it.band);
+        (
+            [low, high],
+            format!("The SFTs cover {low:.4} to {high:.4}\u{a0}Hz."),
+        )
+    }
+
     fn toggle(self) {
         if self.job.stop() {
             return;
         }
-        let job = match self.request() {
-            Ok(request) => Job::Plan(request),
-            Err(at) => {
-                self.invalid.set(Some(at));
-                return focus_on(QUESTIONS[at].field.flag);
+        let ([low, high], coverage) = self.coverage();
+        let invalid = match self.request() {
+            Err(at) => (at, QUESTIONS[at].error.into()),
+            Ok(request) if !(low..high).contains(&request.band[0]) => (0, coverage),
+            Ok(request) if request.band[1] > high => (1, coverage),
+            Ok(request) => {
+                let (args, files) = (Vec::new(), self.form.files());
+                let (job, fraction) = (Job::Plan(request), Some(self.job.fraction));
+                let proposal = run(job, Command { args, files }, fraction);
+                self.invalid.set(None);
+                (self.job).start(async move { self.apply(&proposal.await?) }, facts);
+                return;
             }
         };
-        let (args, files) = (Vec::new(), self.form.files());
-        let proposal = run(job, Command { args, files }, Some(self.job.fraction));
-        (self.job).start(async move { Ok(self.apply(&proposal.await?)) }, facts);
+        focus_on(QUESTIONS[invalid.0].field.flag);
+        self.invalid.set(Some(invalid));
+    }
+
+    /// The command line can make other SFTs or split a plan, but the page must run it as it is.
+    fn check(self, proposal: &Proposal) -> Result<(), Failure> {
+        let (([low, high], coverage), [from, to]) = (self.coverage(), proposal.estimate.band);
+        let cause = match proposal.unit_band {
+            _ if from < low - 1e-9 || to > high + 1e-9 => format!(
+                "with its margins, this plan needs data from {from:.4} to {to:.4}\u{a0}Hz. {coverage} \
+                 Choose a band further from their edges."
+            ),
+            Some(width) => format!(
+                "this band is too wide for one search. Plan at most {width}\u{a0}Hz at a time."
+            ),
+            None => return Ok(()),
+        };
+        Err(Failure::new(FailureKind::Input, cause))
     }
 
     /// Fills the form, and returns the plan's main figures.
-    fn apply(self, proposal: &Proposal) -> Vec<(&'static str, String)> {
-        let (before, mut draft) = (self.form.draft.get_untracked(), Draft::of(&proposal.args()));
-        // The form keeps paths as they were typed, and leaves the device to "Run on".
-        for name in KEPT.into_iter().chain(["DataFiles1"]) {
-            match before.has(name) {
-                true => draft.set(name, before.text(name)),
-                false => draft.clear(name),
-            }
+    fn apply(self, proposal: &Proposal) -> Result<Vec<(&'static str, String)>, Failure> {
+        self.check(proposal)?;
+        let mut draft = Draft::of(&proposal.args()).by(Origin::Planner);
+        // The form leaves the device to "Run on", and keeps paths as they were typed.
+        draft.clear("device");
+        for (name, text, origin) in kept(&self.form.draft.get_untracked()) {
+            draft.set_by(origin, name, text);
         }
         let warnings = proposal.estimate.warnings.clone();
         (self.form).fill(draft, "The form was filled by the planner.", warnings);
         let (segments, hours) = (proposal.segments, proposal.segment_length / 3600.0);
         let mismatch = 100.0 * proposal.mismatch.value;
-        vec![
+        Ok(vec![
             ("Segments", format!("{segments} of up to {hours:.1}\u{a0}h")),
             ("Sky points", proposal.sky_points.to_string()),
             ("Mean mismatch", format!("{mismatch:.0}%")),
             ("Expected depth", format!("{:.1} /√Hz", proposal.depth)),
-        ]
+        ])
     }
 }

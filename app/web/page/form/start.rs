@@ -7,14 +7,15 @@ use leptos::prelude::*;
 use super::Form;
 use super::controls::{flag_of, focus_on};
 use super::draft::Draft;
+use super::fields::label;
 use crate::page::history::History;
 use crate::page::jobs::run;
-use crate::protocol::Job;
+use crate::protocol::{FileRole, Job};
 use crate::shared::device::device_line;
 use crate::shared::quantities::{bytes, count, duration};
 use crate::shared::task::Task;
 use crate::shared::widgets::{
-    Button, effect, error_note, facts, hint, live, maybe, note, optional, warnings,
+    Button, effect, error_note, facts, hint, live, note, optional, warnings,
 };
 
 /// The estimate waits for a pause this long in the typing.
@@ -23,12 +24,12 @@ const DEBOUNCE_MS: u32 = 400;
 /// Why the search cannot start yet, and the flag to correct.
 fn obstacle(form: Form, history: History) -> Option<(&'static str, Option<&'static str>)> {
     let reason = if history.runner.is_busy() {
-        "A search is running. The next can start when it has ended."
+        "A search is running. You can start another when it ends."
     } else if form.checking.read().is_some() {
         "The files are being checked."
     } else if let Some(flag) = form.draft.read().first_invalid() {
         return Some(("A field is invalid.", Some(flag)));
-    } else if form.survey.read().is_none() {
+    } else if form.files.read().survey.is_none() {
         "Add SFT files to see the templates, memory and time."
     } else {
         return None;
@@ -66,18 +67,25 @@ pub fn view(form: Form, history: History) -> AnyView {
             (.., None) => (hint("Estimating the templates, memory and time…"), None),
         };
         let button = flag.map(|flag| {
-            view! { <Button label=format!("Go to {flag}") on_press=move || focus_on(flag)/> }
+            view! { <Button label=format!("Go to “{}”", label(flag)) on_press=move || focus_on(flag)/> }
                 .into_any()
         });
         vec![text, optional(button)].into_any()
     });
-    let rejected = maybe(move || match form.rejected.read().len() {
-        0 => None,
-        1 => Some(note("warning", "One file was refused, and is left out.")),
-        count => Some(note(
-            "warning",
-            &format!("{count} files were refused, and are left out."),
-        )),
+    let left_out = live(move || {
+        let (files, resolved) = (form.files.read(), form.resolved());
+        let unclear = files.with_role(FileRole::Unclear);
+        let unclear = unclear.filter(|it| !it.is_used_by(&resolved)).count();
+        let text = |count: usize, why: &str| match count {
+            0 => None,
+            1 => Some(format!("One file is left out: it was {why}.")),
+            _ => Some(format!("{count} files are left out: they were {why}.")),
+        };
+        let texts = [
+            text(files.rejected.len(), "rejected"),
+            text(unclear, "not identified. Answer the question under Files"),
+        ];
+        Vec::from_iter(texts.iter().flatten().map(|text| note("warning", text))).into_any()
     });
     let disabled =
         Signal::derive(move || obstacle.read().is_some() || form.failure.read().is_some());
@@ -86,7 +94,7 @@ pub fn view(form: Form, history: History) -> AnyView {
         <div class="stack tight outlook" aria-live="polite" aria-busy=Signal::derive(move || is_stale.get().to_string())>
             {summary}
         </div>
-        {rejected}
+        {left_out}
         <Button label="Start the search" class="primary large" disabled on_press=start/>
         {device_line(devices)}
     }
@@ -107,7 +115,7 @@ fn figures(estimate: &Estimate) -> AnyView {
     if estimate.gpu_bytes > 0 {
         figures.push(("GPU memory", bytes(estimate.gpu_bytes)));
     }
-    let band = format!("It reads the data from {low:.3} to {high:.3}\u{a0}Hz.");
+    let band = format!("The search reads the data from {low:.3} to {high:.3}\u{a0}Hz.");
     vec![facts(figures), hint(band), warnings(&estimate.warnings)].into_any()
 }
 

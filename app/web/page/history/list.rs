@@ -76,7 +76,7 @@ fn actions(history: History, record: Record) -> AnyView {
         true => history.open(record.get_value()),
         false => history.resume(record.get_value(), Vec::new()),
     };
-    let copy = move || history.form.fill_from_run(&record.read_value().args);
+    let copy = move || history.copy_to_form(record.get_value());
     let delete = move || match is_confirming.get_untracked() {
         true => history.delete(record.get_value()),
         false => is_confirming.set(true),

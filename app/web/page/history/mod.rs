@@ -252,6 +252,22 @@ impl History {
         }
     }
 
+    fn copy_to_form(self, record: Record) {
+        spawn(async move {
+            let (present, mut files, mut gone) = (self.form.files(), Vec::new(), Vec::new());
+            for (input, stored) in record.inputs.iter().zip(record.files().await) {
+                let mut named = present.iter().filter(|file| file.name == input.name);
+                let same = || Some(named.find(|file| Input::of(file) == *input)?.blob.clone());
+                let name = input.name.clone();
+                match stored.or_else(same) {
+                    Some(blob) => files.push(NamedBlob { name, blob }),
+                    None => gone.push(name),
+                }
+            }
+            self.form.fill_from_run(&record.args, files, gone);
+        });
+    }
+
     fn delete(self, record: Record) {
         spawn(async move {
             let Some(_lock) = Lock::acquire(&record.id).await else {

@@ -78,6 +78,7 @@ fn best_rows(rows: &Rows, clusters: &[Cluster]) -> Rows {
         statistic: rows.statistic,
         columns,
         values: clusters.iter().map(row).collect(),
+        provenance: rows.provenance.clone(),
     }
 }
 

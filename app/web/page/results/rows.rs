@@ -28,6 +28,8 @@ pub struct Rows {
     pub columns: Vec<Column>,
     /// Best first.
     pub values: Vec<Vec<f64>>,
+    /// The file's header, on one line.
+    pub provenance: String,
 }
 
 pub fn header(text: &str) -> &str {
@@ -78,6 +80,7 @@ impl Rows {
             statistic: table.statistic,
             columns,
             values,
+            provenance: format!("# {}", table.comments.join(" # ")),
         }
     }
 

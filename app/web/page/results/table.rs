@@ -6,10 +6,11 @@ use leptos::html::Div;
 use leptos::prelude::*;
 use web_sys::KeyboardEvent;
 
-use super::filter::bounds;
+use super::filter::{FILTER_HELP, Filter, csv};
 use super::rows::{Column, Rows};
-use crate::page::plot::Selection;
-use crate::shared::widgets::{effect, live, phrase};
+use crate::page::plot::{Selection, save_text};
+use crate::shared::task::spawn;
+use crate::shared::widgets::{Button, effect, live, maybe, phrase};
 
 /// In pixels, as the style sheet has it.
 const ROW_HEIGHT: usize = 32;
@@ -23,7 +24,6 @@ const MAX_ROWS: usize = 400_000;
 /// In pixels: enough of a candidate's details to reach into their plots.
 const DETAIL_ROOM: f64 = 300.0;
 const HELP: &str = "Candidates. The up and down keys choose one.";
-const FILTER_HELP: &str = "A filter is >5, <5, 5..6, or one number.";
 
 #[derive(Clone, Copy)]
 struct Table {
@@ -32,7 +32,7 @@ struct Table {
     /// The column to sort by, and whether it ascends.
     sorting: RwSignal<(usize, bool)>,
     /// For each column; `None` where its text is invalid.
-    filters: RwSignal<Vec<Option<[f64; 2]>>>,
+    filters: RwSignal<Vec<Option<Filter>>>,
     /// The rows that pass the filters, sorted.
     order: Memo<Vec<usize>>,
     first_row: RwSignal<usize>,
@@ -41,14 +41,18 @@ struct Table {
 
 pub fn view(data: &Arc<Rows>, selected: Selection) -> AnyView {
     let sorting = RwSignal::new((0, true));
-    let filters = RwSignal::new(vec![bounds(""); data.columns.len()]);
+    let filters = RwSignal::new(vec![Some(Filter::All); data.columns.len()]);
     let ordered = Arc::clone(data);
     let table = Table {
         data: StoredValue::new(Arc::clone(data)),
         selected,
         sorting,
         filters,
-        order: Memo::new(move |_| order(&ordered, sorting.get(), &filters.read())),
+        order: Memo::new(move |_| {
+            let mut order = order(&ordered, sorting.get(), &filters.read());
+            order.truncate(MAX_ROWS);
+            order
+        }),
         first_row: RwSignal::new(0),
         scroller: NodeRef::new(),
     };
@@ -72,27 +76,22 @@ pub fn view(data: &Arc<Rows>, selected: Selection) -> AnyView {
                 <tbody>{live(move || table.rows())}</tbody>
             </table>
         </div>
-        <p class="candidates-count" role="status">{summary}</p>
+        <div class="row apart"><p class="candidates-count" role="status">{summary}</p>{table.export()}</div>
     }
     .into_any()
 }
 
-fn order(
-    data: &Rows,
-    (column, ascends): (usize, bool),
-    filters: &[Option<[f64; 2]>],
-) -> Vec<usize> {
+fn order(data: &Rows, (column, ascends): (usize, bool), filters: &[Option<Filter>]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..data.values.len()).collect();
     for (column, filter) in data.columns.iter().zip(filters) {
-        if let Some([low, high]) = filter.filter(|ends| *ends != [f64::MIN, f64::MAX]) {
-            order.retain(|row| (low..=high).contains(&data.values[*row][column.at]));
+        if let Some(filter) = filter.filter(|filter| *filter != Filter::All) {
+            order.retain(|row| filter.passes(data.values[*row][column.at]));
         }
     }
     let sign = if ascends { 1.0 } else { -1.0 };
     let at = data.columns[column].at;
     let keys = Vec::from_iter(data.values.iter().map(|row| sign * row[at]));
     order.sort_unstable_by(|&a, &b| keys[a].total_cmp(&keys[b]).then(a.cmp(&b)));
-    order.truncate(MAX_ROWS);
     order
 }
 
@@ -128,7 +127,8 @@ impl Table {
     fn filter(self, at: usize, column: &Column) -> AnyView {
         let invalid = Signal::derive(move || self.filters.read()[at].is_none().to_string());
         let typed = move |event| {
-            self.filters.write()[at] = bounds(&event_target_value(&event));
+            let (text, data) = (event_target_value(&event), self.data.get_value());
+            self.filters.write()[at] = Filter::parse(&text, &data.columns[at], &data);
             self.scroll_to(0);
         };
         let label = format!("Filter {}", column.label);
@@ -136,6 +136,24 @@ impl Table {
             <td><input aria-label=label placeholder="Filter" title=FILTER_HELP aria-invalid=invalid on:input=typed/></td>
         }
         .into_any()
+    }
+
+    /// Offers the rows that pass the filters, also those beyond the table's end.
+    fn export(self) -> AnyView {
+        let save = move || {
+            let data = self.data.get_value();
+            let order = untrack(|| order(&data, self.sorting.get(), &self.filters.read()));
+            spawn(async move { save_text("filtered.csv", &csv(&data, &order).await) });
+        };
+        maybe(move || {
+            let filters = self.filters.read();
+            let is_set =
+                !filters.contains(&None) && filters.iter().any(|it| *it != Some(Filter::All));
+            is_set.then(|| {
+                view! { <Button label="Download filtered.csv" class="quiet" on_press=save/> }
+                    .into_any()
+            })
+        })
     }
 
     fn rows(self) -> AnyView {
