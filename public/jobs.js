@@ -66,7 +66,7 @@ const PROGRAMS = {
 };
 
 /** The jobs of the program "analysis". */
-const ANALYSIS = ["plan", "trace", "cluster", "followUp", "step"];
+const ANALYSIS = ["plan", "cluster", "followUp", "step"];
 
 /** @param {any} job */
 function programOf(job) {

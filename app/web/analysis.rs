@@ -34,10 +34,6 @@ async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
     let files = &context.files;
     Ok(match job {
         Job::Plan(request) => Output::Plan(plan(context, &request).await?),
-        Job::Trace(at) => {
-            let config = context.config()?;
-            Output::Trace(study::trace(SearchJob::of(&config, files), at.sky(), at.spin()).await?)
-        }
         Job::Cluster {
             toplist,
             lines,

@@ -12,7 +12,7 @@ use chirpless::Error;
 use chirpless::internal::data::survey::Survey;
 use chirpless::internal::lalsuite::{PlanRequest, Proposal};
 use chirpless::internal::study::cluster::Clustering;
-use chirpless::internal::study::{Estimate, FollowUp, FollowUpRequest, Trace};
+use chirpless::internal::study::{Estimate, FollowUp, FollowUpRequest};
 use js_sys::Uint8Array;
 use serde::{Deserialize, Serialize};
 use serde_wasm_bindgen::preserve;
@@ -32,6 +32,15 @@ pub struct Request {
 pub struct Command {
     pub args: Vec<String>,
     pub files: Vec<NamedBlob>,
+}
+
+impl Command {
+    /// For a job that needs only one file.
+    #[allow(dead_code, reason = "only the pages make commands")]
+    pub fn of_file(file: NamedBlob) -> Self {
+        let (args, files) = (Vec::new(), vec![file]);
+        Self { args, files }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -58,8 +67,7 @@ pub enum Job {
     ParseFlags,
     Estimate,
     Plan(PlanRequest),
-    Trace(Template),
-    /// Converts the text of a result file to CSV.
+    /// Converts the result file of this name to CSV.
     Csv(String),
     Cluster {
         /// The text of a result file.
@@ -181,8 +189,7 @@ outputs! {
     ParseFlags(ParsedFlags),
     Estimate(Estimate),
     Plan(Proposal),
-    Trace(Trace),
-    Csv(String),
+    Csv(NamedBlob),
     Cluster(Clustered),
     FollowUp(FollowUp),
     Step(PackedResult),
@@ -207,6 +214,10 @@ pub struct Clustered {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileRole {
     Sfts,
+    /// HDF5, of which SFTs can be made.
+    Strain,
+    /// A toplist.
+    Results,
     Segments,
     SkyGrid,
     Config,

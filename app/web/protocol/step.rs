@@ -75,4 +75,6 @@ pub struct Toplist {
     /// What it is ranked by: the statistic's name, and the heading of its column.
     pub statistic: [String; 2],
     pub table: Table,
+    /// Its header, on one line.
+    pub provenance: String,
 }

@@ -9,6 +9,8 @@ pub mod link;
 pub mod lock;
 pub mod quantities;
 pub mod runner;
+#[allow(dead_code, reason = "only the main page uses it")]
+pub mod session;
 pub mod storage;
 pub mod task;
 pub mod widgets;

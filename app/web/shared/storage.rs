@@ -35,7 +35,7 @@ impl From<idb::Error> for StorageError {
 
 pub type Result<T, E = StorageError> = std::result::Result<T, E>;
 
-/// A value to store under a key, or `None` to delete the key.
+/// A value to store under a key, or `None` to delete the key. One that ends in `/` deletes all that begin with it.
 pub type Change = (String, Option<JsValue>);
 
 /// Makes all the changes or none.
@@ -44,6 +44,10 @@ pub async fn write(changes: Vec<Change>) -> Result<()> {
     for (key, value) in changes {
         match value {
             Some(value) => drop(store.put(&value, Some(&key.into()))?),
+            None if key.ends_with('/') => {
+                let last = format!("{key}\u{ffff}");
+                drop(store.delete(KeyRange::bound(&key.into(), &last.into(), None, None)?)?);
+            }
             None => drop(store.delete(JsValue::from(key))?),
         }
     }

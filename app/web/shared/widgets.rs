@@ -95,8 +95,10 @@ pub fn hint(text: impl Into<Signal<String>>) -> AnyView {
 }
 
 /// Values under their names.
-pub fn facts(facts: Vec<(&'static str, String)>) -> AnyView {
-    let item = |(name, value)| view! { <div><dt>{name}</dt><dd>{value}</dd></div> }.into_any();
+pub fn facts(facts: Vec<(&str, String)>) -> AnyView {
+    let item = |(name, value): (&str, String)| {
+        view! { <div><dt>{name.to_owned()}</dt><dd>{value}</dd></div> }.into_any()
+    };
     view! { <dl class="facts">{Vec::from_iter(facts.into_iter().map(item))}</dl> }.into_any()
 }
 

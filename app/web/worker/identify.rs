@@ -4,7 +4,7 @@ use std::io::{Read, SeekFrom};
 
 use chirpless::internal::data::lines::LineList;
 use chirpless::internal::formats::{
-    Line, TableKind, read_lines, read_segments, read_sky_points, table_kinds,
+    Line, ResultTable, TableKind, read_lines, read_segments, read_sky_points, table_kinds,
 };
 use chirpless::internal::lalsuite::SEARCH_FLAGS;
 use chirpless::internal::lalsuite::options::Options;
@@ -14,6 +14,7 @@ use crate::protocol::{FileInfo, FileRole, ParsedFlags};
 
 /// A larger file is read only when a flag names it.
 const MAX_TEXT_BYTES: u64 = 16 << 20;
+const HDF5_SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
 const CONFIG_EXTENSIONS: [&str; 4] = [".cfg", ".conf", ".config", ".ini"];
 const OTHER: &str = "Not recognised. It is used only if a flag names it.";
 const NOISE_CURVE: &str =
@@ -46,6 +47,10 @@ fn examine(name: &str, files: &dyn Files) -> Result<FileInfo> {
     let info = match peek(name, files) {
         Err(error) => (FileRole::Rejected, format!("cannot read {name}: {error}")),
         Ok((start, _)) if is_sft(&start) => (FileRole::Sfts, String::new()),
+        Ok((start, _)) if start == HDF5_SIGNATURE => (FileRole::Strain, "HDF5 strain".into()),
+        _ if ResultTable::read_header(name, files).is_ok() => {
+            (FileRole::Results, "Result file".into())
+        }
         Ok((_, size)) if size > MAX_TEXT_BYTES => (FileRole::Other, OTHER.into()),
         _ => return text_file(name, files),
     };

@@ -5,7 +5,6 @@ use std::ops::ControlFlow;
 use chirpless::internal::SearchJob;
 use chirpless::internal::bench::{Bench, Extent, Unit};
 use chirpless::internal::data::survey::survey;
-use chirpless::internal::formats::ResultTable;
 use chirpless::internal::study::{self, Estimate};
 use chirpless::{DeviceChoice, Resources, Result, Search};
 
@@ -26,10 +25,10 @@ pub async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
         Job::Identify => Output::Identify(identify::identify(&names(), files)),
         Job::ParseFlags => Output::ParseFlags(identify::parse_flags(&command.args, files)?),
         Job::Estimate => Output::Estimate(estimate(context).await?),
-        Job::Csv(toplist) => Output::Csv(ResultTable::parse(&toplist)?.to_csv()),
+        Job::Csv(name) => Output::Csv(toplist::csv(&name, files)?),
         Job::Toplist(name) => Output::Toplist(toplist::read(&name, files)?),
         Job::RecordedFlags(name) => Output::ParseFlags(toplist::recorded_flags(&name, files)?),
-        Job::Step(_) | Job::Plan(_) | Job::Trace(_) | Job::Cluster { .. } | Job::FollowUp(_) => {
+        Job::Step(_) | Job::Plan(_) | Job::Cluster { .. } | Job::FollowUp(_) => {
             unreachable!("jobs.js sends these to the analysis")
         }
         Job::SelfTest(device) => {

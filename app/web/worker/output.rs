@@ -50,6 +50,12 @@ impl Write for BlobWriter {
     }
 }
 
+pub fn file(name: &str, write: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>) -> NamedBlob {
+    let mut writer = BlobWriter::default();
+    write(&mut writer).expect("a blob takes any bytes");
+    writer.finish(name)
+}
+
 /// `cells` come row after row.
 pub fn table(headings: Vec<String>, cells: &mut dyn Iterator<Item = f64>) -> Table {
     let mut writer = BlobWriter::default();

@@ -1,13 +1,13 @@
 //! What the programs that take steps share: reading a step's flags, and putting its result together.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use chirpless::internal::lalsuite::options::{Flag, Kind, Options};
 use chirpless::{MemoryFiles, Provenance, Result, SettingError};
 
-use super::output::BlobWriter;
+pub use super::output::file;
 use crate::protocol::js::to_js;
-use crate::protocol::{NamedBlob, Output, PackedResult, StepRequest, StepResult};
+use crate::protocol::{Output, PackedResult, StepRequest, StepResult};
 
 /// The page has the help.
 pub const fn flag(name: &'static str, kind: Kind) -> Flag {
@@ -32,12 +32,6 @@ pub fn positive(options: &Options, name: &'static str) -> Result<Option<f64>> {
         Some(value) if value <= 0.0 => Err(SettingError::invalid(name, "above 0", value).into()),
         value => Ok(value),
     }
-}
-
-pub fn file(name: &str, write: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>) -> NamedBlob {
-    let mut writer = BlobWriter::default();
-    write(&mut writer).expect("a blob takes any bytes");
-    writer.finish(name)
 }
 
 impl StepResult {

@@ -5,7 +5,7 @@ use chirpless::internal::lalsuite::recorded_options;
 use chirpless::{Files, Result};
 
 use super::output;
-use crate::protocol::{ParsedFlags, Toplist};
+use crate::protocol::{NamedBlob, ParsedFlags, Toplist};
 
 /// The search may have run on another machine.
 const LOCAL_FLAGS: [&str; 3] = ["threads", "device", "gpuMemory"];
@@ -16,7 +16,16 @@ pub fn read(name: &str, files: &dyn Files) -> Result<Toplist> {
     Ok(Toplist {
         statistic: [statistic_name, statistic_heading].map(|it| it(table.statistic).to_owned()),
         table: output::table(table.headings.clone(), &mut cells.copied()),
+        provenance: format!("# {}", table.comments.join(" # ")),
     })
+}
+
+pub fn csv(name: &str, files: &dyn Files) -> Result<NamedBlob> {
+    let table = ResultTable::read(name, files)?;
+    let mut rows = table.ranking().into_iter().map(|at| table.rows[at].clone());
+    Ok(output::file(name, &mut |out| {
+        table.write_csv(&mut rows, out)
+    }))
 }
 
 pub fn recorded_flags(name: &str, files: &dyn Files) -> Result<ParsedFlags> {

@@ -46,7 +46,7 @@ pub fn view(form: Form, is_dragging: Signal<bool>) -> AnyView {
     view! {
         <div class="drop" class:over=is_dragging tabindex="-1" node_ref=list.zone>
             <p><strong>"Drop files or a folder here"</strong></p>
-            <p class="hint">"SFTs, a segment list, a sky grid, line lists or a config file. They stay on this device."</p>
+            <p class="hint">"SFTs, HDF5 strain, a segment list, a sky grid, line lists, a config file or a result file. They stay on this device."</p>
             <div class="row">{picker("Choose files", false, add)}{picker("Choose a folder", true, add)}</div>
             {maybe(move || is_empty.get().then(|| list.example()))}
         </div>

@@ -10,19 +10,20 @@ mod files;
 mod flags;
 mod paths;
 mod planner;
+mod prepare;
 mod start;
 mod suggestion;
 
 use chirpless::internal::data::survey::Survey;
 use leptos::prelude::*;
-use wasm_bindgen::prelude::*;
 
 use super::charts;
-use super::history::History;
+use super::history::{History, path};
 use super::jobs::Fraction;
 use super::shell::SEARCH;
-use crate::protocol::{Command, Failure, FileInfo, NamedBlob};
+use crate::protocol::{Command, Failure, FileInfo, FileRole, NamedBlob};
 use crate::shared::link::{self, Parameters};
+use crate::shared::session;
 use crate::shared::widgets::{Button, card, effect, group, maybe, section};
 use changes::Changes;
 use draft::Draft;
@@ -30,14 +31,6 @@ use files::Update;
 
 /// The form survives a reload under this key, which ends in its version, as a query string.
 const STORAGE_KEY: &str = "chirpless-form-1";
-
-#[wasm_bindgen]
-extern "C" {
-    #[wasm_bindgen(catch, js_namespace = sessionStorage, js_name = getItem)]
-    fn get_item(key: &str) -> Result<Option<String>, JsValue>;
-    #[wasm_bindgen(catch, js_namespace = sessionStorage, js_name = setItem)]
-    fn set_item(key: &str, text: &str) -> Result<(), JsValue>;
-}
 
 #[derive(Clone)]
 struct Input {
@@ -68,18 +61,24 @@ pub struct Form {
 
 impl Form {
     pub fn new() -> Self {
-        let stored = get_item(STORAGE_KEY).ok().flatten().unwrap_or_default();
+        let stored = session::read(STORAGE_KEY);
         let form = Self {
             draft: RwSignal::new(Draft::restored(&stored)),
             ..Self::default()
         };
-        effect(move || _ = set_item(STORAGE_KEY, &form.draft.read().stored()));
+        effect(move || session::write(STORAGE_KEY, &form.draft.read().stored()));
         form
     }
 
+    /// Those that a search may read.
     pub fn files(self) -> Vec<NamedBlob> {
         let inputs = &self.files.read_untracked().inputs;
-        inputs.iter().map(|input| input.file.clone()).collect()
+        let is_read = |it: &&Input| !matches!(it.info.role, FileRole::Strain | FileRole::Results);
+        inputs
+            .iter()
+            .filter(is_read)
+            .map(|input| input.file.clone())
+            .collect()
     }
 
     /// The form as the search gets it, with each path replaced by the name of the matching file.
@@ -128,8 +127,9 @@ pub fn view(form: Form, history: History, is_dragging: Signal<bool>) -> AnyView 
     ];
     let files = card("Files", vec![file_list::view(form, is_dragging)]);
     view! {
+        {path::view()}
         <div class="workbench">
-            {group("stack", vec![files, survey, section("Settings", settings), changes::view(form)])}
+            {group("stack", vec![files, prepare::result_files(form, history), survey, prepare::view(form), section("Settings", settings), changes::view(form)])}
             <section class="card stack launch" aria-label="Start">
                 <h2>"Start"</h2>
                 {start::view(form, history)}

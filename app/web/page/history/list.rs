@@ -73,21 +73,31 @@ fn actions(history: History, record: Record) -> AnyView {
     let (record, is_confirming) = (StoredValue::new(record), RwSignal::new(false));
     let is_busy = Signal::derive(move || history.runner.is_busy());
     let open = move || match is_finished {
-        true => history.open(record.get_value()),
+        true => history.open(record.get_value(), Vec::new()),
         false => history.resume(record.get_value(), Vec::new()),
     };
     let copy = move || history.copy_to_form(record.get_value());
-    let delete = move || match is_confirming.get_untracked() {
-        true => history.delete(record.get_value()),
-        false => is_confirming.set(true),
-    };
-    let label = phrase(move || ["Delete", "Delete for good"][usize::from(is_confirming.get())]);
+    // The question stands apart, so that a double-click or a held key cannot answer it.
+    let question = maybe(move || {
+        let delete = move || history.delete(record.get_value());
+        is_confirming.get().then(|| {
+            view! {
+                <div class="note warning row apart confirm" role="alert">
+                    <span>"This deletes the run with its results and all its steps."</span>
+                    <Button label="Delete for good" class="danger" on_press=delete/>
+                </div>
+            }
+            .into_any()
+        })
+    });
+    let label = phrase(move || ["Delete", "Keep it"][usize::from(is_confirming.get())]);
     view! {
-        <div class="row" on:focusout=move |_| is_confirming.set(false)>
+        <div class="row">
             <Button label=if is_finished { "Open" } else { "Resume" } disabled=is_busy on_press=open/>
             <Button label="Copy to the form" class="quiet" on_press=copy/>
-            <Button label class="quiet danger" on_press=delete/>
+            <Button label class="quiet danger" on_press=move || is_confirming.set(!is_confirming.get_untracked())/>
         </div>
+        {question}
     }
     .into_any()
 }

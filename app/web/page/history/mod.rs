@@ -1,7 +1,9 @@
 //! The user's own searches: the one that is shown, and those in the browser's storage.
 
 mod list;
+pub mod path;
 mod record;
+pub mod steps;
 mod view;
 
 use std::rc::Rc;
@@ -14,16 +16,19 @@ use wasm_bindgen_futures::JsFuture;
 use super::form::Form;
 use super::shell::RUNS;
 use crate::protocol::js::property;
-use crate::protocol::{Command, Failure, FailureKind, NamedBlob, Results};
-use crate::shared::link::go_to;
+use crate::protocol::{Checkpoint, Command, Failure, FailureKind, NamedBlob, Results};
+use crate::shared::link::{self, go_to};
 use crate::shared::lock::{LOCK_PREFIX, Lock};
 use crate::shared::runner::{Phase, Runner};
+use crate::shared::session;
 use crate::shared::storage::{self, StorageError};
 use crate::shared::task::spawn;
 pub use list::interruption;
 use record::{Input, Record, Status};
 pub use view::view;
 
+/// The id of the run that this tab shows, in its session storage.
+const SHOWN_KEY: &str = "chirpless-run-1";
 const IN_OTHER_TAB: &str = "another tab has this run; pause or cancel it there";
 const RESULTS_GONE: &str =
     "the browser no longer has these results; copy the run to the form and start it again";
@@ -51,6 +56,8 @@ pub struct History {
     /// Its files that the user must provide again.
     missing: RwSignal<Vec<Input>>,
     files_are_stored: RwSignal<bool>,
+    /// Whether the storage has its latest checkpoint.
+    checkpoint_is_stored: RwSignal<bool>,
 }
 
 impl History {
@@ -66,9 +73,24 @@ impl History {
             results: RwSignal::default(),
             missing: RwSignal::default(),
             files_are_stored: RwSignal::new(true),
+            checkpoint_is_stored: RwSignal::default(),
         };
-        spawn(history.refresh());
+        spawn(async move {
+            history.refresh().await;
+            history.reopen();
+        });
         history
+    }
+
+    /// After a reload of this view, opens the finished run that it showed.
+    fn reopen(self) {
+        let (id, records) = (session::read(SHOWN_KEY), self.records.get_untracked());
+        let shown = (records.into_iter()).find(|it| it.id == id && it.status == Status::Finished);
+        if let Some(record) =
+            shown.filter(|_| link::current().0 == RUNS && self.current.read_untracked().is_none())
+        {
+            self.open(record, Vec::new());
+        }
     }
 
     /// Reads the list again, which other tabs may have changed.
@@ -108,11 +130,14 @@ impl History {
         self.results.set(None);
         self.missing.set(Vec::new());
         self.files_are_stored.set(true);
+        self.checkpoint_is_stored.set(false);
+        session::write(SHOWN_KEY, &record.id);
         go_to(RUNS);
     }
 
     pub fn start(self, title: String, command: Command) {
-        let record = Record::new(title, &command);
+        let mut record = Record::new(title, &command);
+        record.lines = self.form.line_lists();
         self.show(&record);
         self.command.set(command);
         self.runner.begin("Reading the files…", async move {
@@ -121,23 +146,40 @@ impl History {
         });
     }
 
+    /// Shows the result file that is the command's first, and keeps it as a run.
+    pub fn add_result(self, command: Command, warnings: Vec<String>) {
+        let mut record = Record::new(command.files[0].name.clone(), &command);
+        (record.status, record.share, record.is_opened) = (Status::Finished, 1.0, true);
+        (record.remark, record.lines) = ("Result file".into(), self.form.line_lists());
+        record.warnings = warnings;
+        self.open(record.clone(), command.files.clone());
+        spawn(async move {
+            self.after_saving(record.save(Vec::new()).await).await;
+            // The result may fit where its data do not.
+            record.store_files(&command.files[..1]).await;
+            self.files_are_stored
+                .set(record.store_files(&command.files).await);
+        });
+    }
+
     /// Continues from the run's checkpoint. `picked` are files that the user has just chosen for it.
     fn resume(self, record: Record, picked: Vec<NamedBlob>) {
         // This tab's checkpoint is available even when the storage is full.
-        let in_memory =
-            (self.runner.checkpoint.get_value()).filter(|_| untrack(|| self.is_current(&record)));
+        let is_only_here = untrack(|| self.is_current(&record) && !self.checkpoint_is_stored.get());
+        let in_memory = self.runner.checkpoint.get_value().filter(|_| is_only_here);
         self.show(&record);
         self.runner.begin("Reading the files…", async move {
             let Some(lock) = Lock::acquire(&record.id).await else {
                 (self.runner).fail(Failure::new(FailureKind::Storage, IN_OTHER_TAB));
                 return self.refresh().await;
             };
+            self.load_command(&record, picked).await;
             if self.load_results(&record).await {
                 return;
             }
-            self.load_command(&record, picked).await;
-            let checkpoint = record.checkpoint().await.or(in_memory);
-            self.runner.checkpoint.set_value(checkpoint);
+            let stored = record.checkpoint().await;
+            (self.checkpoint_is_stored).set(stored.is_some() && in_memory.is_none());
+            self.runner.checkpoint.set_value(in_memory.or(stored));
             if !self.missing.read_untracked().is_empty() {
                 return self.runner.phase.set(Phase::Idle);
             }
@@ -146,15 +188,25 @@ impl History {
     }
 
     fn resume_current(self, picked: Vec<NamedBlob>) {
-        if let Some(record) = self.current.get_untracked() {
-            self.resume(record, picked);
+        match self.current.get_untracked() {
+            Some(record) if record.status == Status::Finished => self.open(record, picked),
+            Some(record) => self.resume(record, picked),
+            None => {}
         }
     }
 
-    fn open(self, record: Record) {
+    fn open(self, record: Record, picked: Vec<NamedBlob>) {
         self.show(&record);
         self.runner.begin("Opening the results…", async move {
-            if !self.load_results(&record).await {
+            self.load_command(&record, picked).await;
+            if record.is_opened {
+                let has_result = self.missing.read_untracked().first() != record.inputs.first();
+                self.runner.phase.set(if has_result {
+                    Phase::Finished
+                } else {
+                    Phase::Idle
+                });
+            } else if !self.load_results(&record).await {
                 (self.runner).fail(Failure::new(FailureKind::Storage, RESULTS_GONE));
             }
         });
@@ -164,7 +216,6 @@ impl History {
         let Some((results, snapshot)) = record.results().await else {
             return false;
         };
-        self.load_command(record, Vec::new()).await;
         self.results.set(Some(results));
         self.runner.snapshot.set(snapshot);
         self.runner.phase.set(Phase::Finished);
@@ -211,13 +262,9 @@ impl History {
         });
         let on_checkpoint = Rc::new(move |checkpoint| {
             let fraction = untrack(|| self.runner.fraction());
-            if let Some(record) = self.current.write_untracked().as_mut() {
+            if let Some(mut record) = self.current.get_untracked() {
                 record.share = fraction.unwrap_or(record.share);
-                let record = record.clone();
-                spawn(async move {
-                    self.after_saving(record.save_checkpoint(checkpoint).await)
-                        .await
-                });
+                spawn(self.save_checkpoint(record, checkpoint));
             }
         });
         let outcome = self.runner.search(command, on_checkpoint).await;
@@ -227,6 +274,18 @@ impl History {
             self.after_saving(self.finish(record, outcome).await).await;
             drop(lock);
         });
+    }
+
+    /// The current record gets the checkpoint's share only once that is stored.
+    async fn save_checkpoint(self, record: Record, checkpoint: Checkpoint) {
+        let saved = record.save_checkpoint(checkpoint).await;
+        if let Some(current) =
+            (self.current.write_untracked().as_mut()).filter(|it| it.id == record.id)
+        {
+            current.share = saved.map_or(current.share, |()| record.share);
+            self.checkpoint_is_stored.set(saved.is_ok());
+        }
+        self.after_saving(saved).await;
     }
 
     async fn finish(

@@ -64,6 +64,15 @@ pub struct Record {
     pub share: f64,
     /// Its best candidate, or why it failed.
     pub remark: String,
+    /// The names of the inputs that list known lines.
+    #[serde(default)]
+    pub lines: Vec<String>,
+    /// Whether its first input is a result file that was opened. It then has no search of its own.
+    #[serde(default)]
+    pub is_opened: bool,
+    /// About that file.
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 impl Record {
@@ -79,6 +88,9 @@ impl Record {
             status: Status::Unfinished,
             share: 0.0,
             remark: String::new(),
+            lines: Vec::new(),
+            is_opened: false,
+            warnings: Vec::new(),
         }
     }
 
@@ -166,12 +178,15 @@ impl Record {
         let files = self.inputs.iter().map(|input| input.key.clone());
         let unused = files.filter(|key| !in_use.has(&key.into()));
         let parts = ["run", "checkpoint", "results", "snapshot"].map(|part| self.key(part));
-        storage::write(unused.chain(parts).map(|key| (key, None)).collect()).await
+        let keys = unused
+            .chain(parts)
+            .chain([super::steps::folder(&self.id).prefix]);
+        storage::write(keys.map(|key| (key, None)).collect()).await
     }
 }
 
 /// The value of each key; `undefined` where there is none, or the storage cannot be read.
-async fn read(keys: &[String]) -> Vec<JsValue> {
+pub async fn read(keys: &[String]) -> Vec<JsValue> {
     let ranges = Vec::from_iter(keys.iter().map(|key| [key.as_str(); 2]));
     let stored = storage::read(&ranges).await;
     let stored = stored.unwrap_or(vec![Vec::new(); keys.len()]).into_iter();

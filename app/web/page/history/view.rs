@@ -2,10 +2,11 @@
 
 use leptos::prelude::*;
 
-use super::History;
 use super::list::past_runs;
+use super::record::Status;
+use super::{History, path, steps};
 use crate::page::charts::live_plots;
-use crate::page::results;
+use crate::page::results::Run;
 use crate::page::widgets::{result_facts, reveal};
 use crate::shared::file_picker::picker;
 use crate::shared::quantities::bytes;
@@ -13,7 +14,7 @@ use crate::shared::runner::Phase;
 use crate::shared::runner::panel::{failure_notes, status};
 use crate::shared::storage::StorageError;
 use crate::shared::widgets::{
-    Button, effect, group, heading, hint, live, maybe, note, optional, phrase,
+    Button, effect, group, heading, hint, live, maybe, note, phrase, warnings,
 };
 
 const MAX_NAMED_FILES: usize = 8;
@@ -21,7 +22,7 @@ const SAVED: &str =
     "Checkpoints are saved as it runs. It can run in a background tab, and resume after a reload.";
 const SAVED_WITHOUT_FILES: &str = "Checkpoints are saved as it runs. The files do not fit into the browser’s storage, \
     so after a reload the page will ask for them again.";
-const NO_DATA: &str = "The data of this run were not stored. To examine a candidate, drop them under Your search and open the run again.";
+const NO_SFTS: &str = "To examine these candidates, add the search’s SFTs and other inputs under Your search, and open the file again.";
 
 pub fn view(history: History) -> AnyView {
     let panel = NodeRef::<leptos::html::Section>::new();
@@ -33,15 +34,28 @@ pub fn view(history: History) -> AnyView {
     });
     let title = Signal::derive(move || history.current.get().map_or(String::new(), |it| it.title));
     let content = maybe(move || match phase.get() {
-        Phase::Idle => Some(live(move || ask_for_files(history))),
+        Phase::Idle => Some(
+            vec![
+                heading("This run needs its files again"),
+                ask_for_files(history),
+            ]
+            .into_any(),
+        ),
         Phase::Working => Some(working(history)),
         Phase::Finished => untrack(|| finished(history)),
         Phase::Failed | Phase::Cancelled => Some(stopped(history)),
     });
     let is_empty = Signal::derive(move || history.current.read().is_none());
+    let is_finished = Signal::derive(move || phase.get() == Phase::Finished);
+    path::follow(
+        path::SEARCHING,
+        Signal::derive(move || history.runner.is_busy()),
+        is_finished,
+    );
     view! {
+        {path::view()}
         {maybe(move || history.storage_error.get().map(storage_error))}
-        <section class="card stack" aria-label="Search status" tabindex="-1" hidden=is_empty node_ref=panel>
+        <section id="run" class="card stack" aria-label="Search status" tabindex="-1" hidden=is_empty node_ref=panel>
             <p class="eyebrow">{title}</p>
             {content}
         </section>
@@ -73,28 +87,63 @@ fn working(history: History) -> AnyView {
 }
 
 fn finished(history: History) -> Option<AnyView> {
-    let (results, has_data) = (history.results.get()?, history.missing.read().is_empty());
-    let command = has_data.then(|| history.command.get());
-    let parts = vec![
-        heading("Search finished"),
-        result_facts(&results),
-        optional((!has_data).then(|| note("", NO_DATA))),
-        results::view(results, command, history.runner.snapshot.get(), None),
-    ];
+    let (record, mut command) = (history.current.get()?, history.command.get());
+    let result = record.is_opened.then(|| command.files.remove(0));
+    let (is_whole, has_data) = (history.missing.read().is_empty(), !command.files.is_empty());
+    let lines = command
+        .files
+        .iter()
+        .filter(|it| record.lines.contains(&it.name));
+    let lines = RwSignal::new(lines.cloned().collect());
+    let mut run = Run {
+        lines,
+        folder: Some(steps::folder(&record.id)),
+        layout: Some(steps::layout),
+        ..Run::new((is_whole && has_data).then_some(command))
+    };
+    let mut parts = if let Some(result) = result {
+        run.toplists.push((String::new(), result));
+        vec![heading("Result file"), warnings(&record.warnings)]
+    } else {
+        let results = history.results.read();
+        run = run.with_results(
+            results.as_ref()?,
+            history.runner.snapshot.read().as_ref(),
+            None,
+        );
+        vec![heading("Search finished"), result_facts(results.as_ref()?)]
+    };
+    match (is_whole, has_data) {
+        (false, _) => parts.push(ask_for_files(history)),
+        (_, false) => parts.push(note("", NO_SFTS)),
+        _ => {}
+    }
+    parts.push(run.view());
     Some(parts.into_any())
 }
 
+/// What there is of the current run's checkpoint.
+fn checkpoint_remark(history: History) -> Signal<String> {
+    let has_checkpoint = history.runner.checkpoint.read_value().is_some();
+    phrase(
+        move || match (has_checkpoint, history.checkpoint_is_stored.get()) {
+            (false, _) => "It has no checkpoint, so it starts from the beginning.",
+            (_, true) => "Its last checkpoint is kept until you delete the run.",
+            (_, false) => {
+                "Its last checkpoint is not in the browser’s storage. It is lost if you leave this page or open another run."
+            }
+        },
+    )
+}
+
 fn stopped(history: History) -> AnyView {
-    let (label, remark) = match *history.runner.checkpoint.read_value() {
-        Some(_) => (
-            "Resume from the checkpoint",
-            "Its last checkpoint is kept until you delete the run.",
-        ),
-        None => ("Try again", "It had not reached its first checkpoint."),
+    let label = match *history.runner.checkpoint.read_value() {
+        Some(_) => "Resume from the checkpoint",
+        None => "Try again",
     };
     let (title, reason) = match history.runner.failure.get_untracked() {
         Some(failure) => ("The search could not go on", failure_notes(&failure)),
-        None => ("Cancelled", hint(remark)),
+        None => ("Cancelled", hint(checkpoint_remark(history))),
     };
     let actions = view! {
         <div class="row">
@@ -106,23 +155,31 @@ fn stopped(history: History) -> AnyView {
 }
 
 fn ask_for_files(history: History) -> AnyView {
-    let missing = history.missing.read();
-    let named = missing.iter().take(MAX_NAMED_FILES);
-    let mut names =
-        Vec::from_iter(named.map(|it| format!("{} ({})", it.name, bytes(it.size as u64))));
-    if missing.len() > names.len() {
-        names.push(format!("{} more", missing.len() - names.len()));
-    }
+    let names = live(move || {
+        let missing = history.missing.read();
+        let named = missing.iter().take(MAX_NAMED_FILES);
+        let mut names =
+            Vec::from_iter(named.map(|it| format!("{} ({})", it.name, bytes(it.size as u64))));
+        if missing.len() > names.len() {
+            names.push(format!("{} more", missing.len() - names.len()));
+        }
+        note("", &names.join(", "))
+    });
     let resume = Callback::new(move |picked| history.resume_current(picked));
     let pickers = vec![
         picker("Choose the files again", false, resume),
         picker("Choose their folder", true, resume),
     ];
-    let parts = vec![
-        heading("This run needs its files again"),
-        hint("Its checkpoint was kept, but the browser’s storage had no room for these:"),
-        note("", &names.join(", ")),
+    let mut parts = vec![
+        hint("The browser’s storage had no room for these files of the run:"),
+        names,
         group("row", pickers),
     ];
+    let is_finished = history
+        .current
+        .read_untracked()
+        .as_ref()
+        .is_some_and(|it| it.status == Status::Finished);
+    parts.extend((!is_finished).then(|| hint(checkpoint_remark(history))));
     parts.into_any()
 }

@@ -12,7 +12,7 @@ use leptos::html::Canvas;
 use leptos::prelude::*;
 
 use crate::shared::widgets::{effect, group};
-pub use save::save_text;
+pub use save::{save_blob, save_text};
 use state::{Overlay, Plot};
 
 const KEYS: &str =

@@ -13,9 +13,14 @@ use super::canvas;
 const ADDRESS_LIFE_MS: u32 = 300_000;
 
 pub fn save_text(name: &str, text: &str) {
+    save_blob(name, Blob::new(text).as_ref());
+}
+
+pub fn save_blob(name: &str, blob: &web_sys::Blob) {
     // Browsers add ".txt" to the name of a text type.
-    let blob = Blob::new_with_options(text, Some("application/octet-stream"));
-    let address = ObjectUrl::from(blob);
+    let typed =
+        blob.slice_with_f64_and_f64_and_content_type(0.0, blob.size(), "application/octet-stream");
+    let address = ObjectUrl::from(typed.unwrap_throw());
     download(name, &address);
     Timeout::new(ADDRESS_LIFE_MS, move || drop(address)).forget();
 }

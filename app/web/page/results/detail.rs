@@ -1,44 +1,67 @@
 //! The details of the selected candidate.
 
 use chirpless::internal::plot::number;
-use chirpless::internal::report::charts;
-use chirpless::internal::study::cluster::Cluster;
-use chirpless::internal::study::{FollowUp, FollowUpRequest, Trace, Verdict};
 use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 
-use super::Toplist;
+use super::analysis::Analysis;
+use super::rows::Rows;
+use super::step::{Inputs, Step};
+use super::step_view::{Form, card, step_view};
 use crate::page::jobs::{JobView, run};
-use crate::page::plot::static_plots;
-use crate::protocol::{Command, Job, Template};
-use crate::shared::widgets::{Button, facts, group, hint, maybe, note, optional, prose};
+use crate::protocol::{Job, NamedBlob, StepKind, StepRequest, Template};
+use crate::shared::device::Devices;
+use crate::shared::widgets::{facts, group, hint, live, maybe};
 
 /// A held key passes over many candidates, and none of those should start a worker.
 const DEBOUNCE_MS: u32 = 150;
-const FOLLOW_UP: &str =
-    "A [follow-up] shows whether it stays in phase through all the data, as a pulsar would.";
 
-pub fn view(toplist: &Toplist, clusters: Vec<Cluster>) -> AnyView {
-    let toplist = toplist.clone();
+static FOLLOW_ONE: Form = Form {
+    title: "Follow-up of this candidate",
+    about: "A [follow-up] shows whether it stays in phase through all the data, as a pulsar would.",
+    action: "Follow up",
+    outdated: "",
+    fields: &[],
+};
+
+/// `followed` are the rows that the follow-up of the best candidates has judged.
+pub fn view(analysis: Analysis, followed: Signal<Option<std::sync::Arc<Rows>>>) -> AnyView {
+    let selected = Memo::new(move |_| analysis.selected.get());
+    // A candidate's follow-up goes on while others are looked at.
+    let (owner, started) = (Owner::new(), StoredValue::new(Vec::<Step>::new()));
     maybe(move || {
-        let index = toplist.selected.get()?;
-        let (template, title) = (
-            toplist.rows.template(index),
-            format!("Candidate {}", index + 1),
-        );
+        let index = selected.get()?;
+        let (rank, template) = (index + 1, analysis.rows.read_value().template(index));
+        let kind = StepKind::FollowOne(rank, template);
+        let known = started
+            .read_value()
+            .iter()
+            .find(|it| it.kind == kind)
+            .copied();
+        let alone = known.unwrap_or_else(|| {
+            let inputs = move || Inputs {
+                basis: String::new(),
+                ..analysis.inputs(Vec::new())
+            };
+            let folder = analysis.folder(&format!("follow-up-{rank}"));
+            let step = owner.with(|| Step::new(kind, &[], Signal::derive(inputs), folder));
+            started.write_value().push(step);
+            step
+        });
+        let title = format!("Candidate {rank}");
         let title = view! { <h3 aria-live="polite">{title}</h3> };
-        let mut parts = vec![title.into_any(), parameters(template)];
-        let cluster = clusters.iter().find(|cluster| cluster.rank == index + 1);
-        if let Some(cluster) = cluster.filter(|cluster| !cluster.reasons.is_empty()) {
-            let text = format!("Marked: {}.", cluster.reasons.join("; "));
-            parts.push(note("warning", &text));
-        }
-        match &toplist.run.command {
-            Some(command) => {
-                parts.extend([trace, follow_up].map(|it| it(command.clone(), template)))
-            }
-            None => parts.push(hint("Its plots per segment need the search’s data.")),
-        }
+        let is_judged = Memo::new(move |_| followed.get().is_some_and(|rows| rows.has(index)));
+        let outputs = Memo::new(move |_| {
+            [analysis.cluster, analysis.follow_up, alone]
+                .map(Step::files)
+                .concat()
+        });
+        let parts = vec![
+            title.into_any(),
+            parameters(template),
+            maybe(move || (!is_judged.get()).then(|| card(alone, &FOLLOW_ONE, ().into_any()))),
+            live(move || evidence(analysis, StepKind::Candidate(rank, template), outputs.get())),
+        ];
         Some(group("detail", parts))
     })
 }
@@ -59,52 +82,23 @@ fn parameters(it: Template) -> AnyView {
     ])
 }
 
-fn trace(command: Command, template: Template) -> AnyView {
+/// The candidate's marks, its verdict, and the plots that a report has for it.
+fn evidence(analysis: Analysis, kind: StepKind, outputs: Vec<NamedBlob>) -> AnyView {
+    let mut inputs = analysis.inputs(outputs);
+    if inputs.obstacle.is_some() {
+        return hint("Its plots need the search’s data.");
+    }
+    Devices::shared().apply(&mut inputs.command.args);
+    let job = Job::Step(StepRequest {
+        kind,
+        flags: Vec::new(),
+        input: inputs.input,
+        lines: inputs.lines,
+        resume: None,
+    });
     let work = async move {
         TimeoutFuture::new(DEBOUNCE_MS).await;
-        run(Job::Trace(template), command, None).await
+        run(job, inputs.command, None).await
     };
-    let plots =
-        |trace: Trace| static_plots(vec![charts::per_segment(&trace), charts::growth(&trace)]);
-    let job = JobView::new().start(work, plots);
-    job.view("Tracing it through the data…")
-}
-
-fn follow_up(command: Command, template: Template) -> AnyView {
-    let (job, is_started) = (JobView::new(), StoredValue::new(false));
-    let start = move || {
-        let request = FollowUpRequest {
-            candidates: vec![template],
-            ..FollowUpRequest::default()
-        };
-        if !std::mem::replace(&mut is_started.write_value(), true) {
-            let work = run(Job::FollowUp(request), command.clone(), None);
-            job.start(work, |result| optional(verdict(result)));
-        }
-    };
-    view! {
-        <div class="follow-up"><Button label="Follow up" class="primary" on_press=start/>{prose(FOLLOW_UP)}</div>
-        {job.view("Following it up…")}
-    }
-    .into_any()
-}
-
-fn verdict(result: FollowUp) -> Option<AnyView> {
-    let candidate = result.candidates.first()?;
-    let tone = match candidate.verdict {
-        Verdict::Confirmed => "success",
-        Verdict::Inconclusive => "",
-        _ => "warning",
-    };
-    let mut parts = vec![note(tone, &charts::verdict(candidate))];
-    if candidate.verdict.has_estimates() {
-        parts.push(facts(charts::estimates(candidate)));
-    }
-    let mut figures = vec![charts::stages(candidate)];
-    if let Some(trace) = &candidate.trace {
-        figures.push(charts::growth(trace));
-        figures[1].title = "Growth after the follow-up".into();
-    }
-    parts.push(static_plots(figures));
-    Some(group("followed", parts))
+    (JobView::new().start(work, step_view)).view("Computing its plots…")
 }

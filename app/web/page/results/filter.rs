@@ -1,10 +1,12 @@
 //! What may be typed under a column's heading, and the export of the rows that pass.
 
 use gloo::timers::future::TimeoutFuture;
+use js_sys::Array;
+use web_sys::Blob;
 
 use super::rows::{Column, Rows};
 
-pub const FILTER_HELP: &str = "A filter is >5, <=5, 5..6 or one number. Under Marks it is a word, such as line, not line or none.";
+pub const FILTER_HELP: &str = "A filter is >5, <=5, 5..6 or one number. Under Marks or Verdict it is a word, such as line, not line or none.";
 /// Values are sums of steps, and err by up to this share of the largest in their column.
 const ROUNDING: f64 = 1e-12;
 /// So many rows are written at a time, so that the page stays responsive.
@@ -22,17 +24,15 @@ pub enum Filter {
 
 impl Filter {
     /// `None` if `text` is no filter.
-    pub fn parse(text: &str, column: &Column, rows: &Rows) -> Option<Self> {
+    pub fn parse(text: &str, column: &Column) -> Option<Self> {
         let text = text.trim().to_lowercase();
         if text.is_empty() {
             return Some(Self::All);
         }
-        if column.heading == "marks" {
+        if column.has_words() {
             return marks(&text, column).map(Self::Marks);
         }
-        let sizes = rows.values.iter().map(|row| row[column.at].abs());
-        let largest = sizes.filter(|size| size.is_finite()).fold(1e-200, f64::max);
-        range(&text, ROUNDING * largest).map(Self::Range)
+        range(&text, ROUNDING * column.largest.max(1e-200)).map(Self::Range)
     }
 
     pub fn passes(self, value: f64) -> bool {
@@ -101,7 +101,7 @@ fn last_digit(number: &str) -> Option<f64> {
 }
 
 /// The table's columns for the rows `order`, in full precision. As in the whole list's CSV, a last column has its header.
-pub async fn csv(rows: &Rows, order: &[usize]) -> String {
+pub async fn csv(rows: &Rows, order: &[usize]) -> Blob {
     // A spreadsheet would take a cell that begins so for a formula.
     let quoted = |text: &str| {
         let guard = if text.starts_with(['=', '+', '-', '@']) {
@@ -114,18 +114,22 @@ pub async fn csv(rows: &Rows, order: &[usize]) -> String {
     let mut text = String::from_iter(rows.columns.iter().map(|it| quoted(&it.heading) + ","));
     text += "provenance\n";
     let mut provenance = quoted(&rows.provenance);
+    let pieces = Array::new();
     for part in order.chunks(PART_ROWS) {
         for &row in part {
             for column in &rows.columns {
-                text += &match rows.values[row][column.at] {
-                    value if column.heading == "marks" => quoted(&(column.text)(value)) + ",",
+                text += &match rows.value(row, column) {
+                    value if column.has_words() => quoted(&(column.text)(value)) + ",",
                     value if value.fract() == 0.0 => format!("{value},"),
                     value => format!("{value:?},"),
                 };
             }
             text += &(std::mem::take(&mut provenance) + "\n");
         }
+        // The whole text can be longer than JavaScript's longest string.
+        pieces.push(gloo::file::Blob::new(&*std::mem::take(&mut text)).as_ref());
         TimeoutFuture::new(0).await;
     }
-    text
+    pieces.push(&text.into());
+    Blob::new_with_blob_sequence(&pieces).expect("texts make a blob")
 }

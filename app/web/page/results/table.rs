@@ -7,9 +7,10 @@ use leptos::prelude::*;
 use web_sys::KeyboardEvent;
 
 use super::filter::{FILTER_HELP, Filter, csv};
+use super::order::order;
 use super::rows::{Column, Rows};
-use crate::page::plot::{Selection, save_text};
-use crate::shared::task::spawn;
+use crate::page::plot::{Selection, save_blob};
+use crate::shared::task::{Task, spawn};
 use crate::shared::widgets::{Button, effect, live, maybe, phrase};
 
 /// In pixels, as the style sheet has it.
@@ -33,8 +34,8 @@ struct Table {
     sorting: RwSignal<(usize, bool)>,
     /// For each column; `None` where its text is invalid.
     filters: RwSignal<Vec<Option<Filter>>>,
-    /// The rows that pass the filters, sorted.
-    order: Memo<Vec<usize>>,
+    /// The first of the rows that pass the filters, sorted.
+    order: RwSignal<Vec<usize>>,
     first_row: RwSignal<usize>,
     scroller: NodeRef<Div>,
 }
@@ -42,30 +43,45 @@ struct Table {
 pub fn view(data: &Arc<Rows>, selected: Selection) -> AnyView {
     let sorting = RwSignal::new((0, true));
     let filters = RwSignal::new(vec![Some(Filter::All); data.columns.len()]);
-    let ordered = Arc::clone(data);
     let table = Table {
         data: StoredValue::new(Arc::clone(data)),
         selected,
         sorting,
         filters,
-        order: Memo::new(move |_| {
-            let mut order = order(&ordered, sorting.get(), &filters.read());
-            order.truncate(MAX_ROWS);
-            order
-        }),
+        order: RwSignal::default(),
         first_row: RwSignal::new(0),
         scroller: NodeRef::new(),
     };
-    effect(move || table.reveal(selected.get()));
+    // How many rows pass, once that is known.
+    let (passing, task) = (RwSignal::new(None), Task::default());
+    effect(move || {
+        let (data, sorting, filters) = (table.data.get_value(), sorting.get(), filters.get());
+        passing.set(None);
+        task.start(async move {
+            let mut order = order(&data, sorting, &filters).await;
+            passing.set(Some(order.len()));
+            order.truncate(MAX_ROWS);
+            table.order.set(order);
+        });
+    });
+    let is_filled = Memo::new(move |_| !table.order.read().is_empty());
+    effect(move || {
+        let index = selected.get().filter(|_| is_filled.get());
+        request_animation_frame(move || table.reveal(index));
+    });
     let columns = || data.columns.iter().enumerate();
     let headings = Vec::from_iter(columns().map(|(at, column)| table.heading(at, column)));
     let entries = Vec::from_iter(columns().map(|(at, column)| table.filter(at, column)));
-    let total = data.values.len();
-    let summary = Signal::derive(move || match table.order.read().len() {
+    let total = data.len();
+    let summary = Signal::derive(move || match passing.get() {
         _ if filters.read().contains(&None) => FILTER_HELP.to_owned(),
-        1 if total == 1 => "1 in all. Click it for details.".to_owned(),
-        count if count == total => format!("{total} in all. Click one for details."),
-        count => format!("{count} of {total} shown."),
+        None => "Sorting…".to_owned(),
+        Some(count) if count > MAX_ROWS => format!(
+            "{count} of {total} pass, and the first {MAX_ROWS} are listed. Sort or filter to reach the others."
+        ),
+        Some(1) if total == 1 => "1 in all. Select it for details.".to_owned(),
+        Some(count) if count == total => format!("{total} in all. Select one for details."),
+        Some(count) => format!("{count} of {total} shown."),
     });
     let row_count = Signal::derive(move || (table.order.read().len() + 2).to_string());
     view! {
@@ -81,20 +97,6 @@ pub fn view(data: &Arc<Rows>, selected: Selection) -> AnyView {
     .into_any()
 }
 
-fn order(data: &Rows, (column, ascends): (usize, bool), filters: &[Option<Filter>]) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..data.values.len()).collect();
-    for (column, filter) in data.columns.iter().zip(filters) {
-        if let Some(filter) = filter.filter(|filter| *filter != Filter::All) {
-            order.retain(|row| filter.passes(data.values[*row][column.at]));
-        }
-    }
-    let sign = if ascends { 1.0 } else { -1.0 };
-    let at = data.columns[column].at;
-    let keys = Vec::from_iter(data.values.iter().map(|row| sign * row[at]));
-    order.sort_unstable_by(|&a, &b| keys[a].total_cmp(&keys[b]).then(a.cmp(&b)));
-    order
-}
-
 impl Table {
     fn heading(self, at: usize, column: &Column) -> AnyView {
         let direction = phrase(move || match self.sorting.get() {
@@ -103,7 +105,7 @@ impl Table {
             _ => "none",
         });
         // A statistic sorts with the largest first.
-        let ascends = at == 0 || column.label.contains('(') || column.heading == "marks";
+        let ascends = at == 0 || column.label.contains('(') || column.has_words();
         let sort = move |_| {
             let (sorted, ascended) = self.sorting.get();
             let ascends = if sorted == at { !ascended } else { ascends };
@@ -112,9 +114,11 @@ impl Table {
         };
         // A column that fitted only the visible rows would change its width while they scroll.
         let data = self.data.get_value();
-        let step = data.values.len().div_ceil(40).max(1);
-        let sample = (data.values.iter().rev().step_by(step)).chain(data.values.first());
-        let letters = sample.map(|row| (column.text)(row[column.at]).chars().count());
+        let sample = (0..data.len())
+            .rev()
+            .step_by(data.len().div_ceil(40).max(1));
+        let sample = sample.chain((0..data.len()).take(1));
+        let letters = sample.map(|row| data.text(row, column).chars().count());
         let width = format!("min-width:{}ch", letters.max().unwrap_or(0) + 4);
         view! {
             <th scope="col" aria-sort=direction style=width>
@@ -128,7 +132,7 @@ impl Table {
         let invalid = Signal::derive(move || self.filters.read()[at].is_none().to_string());
         let typed = move |event| {
             let (text, data) = (event_target_value(&event), self.data.get_value());
-            self.filters.write()[at] = Filter::parse(&text, &data.columns[at], &data);
+            self.filters.write()[at] = Filter::parse(&text, &data.columns[at]);
             self.scroll_to(0);
         };
         let label = format!("Filter {}", column.label);
@@ -141,9 +145,12 @@ impl Table {
     /// Offers the rows that pass the filters, also those beyond the table's end.
     fn export(self) -> AnyView {
         let save = move || {
+            let (sorting, filters) = (self.sorting.get_untracked(), self.filters.get_untracked());
             let data = self.data.get_value();
-            let order = untrack(|| order(&data, self.sorting.get(), &self.filters.read()));
-            spawn(async move { save_text("filtered.csv", &csv(&data, &order).await) });
+            spawn(async move {
+                let order = order(&data, sorting, &filters).await;
+                save_blob("filtered.csv", &csv(&data, &order).await);
+            });
         };
         maybe(move || {
             let filters = self.filters.read();
@@ -173,9 +180,7 @@ impl Table {
 
     fn row(self, data: &Rows, row: usize, line: usize) -> AnyView {
         let index = data.index_of(row);
-        let cell = |column: &Column| {
-            view! { <td>{(column.text)(data.values[row][column.at])}</td> }.into_any()
-        };
+        let cell = |column: &Column| view! { <td>{data.text(row, column)}</td> }.into_any();
         let cells: Vec<AnyView> = data.columns.iter().map(cell).collect();
         let current = (self.selected.get() == Some(index)).to_string();
         let row_index = (line + 3).to_string();
@@ -219,12 +224,14 @@ impl Table {
     }
 
     fn line_of(self, index: Option<usize>) -> Option<usize> {
-        let (data, index) = (self.data.get_value(), index?);
+        let (data, index) = (self.data.try_get_value()?, index?);
         (self.order.read_untracked().iter()).position(|row| data.index_of(*row) == index)
     }
 
     fn reveal(self, index: Option<usize>) {
-        if let (Some(line), Some(scroller)) = (self.line_of(index), self.scroller.get_untracked()) {
+        if let Some(line) = self.line_of(index)
+            && let Some(scroller) = self.scroller.get_untracked()
+        {
             let bottom = (line + 1) * ROW_HEIGHT + HEAD_HEIGHT;
             let least = bottom.saturating_sub(scroller.client_height() as usize);
             self.scroll_to(self.scroll_top().max(least).min(line * ROW_HEIGHT));
