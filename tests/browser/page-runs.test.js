@@ -121,12 +121,24 @@ test("with full storage a run says so, and can still be cancelled, resumed and f
   const page = await visit(t, browser, `${site.page}#search`);
   const session = await page.context().newCDPSession(page);
   await session.send("Storage.overrideQuotaForOrigin", { origin: new URL(site.page).origin, quotaSize: 1 });
+  await page.evaluate(() => {
+    const { put } = IDBObjectStore.prototype;
+    IDBObjectStore.prototype.put = function (value, key) {
+      if (String(key).startsWith("checkpoint/")) Reflect.set(globalThis, "hasCheckpoint", true);
+      return put.call(this, value, key);
+    };
+  });
   await startSlowly(page);
+  await press(page, "Pause");
   await see(page, "storage is full");
+  await page.waitForFunction(() => "hasCheckpoint" in globalThis);
   await share(page).press("End");
   await press(page, "Cancel");
-  await page.getByRole("button", { name: /Resume from the checkpoint|Try again/ }).click();
+  await see(page, "checkpoint is not in the browser’s storage");
+  await press(page, "Resume from the checkpoint");
   await assertFinishesRight(page);
+  await press(page, "Cluster");
+  await see(page, "a reload would lose this step");
 });
 
 test("a run keeps the screen awake unless paused, and needs no timer or frame in a hidden tab", async (t) => {

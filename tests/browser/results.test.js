@@ -140,7 +140,7 @@ test("30,000 candidates sort, filter, scroll, plot and download", async (t) => {
     await press(page, "Clusters");
     await table.getByRole("cell", { name: "one detector", exact: true }).first().click();
     await see(page, /Marked: H1 alone sees/);
-    await field(page, "Lists of known lines").setInputFiles({ name: "H1.csv", mimeType: "text/csv", buffer: Buffer.from("50.012,0,0,1,1,0,0,<b>Fan\n") });
+    await field(page, "Add line lists").setInputFiles({ name: "H1.csv", mimeType: "text/csv", buffer: Buffer.from("50.012,0,0,1,1,0,0,<b>Fan\n") });
     await see(page, "(<b>Fan)");
     await field(page, "Filter Marks").fill("line");
     await see(page, /^\d+ of \d+ shown/);

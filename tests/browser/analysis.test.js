@@ -1,0 +1,249 @@
+// The steps around a search, each against the native command.
+
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { gzipSync } from "node:zlib";
+
+import { host, launch, native, needsShared, resultRows, scratchFolder, shared } from "./harness.js";
+import { assertUsable, button, download, fact, field, goTo, pathsIn, PHONE, pick, press, see, visit } from "./page-actions.js";
+
+/** @import { Page } from "playwright-core" */
+
+const site = await host();
+const browser = await launch({ webgpu: true });
+after(() => browser.close());
+
+const folder = scratchFolder();
+const run = (/** @type {string} */ line) => native(line.split(/\s+/), folder);
+run(`simulate --IFOs=H1,L1 --sqrtSX=1e-23 --fmin=49.9 --Band=0.25 --startTime=1300000000 --duration=86400 --randSeed=1 --outSFTdir=.
+  --injectionSources={Alpha=1;Delta=0.5;Freq=50.003;refTime=1300043200;h0=2e-24;cosi=0.5} --lines=H1:50.012:1.5e-24`);
+writeFileSync(join(folder, "H1-lines.csv"), "50.012,0,0,1,1,0,0,Fan\n");
+const inputs = pathsIn(folder);
+run(`split --DataFiles1=${folder}/*.sft --tStack=21600 --nStacksMax=4 --Freq=50 --FreqBand=0.03 --dFreq=2e-5 --skyRegion=(1,0.5)
+  --f1dot=-1e-9 --f1dotBand=2e-9 --df1dot=1e-9 --FstatMethod=ResampBest --nCand1=300 --toplistBand=0.005 --device=cpu
+  --units=2 --unitBand=0.015 --out=campaign`);
+run("run campaign --device=cpu");
+run("merge campaign --fnameout=merged");
+run("cluster merged --lines=H1-lines.csv --drop=line,detector,segment --output=candidates.txt --device=cpu");
+const expected = JSON.parse(run("follow-up candidates.txt --top=30 --json --device=cpu")).candidates;
+
+/** @param {Page} page @param {string} name */
+const step = (page, name) => page.getByRole("region", { name, exact: true });
+
+/** @param {Page} page @param {string} name */
+const downloaded = async (page, name) => readFileSync(await download(page, name), "utf8");
+
+/**
+ * Types a step's settings, by their flags.
+ * @param {Page} page
+ * @param {string} name
+ * @param {Record<string, string>} flags
+ */
+async function set(page, name, flags) {
+  if (!(await step(page, name).locator("details[open]").count())) await step(page, name).locator("summary").press("Enter");
+  for (const [flag, text] of Object.entries(flags)) await step(page, name).locator(`label:has(code:text-is("${flag}")) input`).fill(text);
+}
+
+/**
+ * Takes a step by the keyboard, and waits for its result.
+ * @param {Page} page
+ * @param {string} name
+ * @param {Record<string, string>} [flags]
+ */
+async function take(page, name, flags) {
+  if (flags) await set(page, name, flags);
+  await step(page, name).locator(".step-head > button").press("Enter");
+  await step(page, name).getByText(/: finished\.$|^Error/).waitFor();
+}
+
+/** @param {Page} page */
+const storedKeys = (page) =>
+  page.evaluate(async () => {
+    const result = (/** @type {IDBRequest} */ request) => new Promise((done) => (request.onsuccess = () => done(request.result)));
+    return result((await result(indexedDB.open("chirpless-runs"))).transaction("items").objectStore("items").getAllKeys());
+  });
+
+/** Reloads once what has been written is stored. @param {Page} page */
+const reload = (page) => storedKeys(page).then(() => page.reload());
+
+/** @param {number} own @param {number} other @param {number} tolerance */
+const assertClose = (own, other, tolerance) => assert.ok(Math.abs(own / other - 1) < tolerance, `${own} and ${other}`);
+
+/** @param {typeof expected} candidates */
+function assertVerdicts(candidates) {
+  candidates.forEach((/** @type {any} */ { verdict, start }, /** @type {number} */ at) =>
+    assert.deepEqual([verdict, start], [expected[at].verdict, expected[at].start]),
+  );
+  assert.equal(candidates[0].verdict, "confirmed");
+  assertClose(candidates[0].twoF, expected[0].twoF, 1e-3);
+  assertClose(candidates[0].h0.value, expected[0].h0.value, 1e-2);
+}
+
+test("a campaign's merged result goes through every later step, and each survives a reload", async (t) => {
+  const page = await visit(t, browser, `${site.page}#search`);
+  await pick(page, [...inputs, join(folder, "merged")]);
+  await press(page, "Open merged");
+  await see(page, `${resultRows(readFileSync(join(folder, "merged"), "utf8")).length} in all`);
+  const table = page.locator(".candidates");
+
+  await t.test("clustering, with the form's known lines", async () => {
+    assert.ok(await button(page, "Follow up the best").isDisabled());
+    await take(page, "Clustering");
+    const rows = [await downloaded(page, "merged-candidates.txt"), readFileSync(join(folder, "candidates.txt"), "utf8")].map(resultRows);
+    assert.deepEqual(rows[0], rows[1]);
+    await press(page, "All");
+    await press(page, "Clusters");
+    await table.getByRole("cell", { name: /known line/ }).first().click();
+    await see(page, /^Marked: .*\(Fan\)/);
+    await see(page, "Spectrum at the candidate");
+  });
+
+  await t.test("one candidate's follow-up stays", async () => {
+    const row = table.locator('[aria-current="true"]');
+    const rank = await row.getByRole("cell").first().innerText();
+    await button(page, "Follow up").dblclick();
+    await see(page, /^Rejected: /);
+    await row.click();
+    await see(page, /^Rejected: /);
+    await reload(page);
+    await press(page, "Clusters");
+    await table.getByRole("cell", { name: /known line/ }).first().click();
+    assert.equal(JSON.parse(await downloaded(page, `merged-${rank}-follow-up.json`)).candidates[0].verdict, "rejected");
+  });
+
+  await t.test("a follow-up that is stopped continues after a reload", async () => {
+    await set(page, "Follow-up", { top: "30" });
+    // It is stopped at its first checkpoint, however fast the machine is.
+    await step(page, "Follow-up").evaluate((section) => {
+      const listen = /** @type {Function} */ (Object.getOwnPropertyDescriptor(Worker.prototype, "onmessage")?.set);
+      Object.defineProperty(Worker.prototype, "onmessage", {
+        set(listener) {
+          let isStopped = false;
+          listen.call(this, (/** @type {MessageEvent} */ event) => {
+            if (!isStopped) listener(event);
+            if (!event.data.checkpoint || isStopped) return;
+            isStopped = true;
+            /** @type {HTMLElement} */ (section.querySelector(".step-head > button")).click();
+          });
+        },
+      });
+    });
+    await press(page, "Follow up the best");
+    await see(page, /^Stopped at [1-9]\d%/);
+    await reload(page);
+    await button(page, "Continue").waitFor();
+    await take(page, "Follow-up");
+    const { candidates } = JSON.parse(await downloaded(page, "merged-follow-up.json"));
+    assert.equal(candidates.length, 30);
+    assertVerdicts(candidates);
+    await field(page, "Filter Verdict").fill("confirmed");
+    await see(page, "1 of 30 shown");
+    await table.press("Home");
+    await see(page, "Peak in frequency and spin-down");
+    assert.match(await fact(page, "Strain h₀"), /±/);
+  });
+
+  await t.test("limits and the report", async () => {
+    await take(page, "Upper limits", { injections: "2" });
+    await see(page, /^Error: .*10/);
+    await take(page, "Upper limits", { injections: "40", band: "0.01", templates: "200" });
+    const { bands } = JSON.parse(await downloaded(page, "merged-limits.json"));
+    const own = JSON.parse(run("sensitivity merged --lines=H1-lines.csv --injections=40 --band=0.01 --templates=200 --json --device=cpu")).bands;
+    const marks = (/** @type {any[]} */ all) => all.map(({ frequency, mark, injected }) => [frequency, mark, injected]);
+    assert.deepEqual(marks(bands), marks(own));
+    assertClose(bands.at(-1).upperLimit.value, own.at(-1).upperLimit.value, 0.02);
+    await take(page, "Report", { title: "<b>Ours" });
+    await reload(page);
+    const report = await downloaded(page, "merged-report.html");
+    for (const part of ["<h1>&lt;b&gt;Ours", "<h2>Upper limits", "Confirmed: ", "(Fan)", "--top=30"]) assert.ok(report.includes(part), part);
+    assert.equal(await page.locator(".path:visible .done").count(), 5);
+    await page.setViewportSize(PHONE.viewport);
+    await assertUsable(page);
+  });
+
+  await t.test("other known lines outdate the steps", async () => {
+    await press(page, "Remove the line lists");
+    await step(page, "Clustering").getByText(": finished.").waitFor();
+    assert.equal(await fact(page, "Marked “known line”"), "0");
+    for (const text of ["of an earlier clustering", "set with other known lines", "since this report was written"]) await see(page, text);
+  });
+
+  await t.test("a double-click does not delete, and deleting leaves nothing", async () => {
+    await button(page, "Delete").dblclick();
+    await button(page, "Delete").press("Enter");
+    assert.notDeepEqual(await storedKeys(page), []);
+    await press(page, "Delete for good");
+    await see(page, "None yet");
+    assert.deepEqual(await storedKeys(page), []);
+  });
+});
+
+test("clustering and follow-up give the same on WebGPU", async (t) => {
+  const page = await visit(t, browser, `${site.page}#search`);
+  await pick(page, [...inputs, join(folder, "merged")]);
+  await page.getByRole("combobox", { name: "Run on" }).selectOption("gpu");
+  await press(page, "Open merged");
+  await take(page, "Clustering");
+  assert.match(await fact(page, "Device"), /WebGPU/);
+  await take(page, "Follow-up", { top: "1" });
+  assertVerdicts(JSON.parse(await downloaded(page, "merged-follow-up.json")).candidates);
+});
+
+test("a long result opens without its data, and sorts and filters all its rows", async (t) => {
+  const [header] = readFileSync(join(folder, "merged"), "utf8").split("%% columns:");
+  const count = 120_000;
+  const rows = Array.from({ length: count }, (_, at) => `${50 + ((at * 7919 + 1) % count) * 1e-6} 1 0.5 0 0 0 ${(5 + at * 1e-3).toFixed(3)}\n`);
+  const text = `${header}%% columns:\n%% freq alpha delta f1dot f2dot nc <2F>\n${rows.join("")}`;
+  const files = Object.entries({ "long.gz": gzipSync(`${text}%DONE\n`), cut: Buffer.from(text.slice(0, 9000)) });
+  const page = await visit(t, browser, `${site.page}#search`);
+  await field(page, "Choose files").setInputFiles(files.map(([name, buffer]) => ({ name, buffer, mimeType: "" })));
+  await press(page, "Open cut");
+  await see(page, /^Error: .*cut/);
+  await goTo(page, "Your search");
+  await press(page, "Open long.gz");
+  await see(page, "120000 in all");
+  await see(page, "add the search’s SFTs");
+  await press(page, "Frequency (Hz)");
+  await page.locator('[aria-rowindex="3"]').getByRole("cell", { name: "50.0000000" }).waitFor();
+  const frequencies = await page.locator(".candidates tbody td:nth-child(3)").allInnerTexts();
+  assert.deepEqual(frequencies, frequencies.map((_, at) => (50 + at * 1e-6).toFixed(7)));
+  await field(page, "Filter Mean 2F").fill("<6");
+  await see(page, "1000 of 120000 shown");
+});
+
+test("GWOSC's strain becomes the native program's SFTs, and they are inspected", needsShared, async (t) => {
+  const strain = pathsIn(join(shared, "data/strain")).filter((path) => path.endsWith(".hdf5"));
+  const flags = { "sft-duration": "2", "start-freq": "40", band: "200", "window-param": "0.5" };
+  const made = scratchFolder();
+  native(["make-sfts", ...Object.entries(flags).map(([flag, text]) => `--${flag}=${text}`), ...strain], made);
+  const names = pathsIn(made).map((path) => path.slice(made.length + 1));
+  native(["inspect", "--outDir=look", ...names], made);
+
+  const page = await visit(t, browser, `${site.page}#search`, PHONE);
+  /** @type {string[]} */
+  const requests = [];
+  page.context().on("request", (request) => requests.push(request.url()));
+  await pick(page, strain);
+  assert.ok(!requests.some((url) => url.includes("strain_bg")), "the HDF5 reader waits for its first use");
+  await take(page, "SFTs from strain");
+  await see(page, /^Error: .*1800/);
+  await take(page, "SFTs from strain", flags);
+  assert.ok(requests.some((url) => url.includes("strain_bg")));
+  assert.equal(await fact(page, "Detectors"), "H1, L1");
+  await take(page, "Spectrum and lines");
+
+  await reload(page);
+  assert.equal(await fact(page, "Detectors"), "H1, L1");
+  const numbers = (/** @type {string} */ text) => text.split("\n").filter((line) => /^\d/.test(line)).flatMap((line) => line.split(/[ ,]/).slice(0, 2).map(Number));
+  for (const name of ["H1-spectrum.txt", "L1-spectrum.txt", "H1-lines.csv"]) {
+    const [own, other] = [await downloaded(page, name), readFileSync(join(made, "look", name), "utf8")].map(numbers);
+    assert.ok(own.length > 0 && own.length === other.length, name);
+    own.forEach((value, at) => value === other[at] || assertClose(value, other[at], 1e-5));
+  }
+  native(["validate", await download(page, names[0])], made);
+  await press(page, "Use the lines as known lines");
+  await see(page, /^Line list, \d+ line/);
+  await assertUsable(page);
+});
