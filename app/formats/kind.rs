@@ -59,6 +59,7 @@ pub fn table_kinds(name: &str, files: &dyn Files) -> &'static [TableKind] {
     let is_angle = match numbers[..] {
         _ if has_alpha && has_delta => return if has_frequency { &[] } else { &[SkyGrid] },
         [first, ..] if first >= HIGHEST_FREQUENCY => return &[],
+        [_, ..] if (has_alpha || has_delta) && !has_frequency => return &[SkyGrid],
         [first, _] => first.abs() <= 360.0,
         [first, _, ..] => first.abs() < 7.0,
         _ => false,
@@ -78,13 +79,16 @@ pub fn table_kinds(name: &str, files: &dyn Files) -> &'static [TableKind] {
     if is_faint || has_frequency && table.headings.iter().any(names_noise) {
         return &[NoiseCurve];
     }
+    let names_width = |heading: &Heading| heading.contains("width harmonic");
     let is_gwoscs = matches!(numbers[..], [_, 0.0 | 1.0 | 2.0, _, _, _, _, _]);
+    if is_gwoscs || has_frequency && table.headings.iter().any(names_width) {
+        return &[LineList];
+    }
     let may_be_sky = is_angle && !has_frequency;
-    if may_be_sky && (says_sky || has_alpha || is_signed) {
+    if may_be_sky && (says_sky || is_signed) {
         return &[SkyGrid];
     }
     match (is_line_list(), may_be_sky) {
-        _ if is_gwoscs => &[LineList],
         (true, true) if read_sky_points(name, files).is_err() => &[LineList],
         (_, true) => &[SkyGrid, LineList],
         (false, false) if numbers.len() != 2 => &[],
@@ -120,6 +124,8 @@ mod tests {
             ("a", headed, &[LineList]),
             ("a", "0.5 1 0 9 2 0.001 0.001", &[LineList]),
             ("a", "frequency,width\n0.5,0.001", &[LineList]),
+            ("a", "frequency,width\nn/a,0.001", &[LineList]),
+            ("a", "ra\n1.2\n4", &[SkyGrid]),
             ("a", "fstart,fend\n59.9,60.1", &[LineList]),
             ("a", "59.9 60.1", &[LineList]),
             ("a", "60\n120 Mains", &[LineList]),

@@ -48,7 +48,7 @@ test("files leave typed values alone, and every change can be undone and redone"
 
   await page.reload();
   await pick(page, pathsIn(sample));
-  for (const name of ["segments.txt", "sky.txt", "search.cfg"]) await see(page, `${name} is not used, because it would replace your values`);
+  await see(page, "the form does not use segments.txt, sky.txt, search.cfg.");
   assert.deepEqual(await typed(), own);
   await assertUsable(page);
 
@@ -83,7 +83,8 @@ test("line lists and noise curves are told from sky grids, and an unclear file i
   const page = await visit(t, browser, FORM);
   const pairs = "0.5 0.001\n1.0 0.001\n";
   const gwosc = "% frequency type offset first last left right\n0.5 1 0 1 20 0.001 0.001 % Comb\n";
-  await pick(page, written({ "a.txt": pairs, "b.txt": gwosc, "c.txt": "0 0\n5 3e-21\n10 4e-23\n" }));
+  await pick(page, written({ "a.txt": pairs, "b.txt": gwosc, "c.txt": "0 0\n5 3e-21\n10 4e-23\n", "d.cfg": "Alpha=1\nFreq=7\nh0=1e-25\n" }));
+  assert.match(await row(page, "d.cfg").innerText(), /Signals to inject/);
   assert.match(await row(page, "b.txt").innerText(), /Line list, 20 lines/);
   assert.match(await row(page, "c.txt").innerText(), /Noise curve/);
   await see(page, "a.txt is not used until you say");
@@ -96,6 +97,14 @@ test("line lists and noise curves are told from sky grids, and an unclear file i
   await press(page, "Sky grid: a.txt");
   await see(page, "a.txt: Sky grid, 2 points.");
   assert.deepEqual(await values(page, "Sky grid", "Sky grid file"), ["3", "a.txt"]);
+
+  await field(page, "Sky grid").selectOption("One point");
+  await page.reload();
+  await see(page, "Give one point");
+  assert.deepEqual(await values(page, "Sky grid", "Sky grid file"), ["", "a.txt"]);
+  await field(page, "Point or region").fill("(1,1)");
+  await press(page, "Command");
+  assert.equal(await page.locator("pre.copied").innerText(), "chirpless search \\\n  --skyRegion='(1,1)'\n");
 });
 
 test("a job script fills the form, which shows its sky and marks what a browser lacks", async (t) => {
@@ -125,6 +134,10 @@ test("a job script fills the form, which shows its sky and marks what a browser 
   await press(page, "Undo");
   await field(page, "SFT files").fill("V1*.sft");
   await button(page, "Go to “SFT files”").waitFor();
+  await press(page, "Undo");
+  await paste(page, "--FreqBand=0.01 --dFreq=1e-6 --f1dotBand=1e-9 --df1dot=1e-12 --computeBSGL --getMaxFperSeg --SortToplist=6 --nCand1=4000000", /were put into/);
+  await see(page, /Error: --nCand1 takes at most .* 4 GiB/);
+  assert.ok((await isMarked(page, "Candidates to keep")) && (await button(page, "Start the search").isDisabled()));
   await press(page, "Undo");
   const templates = await fact(page, "Templates");
   await press(page, "Start the search");

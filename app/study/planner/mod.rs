@@ -171,6 +171,7 @@ fn with_real_noise(outline: &Outline, files: &dyn Files) -> Result<Data> {
     let middle = kept.first + kept.count as i64 / 2;
     narrow.conditioning.kept = kept.around(&(middle..middle), NOISE_BINS / 2);
     narrow.recalculation_band = None;
+    narrow.conditioning.injections.clear();
     let mut data = narrow.load(files)?.data;
     (data
         .segments

@@ -19,6 +19,8 @@ const CONFIG_EXTENSIONS: [&str; 4] = [".cfg", ".conf", ".config", ".ini"];
 const OTHER: &str = "Not recognised. It is used only if a flag names it.";
 const NOISE_CURVE: &str =
     "Noise curve. A search measures the noise in the SFTs, and does not use it.";
+const INJECTIONS: &str =
+    "Signals to inject. They are used only if injectionSources names the file.";
 const UNCLEAR: &str = "Its columns have no headings. What does it contain?";
 
 pub fn parse_flags(args: &[String], files: &dyn Files) -> Result<ParsedFlags> {
@@ -59,12 +61,23 @@ fn examine(name: &str, files: &dyn Files) -> Result<FileInfo> {
 
 fn text_file(name: &str, files: &dyn Files) -> Result<FileInfo> {
     let lines = read_lines(name, files)?;
+    if lines.is_empty() {
+        return Ok((FileRole::Rejected, format!("{name} contains no data")).into());
+    }
+    let sets = |key: &str| lines.iter().any(|line| line.setting().0 == key);
+    if sets("Alpha") && (sets("h0") || sets("aPlus")) {
+        return Ok((FileRole::Other, INJECTIONS.into()).into());
+    }
     if is_config(name, &lines) {
-        let info = match parse_flags(&[format!("@{name}")], files)?.pairs.len() {
-            0 => (FileRole::Rejected, format!("{name} sets no search flag")),
-            flags => (
+        let flags = parse_flags(&[format!("@{name}")], files)?;
+        let info = match (flags.pairs.len(), flags.warnings.first()) {
+            (0, Some(cause)) => (
+                FileRole::Rejected,
+                format!("it sets no search flag ({cause})"),
+            ),
+            (count, _) => (
                 FileRole::Config,
-                format!("Config file, {}", counted(flags, "flag")),
+                format!("Config file, {}", counted(count, "flag")),
             ),
         };
         return Ok(info.into());
@@ -125,9 +138,13 @@ fn peek(name: &str, files: &dyn Files) -> std::io::Result<(Vec<u8>, u64)> {
     Ok((start, file.seek(SeekFrom::End(0))?))
 }
 
-/// A file of signals to inject has a few of the same names, so most lines must set a flag.
+/// A file of another program may have a few of the same names, so most lines must set a flag.
 fn is_config(name: &str, lines: &[Line]) -> bool {
-    let is_flag = |name| SEARCH_FLAGS.iter().any(|flag| flag.name == name);
+    let is_flag = |name| {
+        SEARCH_FLAGS
+            .iter()
+            .any(|flag| flag.name.eq_ignore_ascii_case(name))
+    };
     let flags = lines.iter().filter(|line| is_flag(line.setting().0));
     let name = name.to_ascii_lowercase();
     2 * flags.count() > lines.len() || CONFIG_EXTENSIONS.iter().any(|end| name.ends_with(end))

@@ -77,9 +77,10 @@ pub fn flag_of(form: Form, failure: &Failure) -> Option<&'static str> {
 fn remark(field: Field, draft: &Draft, resolved: &Draft) -> String {
     let (name, hint) = (field.flag, field.hint);
     match resolved.text(name).trim() {
+        _ if draft.ignores(name) => "This sky grid does not use it.".into(),
         found if is_embedded_ephemeris(found) => "This is the built-in ephemeris.".into(),
         found if found != draft.text(name).trim() => format!("Among your files: {found}"),
-        _ if name != "skyRegion" || matches!(draft.sky_grid(), "" | "3") => hint.into(),
+        _ if name != "skyRegion" || draft.sky_grid().is_empty() => hint.into(),
         "" => format!("While this is empty, the whole sky is searched. {hint}"),
         _ if draft.has_one_sky_point() => format!("Only this point is searched. {hint}"),
         _ => hint.into(),
@@ -99,7 +100,9 @@ fn field(form: Form, resolved: Memo<Draft>, field: Field) -> AnyView {
     let remark = Signal::derive(move || remark(field, &form.draft.read(), &resolved.read()));
     let is_hidden = Signal::derive(move || {
         let draft = form.draft.read();
-        !(field.applies)(&draft) && !draft.has(name) && problem.read().is_empty()
+        (!(field.applies)(&draft) || draft.ignores(name))
+            && !draft.lists(name)
+            && problem.read().is_empty()
     });
     let control = match flag(name).map(|flag| flag.kind) {
         Some(Kind::Bool) if has_field(name) => checkbox(form, field),

@@ -120,11 +120,15 @@ impl Draft {
 
     /// A query string of the values, and of the flags that each origin set.
     pub fn stored(&self) -> String {
-        let mut parameters = self.parameters();
+        let names = SEARCH_FLAGS.iter().map(|flag| flag.name);
+        let listed = names.clone().filter(|name| self.lists(name));
+        let mut parameters =
+            Vec::from_iter(listed.map(|name| (name.into(), self.text(name).into())));
         for (origin, key) in STORED_ORIGINS {
-            let names = self.settings().map(|(flag, _)| flag.name);
-            let names = Vec::from_iter(names.filter(|name| self.origin(name) == Some(origin)));
-            parameters.push((key.into(), names.join(" ")));
+            let own = names
+                .clone()
+                .filter(|name| self.origin(name) == Some(origin));
+            parameters.push((key.into(), Vec::from_iter(own).join(" ")));
         }
         link::encode(&parameters)
     }
@@ -142,7 +146,7 @@ impl Draft {
     pub fn settings(&self) -> impl Iterator<Item = (&'static Flag, &str)> {
         let entries = SEARCH_FLAGS.iter().zip(&self.0);
         let settings = entries.filter_map(|(flag, entry)| Some((flag, entry.as_ref()?.0.trim())));
-        settings.filter(|(_, text)| !text.is_empty())
+        settings.filter(|(flag, text)| !text.is_empty() && !self.ignores(flag.name))
     }
 
     pub fn parameters(&self) -> Parameters {
@@ -185,8 +189,21 @@ impl Draft {
         match self.text("gridType1").trim() {
             "" if self.lists("gridType1") || self.has_one_sky_point() => "",
             "" => "2",
-            "4" => "3",
-            text => text,
+            text => match text.parse::<usize>() {
+                Ok(kind @ 0..=4) => ["0", "1", "2", "3", "3"][kind],
+                _ => text,
+            },
+        }
+    }
+
+    /// The form keeps the values of other sky grids for a change of mind, but the command line would refuse them.
+    pub fn ignores(&self, name: &str) -> bool {
+        match name {
+            "skyGridFile" => self.sky_grid() != "3",
+            "skyRegion" => self.sky_grid() == "3",
+            "dAlpha" | "dDelta" => !matches!(self.sky_grid(), "0" | "1"),
+            "mismatch1" | "metricType1" => self.sky_grid() != "2",
+            _ => false,
         }
     }
 

@@ -61,14 +61,6 @@ impl Field {
     }
 }
 
-fn is_stepped(draft: &Draft) -> bool {
-    matches!(draft.sky_grid(), "0" | "1")
-}
-
-fn is_listed(draft: &Draft) -> bool {
-    draft.sky_grid() == "3"
-}
-
 fn is_line_robust(draft: &Draft) -> bool {
     draft.is_on("computeBSGL")
 }
@@ -122,12 +114,12 @@ pub const GROUPS: &[Group] = &[
     ]},
     Group { title: "Sky", about: "α is [right ascension] and δ is [declination], both J2000.", fields: &[
         Field::menu("gridType1", "Sky grid", SKY_GRIDS),
-        Field::new("skyGridFile", "Sky grid file", "", "").when(is_listed),
-        Field::new("mismatch1", "Sky mismatch", "", "0.3").when(|draft| draft.sky_grid() == "2")
+        Field::new("skyGridFile", "Sky grid file", "", ""),
+        Field::new("mismatch1", "Sky mismatch", "", "0.3")
             .hint("The largest loss of power between points."),
-        Field::new("dAlpha", "Step in α", "rad", "0.001").when(is_stepped),
-        Field::new("dDelta", "Step in δ", "rad", "0.001").when(is_stepped),
-        Field::new("skyRegion", "Point or region", "rad", "").wide().when(|draft| !is_listed(draft))
+        Field::new("dAlpha", "Step in α", "rad", "0.001"),
+        Field::new("dDelta", "Step in δ", "rad", "0.001"),
+        Field::new("skyRegion", "Point or region", "rad", "").wide()
             .hint("A point is (α,δ). A region is three or more points, or allsky."),
     ]},
     Group { title: "Statistics and results", about: "[2F] measures the fit to a signal. [BSGL] and its variants also test whether a [line] in one detector fits better.", fields: &[

@@ -5,7 +5,8 @@ use leptos::prelude::*;
 
 use super::changes::Change;
 use super::draft::Draft;
-use super::suggestion::{follow_files, unused};
+use super::paths::resolve_all;
+use super::suggestion::{follow_files, keeps_own_values};
 use super::{FileSet, Form, Input};
 use crate::page::jobs::{Fraction, run};
 use crate::protocol::{Command, Failure, FileInfo, FileRole, Job, NamedBlob};
@@ -25,6 +26,10 @@ pub enum Update {
 impl Input {
     pub fn is_sft(&self) -> bool {
         self.info.role == FileRole::Sfts
+    }
+
+    pub fn needs_answer(&self, resolved: &Draft) -> bool {
+        self.info.role == FileRole::Unclear && !self.is_used_by(resolved)
     }
 }
 
@@ -48,6 +53,28 @@ impl FileSet {
         self.rejected.retain(|input| stays(&input.file));
         self.inputs.retain(|input| stays(&input.file));
         loses_sfts
+    }
+
+    /// Returns the new files, with the rejected ones.
+    async fn update(&mut self, update: &Update, progress: Fraction) -> Vec<Input> {
+        let (mut new, loses_sfts) = match update {
+            Update::Add(new) => (identify(new).await, false),
+            Update::Remove(only) => {
+                let stays = |file: &NamedBlob| only.as_ref().is_some_and(|only| only != file);
+                (Vec::new(), self.retain(&stays))
+            }
+            Update::Answer(input) => {
+                self.retain(&|file| *file != input.file);
+                (vec![input.clone()], false)
+            }
+            // The run's wildcards must not match the files of another search.
+            Update::Run(_, own, _) => (identify(own).await, self.retain(&|_| false)),
+        };
+        if loses_sfts || new.iter().any(Input::is_sft) {
+            self.survey_with(&mut new, progress).await;
+        }
+        new.iter().for_each(|input| self.insert(input.clone()));
+        new
     }
 
     /// Checks the new SFTs, after those that they must agree with, and marks the damaged ones.
@@ -173,23 +200,7 @@ impl Form {
     async fn perform(self, update: Update) {
         let before = self.files.get_untracked();
         let mut files = before.clone();
-        let (mut new, loses_sfts) = match &update {
-            Update::Add(new) => (identify(new).await, false),
-            Update::Remove(only) => {
-                let stays = |file: &NamedBlob| only.as_ref().is_some_and(|only| only != file);
-                (Vec::new(), files.retain(&stays))
-            }
-            Update::Answer(input) => {
-                files.retain(&|file| *file != input.file);
-                (vec![input.clone()], false)
-            }
-            // The run's wildcards must not match the files of another search.
-            Update::Run(_, own, _) => (identify(own).await, files.retain(&|_| false)),
-        };
-        if loses_sfts || new.iter().any(Input::is_sft) {
-            files.survey_with(&mut new, self.checking).await;
-        }
-        new.iter().for_each(|input| files.insert(input.clone()));
+        let new = files.update(&update, self.checking).await;
         let config = match (&update, only(&new, FileRole::Config)) {
             (Update::Add(_), Some(config)) => {
                 let name = &config.file.name;
@@ -200,9 +211,7 @@ impl Form {
 
         // From here nothing waits, so that no typing is lost.
         let (mut draft, mut warnings) = (self.draft.get_untracked(), Vec::new());
-        if !matches!(update, Update::Run(..)) {
-            warnings = follow_files(&mut draft, &before, &files, &new);
-        }
+        let mut waiting = follow_files(&mut draft, &before, &files, &new);
         let text = match update {
             Update::Add(_) => outcome(&before.inputs, &new),
             Update::Remove(Some(file)) => sentence(&[&file.name], "removed"),
@@ -213,18 +222,29 @@ impl Form {
                 let warning = sentence(&Vec::from_iter(&gone), verb);
                 warnings.extend((!gone.is_empty()).then_some(warning));
                 draft = flags;
-                "The form was filled from a past run, with its files.".into()
+                waiting.clear();
+                "The form was filled from a past run. Its files replace any others.".into()
             }
         };
         let config = config.and_then(|(name, read)| {
             let read = read
                 .map_err(|failure| warnings.push(failure.message))
                 .ok()?;
-            let obstacle = unused(name, &draft, &read.draft);
-            let is_free = obstacle.is_none();
-            warnings.extend(obstacle);
+            let is_free = keeps_own_values(&draft, &read.draft);
+            waiting.extend((!is_free).then(|| name.clone()));
             is_free.then_some(read)
         });
+        if !waiting.is_empty() {
+            let names = waiting.join(", ");
+            warnings.push(format!("the form does not use {names}. Press “Use” beside a file to replace the present values."));
+        }
+        let resolved = resolve_all(&draft, &files.inputs);
+        if let Some(input) = new.iter().find(|it| it.needs_answer(&resolved)) {
+            warnings.push(format!(
+                "{} is not used until you say what it contains.",
+                input.file.name
+            ));
+        }
         self.commit(Change {
             text,
             warnings,

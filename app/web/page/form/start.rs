@@ -10,7 +10,7 @@ use super::draft::Draft;
 use super::fields::label;
 use crate::page::history::History;
 use crate::page::jobs::run;
-use crate::protocol::{FileRole, Job};
+use crate::protocol::Job;
 use crate::shared::device::device_line;
 use crate::shared::quantities::{bytes, count, duration};
 use crate::shared::task::Task;
@@ -74,8 +74,7 @@ pub fn view(form: Form, history: History) -> AnyView {
     });
     let left_out = live(move || {
         let (files, resolved) = (form.files.read(), form.resolved());
-        let unclear = files.with_role(FileRole::Unclear);
-        let unclear = unclear.filter(|it| !it.is_used_by(&resolved)).count();
+        let unclear = files.inputs.iter().filter(|it| it.needs_answer(&resolved));
         let text = |count: usize, why: &str| match count {
             0 => None,
             1 => Some(format!("One file is left out: it was {why}.")),
@@ -83,7 +82,10 @@ pub fn view(form: Form, history: History) -> AnyView {
         };
         let texts = [
             text(files.rejected.len(), "rejected"),
-            text(unclear, "not identified. Answer the question under Files"),
+            text(
+                unclear.count(),
+                "not identified. Answer the question under Files",
+            ),
         ];
         Vec::from_iter(texts.iter().flatten().map(|text| note("warning", text))).into_any()
     });

@@ -1,7 +1,6 @@
 //! What the form takes from the user's files: a first search that is valid and quick, for the user to change.
 
 use super::draft::{Draft, Origin};
-use super::fields::label;
 use super::files::only;
 use super::paths::{resolve_all, split};
 use super::{FileSet, Input};
@@ -14,14 +13,15 @@ const DOPPLER: f64 = 1.1e-4;
 /// Half of the noise's running median and the F-statistic's kernel, with some to spare.
 const GUARD_BINS: f64 = 70.0;
 
-/// Updates `draft` for `files`, which were `before` until the `new` ones came. Warns of those that it does not use.
+/// Updates `draft` for `files`, which were `before` until the `new` ones came. Returns those of them that wait for
+/// the user's choice.
 pub fn follow_files(
     draft: &mut Draft,
     before: &FileSet,
     files: &FileSet,
     new: &[Input],
 ) -> Vec<String> {
-    let mut warnings = Vec::new();
+    let mut waiting = Vec::new();
     let named_all = draft.text("DataFiles1") == all_sfts(&before.inputs);
     if !draft.has("DataFiles1") || named_all && draft.origin("DataFiles1") != Some(Origin::User) {
         draft.set_by(Origin::Suggestion, "DataFiles1", &all_sfts(&files.inputs));
@@ -31,49 +31,30 @@ pub fn follow_files(
         resolve_all(draft, &files.inputs),
     );
     for role in [FileRole::Segments, FileRole::SkyGrid] {
-        let mut offered = new.iter().filter(|input| input.info.role == role);
+        let offered = new.iter().filter(|input| input.info.role == role);
         if offered.clone().any(|input| input.is_used_by(&resolved)) {
             continue;
         }
-        match (offered.next(), offered.next()) {
-            (Some(input), None) => {
-                let mut changed = draft.clone();
-                apply_file(&mut changed, input, Origin::File);
-                match unused(&input.file.name, draft, &changed) {
-                    None => *draft = changed,
-                    warning => warnings.extend(warning),
-                }
-            }
-            (Some(first), Some(second)) => warnings.push(format!(
-                "{} and {} are of the same kind. Press “Use” beside the one that you want.",
-                first.file.name, second.file.name
-            )),
-            _ => {}
+        let changed = only(new, role).map(|input| {
+            let mut changed = draft.clone();
+            apply_file(&mut changed, input, Origin::File);
+            changed
+        });
+        match changed.filter(|changed| keeps_own_values(draft, changed)) {
+            Some(changed) => *draft = changed,
+            None => waiting.extend(offered.map(|input| input.file.name.clone())),
         }
     }
     if is_suggestion {
         *draft = suggest(files, draft);
     }
-    let unclear = new.iter().filter(|it| it.info.role == FileRole::Unclear);
-    let unclear = unclear.filter(|input| !input.is_used_by(&resolved)).take(1);
-    warnings.extend(unclear.map(|input| {
-        let name = &input.file.name;
-        format!("{name} is not used until you say, under Files, what it contains.")
-    }));
-    warnings
+    waiting
 }
 
-/// Why the file `name` does not change the form from `draft` to `changed` unasked, if it does not.
-pub fn unused(name: &str, draft: &Draft, changed: &Draft) -> Option<String> {
-    let is_own = |flag: &&str| {
-        draft.has(flag) && matches!(draft.origin(flag), Some(Origin::User | Origin::Planner))
-    };
-    let own = Vec::from_iter(draft.differences(changed).filter(is_own).map(label));
-    let (fields, more) = (own.iter().take(3).copied(), own.len() > 3);
-    let fields = Vec::from_iter(fields).join("”, “") + if more { "” and others" } else { "”" };
-    (!own.is_empty()).then(|| {
-        format!("{name} is not used, because it would replace your values of “{fields}. Press “Use” beside it to replace them.")
-    })
+/// Whether `changed` has all that the user typed, pasted or planned in `draft`.
+pub fn keeps_own_values(draft: &Draft, changed: &Draft) -> bool {
+    let is_own = |flag| matches!(draft.origin(flag), Some(Origin::User | Origin::Planner));
+    !(draft.differences(changed)).any(|flag| draft.has(flag) && is_own(flag))
 }
 
 /// Of several segment lists or sky grids, it takes the one that `present` uses.
@@ -143,12 +124,10 @@ impl Input {
 
     /// An unclear file needs no answer once the form names it as the sky grid.
     pub fn is_used_by(&self, resolved: &Draft) -> bool {
-        let names_it = |flag| resolved.text(flag) == self.file.name;
+        let names_it = |flag| resolved.text(flag) == self.file.name && !resolved.ignores(flag);
         match self.info.role {
             FileRole::Segments => names_it("segmentList"),
-            FileRole::SkyGrid | FileRole::Unclear => {
-                names_it("skyGridFile") && resolved.sky_grid() == "3"
-            }
+            FileRole::SkyGrid | FileRole::Unclear => names_it("skyGridFile"),
             _ => false,
         }
     }
