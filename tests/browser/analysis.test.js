@@ -166,7 +166,7 @@ test("a campaign's merged result goes through every later step, and each survive
   await t.test("other known lines outdate the steps", async () => {
     await press(page, "Remove the line lists");
     await step(page, "Clustering").getByText(": finished.").waitFor();
-    assert.equal(await fact(page, "Marked “known line”"), "0");
+    assert.equal(await fact(page, "Mark: line"), "0");
     for (const text of ["of an earlier clustering", "set with other known lines", "since this report was written"]) await see(page, text);
   });
 

@@ -33,7 +33,7 @@ pub async fn cluster(study: &Study<'_>) -> Result<StepResult> {
     result.fact("Unmarked", found.unmarked().count());
     for mark in Doubt::ALL {
         let marked = found.clusters.iter().filter(|it| it.marks.contains(&mark));
-        result.fact(&format!("Marked “{}”", mark.label()), marked.count());
+        result.fact(&format!("Mark: {}", mark.name()), marked.count());
     }
     let cells = &mut found.clusters.iter().flat_map(cells);
     result.table = Some(table(texts(["rank", "marks", "members"]), cells));

@@ -43,11 +43,15 @@ pub fn inspect(request: &StepRequest, files: &dyn Files) -> Result<StepResult> {
     result.warn(&found.warnings);
     for own in &found.detectors {
         let (name, noise) = (&own.name, number(own.noise, own.noise * 1e-2));
-        result.fact(&format!("{name} noise"), format!("{noise} /√Hz"));
+        result.fact(&format!("{name} noise (/√Hz)"), noise);
         result.fact(&format!("{name} lines"), own.lines.len());
         let named = |end| format!("{name}-{end}");
+        if !own.lines.is_empty() {
+            (result.files).push(file(&named("lines.csv"), &mut |out| {
+                found.write_lines(own, out)
+            }));
+        }
         result.files.extend([
-            file(&named("lines.csv"), &mut |out| found.write_lines(own, out)),
             file(&named("spectrum.txt"), &mut |out| {
                 found.write_spectrum(own, out)
             }),

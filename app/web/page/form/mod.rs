@@ -129,7 +129,7 @@ pub fn view(form: Form, history: History, is_dragging: Signal<bool>) -> AnyView 
     view! {
         {path::view()}
         <div class="workbench">
-            {group("stack", vec![files, prepare::result_files(form, history), survey, prepare::view(form), section("Settings", settings), changes::view(form)])}
+            {group("stack", vec![files, prepare::result_files(form, history), prepare::make_sfts(form), survey, prepare::inspect(form), section("Settings", settings), changes::view(form)])}
             <section class="card stack launch" aria-label="Start">
                 <h2>"Start"</h2>
                 {start::view(form, history)}

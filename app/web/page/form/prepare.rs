@@ -9,11 +9,11 @@ use super::{Form, paths};
 use crate::page::history::{History, path, steps};
 use crate::page::jobs::{JobView, run};
 use crate::page::results::step::{Inputs, Step, fingerprint};
-use crate::page::results::step_view::{self, card};
+use crate::page::results::step_view::{self, card, focus_card};
 use crate::page::shell::SEARCH;
 use crate::protocol::{Command, Failure, FileRole, Job, NamedBlob, ParsedFlags, StepKind};
 use crate::shared::link;
-use crate::shared::widgets::{self, Button, group, hint, maybe, optional, section};
+use crate::shared::widgets::{self, Button, group, hint, maybe, optional};
 
 static MAKE_SFTS: step_view::Form = step_view::Form {
     title: "SFTs from strain",
@@ -81,11 +81,7 @@ impl Form {
     }
 }
 
-pub fn view(form: Form) -> AnyView {
-    section("Preparation", vec![make_sfts(form), inspect(form)])
-}
-
-fn make_sfts(form: Form) -> AnyView {
+pub fn make_sfts(form: Form) -> AnyView {
     let missing = "Add HDF5 files above. If you have SFTs, skip this step.";
     let inputs = Signal::derive(move || form.inputs(FileRole::Strain, missing));
     let step = Step::new(
@@ -118,7 +114,7 @@ fn make_sfts(form: Form) -> AnyView {
     )
 }
 
-fn inspect(form: Form) -> AnyView {
+pub fn inspect(form: Form) -> AnyView {
     let inputs = Signal::derive(move || {
         let inputs = form.inputs(FileRole::Sfts, "Add SFTs above, or make them.");
         let basis = fingerprint(&inputs.command.files);
@@ -153,7 +149,7 @@ fn with_outputs(
             let inputs = &form.files.read().inputs;
             (wanted.iter()).all(|file| inputs.iter().any(|it| it.file == *file))
         });
-        let add = view! { <Button label class="quiet" disabled on_press=move || form.add(files.clone())/> };
+        let add = view! { <Button label class="quiet" disabled on_press=move || { focus_card(); form.add(files.clone()) }/> };
         optional((!is_empty).then(|| add.into_any()))
     };
     let outputs = Memo::new(move |_| (step.last.read().is_some(), step.files()));
@@ -163,10 +159,13 @@ fn with_outputs(
             .0
             .then(|| untrack(|| Vec::from_iter(uses.iter().map(button))))?;
         let aria_label = format!("Discard: {}", words.title);
-        buttons.push(view! { <Button label="Discard" aria_label class="quiet danger" on_press=move || step.discard()/> }.into_any());
+        buttons.push(view! { <Button label="Discard" aria_label class="quiet danger" on_press=move || { focus_card(); step.discard() }/> }.into_any());
         Some(group("row", buttons))
     });
-    vec![card(step, words, ().into_any()), buttons].into_any()
+    group(
+        "card stack",
+        vec![card(step, words, ().into_any()), buttons],
+    )
 }
 
 pub fn result_files(form: Form, history: History) -> AnyView {

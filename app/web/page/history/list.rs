@@ -6,6 +6,7 @@ use wasm_bindgen::JsValue;
 
 use super::History;
 use super::record::{Record, Status};
+use crate::page::results::step_view::focus_card;
 use crate::shared::widgets::{Button, card, hint, live, maybe, optional, phrase};
 
 pub fn past_runs(history: History) -> AnyView {
@@ -79,7 +80,10 @@ fn actions(history: History, record: Record) -> AnyView {
     let copy = move || history.copy_to_form(record.get_value());
     // The question stands apart, so that a double-click or a held key cannot answer it.
     let question = maybe(move || {
-        let delete = move || history.delete(record.get_value());
+        let delete = move || {
+            focus_card();
+            history.delete(record.get_value());
+        };
         is_confirming.get().then(|| {
             view! {
                 <div class="note warning row apart confirm" role="alert">
@@ -95,7 +99,7 @@ fn actions(history: History, record: Record) -> AnyView {
         <div class="row">
             <Button label=if is_finished { "Open" } else { "Resume" } disabled=is_busy on_press=open/>
             <Button label="Copy to the form" class="quiet" on_press=copy/>
-            <Button label class="quiet danger" on_press=move || is_confirming.set(!is_confirming.get_untracked())/>
+            <Button label class="quiet danger delete" on_press=move || is_confirming.set(!is_confirming.get_untracked())/>
         </div>
         {question}
     }

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use super::Run;
 use super::rows::Rows;
 use super::step::{Folder, Inputs, Step, fingerprint};
-use super::step_view::{Form, card};
+use super::step_view::{Form, card, focus_card};
 use crate::page::plot::Selection;
 use crate::protocol::{NamedBlob, StepKind};
 use crate::shared::file_picker::picker;
@@ -112,7 +112,7 @@ impl Analysis {
             )),
         });
         let is_empty = Signal::derive(move || lines.read().is_empty());
-        let remove = view! { <Button label="Remove the line lists" class="quiet" disabled=is_empty on_press=move || change(Vec::new())/> };
+        let remove = view! { <Button label="Remove the line lists" class="quiet" disabled=is_empty on_press=move || { focus_card(); change(Vec::new()) }/> };
         let row = vec![
             picker("Add line lists", false, add),
             names,

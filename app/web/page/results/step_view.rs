@@ -1,6 +1,8 @@
 //! How a step is shown: its settings, its button, its progress and its result.
 
 use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::HtmlElement;
 
 use super::downloads;
 use super::step::Step;
@@ -63,6 +65,17 @@ pub fn card(step: Step, form: &'static Form, extra: AnyView) -> AnyView {
         </section>
     }
     .into_any()
+}
+
+/// For a button that is about to go or be disabled: the part of the page around it takes the focus.
+pub fn focus_card() {
+    let around = document()
+        .active_element()
+        .and_then(|it| it.closest(".step, .card").ok()?);
+    if let Some(around) = around {
+        _ = around.set_attribute("tabindex", "-1");
+        _ = around.unchecked_into::<HtmlElement>().focus();
+    }
 }
 
 fn field(step: Step, &[flag, label, default]: &[&'static str; 3]) -> AnyView {
