@@ -69,7 +69,7 @@ fn spectrogram(own: &DetectorInspection) -> Figure {
     };
     let mut figure = Figure::new(
         &format!("{} spectrogram", own.name),
-        "Lines run across, and noisy times upwards. Gaps are blank.",
+        "Lines are horizontal, noisy times are vertical, and gaps are blank.",
         Axis::new(
             &format!("Time since GPS {start}"),
             unit,

@@ -24,7 +24,7 @@ pub fn per_segment(trace: &Trace) -> Figure {
     let top = (all.chain(bars.iter().map(|bar| bar[3]))).fold(2.0 * NOISE_MEAN, f64::max);
     let mut figure = Figure::new(
         "Each segment and detector",
-        "A pulsar raises every segment, and the detectors together see more than any one of them.",
+        "A pulsar raises 2F in every segment, and more in the detectors together than in any one.",
         Axis::new("Segment", "", Scale::Whole, across),
         Axis::new("2F", "", Scale::Linear, [0.0, 1.06 * top]),
     );
@@ -63,11 +63,11 @@ pub fn growth(trace: &Trace) -> Figure {
     let all = [&coherent[..], &summed, &[[0.0; 2]]].concat();
     let mut figure = Figure::new(
         "Growth of 2F with time",
-        "A pulsar’s power keeps adding up. The coherent 2F keeps pace only while the template stays in phase with it.",
+        "A pulsar’s 2F grows with time. The coherent 2F grows only while the template stays in phase with it.",
         x,
         axis_around("2F so far", "", Scale::Linear, &all, 1),
     );
-    figure.add("Segments added up", Ink::Series(0), Mark::Line(summed));
+    figure.add("Sum of segments", Ink::Series(0), Mark::Line(summed));
     figure.add("Fully coherent", Ink::Text, Mark::Line(coherent));
     figure
 }

@@ -78,7 +78,7 @@ impl Findings {
             ),
             1 => (
                 self.sky.clone(),
-                "This search looks at one point of the sky.",
+                "This search covers one point of the sky.",
             ),
             _ => (
                 self.sky.clone(),
@@ -137,7 +137,7 @@ impl Findings {
 
     /// The toplist's values along the band.
     pub fn band(&self) -> Figure {
-        let caption = "The best templates. Signals and lines rise out of a floor of noise.";
+        let caption = "The best templates. Signals and lines stand above the noise.";
         let label = statistic_label(&self.statistic);
         self.toplist("Loudness along the band", caption, (&label, ""), |it| {
             it.value
@@ -172,7 +172,7 @@ impl Findings {
         });
         let mut figure = Figure::new(
             "Against the noise",
-            "Noise follows the dashes, or falls short where neighbouring templates repeat each other. \
+            "Noise follows the dashes, or lies below them where neighbouring templates are correlated. \
              Signals and lines stand out to the right.",
             x,
             Axis::new(

@@ -22,14 +22,14 @@ pub fn stages(followed: &Followed) -> Figure {
     let all = [&found[..], &expected, &limit].concat();
     let mut figure = Figure::new(
         "Ever longer segments",
-        "A pulsar’s 2F grows in step with the segments’ length. Noise falls behind.",
+        "A pulsar’s 2F grows in proportion to the segment length, and that of noise does not.",
         axis_around("Segment length", "days", Scale::Log, &all, 0),
         axis_around("Mean 2F", "", Scale::Log, &all, 1),
     );
-    figure.add("A signal", Ink::Muted, Mark::Dashes(expected));
+    figure.add("Expected of a signal", Ink::Muted, Mark::Dashes(expected));
     figure.add("", Ink::Series(0), Mark::Line(found.clone()));
     figure.add("Found", Ink::Series(0), Mark::Dots(found));
-    figure.add("The most from noise", Ink::Highlight, Mark::Dots(limit));
+    figure.add("Threshold", Ink::Highlight, Mark::Dots(limit));
     figure
 }
 

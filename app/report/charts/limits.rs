@@ -12,7 +12,7 @@ const STEP: f64 = 0.115;
 
 /// The limits against frequency, on the ellipticity too if there is a distance, and the efficiency.
 pub fn limits(outcome: &Sensitivity) -> Vec<Figure> {
-    let caption = "In each band, these shares of signals of this amplitude survive the toplist, the vetoes and the follow-up.";
+    let caption = "The amplitude at which 90% or 95% of the signals in each band survive the toplist, the vetoes and the follow-up.";
     let strains = |band: &BandLimit| [band.upper_limit, band.upper_limit95];
     let mut figures = vec![by_band(
         outcome,

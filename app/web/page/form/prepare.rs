@@ -45,7 +45,7 @@ static INSPECT: step_view::Form = step_view::Form {
     title: "Spectrum and lines",
     about: "Measures each detector’s [noise spectrum] over time, and lists its [lines].",
     action: "Inspect",
-    outdated: "This inspection is of other SFTs than those under Files.",
+    outdated: "The SFTs of this inspection are not those under Files.",
     fields: &[
         ["Freq", "Lowest frequency (Hz)", "as in the SFTs"],
         ["FreqBand", "Width of the band (Hz)", "as in the SFTs"],
