@@ -215,7 +215,7 @@ test("a long result opens without its data, and sorts and filters all its rows",
 
 test("GWOSC's strain becomes the native program's SFTs, and they are inspected", needsShared, async (t) => {
   const strain = pathsIn(join(shared, "data/strain")).filter((path) => path.endsWith(".hdf5"));
-  const flags = { "sft-duration": "2", "start-freq": "40", band: "200", "window-param": "0.5" };
+  const flags = { "sft-duration": "2", "start-freq": "30", band: "70", "window-param": "0.5" };
   const made = scratchFolder();
   native(["make-sfts", ...Object.entries(flags).map(([flag, text]) => `--${flag}=${text}`), ...strain], made);
   const names = pathsIn(made).map((path) => path.slice(made.length + 1));

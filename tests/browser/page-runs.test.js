@@ -83,6 +83,7 @@ test("a run survives a reload, belongs to one tab, and stays listed until it is 
   await press(second, "Open");
   await assertFinishesRight(second);
   await press(second, "Copy to the form");
+  await see(second, "from a past run");
   assert.equal(await field(second, "Spin-down step").inputValue(), "1e-12");
   await goTo(second, "Runs");
   await press(second, "Delete");

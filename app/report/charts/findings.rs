@@ -76,10 +76,7 @@ impl Findings {
                 listed.collect(),
                 "The loudest candidate at each sky point in the toplist.",
             ),
-            1 => (
-                self.sky.clone(),
-                "This search covers one point of the sky.",
-            ),
+            1 => (self.sky.clone(), "This search covers one point of the sky."),
             _ => (
                 self.sky.clone(),
                 "The loudest template at each sky point searched.",

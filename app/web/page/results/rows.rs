@@ -92,6 +92,7 @@ impl Rows {
         .await?;
         let toplist = Cells::read(&read.table, 0).await.ok_or_else(unreadable)?;
         let mut columns = vec![Column::new(RANK, toplist.columns.len())];
+        columns[0].largest = (toplist.values.len() / toplist.columns.len()) as f64;
         for column in toplist.columns.iter().cloned() {
             if column.heading == read.statistic[1] {
                 columns.insert(1, column);
