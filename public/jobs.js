@@ -79,7 +79,7 @@ const compiled = {};
 
 /**
  * Workers that share one module also share the code that the browser has optimised for the earlier ones.
- * @param {keyof PROGRAMS} program
+ * @param {keyof typeof PROGRAMS} program
  */
 function compile(program) {
   const address = PROGRAMS[program];
