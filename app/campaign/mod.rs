@@ -239,7 +239,7 @@ impl Unit<'_> {
 
     /// Its result, from the campaign's folder. It may also be gzipped, with `.gz` added.
     pub fn result_name(&self) -> String {
-        format!("results/{}.txt", self.name())
+        result_name(self.number)
     }
 
     /// Its checkpoint, from the campaign's folder.
@@ -302,6 +302,11 @@ impl Unit<'_> {
         }
         Ok(result)
     }
+}
+
+/// [`Unit::result_name`], for where the campaign is not at hand.
+pub fn result_name(number: u64) -> String {
+    format!("results/{number:06}.txt")
 }
 
 /// A search's flags as a config file.

@@ -10,6 +10,7 @@ mod volunteer {
     pub mod campaign;
     pub mod fetch;
     pub mod fields;
+    pub mod focus;
     pub mod shell;
     pub mod store;
     pub mod unit;

@@ -20,8 +20,8 @@ const UPLOAD_MARK = "<data>\n";
 const WEEK = 7 * 86_400;
 /** A real server's least time between requests, and a round of its daemons. */
 const REAL_PAUSE_MS = 15_000;
-/** What differs from run to run in a request. */
-const VARYING = /<(host_cpid|p_model|d_total|d_free|final_\w+_time|nbytes|md5_cksum|(?:app_)?version_num)>.*</g;
+/** What differs from run to run in a request, and the wording of a failure. */
+const VARYING = /<(host_cpid|p_model|d_total|d_free|final_\w+_time|nbytes|md5_cksum|stderr_out|(?:app_)?version_num)>.*</g;
 
 /** @param {Buffer} bytes */
 const md5 = (bytes) => createHash("md5").update(bytes).digest("hex");
@@ -38,7 +38,8 @@ const field = (text, tag) => text.match(`<${tag}>(.*)</${tag}>`)?.[1] ?? "";
  */
 function readRecording(file) {
   const exchanges = readFileSync(file, "utf8").split("=== request\n").slice(1);
-  return new Map(exchanges.map((exchange) => /** @type {[string, string]} */ (exchange.split("=== reply\n"))));
+  const pairs = exchanges.map((exchange) => exchange.split("=== reply\n"));
+  return new Map(pairs.map(([request, reply]) => [request.replace(VARYING, "<$1>*<"), reply]));
 }
 
 /**
@@ -64,6 +65,7 @@ export async function hostProject(test, name, campaign) {
   const replies = real ? new Map() : readRecording(recording);
   /** @type {Set<string>} */
   const asked = new Set();
+  let hasNewPassword = false;
   const { id } = JSON.parse(readFileSync(join(campaign, "campaign.json"), "utf8"));
   const listed = readFileSync(join(campaign, "boinc/files.txt"), "utf8").trim().split("\n").map((line) => line.split(" "));
   const inputs = new Map(listed.map(([name, path]) => [name, readFileSync(join(campaign, path))]));
@@ -95,7 +97,9 @@ export async function hostProject(test, name, campaign) {
       const isWhole = field(text, "nbytes") === `${file.length}` && field(text, "md5_cksum") === md5(file);
       if (isWhole) project.uploads.set(field(text, "name"), file);
     }
-    const request = `${path}\n${text}`.replaceAll(id, "{CAMPAIGN}").replace(VARYING, "<$1>*<");
+    // The same request for a key has another answer once the password has changed.
+    const era = hasNewPassword && path.includes("am_get_info") ? " (new password)" : "";
+    const request = `${path}${era}\n${text}`.replaceAll(id, "{CAMPAIGN}").replace(VARYING, "<$1>*<");
     asked.add(request);
     if (real) {
       const answer = await fetch(real + path, body.length ? { method: "POST", body: new Uint8Array(body) } : {});
@@ -112,6 +116,8 @@ export async function hostProject(test, name, campaign) {
     const name = basename(path) === "chirpless" ? "index.html" : basename(path);
     if (!path.startsWith(PAGE_PATH)) project.tried.push(name);
     if (project.isAway) return response.writeHead(503).end();
+    const status = path.startsWith(PAGE_PATH) ? undefined : project.refuse(name, body.toString());
+    if (status) return status === "hang" || response.writeHead(status).end();
     let content;
     if (path.startsWith(PAGE_PATH)) {
       response.setHeader("content-type", MEDIA_TYPES[extname(name)] ?? "text/plain");
@@ -143,6 +149,8 @@ export async function hostProject(test, name, campaign) {
     requests: [],
     /** @type {Map<string, Buffer>} Those that were as long as they said, and had their checksums. */
     uploads: new Map(),
+    /** @type {(name: string, body: string) => number | "hang" | false} What a request gets in place of its answer. */
+    refuse: () => false,
     /** @type {(reply: string) => string} */
     alter: (reply) => reply,
     /** @type {(file: Buffer) => Buffer | Promise<Buffer>} */
@@ -155,6 +163,20 @@ export async function hostProject(test, name, campaign) {
       if (real && seconds) await sleep(REAL_PAUSE_MS);
       project.now += seconds;
       await page.clock.setFixedTime(project.now * 1000);
+    },
+    /**
+     * Uses a real project's own form, for the account that last logged in.
+     * @param {string} passwd
+     */
+    async changePassword(passwd) {
+      if (real) {
+        const headers = { cookie: `auth=${project.tried.findLast((name) => name.includes("account_key="))?.split("=")[1]}` };
+        const form = await (await fetch(`${real}/gw/edit_passwd_form.php`, { headers })).text();
+        const body = new URLSearchParams({ passwd, token: form.match(/name="?token"? value="?(\w+)/)?.[1] ?? "" });
+        const answer = await fetch(`${real}/gw/edit_passwd_action.php`, { method: "POST", headers, body });
+        assert.match(await answer.text(), /has been changed/);
+      }
+      hasNewPassword = true;
     },
     /** Keeps downloads waiting until the function that it gives is called. */
     holdDownloads() {

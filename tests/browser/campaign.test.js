@@ -1,14 +1,14 @@
 // The page works through a campaign's folder.
 
 import assert from "node:assert/strict";
-import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { gunzipSync } from "node:zlib";
 
 import { scratchCopy, serve } from "./folder-host.js";
 import { execute, host, launch, native, open, scratchFolder } from "./harness.js";
-import { assertUsable, button, download, fact, field, goTo, PHONE, press, see, visit } from "./page-actions.js";
+import { assertUsable, button, download, fact, field, focusOn, goTo, PHONE, press, see, visit } from "./page-actions.js";
 import { sampleFolder } from "./sample.js";
 
 /** @import { Page } from "playwright-core" */
@@ -53,22 +53,50 @@ test("units from a static host and from a dropped folder merge into the unsplit 
   await field(remote, UNITS).fill("0, 4");
   await see(remote, "'4' is not a unit");
   assert.ok(await button(remote, "Start").isDisabled());
-  await field(remote, UNITS).fill("0-2");
+  await see(remote, "Correct the list of units first");
+  await field(remote, UNITS).fill("0-1");
+  const second = await remote.context().newPage();
+  await second.goto(`${site.page}volunteer.html#campaign`);
+  await see(second, "None yet");
+  hosted.busy.add("data/0000-L1.sft");
   await press(remote, "Start");
-  await see(remote, "Finished: units 0-2");
+  await see(remote, /0000-L1.sft answers with HTTP status 503.* Next try/);
+  await see(remote, "Finished: units 0-1");
+  await see(remote, "Select a unit that is not finished yet");
   const names = hosted.sent.map(({ name }) => name);
   assert.deepEqual(names, [...new Set(names)], "a band's data are fetched once");
   await assertUsable(remote);
-  await remote.reload();
-  await press(remote, "Open");
-  await see(remote, "1 left to do");
-  await unpackResults(remote, folder);
 
+  await second.evaluate((address) => (location.hash = `#campaign?url=${address}`), `${new URL(hosted.address).host}/campaign.json`);
+  await press(second, "Open");
+  await see(second, "2 left to do");
+  await field(second, UNITS).fill("1-2");
+  await press(second, "Start");
+  await see(remote, "Finished: units 0-2");
+  await unpackResults(remote, folder);
+  assert.deepEqual(readdirSync(join(folder, "results")), ["000000.txt.gz", "000001.txt.gz", "000002.txt.gz"], "both tabs' results");
+
+  hosted.stop();
+  await remote.reload();
+  await see(remote, `Hz, from ${hosted.address}`);
+  await unpackResults(remote, folder);
+  await button(remote, "Delete…").click({ clickCount: 2 });
+  await button(remote, "Delete…").press("Enter");
+  await focusOn(remote, "Keep them");
+  await button(remote, "Delete them for good").press("Enter");
+  await focusOn(remote, "Results in this browser");
+  await see(second, "None yet");
+
+  const whole = gunzipSync(readFileSync(join(folder, "results/000002.txt.gz")));
+  writeFileSync(join(folder, "results/000003.txt"), whole.subarray(0, whole.length / 2));
+  writeFileSync(join(folder, "results/000003.txt.gz"), readFileSync(join(folder, "results/000002.txt.gz")));
+  writeFileSync(join(folder, "results/000002.txt"), "");
   const local = await visit(t, browser, site.page, PHONE);
   await local.getByRole("link", { name: "Volunteer" }).click();
   await see(local, "Find a project");
   await drop(local, folder);
-  assert.equal(await field(local, UNITS).inputValue(), "3", "it offers what the folder lacks");
+  assert.equal(await field(local, UNITS).inputValue(), "3", "it offers what the folder has no valid result for");
+  await see(local, "count as unfinished: 3. results/000003.txt.gz holds another part of its band");
   await local.getByRole("combobox", { name: "Run on" }).selectOption("gpu");
   await press(local, "Start");
   await see(local, "Finished: unit 3");
@@ -101,6 +129,15 @@ test("a wrong, foreign or damaged folder is refused, and nothing is lost", async
   await see(page, /unit 2: data\/.* is damaged or has changed/);
   await see(page, "Finished: units 0-1");
 
+  await unpackResults(page, folder);
+  const cut = gunzipSync(readFileSync(join(folder, "results/000001.txt.gz"))).subarray(0, -200);
+  truncateSync(join(folder, "results/000000.txt.gz"), 300);
+  rmSync(join(folder, "results/000001.txt.gz"));
+  writeFileSync(join(folder, "results/000001.txt"), cut);
+  await drop(page, folder);
+  await see(page, "count as unfinished: 0-1. results/000000.txt.gz is cut short");
+  assert.equal(await field(page, UNITS).inputValue(), "0-3");
+
   const manifest = join(folder, "campaign.json");
   writeFileSync(manifest, readFileSync(manifest, "utf8").replace("chirpless campaign 1", "<i>campaign 2</i>"));
   await drop(page, folder);
@@ -114,6 +151,6 @@ test("a wrong, foreign or damaged folder is refused, and nothing is lost", async
     const entry = await result(items.openCursor());
     await result(entry.update({ ...entry.value, format: entry.value.format + 1 }));
   });
-  await drop(page, campaign);
+  await page.reload();
   await see(page, "another version of this page has stored work");
 });

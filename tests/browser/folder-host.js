@@ -25,9 +25,12 @@ export const MEDIA_TYPES = {
 export async function serve(folder, headers) {
   /** @type {{ name: string, body: Buffer }[]} */
   const sent = [];
+  /** @type {Set<string>} Each of these names is refused once, as by a busy server. */
+  const busy = new Set();
   const server = createServer(({ url = "/" }, response) => {
     const name = decodeURIComponent(new URL(url, "http://host").pathname).replace(/\/$/, "/index.html").slice(1);
     const file = join(folder, name);
+    if (busy.delete(name)) return response.writeHead(503, headers).end();
     if (!existsSync(file) || !statSync(file).isFile()) return response.writeHead(404, headers).end();
     const body = readFileSync(file);
     sent.push({ name, body });
@@ -36,7 +39,7 @@ export async function serve(folder, headers) {
   await once(server.listen(0, "127.0.0.1").unref(), "listening");
   const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
   const stop = () => server.close().closeAllConnections();
-  return { address: `http://127.0.0.1:${port}/`, sent, stop };
+  return { address: `http://127.0.0.1:${port}/`, sent, busy, stop };
 }
 
 /** @param {string} folder */

@@ -45,6 +45,13 @@ export const field = (page, label) => page.getByLabel(label, { exact: true }).fi
 export const see = (page, text) => page.getByText(text).filter({ visible: true }).first().waitFor();
 
 /**
+ * Waits until the keyboard's focus is on an element with this text.
+ * @param {Page} page
+ * @param {string | RegExp} hasText
+ */
+export const focusOn = (page, hasText) => page.locator(":focus").filter({ hasText }).waitFor();
+
+/**
  * Waits until the figure under `name` matches, and gives it.
  * @param {Page} page
  * @param {string} name

@@ -8,7 +8,7 @@ import { after, test } from "node:test";
 
 import { hostProject } from "./boinc-project.js";
 import { launch, native, scratchFolder } from "./harness.js";
-import { assertUsable, fact, field, firstPercent, PHONE, press, see, visit } from "./page-actions.js";
+import { assertUsable, button, fact, field, firstPercent, focusOn, PHONE, press, see, visit } from "./page-actions.js";
 import { sampleFolder } from "./sample.js";
 
 /** @import { Page } from "playwright-core" */
@@ -17,7 +17,7 @@ const sample = sampleFolder();
 const browser = await launch({ webgpu: false });
 after(() => browser.close());
 
-const [EMAIL, PASSWORD] = ["volunteer@example.org", "correct horse"];
+const [EMAIL, PASSWORD, NEW_PASSWORD] = ["volunteer@example.org", "correct horse", "battery staple"];
 const HOUR = 3600;
 /** Longer than the page takes to notice that something is due. */
 const TICK_MS = 500;
@@ -103,8 +103,8 @@ test("a volunteer joins, works through a reload and an outage, and earns credit"
   await assertTried("cgi", 1, "no work is fetched before consent");
   assert.equal(workers, 0);
   const release = project.holdDownloads();
-  await press(page, "Start");
   await page.getByRole("slider").press("Home");
+  await press(page, "Start");
   await units(page, "Downloading", "Downloading");
   await press(page, "Pause");
   release();
@@ -113,7 +113,9 @@ test("a volunteer joins, works through a reload and an outage, and earns credit"
   assert.deepEqual(downloads(), project.inputs.toSorted(), "the next unit's band is fetched while the first runs");
   await press(page, "Resume");
   await fact(page, "Templates", /^[1-9]\d?%/);
-  await press(page, "Pause");
+  assert.ok(!(await stored(page)).includes("checkpoint/"));
+  await press(page, "Stop");
+  await focusOn(page, "Not computing");
   await stored(page, "checkpoint/");
   await assertUsable(page);
 
@@ -126,17 +128,19 @@ test("a volunteer joins, works through a reload and an outage, and earns credit"
   await page.reload();
   await units(page, "Started", "Ready");
   assert.equal(workers, 0, "a reload asks for consent again");
-  assert.ok((await firstPercent(page, "Start")) > 0, "the unit goes on from its checkpoint");
+  await page.locator('input[aria-valuetext="5%"]').press("End");
+  assert.ok((await firstPercent(page, "Start")) > 0, "the unit goes on from the checkpoint that Stop made");
   await units(page, "To be uploaded", "To be uploaded");
   await see(page, /An upload failed: .* 503/);
+  await assertTried("file_upload_handler", 2, "each result is tried");
   await project.pass(page, 29);
-  await see(page, /The scheduler cannot be used: .* 503/);
-  await assertTried("file_upload_handler", 1, "the first wait is at least 30 s");
+  await see(page, /The project cannot be contacted: .* 503/);
+  await assertTried("file_upload_handler", 2, "the first wait is at least 30 s");
   await project.pass(page, 32);
-  await assertTried("file_upload_handler", 2, "and at most 60 s");
+  await assertTried("file_upload_handler", 4, "and at most 60 s");
   await project.pass(page, 59);
   await assertTried("cgi", 4, "the scheduler is tried twice in these two minutes");
-  await assertTried("file_upload_handler", 2, "the second wait is twice as long");
+  await assertTried("file_upload_handler", 4, "the second wait is twice as long");
 
   project.isAway = false;
   await press(page, "Contact now");
@@ -180,7 +184,7 @@ test("units that are unsafe, damaged, late or recalled are returned", async (t) 
   await field(page, "Account key").fill("0".repeat(32));
   await page.getByLabel("I accept").check();
   await press(page, "Join");
-  await see(page, "the project knows no such account");
+  await see(page, "the project has no such account");
   await page.getByLabel("Log in").check();
   await field(page, "Email address").fill("Known@example.org");
   await field(page, "Password").fill("not this one");
@@ -203,15 +207,21 @@ test("units that are unsafe, damaged, late or recalled are returned", async (t) 
   await assertUsable(page);
   project.alter = (reply) => reply.replaceAll("<sticky/>", "<executable/>");
   assert.deepEqual(await reported(), [1]);
-  await see(page, "is a program, and this page takes no code");
+  await see(page, "is a program, and this page runs no downloaded programs");
   project.alter = (reply) => reply;
   assert.deepEqual(await reported(), [1, -186]);
   await see(page, "3 units in a row have failed");
   await units(page);
 
+  project.refuse = (name) => project.inputs.includes(name) && 503;
   await press(page, "Start");
   await reported();
-  await see(page, "A download failed");
+  await see(page, /A download failed: .* 503/);
+  const refused = project.tried.at(-1);
+  const retried = page.waitForResponse(/\/download\//);
+  await project.pass(page, 61);
+  assert.ok(!(await retried).url().endsWith(`/${refused}`), "the other unit's data get their turn");
+  project.refuse = () => false;
   await press(page, "Stop");
   await units(page, "Needs its data", "Needs its data");
   assert.deepEqual(await reported(8 * 24 * HOUR), [200, 200]);
@@ -232,8 +242,132 @@ test("units that are unsafe, damaged, late or recalled are returned", async (t) 
 
   await press(page, "Stop");
   await press(page, "Leave…");
+  const returned = page.waitForResponse(/\/cgi$/);
   await press(page, "Leave and delete");
   await see(page, "Join Test project");
+  await returned;
   assert.deepEqual(statuses(project.requests.at(-1)), [202, 203]);
+  await stored(page, "");
+});
+
+test("finished results outlast outages, a new password and leaving, and the key does not", async (t) => {
+  const project = await hostProject(t, "leaving", submitted(["--units=8"]));
+  project.refuse = () => 503;
+  const page = await visit(t, browser, project.page, PHONE);
+  await project.pass(page, 0);
+  /** @param {string} name */
+  const enter = (name) => button(page, name).press("Enter");
+  const logIn = async (password = PASSWORD, email = "known@example.org") => {
+    await field(page, "Email address").fill(email);
+    await field(page, "Password").fill(password);
+    await field(page, "Password").press("Enter");
+  };
+  const joinWith = async (/** @type {string} */ password) => {
+    await page.getByLabel("Log in").check();
+    await page.getByLabel("I accept").check();
+    await logIn(password);
+    await fact(page, "Account", /known/);
+  };
+  /** Fetches two units, and stops when they are in these stages. @param {string[]} stages */
+  const work = async (...stages) => {
+    await enter("Start");
+    await focusOn(page, "Waiting for work");
+    await project.pass(page, 8);
+    await units(page, ...stages);
+    await enter("Stop");
+    await focusOn(page, "Not computing");
+  };
+  const leave = async () => {
+    await enter("Leave…");
+    await enter("Leave and delete");
+  };
+  const keyIsStored = async (/** @type {boolean} */ is) => {
+    while (/"key":"\d+_\w/.test(await stored(page)) !== is) await tick(page);
+  };
+  const { host } = new URL(project.page);
+
+  await see(page, /the project cannot be reached: .* 503/);
+  for (const term of ["BOINC", "Work unit", "Credit", "Time", "Power", "Memory", "Storage"]) await fact(page, term);
+  await assertUsable(page);
+  project.refuse = () => false;
+  project.alter = (reply) => reply.replace("<web_stopped>0", "<error_num>-183</error_num><web_stopped>1");
+  await enter("Continue");
+  await see(page, "the project is down for maintenance");
+  project.alter = (reply) => reply;
+  await page.evaluate((address) => (location.hash = `#project?url=${address}`), `${host}/gw/index.php`);
+  await page.getByRole("alert").waitFor({ state: "detached" });
+  assert.equal(await field(page, "The project's address").inputValue(), `${host}/gw/index.php`);
+  await enter("Continue");
+  await focusOn(page, "Join Test project");
+  await page.evaluate(() => (location.hash = ""));
+
+  await page.getByLabel("Use a key").check();
+  await page.getByLabel("I accept").check();
+  for (const [key, error] of [["my_key", "that is not an account key"], [`1_${"0".repeat(32)}`, "does not accept this key"]]) {
+    await field(page, "Account key").fill(key);
+    await enter("Join");
+    await see(page, error);
+    await focusOn(page, "Join");
+  }
+  await joinWith(PASSWORD);
+  await focusOn(page, "Not computing");
+  await page.evaluate(() => (location.hash = "#project?url=example.org/other"));
+  await see(page, "The link is to another project, https://example.org/other/.");
+  await page.evaluate(() => (location.hash = ""));
+
+  let uploads = 0;
+  project.refuse = (name) => name === "file_upload_handler" && !uploads++ && 413;
+  await work("To be uploaded", "Uploaded");
+  await see(page, /An upload failed: .* larger than the server accepts/);
+  project.refuse = (name) => name === "cgi" && 503;
+  await leave();
+  await see(page, /You have not left yet: 2 finished results .* 503/);
+  await units(page, "Uploaded", "Uploaded");
+  await focusOn(page, "Leave the project?");
+  await see(page, "Press Stay to work again");
+  await assertUsable(page);
+  await keyIsStored(false);
+  await enter("Stay");
+  await keyIsStored(true);
+
+  project.refuse = (name) => name === "cgi" && "hang";
+  await leave();
+  await keyIsStored(false);
+  await page.reload();
+  await see(page, "This browser no longer has your key");
+  project.refuse = (name) => name === "cgi" && 503;
+  await logIn(PASSWORD, "other@example.org");
+  await see(page, "that is another account");
+  await logIn();
+  await see(page, /The project cannot be contacted: .* 503/);
+
+  await project.changePassword(NEW_PASSWORD);
+  project.refuse = () => false;
+  await enter("Contact now");
+  await see(page, "The project no longer accepts this browser's key");
+  assert.equal(await page.getByText("remove and add this project").count(), 0);
+  await assertUsable(page);
+  await units(page, "Uploaded", "Uploaded");
+  await logIn(NEW_PASSWORD);
+  await fact(page, "Units done", /^2$/);
+
+  project.refuse = (name) => name === "file_upload_handler" && 503;
+  await work("To be uploaded", "To be uploaded");
+  project.refuse = () => false;
+  await leave();
+  await see(page, "You have left the project");
+  assert.deepEqual(statuses(project.requests.at(-1)), [0, 0], "results that waited for a retry are delivered");
+  assert.equal(project.uploads.size, 4);
+  await stored(page, "");
+
+  await joinWith(NEW_PASSWORD);
+  await work("Uploaded", "Uploaded");
+  project.refuse = (name) => name === "cgi" && "hang";
+  await leave();
+  await see(page, "You have not left yet: 2 finished results");
+  await enter("Leave now and lose them");
+  await see(page, "You have left the project");
+  await page.reload();
+  await see(page, "Join Test project");
   await stored(page, "");
 });

@@ -68,10 +68,25 @@ pub async fn read(ranges: &[[&str; 2]]) -> Result<Vec<Vec<JsValue>>> {
 }
 
 /// The values whose keys begin with `prefix`.
+#[allow(dead_code, reason = "only the main page needs it")]
 pub async fn read_all(prefix: &str) -> Result<Vec<JsValue>> {
     Ok(read(&[[prefix, &format!("{prefix}\u{ffff}")]])
         .await?
         .remove(0))
+}
+
+/// The keys that begin with `prefix`, with their values.
+#[allow(dead_code, reason = "only the volunteers' page needs keys")]
+pub async fn entries(prefix: &str) -> Result<Vec<(String, JsValue)>> {
+    let (transaction, store) = open(TransactionMode::ReadOnly).await?;
+    let last = format!("{prefix}\u{ffff}");
+    let range = KeyRange::bound(&prefix.into(), &last.into(), None, None)?;
+    let keys = store.get_all_keys(Some(range.clone().into()), None)?.into();
+    let values = store.get_all(Some(range.into()), None)?.into();
+    settled(&transaction.into(), "oncomplete", "onabort").await?;
+    let [keys, values] = [keys, values].map(|request| Array::from(&property(&request, "result")));
+    let keys = keys.iter().filter_map(|key| key.as_string());
+    Ok(keys.zip(values).collect())
 }
 
 /// The bytes that the browser says are left for this site.

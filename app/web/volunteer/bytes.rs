@@ -1,8 +1,9 @@
 //! Reading, hashing and compressing blobs.
 
-use std::io::Write;
+use std::io::{Read, Write};
 
 use flate2::Compression;
+use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use js_sys::Uint8Array;
 use sha2::Digest;
@@ -11,6 +12,7 @@ use web_sys::Blob;
 
 /// Small enough to hash without stalling the page.
 const PIECE_BYTES: usize = 2 << 20;
+const MAX_UNPACKED_BYTES: u64 = 1 << 29;
 const UNREADABLE: &str = "the browser cannot read it any more";
 
 pub fn blob(bytes: &[u8]) -> Blob {
@@ -34,6 +36,16 @@ pub async fn checksum<Hash: Digest>(blob: &Blob) -> Result<String, &'static str>
         hash.update(read(&piece.or(Err(UNREADABLE))?).await?);
     }
     Ok((hash.finalize().iter().map(|byte| format!("{byte:02x}"))).collect())
+}
+
+/// The text of a file that may be gzipped. The library's reader works only in a worker.
+pub fn unpacked_text(file: Vec<u8>) -> Option<String> {
+    if !file.starts_with(&[0x1f, 0x8b]) {
+        return String::from_utf8(file).ok();
+    }
+    let mut text = String::new();
+    let mut source = MultiGzDecoder::new(&file[..]).take(MAX_UNPACKED_BYTES);
+    source.read_to_string(&mut text).ok().map(|_| text)
 }
 
 pub fn gzip(text: &str) -> Vec<u8> {

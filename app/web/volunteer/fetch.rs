@@ -1,5 +1,7 @@
 //! Requests. They carry no cookies and no referrer, and leave nothing in the browser's cache.
 
+use std::net::Ipv4Addr;
+
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
@@ -7,6 +9,7 @@ use web_sys::{AbortSignal, Blob, RequestInit, Response, Url};
 
 use crate::protocol::js::object;
 
+const PAGE_ENDINGS: [&str; 4] = [".php", ".html", ".htm", ".json"];
 const TIMEOUT_SECONDS: u64 = 120;
 /// A transfer that is slower than this many bytes a second counts as stuck.
 const SLOWEST_RATE: u64 = 20_000;
@@ -29,13 +32,42 @@ fn parse(address: &str, base: &str) -> Option<Url> {
     matches!(url.protocol().as_str(), "http:" | "https:").then_some(url)
 }
 
-/// The full address of the folder that the user means, with its last `/`. It may be given relative to this page.
+/// The full address of the folder that the user means, with its last `/`. It may be given relative to this page, without
+/// its scheme, or as a page in that folder.
 pub fn folder(typed: &str) -> Result<String, String> {
-    let url = parse(typed, &location().href().unwrap_or_default());
-    let url = (url.filter(|_| !typed.trim().is_empty()))
-        .ok_or("that is not a web address. Give one that starts with https://")?;
+    let typed = typed.trim();
+    let address = format!("{}{typed}", missing_scheme(typed));
+    let url = parse(&address, &location().href().unwrap_or_default());
+    let url = (url.filter(|_| !typed.is_empty()))
+        .ok_or("that is not a web address. Enter one such as https://example.org/name/")?;
     let path = url.pathname();
-    Ok(format!("{}{}/", url.origin(), path.trim_end_matches('/')))
+    let path = match path.rsplit_once('/') {
+        Some((folder, file)) if PAGE_ENDINGS.iter().any(|end| file.ends_with(end)) => folder,
+        _ => path.trim_end_matches('/'),
+    };
+    Ok(format!("{}{path}/", url.origin()))
+}
+
+/// What goes before an address that begins with a host. On this page's own host, that keeps the page's scheme.
+fn missing_scheme(typed: &str) -> &'static str {
+    let first = typed.split(['/', '?', '#']).next().unwrap_or_default();
+    let host = match first.rsplit_once(':') {
+        Some((host, port)) if port.parse::<u16>().is_ok() => host,
+        _ => first,
+    };
+    let is_domain = host.rsplit_once('.').is_some_and(|(name, end)| {
+        !name.is_empty() && end.len() > 1 && end.chars().all(char::is_alphabetic)
+    });
+    let is_page = PAGE_ENDINGS.iter().any(|end| host.ends_with(end));
+    if location().hostname().is_ok_and(|own| own == host) {
+        "//"
+    } else if host == "localhost" || host == "127.0.0.1" {
+        "http://"
+    } else if host != first || is_domain && !is_page || host.parse::<Ipv4Addr>().is_ok() {
+        "https://"
+    } else {
+        ""
+    }
 }
 
 /// `address` in full, if it is on this page's host or on that of `named`, which the user gave.
@@ -69,8 +101,14 @@ pub async fn blob(address: &str, body: Option<&Blob>, bytes: u64) -> Result<Blob
     let response: Response = (JsFuture::from(request).await.map_err(no_answer)?).unchecked_into();
     if !response.ok() {
         let status = response.status();
+        let meaning = match status {
+            404 => " (not found)",
+            413 => " (the file is larger than the server accepts)",
+            502..=504 => " (the server is down or busy)",
+            _ => "",
+        };
         return Err(FetchError {
-            message: format!("{place} answers with HTTP status {status}"),
+            message: format!("{place} answers with HTTP status {status}{meaning}"),
             is_permanent: status < 500 && ![408, 429].contains(&status),
         });
     }

@@ -1,20 +1,36 @@
-//! Named values that outlive the tab. They are read once, and changes are saved in the background.
+//! Named values that outlive the tab. They are read once. Changes are saved in the background, and passed on to other
+//! tabs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use gloo::events::EventListener;
+use gloo::timers::future::TimeoutFuture;
+use js_sys::Array;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
-use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen::prelude::*;
+use web_sys::{Event, EventTarget};
 
-use crate::protocol::js::to_js;
+use crate::protocol::js::{property, to_js};
 use crate::shared::storage::{self, StorageError};
 use crate::shared::task::spawn;
 use crate::shared::widgets::{maybe, note};
 
 /// Of every value that the volunteers' page stores.
 const FORMAT: u32 = 1;
+const FLUSH_POLL_MS: u32 = 20;
 pub const OTHER_VERSION: &str = "another version of this page has stored work in this browser. \
     Finish it with that version, or clear this site's data in the browser's settings";
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(extends = EventTarget)]
+    type BroadcastChannel;
+    #[wasm_bindgen(constructor)]
+    fn new(name: &str) -> BroadcastChannel;
+    #[wasm_bindgen(method, js_name = postMessage)]
+    fn post(this: &BroadcastChannel, message: &Array);
+}
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
@@ -24,49 +40,87 @@ struct Entry {
     value: JsValue,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Store {
     prefix: StoredValue<String>,
-    values: StoredValue<BTreeMap<String, JsValue>>,
+    values: RwSignal<BTreeMap<String, JsValue>>,
     unsaved: StoredValue<BTreeSet<String>>,
     is_saving: StoredValue<bool>,
     error: RwSignal<Option<StorageError>>,
+    other_tabs: StoredValue<BroadcastChannel>,
 }
 
 impl Store {
     /// Without storage, it works until the tab is closed.
     pub async fn open(title: &str) -> Result<Self, &'static str> {
         let prefix = format!("volunteer {title} ");
-        let (stored, store) = (storage::read_all(&prefix).await, Self::default());
-        for entry in stored.iter().flatten() {
-            let entry = serde_wasm_bindgen::from_value::<Entry>(entry.clone()).ok();
-            let entry = (entry.filter(|entry| entry.format == FORMAT)).ok_or(OTHER_VERSION)?;
-            store.values.write_value().insert(entry.name, entry.value);
+        let store = Self {
+            prefix: StoredValue::new(prefix.clone()),
+            values: RwSignal::default(),
+            unsaved: StoredValue::default(),
+            is_saving: StoredValue::default(),
+            error: RwSignal::default(),
+            other_tabs: StoredValue::new(BroadcastChannel::new(&prefix)),
+        };
+        let on_change = move |event: &Event| {
+            let change = Array::from(&property(event, "data"));
+            _ = store.adopt(
+                &change.get(0).as_string().unwrap_or_default(),
+                change.get(1),
+            );
+        };
+        EventListener::new(&store.other_tabs.read_value(), "message", on_change).forget();
+        let stored = storage::entries(&prefix).await;
+        for (key, entry) in stored.iter().flatten() {
+            store.adopt(key, entry.clone())?;
         }
-        store.prefix.set_value(prefix);
         store.error.set(stored.err());
         Ok(store)
     }
 
-    pub fn get<T: JsCast>(self, name: &str) -> Option<T> {
-        self.values.read_value().get(name)?.clone().dyn_into().ok()
+    /// Takes what is stored under `key`, which is nothing if `entry` is undefined.
+    fn adopt(self, key: &str, entry: JsValue) -> Result<(), &'static str> {
+        let name = key.get(self.prefix.read_value().len()..).unwrap_or(key);
+        match serde_wasm_bindgen::from_value::<Option<Entry>>(entry) {
+            Ok(None) => self.values.write().remove(name),
+            Ok(Some(it)) if it.format == FORMAT => {
+                self.values.write().insert(name.into(), it.value)
+            }
+            _ => return Err(OTHER_VERSION),
+        };
+        Ok(())
     }
 
+    pub fn get<T: JsCast>(self, name: &str) -> Option<T> {
+        let value = self.values.read_untracked().get(name)?.clone();
+        value.dyn_into().ok()
+    }
+
+    /// A view that calls this is redrawn when any tab changes the store.
     pub fn names(self) -> Vec<String> {
-        self.values.read_value().keys().cloned().collect()
+        self.values.read().keys().cloned().collect()
     }
 
     pub fn put(self, name: &str, value: &JsValue) {
-        self.values.write_value().insert(name.into(), value.clone());
+        self.values.write().insert(name.into(), value.clone());
         self.unsaved.write_value().insert(name.into());
         spawn(self.save());
     }
 
     pub fn retain(self, is_needed: &dyn Fn(&str) -> bool) {
-        let dropped = self.names().into_iter().filter(|name| !is_needed(name));
-        self.unsaved.write_value().extend(dropped);
-        self.values.write_value().retain(|name, _| is_needed(name));
+        let names = untrack(|| self.names()).into_iter();
+        (self.unsaved.write_value()).extend(names.filter(|name| !is_needed(name)));
+        self.values.write().retain(|name, _| is_needed(name));
         spawn(self.save());
+    }
+
+    /// Waits for the changes so far, and tells whether they were saved.
+    pub async fn flush(self) -> bool {
+        while self.is_saving.get_value() {
+            TimeoutFuture::new(FLUSH_POLL_MS).await;
+        }
+        self.save().await;
+        self.unsaved.read_value().is_empty()
     }
 
     /// Changes that were made together are saved together. What fails is retried with the next change.
@@ -76,12 +130,16 @@ impl Store {
         }
         while !self.unsaved.read_value().is_empty() {
             let names = std::mem::take(&mut *self.unsaved.write_value());
-            let changes = names.iter().map(|name| self.change(name)).collect();
-            let error = storage::write(changes).await.err();
+            let changes = Vec::from_iter(names.iter().map(|name| self.change(name)));
+            let error = storage::write(changes.clone()).await.err();
             self.error.set(error);
             if error.is_some() {
                 self.unsaved.write_value().extend(names);
                 break;
+            }
+            for (key, entry) in changes {
+                let change = Array::of2(&key.into(), &entry.unwrap_or_default());
+                self.other_tabs.read_value().post(&change);
             }
         }
         self.is_saving.set_value(false);

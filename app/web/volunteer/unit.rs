@@ -8,11 +8,14 @@ use super::store::Store;
 use crate::protocol::{Checkpoint, Command, Failure, FailureKind};
 use crate::shared::device::device_line;
 use crate::shared::runner::Runner;
-use crate::shared::runner::panel::{failure_notes, status};
-use crate::shared::widgets::{Button, group, maybe};
+use crate::shared::runner::panel::{failure_notes, load_slider, status};
+use crate::shared::widgets::{Button, group, hint, maybe};
 
 const NOT_ONE_FILE: &str =
     "its flags do not give exactly one result file, as those of chirpless split do";
+
+pub const OTHER_VIEW_IS_BUSY: &str =
+    "This page is already computing in its other view. Stop that first.";
 
 pub struct UnitOutput {
     pub text: String,
@@ -20,18 +23,13 @@ pub struct UnitOutput {
     pub seconds: f64,
 }
 
-pub fn checkpoint_key(unit: &str) -> String {
-    format!("checkpoint/{unit}")
-}
-
-/// The runner stays busy, for the next unit.
+/// `key` names its checkpoint. The runner stays busy, for the next unit.
 pub async fn search(
     runner: Runner,
     store: Store,
-    unit: &str,
+    key: String,
     command: Command,
 ) -> Result<UnitOutput, Failure> {
-    let key = checkpoint_key(unit);
     runner.activity.set("Reading the data…");
     runner.checkpoint.set_value(store.get(&key).map(Checkpoint));
     let save = move |checkpoint: Checkpoint| store.put(&key, &checkpoint.0);
@@ -48,21 +46,24 @@ pub async fn search(
     }
 }
 
-/// The Start button, or the running search's controls. `about` says what Start will do.
+/// The Start button, or the running search's controls. `about` says what Start will do, and `obstacle` why it cannot.
 pub fn controls(
     runner: Runner,
     about: AnyView,
-    disabled: Signal<bool>,
+    obstacle: Signal<Option<&'static str>>,
     start: Callback<()>,
 ) -> AnyView {
     let is_busy: Signal<bool> = Memo::new(move |_| runner.is_busy()).into();
+    let idle = move || vec![device_line(runner.devices), load_slider(runner)];
+    let disabled = Signal::derive(move || obstacle.get().is_some());
     view! {
         <div class="stack" hidden=is_busy>
             <h2>"Not computing"</h2>
             {about}
             {maybe(move || runner.failure.read().as_ref().map(failure_notes))}
-            {group("choice", vec![device_line(runner.devices)])}
+            {maybe(move || (!is_busy.get()).then(|| group("choice stack", idle())))}
             <Button label="Start" class="primary large" disabled on_press=start/>
+            {maybe(move || obstacle.get().map(hint))}
         </div>
         {maybe(move || is_busy.get().then(|| status(runner, "Stop", true)))}
     }

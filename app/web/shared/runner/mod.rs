@@ -5,12 +5,14 @@ mod wake;
 
 use std::rc::Rc;
 
+use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
 
 use super::client;
 use super::device::Devices;
 use super::task::Task;
+use super::widgets::effect;
 use crate::protocol::js::WorkerGuard;
 use crate::protocol::{
     Checkpoint, Command, Failure, FailureKind, Job, Message, Progress, Request, Results,
@@ -22,6 +24,9 @@ use wake::StayAwake;
 const MAX_RESTARTS: usize = 3;
 /// Well under the minute that a crash may cost.
 const CHECKPOINT_SECONDS: f64 = 20.0;
+/// A search that is being stopped gets this many waits of `STOP_POLL_MS` for its checkpoint, in case its device hangs.
+const STOP_POLLS: u32 = 400;
+const STOP_POLL_MS: u32 = 50;
 
 #[wasm_bindgen(raw_module = "./jobs.js")]
 extern "C" {
@@ -61,13 +66,16 @@ pub struct Runner {
     /// What is happening before there is progress.
     pub activity: RwSignal<&'static str>,
     paused: RwSignal<bool>,
+    /// Whether it waits for a last checkpoint.
+    stopping: RwSignal<bool>,
     /// The share of the device, in percent.
-    load: RwSignal<f64>,
+    pub load: RwSignal<f64>,
     /// Why the search was last restarted.
     restart_cause: RwSignal<Option<String>>,
     control: StoredValue<Control>,
     worker: StoredValue<Option<WorkerGuard>>,
     task: Task,
+    stopper: Task,
 }
 
 impl Runner {
@@ -81,15 +89,18 @@ impl Runner {
             checkpoint: StoredValue::default(),
             activity: RwSignal::default(),
             paused: RwSignal::default(),
+            stopping: RwSignal::default(),
             load: RwSignal::new(100.0),
             restart_cause: RwSignal::default(),
             control: StoredValue::new(Control::new()),
             worker: StoredValue::default(),
             task: Task::default(),
+            stopper: Task::default(),
         };
         Effect::new(move |_: Option<Option<StayAwake>>| {
             (runner.is_busy() && !runner.paused.get()).then(StayAwake::new)
         });
+        effect(move || runner.control.read_value().set_load(runner.load.get()));
         runner
     }
 
@@ -123,6 +134,8 @@ impl Runner {
     pub fn clear(self) {
         self.end_search();
         self.failure.set(None);
+        self.stopper.stop();
+        self.stopping.set(false);
         self.set_paused(false);
         self.phase.set(Phase::Idle);
     }
@@ -199,13 +212,31 @@ impl Runner {
         }
     }
 
-    fn set_load(self, percent: f64) {
-        self.load.set(percent);
-        self.control.read_value().set_load(percent);
+    /// Cancels once the search has made a checkpoint, or at once when it is asked again.
+    fn stop(self) {
+        if self.stopping.get_untracked() {
+            return self.cancel();
+        }
+        let latest = move || self.checkpoint.get_value().map(|it| JsValue::from(it.0));
+        let before = latest();
+        self.stopping.set(true);
+        self.set_paused(true);
+        self.stopper.start(async move {
+            for _ in 0..STOP_POLLS {
+                if self.progress.read_untracked().is_none() || latest() != before {
+                    break;
+                }
+                TimeoutFuture::new(STOP_POLL_MS).await;
+            }
+            if untrack(|| self.is_busy()) {
+                self.cancel();
+            }
+        });
     }
 
     /// With a worker, [`Self::search`] reports the cancellation to its caller, which may have a record to save.
     fn cancel(self) {
+        self.stopper.stop();
         if self.worker.write_value().take().is_none() {
             self.task.stop();
             self.phase.set(Phase::Cancelled);

@@ -10,16 +10,22 @@ use crate::shared::widgets::{
     Button, error_note, facts, group, live, optional, phrase, progress_bar, slider, warnings,
 };
 
-/// The stage, the controls and the figures. `with_load` adds the slider for the device's load.
-pub fn status(runner: Runner, cancel_label: &'static str, with_load: bool) -> AnyView {
+/// The stage, the controls and the figures. A search that `is_long` has a slider for its load, and makes a checkpoint
+/// when it is cancelled.
+pub fn status(runner: Runner, cancel_label: &'static str, is_long: bool) -> AnyView {
     let stage = move || runner.progress.read().as_ref().map(|it| it.stage);
     let title = Memo::new(move |_| match (runner.paused.get(), stage()) {
+        _ if runner.stopping.get() => "Saving a checkpoint…",
         (true, _) => "Paused",
         (_, None) => runner.activity.get(),
         (_, Some(Stage::Searching)) => "Searching…",
         (_, Some(Stage::Recalculating)) => "Recalculating the candidates…",
     });
     let toggle = phrase(move || ["Pause", "Resume"][usize::from(runner.paused.get())]);
+    let cancel = move || match is_long {
+        true => runner.stop(),
+        false => runner.cancel(),
+    };
     let notes = live(move || {
         let progress = runner.progress.read();
         let mut notes = progress
@@ -34,10 +40,10 @@ pub fn status(runner: Runner, cancel_label: &'static str, with_load: bool) -> An
         <div class="row apart">
             <h2 aria-live="polite">{phrase(move || title.get())}</h2>
             <div class="row apart">
-                {optional(with_load.then(|| load_slider(runner)))}
+                {optional(is_long.then(|| load_slider(runner)))}
                 <div class="row">
-                    <Button label=toggle on_press=move || runner.set_paused(!runner.paused.get_untracked())/>
-                    <Button label=cancel_label on_press=move || runner.cancel()/>
+                    <Button label=toggle disabled=runner.stopping on_press=move || runner.set_paused(!runner.paused.get_untracked())/>
+                    <Button label=cancel_label on_press=cancel/>
                 </div>
             </div>
         </div>
@@ -48,10 +54,10 @@ pub fn status(runner: Runner, cancel_label: &'static str, with_load: bool) -> An
     .into_any()
 }
 
-fn load_slider(runner: Runner) -> AnyView {
+pub fn load_slider(runner: Runner) -> AnyView {
     let (range, value) = ([5.0, 100.0, 5.0], runner.load.into());
     let text = Signal::derive(move || format!("{}%", runner.load.get()));
-    let on_change = Callback::new(move |percent| runner.set_load(percent));
+    let on_change = Callback::new(move |percent| runner.load.set(percent));
     let slider = slider("Share of the device", range, value, text, on_change);
     group("share", vec![slider])
 }

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::tags;
 use crate::shared::link::Parameters;
 
+pub const DOWN: &str = "the project is down for maintenance";
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Project {
     /// Its front page, with the last `/`.
@@ -13,7 +15,7 @@ pub struct Project {
     pub name: String,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct ProjectConfig {
     pub project: Project,
     pub terms: String,
@@ -21,14 +23,21 @@ pub struct ProjectConfig {
     pub min_password_length: usize,
 }
 
+/// Why an address gives no [`ProjectConfig`].
+pub enum Absence {
+    NoProject,
+    Down(String),
+}
+
 impl ProjectConfig {
     pub const SCRIPT: &str = "get_project_config.php";
 
-    pub fn parse(address: &str, xml: &str) -> Result<Self, String> {
-        if !xml.contains("</project_config>") {
-            return Err(format!(
-                "{address} is not a BOINC project. Give the address of the project's front page"
-            ));
+    pub fn parse(address: &str, xml: &str) -> Result<Self, Absence> {
+        let is_whole = xml.contains("</project_config>");
+        if xml.contains("<error_num>") || !is_whole && xml.contains("<project_config>") {
+            return Err(Absence::Down(DOWN.into()));
+        } else if !is_whole {
+            return Err(Absence::NoProject);
         }
         Ok(Self {
             project: Project {
@@ -87,17 +96,27 @@ impl Call {
         Err(match tags::number(xml, "error_num") {
             None if !value.is_empty() => return Ok(value),
             None => format!("the answer of {script} is invalid. Try again later"),
-            Some(-136) => "the project knows no such account. Check what you typed".into(),
+            Some(-136) => "the project has no such account. Check what you typed".into(),
             Some(-137) => "this address or name is in use. Log in, or choose another".into(),
+            Some(-183) => format!("{DOWN}. Try again later"),
             Some(-205) => "the project rejects this email address. Check what you typed".into(),
-            Some(-206) => "the password is wrong. The project's own pages can reset it".into(),
+            Some(-206) => "the password is wrong. You can reset it on the project's website".into(),
             Some(_) => format!("the project says: {}", tags::text(xml, "error_msg")),
         })
     }
 }
 
-pub fn is_weak(key: &str) -> bool {
-    key.contains('_')
+/// The account's number and the secret, of which a weak key consists.
+pub fn weak_parts(key: &str) -> Option<(&str, &str)> {
+    key.split_once('_')
+}
+
+/// Whether `key` has the form of an account key or a weak one.
+pub fn is_key(key: &str) -> bool {
+    let (account, secret) = weak_parts(key).unwrap_or(("0", key));
+    account.parse::<u64>().is_ok()
+        && secret.len() == 32
+        && secret.chars().all(|digit| digit.is_ascii_hexdigit())
 }
 
 /// The address that a project's front page gives.

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use md5::{Digest, Md5};
 
 use super::reply::Input;
-use super::session::{Session, input_key, output_key, tick};
+use super::session::{Session, checkpoint_key, input_key, output_key, tick};
 use super::state::{Fault, ResultFile, Stage, Task};
 use crate::protocol::{Command, Failure, FailureKind, NamedBlob};
 use crate::volunteer::bytes;
@@ -41,7 +41,7 @@ async fn run(session: Session) {
             Some(Err(failure)) => match failure.kind {
                 FailureKind::Cancelled => return runner.fail(failure),
                 FailureKind::Load => {
-                    runner.activity.set("Waiting for this page's host…");
+                    runner.activity.set("Waiting for this page's server…");
                     TimeoutFuture::new(RELOAD_WAIT_MS).await;
                 }
                 _ => fail(session, &task, &failure.message),
@@ -51,7 +51,7 @@ async fn run(session: Session) {
     }
     let text = format!(
         "{MAX_FAILURES} units in a row have failed, so the work has stopped. \
-        Try another device, or tell the project the cause."
+        Try another device, or report the error to the project."
     );
     runner.fail(Failure::new(FailureKind::Device, text));
 }
@@ -71,7 +71,8 @@ async fn search(session: Session, task: &Task) -> Option<Result<UnitOutput, Fail
             tick().await;
         }
     };
-    let searched = unit::search(session.runner, session.store, &task.name, command);
+    let key = checkpoint_key(&task.name);
+    let searched = unit::search(session.runner, session.store, key, command);
     match select(pin!(aborted), pin!(searched)).await {
         Either::Left(_) => None,
         Either::Right((outcome, _)) => Some(outcome),

@@ -4,28 +4,32 @@ use js_sys::Date;
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 
-use super::compute;
 use super::session::Session;
 use super::state::{Ending, Stage, State, Task};
+use super::{compute, costs, leave, login};
 use crate::shared::quantities::{bytes, count, duration};
-use crate::shared::task::spawn;
-use crate::shared::widgets::{
-    Button, card, facts, group, hint, live, maybe, note, phrase, section,
-};
-use crate::volunteer::unit::controls;
+use crate::shared::widgets::{card, facts, group, hint, live, maybe, note, section};
+use crate::volunteer::fetch;
+use crate::volunteer::unit::{OTHER_VIEW_IS_BUSY, controls};
 
-const CONSENT: &str = "Start lets this tab download the project's data, keep your GPU or processor busy, and upload \
-    the results. That uses power and network data. It continues until you press Stop or close the tab.";
-const LEAVING: &str = "Leaving returns all units, finished or not, and deletes the key and the data from this browser. \
-    Your account and its credit stay.";
+const CONSENT: &str = "After you press Start, this tab downloads the project's data, searches it on your GPU or \
+    processor, and uploads the results. It continues until you press Stop or close the tab.";
 
-/// `is_busy` is whether either view is computing.
-pub fn view(session: Session, is_busy: Signal<bool>, on_left: Callback<()>) -> AnyView {
-    let is_leaving = RwSignal::new(false);
-    let cannot_start = Signal::derive(move || is_busy.get() || is_leaving.get());
+/// `is_busy` is whether either view is computing. `linked` is a project's address from a link.
+pub fn view(
+    session: Session,
+    is_busy: Signal<bool>,
+    linked: Signal<String>,
+    on_leave: Callback<()>,
+) -> AnyView {
+    let obstacle = Signal::derive(move || match session.is_leaving.get() {
+        true => Some("You are leaving the project. Press Stay to work again."),
+        false => is_busy.get().then_some(OTHER_VIEW_IS_BUSY),
+    });
     let start = Callback::new(move |()| compute::start(session));
+    let about = group("stack tight", vec![hint(CONSENT), costs::reminder()]);
     let work = vec![
-        controls(session.runner, hint(CONSENT), cannot_start, start),
+        controls(session.runner, about, obstacle, start),
         session.store.warning(),
     ];
     let units = vec![
@@ -33,16 +37,29 @@ pub fn view(session: Session, is_busy: Signal<bool>, on_left: Callback<()>) -> A
         live(move || messages(&session.state.read())),
         live(move || waits(session)),
     ];
-    let steps = vec![section("Work", work), card("Work units", units)];
+    let needs_login = Memo::new(move |_| session.state.read().needs_login());
+    let steps = vec![
+        maybe(move || needs_login.get().then(|| untrack(|| login::again(session)))),
+        section("Work", work),
+        card("Work units", units),
+    ];
     let project = session.state.read_untracked().project.clone();
+    let joined = project.address.clone();
+    let other = maybe(move || {
+        let address = fetch::folder(&linked.read()).ok()?;
+        let text =
+            format!("The link is to another project, {address}. To join it, first leave this one.");
+        (address != joined).then(|| note("warning", &text))
+    });
     view! {
+        {other}
         <div class="workbench">
             {group("stack", steps)}
             <section class="card stack" aria-label="Account">
                 <div class="stack tight"><h2>{project.name}</h2>{hint(project.address)}</div>
                 {live(move || totals(&session.state.read()))}
-                {hint("Credit comes once the project has checked a result, which can take days.")}
-                {actions(session, is_leaving, on_left)}
+                {hint("Credit is granted once the project has checked a result, which can take days.")}
+                {leave::view(session, on_leave)}
             </section>
         </div>
     }
@@ -86,7 +103,7 @@ fn units(state: &State, is_started: bool) -> AnyView {
     });
     let rows: Vec<AnyView> = held.chain(ended).collect();
     match rows.is_empty() {
-        true => hint("None. While it works, the page keeps the running unit and the next."),
+        true => hint("None. While it works, the page holds two: the running unit and the next."),
         false => view! { <ul class="file-list units">{rows}</ul> }.into_any(),
     }
 }
@@ -114,8 +131,9 @@ fn row(name: &str, detail: String, stage: &'static str) -> AnyView {
 
 fn messages(state: &State) -> AnyView {
     let failure = state.last_failure.iter().map(|text| note("warning", text));
-    let messages =
-        (state.messages.iter()).map(|text| note("", &format!("The project says: {text}")));
+    // With a refused key, the scheduler's advice is to leave, which would lose the results.
+    let messages = state.messages.iter().filter(|_| !state.is_key_refused());
+    let messages = messages.map(|text| note("", &format!("The project says: {text}")));
     failure.chain(messages).collect::<Vec<_>>().into_any()
 }
 
@@ -131,61 +149,36 @@ fn waits(session: Session) -> AnyView {
     let mut lines = Vec::new();
     let mut report = |what: &str, cause: &Option<String>, until: f64| {
         if let Some(cause) = cause {
-            let text = format!(
-                "{what}: {cause}. Nothing is lost. Next try {}.",
-                left(until)
-            );
+            let text = format!("{what}: {cause}. Next try {}.", left(until));
             lines.push(note("warning", &text));
         }
     };
-    let (contact, download, upload) = (timers.next_contact(), &timers.download, &timers.upload);
-    report(
-        "The scheduler cannot be used",
-        &timers.contact.cause,
-        contact,
-    );
+    let (contact, download) = (timers.next_contact(), &timers.download);
+    if !state.needs_login() {
+        let cause = &timers.contact.cause;
+        report("The project cannot be contacted", cause, contact);
+    }
     report("A download failed", &download.cause, download.until);
-    report("An upload failed", &upload.cause, upload.until);
+    let unsent = state.tasks.iter().filter(|task| task.is_computed());
+    let mut uploads = Vec::from_iter(unsent.map(|task| &task.upload));
+    uploads.sort_by(|a, b| a.cause.cmp(&b.cause).then(a.until.total_cmp(&b.until)));
+    uploads.dedup_by_key(|upload| &upload.cause);
+    for upload in uploads {
+        report("An upload failed", &upload.cause, upload.until);
+    }
+    if !lines.is_empty() && state.undelivered() > 0 {
+        lines.push(hint(
+            "Finished results are kept until the project has them.",
+        ));
+    }
     let is_idle = session.runner.is_busy() && state.tasks.iter().all(Task::is_computed);
     let next = match timers.due == Some(0.0) || !state.reports.is_empty() {
         true => Some(contact),
         false => is_idle.then(|| contact.max(timers.work.until)),
     };
-    if let Some(next) = next.filter(|_| timers.contact.cause.is_none()) {
+    if let Some(next) = next.filter(|_| timers.contact.cause.is_none() && !state.needs_login()) {
         let text = format!("Next contact with the project {}.", left(next));
         lines.push(hint(text));
     }
     lines.into_any()
-}
-
-fn actions(session: Session, is_leaving: RwSignal<bool>, on_left: Callback<()>) -> AnyView {
-    let is_confirming = RwSignal::new(false);
-    let is_started = Signal::derive(move || session.runner.is_busy());
-    let leave = move || {
-        is_leaving.set(true);
-        spawn(async move {
-            session.leave().await;
-            on_left.run(());
-        });
-    };
-    let confirmation = move || {
-        let button = view! { <Button label="Leave and delete" class="danger" disabled=is_leaving on_press=leave/> };
-        vec![note("warning", LEAVING), button.into_any()].into_any()
-    };
-    let label = phrase(move || {
-        if is_confirming.get() {
-            "Stay"
-        } else {
-            "Leave…"
-        }
-    });
-    let disabled = Signal::derive(move || is_started.get() || is_leaving.get());
-    view! {
-        <div class="row">
-            <Button label="Contact now" disabled=is_leaving on_press=move || session.change(|state| state.timers.retry_now())/>
-            <Button label disabled on_press=move || is_confirming.set(!is_confirming.get_untracked())/>
-        </div>
-        {maybe(move || (is_confirming.get() && !is_started.get()).then(confirmation))}
-    }
-    .into_any()
 }

@@ -5,8 +5,11 @@
 
 mod account;
 mod compute;
+mod costs;
 mod dashboard;
 mod join;
+mod leave;
+mod login;
 mod reply;
 mod request;
 mod session;
@@ -21,7 +24,7 @@ use super::store::Store;
 use crate::shared::lock::Lock;
 use crate::shared::runner::Runner;
 use crate::shared::task::spawn;
-use crate::shared::widgets::{maybe, note};
+use crate::shared::widgets::{maybe, note, optional};
 use session::Session;
 use state::State;
 
@@ -30,12 +33,13 @@ const APPLICATION: &str = "chirpless";
 #[derive(Clone, Copy)]
 enum Screen {
     Unavailable(&'static str),
-    Joining(Store),
+    /// With whether everything was deleted, if the user has just left a project.
+    Joining(Store, Option<bool>),
     Joined(Session),
 }
 
 /// `linked` is a project's address from a link. `is_busy` is whether either view is computing.
-pub fn view(runner: Runner, is_busy: Signal<bool>, linked: String) -> AnyView {
+pub fn view(runner: Runner, is_busy: Signal<bool>, linked: Signal<String>) -> AnyView {
     let screen = RwSignal::new(None);
     let owner = StoredValue::new(Owner::new());
     let enter = move |store, state: State| {
@@ -45,7 +49,7 @@ pub fn view(runner: Runner, is_busy: Signal<bool>, linked: String) -> AnyView {
     spawn(async move {
         match open().await {
             Ok((store, Some(state))) => enter(store, state),
-            Ok((store, None)) => screen.set(Some(Screen::Joining(store))),
+            Ok((store, None)) => screen.set(Some(Screen::Joining(store, None))),
             Err(reason) => screen.set(Some(Screen::Unavailable(reason))),
         }
     });
@@ -54,12 +58,19 @@ pub fn view(runner: Runner, is_busy: Signal<bool>, linked: String) -> AnyView {
             Screen::Unavailable(why) => {
                 note("warning", &format!("This tab cannot take part: {why}."))
             }
-            Screen::Joining(store) => {
-                join::view(&linked, Callback::new(move |it| enter(store, it)))
+            Screen::Joining(store, is_deleted) => {
+                let notice = optional(is_deleted.map(leave::farewell));
+                join::view(linked, notice, Callback::new(move |it| enter(store, it)))
             }
             Screen::Joined(session) => {
-                let on_left = move |()| screen.set(Some(Screen::Joining(session.store)));
-                dashboard::view(session, is_busy, Callback::new(on_left))
+                let leave = move |()| {
+                    screen.set(None);
+                    spawn(async move {
+                        let is_deleted = session.leave().await;
+                        screen.set(Some(Screen::Joining(session.store, Some(is_deleted))));
+                    });
+                };
+                dashboard::view(session, is_busy, linked, Callback::new(leave))
             }
         })
     })
@@ -70,7 +81,9 @@ async fn open() -> Result<(Store, Option<State>), &'static str> {
     let path = location().pathname().unwrap_or_default();
     let title = format!("project {}", path.rsplit_once('/').unwrap_or_default().0);
     let lock = Lock::acquire(&title).await;
-    std::mem::forget(lock.ok_or("another tab has this page open. Close that one, and reload")?);
+    std::mem::forget(
+        lock.ok_or("another tab has this page open. Close that tab and reload this one")?,
+    );
     let store = Store::open(&title).await?;
     Ok((store, Session::stored(store)?))
 }

@@ -47,6 +47,8 @@ pub struct Credit {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reply {
+    /// The address that it came from.
+    pub scheduler: String,
     pub host: Option<u64>,
     pub credit: Option<Credit>,
     pub min_delay: Option<f64>,
@@ -62,7 +64,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub fn parse(text: &str, permit: Permit) -> Result<Self, String> {
+    pub fn parse(scheduler: String, text: &str, permit: Permit) -> Result<Self, String> {
         let xml = tags::first(text, "scheduler_reply");
         if xml.is_empty() {
             return Err("the scheduler's answer is incomplete or invalid".into());
@@ -72,6 +74,7 @@ impl Reply {
         let task = |result| (name(result), assignment(xml, result, permit));
         let files = tags::all(xml, "delete_file_info").into_iter();
         Ok(Self {
+            scheduler,
             host: tags::number(xml, "hostid"),
             credit: tags::number(xml, "user_total_credit").map(|credit| Credit {
                 user: repair_utf8(tags::text(xml, "user_name")),
@@ -154,7 +157,9 @@ fn input(xml: &str, link: &str, permit: Permit) -> Result<Input, String> {
     let name = tags::text(link, "file_name");
     let file = named(xml, "file_info", &name)?;
     if is_set(file, "executable") || is_set(link, "main_program") {
-        return Err(format!("{name} is a program, and this page takes no code"));
+        return Err(format!(
+            "{name} is a program, and this page runs no downloaded programs"
+        ));
     }
     let md5 = tags::text(file, "md5_cksum").to_ascii_lowercase();
     if md5.is_empty() {

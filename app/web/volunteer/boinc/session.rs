@@ -10,9 +10,8 @@ use super::timers::now;
 use super::transfers;
 use crate::protocol::js::to_js;
 use crate::shared::runner::Runner;
-use crate::shared::task::Task;
+use crate::shared::task::{Task, spawn};
 use crate::volunteer::store::{OTHER_VERSION, Store};
-use crate::volunteer::unit::checkpoint_key;
 
 const STATE_KEY: &str = "state";
 /// The loops check the clock this often. One long timer would stand still while the machine sleeps.
@@ -25,6 +24,8 @@ pub struct Session {
     pub runner: Runner,
     /// Whole seconds since 1970, for countdowns.
     pub clock: RwSignal<f64>,
+    /// Whether the user has asked to leave, and waits for the last results to be delivered.
+    pub is_leaving: RwSignal<bool>,
     transfers: Task,
 }
 
@@ -34,6 +35,10 @@ pub async fn tick() {
 
 pub fn input_key(file: &Input) -> String {
     format!("input/{}", file.md5)
+}
+
+pub fn checkpoint_key(task: &str) -> String {
+    format!("checkpoint/{task}")
 }
 
 pub fn output_key(task: &str) -> String {
@@ -53,6 +58,7 @@ impl Session {
             store,
             runner,
             clock: RwSignal::new(now()),
+            is_leaving: RwSignal::default(),
             transfers: Task::default(),
         };
         session.change(|_| {});
@@ -64,14 +70,18 @@ impl Session {
     pub fn change(self, change: impl FnOnce(&mut State)) {
         self.state.update(change);
         self.state.update(State::prune);
-        let state = self.state.read_untracked();
+        let mut state = self.state.get_untracked();
+        if self.is_leaving.get_untracked() {
+            // If the tab is closed now, the results stay, but the next user does not get the account.
+            state.key = format!("{}_", state.account());
+        }
         let tasks = state.tasks.iter().map(|task| match task.stage {
             Stage::Computed(_) => output_key(&task.name),
             _ => checkpoint_key(&task.name),
         });
         let needed: Vec<String> = tasks.chain(state.files.iter().map(input_key)).collect();
         (self.store).retain(&|key| needed.iter().any(|needed| needed == key));
-        self.store.put(STATE_KEY, &to_js(&*state));
+        self.store.put(STATE_KEY, &to_js(&state));
     }
 
     pub fn abort_late_tasks(self) {
@@ -87,15 +97,38 @@ impl Session {
         }
     }
 
-    /// Returns the tasks, if the project can be reached, and forgets everything.
-    pub async fn leave(self) {
+    /// Tries at once to deliver the finished results, and waits until the project has them all.
+    pub async fn deliver(self) {
+        let is_done = || self.state.read_untracked().undelivered() == 0;
+        if !is_done() {
+            self.is_leaving.set(true);
+            self.change(|state| {
+                state.retry_now();
+                state.timers.earliest = 0.0;
+            });
+            // It may be waiting for a request that hangs.
+            self.transfers.start(transfers::run(self));
+        }
+        while !is_done() {
+            tick().await;
+        }
+    }
+
+    pub fn stay(self) {
+        self.is_leaving.set(false);
+        self.change(|_| {});
+    }
+
+    /// Deletes everything, and tells whether that worked. It returns the tasks, but does not wait for the project.
+    pub async fn leave(self) -> bool {
         self.transfers.stop();
         self.runner.clear();
-        let reason = "the volunteer left the project";
-        self.change(|state| state.abort(&|_| true, Fault::Left, reason));
-        if !self.state.read_untracked().reports.is_empty() {
-            transfers::contact(self, 0).await;
-        }
         self.store.retain(&|_| false);
+        let mut state = std::mem::take(&mut *self.state.write_untracked());
+        state.abort(&|_| true, Fault::Left, "the volunteer left the project");
+        if state.has_key() && !state.reports.is_empty() {
+            spawn(async move { _ = transfers::exchange(&state, 0).await });
+        }
+        self.store.flush().await
     }
 }

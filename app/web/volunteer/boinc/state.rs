@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::account::Project;
+use super::account::{DOWN, Project, weak_parts};
 use super::reply::{Assignment, Credit, Input, Reply, UploadReply};
-use super::timers::{Timers, now};
+use super::timers::{Backoff, Timers, now};
 
 /// One that runs, and the next.
 const QUEUE_LENGTH: usize = 2;
@@ -16,6 +16,8 @@ const MAX_SPARE_BYTES: u64 = 1 << 30;
 const DOWNLOAD_TRIES: u32 = 3;
 /// After this many failures, the front page is asked whether the scheduler has moved.
 const SCHEDULER_TRIES: u32 = 3;
+/// A scheduler refuses a key with this message alone.
+const BAD_KEY: &str = "Invalid or missing account key";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ResultFile {
@@ -37,6 +39,9 @@ pub struct Task {
     pub name: String,
     pub work: Assignment,
     pub stage: Stage,
+    /// Its own, so that a result that the server refuses holds up no other.
+    #[serde(default)]
+    pub upload: Backoff,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -83,7 +88,7 @@ pub struct Totals {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub project: Project,
-    /// The account's weak key.
+    /// The account's weak key. Its secret is not stored while the user is leaving.
     pub key: String,
     pub scheduler: Option<String>,
     /// The project's number for this browser, or 0.
@@ -130,16 +135,53 @@ impl Task {
 }
 
 impl State {
-    pub fn new(project: Project, key: String) -> Self {
+    pub fn new(project: Project) -> Self {
         let random_byte = |_| format!("{:02x}", (256.0 * js_sys::Math::random()) as u8);
         let mut state = Self {
             project,
-            key,
             host_token: (0..16).map(random_byte).collect(),
             ..Self::default()
         };
-        state.timers.retry_now();
+        state.retry_now();
         state
+    }
+
+    /// Ends the client's own backoffs, and makes a contact due.
+    pub fn retry_now(&mut self) {
+        self.timers.retry_now();
+        (self.tasks.iter_mut()).for_each(|task| task.upload.until = 0.0);
+    }
+
+    /// The account's number.
+    pub fn account(&self) -> &str {
+        weak_parts(&self.key).unwrap_or_default().0
+    }
+
+    pub fn has_key(&self) -> bool {
+        weak_parts(&self.key).is_some_and(|(_, secret)| !secret.is_empty())
+    }
+
+    /// A weak key ends when the account's password changes.
+    pub fn is_key_refused(&self) -> bool {
+        self.messages.iter().any(|text| text.contains(BAD_KEY))
+    }
+
+    pub fn needs_login(&self) -> bool {
+        !self.has_key() || self.is_key_refused()
+    }
+
+    /// The scheduler's delay and messages were for the old key.
+    pub fn set_key(&mut self, key: String) {
+        (self.key, self.messages, self.timers.earliest) = (key, Vec::new(), 0.0);
+        self.timers.contact.clear();
+        self.retry_now();
+    }
+
+    /// The finished results that the scheduler has not acknowledged.
+    pub fn undelivered(&self) -> usize {
+        let is_result = |report: &&Report| matches!(report.ending, Ending::Uploaded { .. });
+        self.tasks.iter().filter(|task| task.is_computed()).count()
+            + self.reports.iter().filter(is_result).count()
     }
 
     pub fn missing_input<'a>(&self, task: &'a Task) -> Option<&'a Input> {
@@ -158,12 +200,15 @@ impl State {
     /// Results are sent at any time. Work is fetched only once the user has started it.
     pub fn next_transfer(&self, is_started: bool) -> Option<Transfer> {
         let timers = &self.timers;
-        for task in self.tasks.iter().filter(|_| timers.upload.is_over()) {
+        for task in self.tasks.iter().filter(|task| task.upload.is_over()) {
             if let Stage::Computed(output) = &task.stage {
                 return Some(Transfer::Upload(task.clone(), output.clone()));
             }
         }
-        let missing = self.tasks.iter().find_map(|task| self.missing_input(task));
+        // While the server does not deliver one task's file, the other tasks get their turns.
+        let missing = self.tasks.iter().filter_map(|it| self.missing_input(it));
+        let turn = timers.download.failures.saturating_sub(self.bad_downloads);
+        let missing = missing.cycle().nth(turn as usize % self.tasks.len().max(1));
         if let Some(input) = missing.filter(|_| is_started && timers.download.is_over()) {
             return Some(Transfer::Download(input.clone()));
         }
@@ -174,11 +219,13 @@ impl State {
         };
         let is_due =
             wanted > 0 || !self.reports.is_empty() || timers.due.is_some_and(|due| now() >= due);
-        (is_due && now() >= timers.next_contact()).then_some(Transfer::Contact { wanted })
+        (is_due && self.has_key() && now() >= timers.next_contact())
+            .then_some(Transfer::Contact { wanted })
     }
 
     /// Applies the reply to a request for `wanted` tasks, which carried the first `reported` reports.
     pub fn apply_reply(&mut self, reply: Reply, wanted: usize, reported: usize) {
+        self.scheduler = Some(reply.scheduler);
         (self.timers).set_delays(reply.min_delay, reply.max_delay);
         self.sequence += 1;
         if let Some(host) = reply.host {
@@ -196,7 +243,7 @@ impl State {
             }
         }
         match (reply.is_down, is_complete) {
-            (true, _) => self.contact_failed("the project is down".into()),
+            (true, _) => self.contact_failed(DOWN.into()),
             (_, false) => self.contact_failed("the project did not accept the report".into()),
             _ => self.timers.contact.clear(),
         }
@@ -208,7 +255,7 @@ impl State {
         self.abort(
             &is_recalled,
             Fault::Recalled,
-            "the project needs it no more",
+            "the project no longer needs it",
         );
         for file in &mut self.files {
             file.is_sticky &= !reply.obsolete_files.contains(&file.name);
@@ -234,8 +281,13 @@ impl State {
                 self.files.sort_by_key(|file| !work.inputs.contains(file));
                 let place =
                     (self.tasks).partition_point(|task| task.work.deadline <= work.deadline);
-                let stage = Stage::Waiting;
-                self.tasks.insert(place, Task { name, work, stage });
+                let task = Task {
+                    name,
+                    work,
+                    stage: Stage::Waiting,
+                    upload: Backoff::default(),
+                };
+                self.tasks.insert(place, task);
             }
             Ok(_) => {
                 let reason = "it came after its deadline. Check this device's clock";
@@ -277,7 +329,11 @@ impl State {
 
     pub fn apply_upload_reply(&mut self, task: Task, output: ResultFile, reply: UploadReply) {
         match reply {
-            UploadReply::TryAgain(cause) => return self.timers.upload.fail(Some(cause)),
+            UploadReply::TryAgain(cause) => {
+                if let Some(held) = self.tasks.iter_mut().find(|it| it.name == task.name) {
+                    held.upload.fail(Some(cause));
+                }
+            }
             UploadReply::Refused(cause) => {
                 self.abort(&|other| other.name == task.name, Fault::Upload, &cause);
             }
@@ -289,7 +345,6 @@ impl State {
                 (self.failures, self.last_failure) = (0, None);
             }
         }
-        self.timers.upload.clear();
     }
 
     pub fn abort(&mut self, which: &dyn Fn(&Task) -> bool, fault: Fault, reason: &str) {
@@ -310,7 +365,7 @@ impl State {
         self.reports.push(Report { name, ending });
     }
 
-    /// Forgets the files that are not worth their space, and the backoffs of transfers that are no longer needed.
+    /// Forgets the files that are not worth their space, and the backoff of a download that is no longer needed.
     pub fn prune(&mut self) {
         let mut spare = 0_u64;
         self.files.retain(|file| {
@@ -322,9 +377,6 @@ impl State {
         });
         if self.tasks.iter().all(|it| self.missing_input(it).is_none()) {
             self.timers.download.clear();
-        }
-        if !self.tasks.iter().any(Task::is_computed) {
-            self.timers.upload.clear();
         }
     }
 }

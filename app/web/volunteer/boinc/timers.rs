@@ -43,7 +43,7 @@ impl Backoff {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Timers {
-    /// The scheduler wants no request before this. Not even the user overrides it.
+    /// The scheduler wants no request before this. Only leaving or a new key overrides it.
     pub earliest: f64,
     /// When to contact it even with nothing to ask or report.
     pub due: Option<f64>,
@@ -51,7 +51,6 @@ pub struct Timers {
     /// After it had no work, or a unit failed.
     pub work: Backoff,
     pub download: Backoff,
-    pub upload: Backoff,
 }
 
 impl Timers {
@@ -69,7 +68,6 @@ impl Timers {
     /// Ends the client's own backoffs, and makes a contact due.
     pub fn retry_now(&mut self) {
         self.due = Some(0.0);
-        (self.contact.until, self.work.until) = (0.0, 0.0);
-        (self.download.until, self.upload.until) = (0.0, 0.0);
+        (self.contact.until, self.work.until, self.download.until) = (0.0, 0.0, 0.0);
     }
 }

@@ -9,7 +9,7 @@ use super::account;
 use super::reply::{Input, Reply, UploadReply};
 use super::request::{self, Host};
 use super::session::{Session, input_key, output_key, tick};
-use super::state::{ResultFile, Stage, Task, Transfer};
+use super::state::{ResultFile, Stage, State, Task, Transfer};
 use super::timers::now;
 use crate::protocol::adapter::adapter;
 use crate::shared::storage;
@@ -35,30 +35,33 @@ pub async fn run(session: Session) {
     }
 }
 
-pub async fn contact(session: Session, wanted: usize) {
+async fn contact(session: Session, wanted: usize) {
+    let asked = session.state.get_untracked();
+    let reply = exchange(&asked, wanted).await;
+    session.change(|state| match reply {
+        // A reply to the key before a login says nothing of the new one.
+        _ if state.key != asked.key => {}
+        Ok(reply) => state.apply_reply(reply, wanted, asked.reports.len()),
+        Err(cause) => state.contact_failed(cause),
+    });
+}
+
+/// Reports all that has ended in `state`, and asks for `wanted` tasks.
+pub async fn exchange(state: &State, wanted: usize) -> Result<Reply, String> {
     let host = Host {
         adapter: adapter()
             .await
             .map_or("none".into(), |adapter| adapter.name),
         free_bytes: storage::free_bytes().await.unwrap_or(ASSUMED_FREE_BYTES),
     };
-    let state = session.state.get_untracked();
     let home = &state.project.address;
-    let exchange = async {
-        let scheduler = match &state.scheduler {
-            Some(known) => known.clone(),
-            None => find_scheduler(home).await?,
-        };
-        session.change(|state| state.scheduler = Some(scheduler.clone()));
-        let body = bytes::blob(request::scheduler(&state, &host, wanted).as_bytes());
-        let answer = fetch::text(&scheduler, Some(&body)).await?;
-        Reply::parse(&answer, &|address| fetch::permitted(address, home))
+    let scheduler = match &state.scheduler {
+        Some(known) => known.clone(),
+        None => find_scheduler(home).await?,
     };
-    let (reply, reported) = (exchange.await, state.reports.len());
-    session.change(|state| match reply {
-        Ok(reply) => state.apply_reply(reply, wanted, reported),
-        Err(cause) => state.contact_failed(cause),
-    });
+    let body = bytes::blob(request::scheduler(state, &host, wanted).as_bytes());
+    let answer = fetch::text(&scheduler, Some(&body)).await?;
+    Reply::parse(scheduler, &answer, &|it| fetch::permitted(it, home))
 }
 
 async fn find_scheduler(home: &str) -> Result<String, String> {

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chirpless::internal::campaign::{Campaign, MANIFEST};
+use chirpless::internal::campaign::{Campaign, MANIFEST, Unit, result_name};
 use js_sys::JSON;
 use sha2::{Digest, Sha256};
 use web_sys::Blob;
 
 use crate::protocol::js::property;
-use crate::protocol::{Command, NamedBlob};
+use crate::protocol::{Command, Failure, FailureKind, NamedBlob};
+use crate::volunteer::fetch::FetchError;
 use crate::volunteer::{bytes, fetch};
 
 pub enum Source {
@@ -21,6 +22,10 @@ pub struct Folder {
     pub campaign: Campaign,
     /// The same wherever the campaign is opened from.
     pub digest: String,
+    /// The units of which it contains a valid result. A host does not list its files, so it counts as containing none.
+    pub finished: BTreeSet<u64>,
+    /// What is wrong with the results of other units.
+    pub invalid: BTreeMap<u64, String>,
     source: Source,
 }
 
@@ -32,38 +37,44 @@ impl Source {
             [home] => home,
             [] => {
                 return Err(format!(
-                    "there is no {MANIFEST} among these files. Give the whole folder that chirpless split has written"
+                    "there is no {MANIFEST} among these files. Choose the whole folder that chirpless split wrote"
                 ));
             }
-            _ => return Err("these files hold several campaigns. Give the folder of one".into()),
+            _ => {
+                return Err(
+                    "these files hold several campaigns. Choose the folder of just one".into(),
+                );
+            }
         };
         let inside = |it: &NamedBlob| Some((it.name.strip_prefix(home)?.into(), it.blob.clone()));
         Ok(Self::Picked(files.iter().filter_map(inside).collect()))
     }
 
     pub fn hosted(typed: &str) -> Result<Self, String> {
-        let typed = typed.trim();
-        fetch::folder(typed.strip_suffix(MANIFEST).unwrap_or(typed)).map(Self::Hosted)
+        fetch::folder(typed).map(Self::Hosted)
     }
 
-    async fn read(&self, name: &str, bytes: u64) -> Result<Blob, String> {
+    async fn read(&self, name: &str, bytes: u64) -> Result<Blob, FetchError> {
         match self {
-            Self::Picked(files) => (files.get(name).cloned()).ok_or(format!(
-                "{name} is not in the folder. Open a complete copy of it"
-            )),
+            Self::Picked(files) => files.get(name).cloned().ok_or(FetchError {
+                message: format!("{name} is not in the folder. Open a complete copy of it"),
+                is_permanent: true,
+            }),
             Self::Hosted(home) => {
                 let part = |part| String::from(js_sys::encode_uri_component(part));
                 let path: Vec<String> = name.split('/').map(part).collect();
-                let blob = fetch::blob(&format!("{home}{}", path.join("/")), None, bytes).await;
-                blob.map_err(|it| format!("{}. Check the address, and try again", it.message))
+                fetch::blob(&format!("{home}{}", path.join("/")), None, bytes).await
             }
         }
     }
 }
 
 impl Folder {
-    pub async fn open(source: Source) -> Result<Self, String> {
-        let text = bytes::text(&source.read(MANIFEST, 0).await?).await?;
+    /// `on_check` is told each result that it checks.
+    pub async fn open(source: Source, on_check: &dyn Fn(&str)) -> Result<Self, String> {
+        let manifest = source.read(MANIFEST, 0).await;
+        let advise = |it: FetchError| format!("{}. Check the address, and try again", it.message);
+        let text = bytes::text(&manifest.map_err(advise)?).await?;
         let damaged = || format!("{MANIFEST} is damaged; restore it, or split the search again");
         let json = JSON::parse(&text).map_err(|_| damaged())?;
         let format = property(&json, "format");
@@ -72,46 +83,87 @@ impl Folder {
         let campaign: Campaign = serde_wasm_bindgen::from_value(json).map_err(|_| damaged())?;
         campaign.check().map_err(|error| error.to_string())?;
         if !campaign.holds_data {
-            return Err("this campaign's data lie outside its folder, where a page cannot reach. Split it again, with its data".into());
+            return Err("this campaign's data is outside its folder, where a web page cannot read it. Ask its organiser for a campaign that includes the data".into());
         }
-        Ok(Self {
+        let mut folder = Self {
             campaign,
             digest: format!("{:x}", Sha256::digest(&text)),
+            finished: BTreeSet::new(),
+            invalid: BTreeMap::new(),
             source,
-        })
+        };
+        folder.check_results(on_check).await;
+        Ok(folder)
     }
 
-    /// The units whose results it contains. A host does not list its files, so it counts as containing none.
-    pub fn finished(&self) -> BTreeSet<u64> {
+    /// As `chirpless status` does.
+    async fn check_results(&mut self, on_check: &dyn Fn(&str)) {
         let Source::Picked(files) = &self.source else {
-            return BTreeSet::new();
+            return;
         };
-        let number = |name: &String| {
-            let name = name.strip_prefix("results/")?.trim_end_matches(".gz");
-            name.strip_suffix(".txt")?.parse().ok()
-        };
-        files.keys().filter_map(number).collect()
+        for (name, file) in files {
+            let plain = name.strip_suffix(".gz").unwrap_or(name);
+            let number = plain
+                .split(['/', '.'])
+                .nth(1)
+                .and_then(|it| it.parse().ok());
+            let is_unit = |&it: &u64| it < self.campaign.unit_count() && result_name(it) == plain;
+            let Some(number) = number.filter(is_unit) else {
+                continue;
+            };
+            on_check(name);
+            match check_result(&self.campaign.unit(number), file).await {
+                Ok(()) => _ = self.finished.insert(number),
+                Err(problem) => _ = self.invalid.insert(number, format!("{name} {problem}")),
+            }
+        }
+        (self.invalid).retain(|number, _| !self.finished.contains(number));
     }
 
-    /// The unit's search, with checked files. Those of the `previous` unit are not read again.
-    pub async fn command(&self, number: u64, previous: &Command) -> Result<Command, String> {
+    pub fn frequencies(&self) -> String {
+        let bands = || self.campaign.bands.iter();
+        let low = bands().map(|band| band.low).fold(f64::INFINITY, f64::min);
+        let high = bands().map(|band| band.high).fold(0.0, f64::max);
+        format!("{low:.3} to {high:.3} Hz")
+    }
+
+    pub fn title(&self) -> String {
+        match &self.source {
+            Source::Picked(_) => format!("{}, campaign {}", self.frequencies(), self.campaign.id),
+            Source::Hosted(home) => format!("{}, from {home}", self.frequencies()),
+        }
+    }
+
+    /// Makes `command` the unit's search, with checked files. Those that it has are not read again. A failure that may
+    /// pass is of the kind `Load`.
+    pub async fn prepare(&self, number: u64, command: &mut Command) -> Result<(), Failure> {
         let unit = self.campaign.unit(number);
-        let mut files = Vec::new();
+        command.args = unit.args();
+        (command.files).retain(|kept| unit.band.files.iter().any(|it| it.name == kept.name));
         for file in &unit.band.files {
             let name = file.name.clone();
-            if let Some(kept) = previous.files.iter().find(|kept| kept.name == name) {
-                files.push(kept.clone());
+            if command.files.iter().any(|kept| kept.name == name) {
                 continue;
             }
-            let blob = self.source.read(&file.name, file.bytes).await?;
+            let blob = self.source.read(&name, file.bytes).await;
+            let blob = blob.map_err(|it| match it.is_permanent {
+                true => Failure::new(FailureKind::Input, it.message),
+                false => Failure::new(FailureKind::Load, it.message),
+            })?;
             if bytes::checksum::<Sha256>(&blob).await.as_ref() != Ok(&file.sha256) {
-                return Err(format!(
+                let text = format!(
                     "{name} is damaged or has changed: its checksum is not the one in {MANIFEST}. Get a fresh copy"
-                ));
+                );
+                return Err(Failure::new(FailureKind::Input, text));
             }
-            files.push(NamedBlob { name, blob });
+            command.files.push(NamedBlob { name, blob });
         }
-        let args = unit.args();
-        Ok(Command { args, files })
+        Ok(())
     }
+}
+
+async fn check_result(unit: &Unit<'_>, file: &Blob) -> Result<(), String> {
+    let file = bytes::read(file).await.or(Err("cannot be read"))?;
+    let text = bytes::unpacked_text(file).ok_or("is cut short or damaged")?;
+    (unit.read_result(&text).map(drop)).map_err(|problem| problem.to_string())
 }

@@ -20,7 +20,7 @@ pub fn parse(text: &str, count: u64) -> Result<BTreeSet<u64>, String> {
         };
         selected.extend(range.take(MAX_SELECTED + 1));
         if selected.len() > MAX_SELECTED {
-            return Err(format!("Pick at most {MAX_SELECTED} units at a time."));
+            return Err(format!("Select at most {MAX_SELECTED} units at a time."));
         }
     }
     Ok(selected)

@@ -4,17 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chirpless::internal::campaign::{Campaign, number_ranges};
+use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 
 use super::folder::Folder;
-use super::results::Results;
+use super::results::{Results, checkpoint_key};
 use super::selection::{self, MAX_SELECTED};
 use crate::protocol::{Command, Failure, FailureKind};
-use crate::shared::quantities::{bytes, count};
+use crate::shared::quantities::{bytes, count, duration};
 use crate::shared::runner::{Phase, Runner};
-use crate::shared::widgets::{card, facts, group, hint, live, maybe, section};
+use crate::shared::widgets::{card, facts, group, hint, live, maybe, note, optional, section};
 use crate::volunteer::fields::entry;
-use crate::volunteer::unit;
+use crate::volunteer::unit::{self, OTHER_VIEW_IS_BUSY};
+
+/// The wait for a server that does not answer doubles from one second up to this.
+const LONGEST_WAIT_SECONDS: u32 = 64;
 
 /// `is_busy` is whether either view is computing.
 pub fn view(
@@ -24,14 +28,15 @@ pub fn view(
     is_busy: Signal<bool>,
 ) -> AnyView {
     runner.clear();
-    let (units, finished) = (folder.campaign.unit_count(), folder.finished());
-    let missing = (0..units).filter(|unit| !finished.contains(unit));
+    let units = folder.campaign.unit_count();
+    let missing = (0..units).filter(|unit| !folder.finished.contains(unit));
     let typed = RwSignal::new(number_ranges(&Vec::from_iter(missing.take(MAX_SELECTED))));
-    let overview = overview(&folder.campaign, finished.len());
+    let overview = overview(&folder);
     let (folder, current) = (StoredValue::new(folder), RwSignal::new(String::new()));
     let left = Memo::new(move |_| {
-        let selected = selection::parse(&typed.read(), units)?;
-        Ok::<Vec<u64>, String>(selected.difference(&results.done.read()).copied().collect())
+        let selected = selection::parse(&typed.read(), units)?.into_iter();
+        let is_left = |&number: &u64| !results.has(&folder.read_value(), number);
+        Ok::<Vec<u64>, String>(selected.filter(is_left).collect())
     });
     let cost = live(move || match left.get() {
         Ok(left) => hint(cost(&folder.read_value().campaign, &left)),
@@ -47,31 +52,50 @@ pub fn view(
             }
         });
     });
-    let has_work = move || left.read().as_ref().is_ok_and(|left| !left.is_empty());
-    let disabled = Signal::derive(move || is_busy.get() || !has_work());
+    let obstacle = Signal::derive(move || match &*left.read() {
+        _ if is_busy.get() => Some(OTHER_VIEW_IS_BUSY),
+        Err(_) => Some("Correct the list of units first."),
+        Ok(left) => left
+            .is_empty()
+            .then_some("Select a unit that is not finished yet."),
+    });
     let work = vec![
-        unit::controls(runner, group("stack tight", selection), disabled, start),
+        unit::controls(runner, group("stack tight", selection), obstacle, start),
         maybe(move || runner.is_busy().then(|| hint(current))),
     ];
-    let steps = vec![section("Work", work), results.view(folder)];
-    group("workbench", vec![group("stack", steps), overview])
+    group("workbench", vec![section("Work", work), overview])
 }
 
-fn overview(campaign: &Campaign, results: usize) -> AnyView {
-    let bands = || campaign.bands.iter();
-    let low = bands().map(|band| band.low).fold(f64::INFINITY, f64::min);
-    let high = bands().map(|band| band.high).fold(0.0, f64::max);
-    let templates = bands().map(|band| (band.points * band.templates_per_point) as f64);
+fn overview(folder: &Folder) -> AnyView {
+    let (campaign, needs) = (&folder.campaign, &folder.campaign.needs);
+    let templates = campaign
+        .bands
+        .iter()
+        .map(|band| (band.points * band.templates_per_point) as f64);
     let mut figures = vec![
         ("Units", campaign.unit_count().to_string()),
         ("Bands", campaign.bands.len().to_string()),
-        ("Frequencies", format!("{low:.3} to {high:.3} Hz")),
+        ("Frequencies", folder.frequencies()),
         ("Templates", count(templates.sum())),
+        ("Memory", bytes(needs.host_bytes.max(needs.cpu_bytes))),
     ];
-    if results > 0 {
-        figures.push(("Results in the folder", results.to_string()));
+    if !folder.finished.is_empty() {
+        figures.push(("Results in the folder", folder.finished.len().to_string()));
     }
-    card("Campaign", vec![facts(figures)])
+    let seconds = duration(campaign.unit(0).seconds().max(0.1));
+    let time = format!(
+        "A unit takes about {seconds} on the organiser's {}.",
+        needs.device
+    );
+    let invalid = folder.invalid.values().next().map(|problem| {
+        let units = number_ranges(&Vec::from_iter(folder.invalid.keys().copied()));
+        let text = format!("Units with an invalid result count as unfinished: {units}. {problem}.");
+        note("warning", &text)
+    });
+    card(
+        "Campaign",
+        vec![facts(figures), hint(time), optional(invalid)],
+    )
 }
 
 fn cost(campaign: &Campaign, left: &[u64]) -> String {
@@ -81,7 +105,7 @@ fn cost(campaign: &Campaign, left: &[u64]) -> String {
     let templates = count(units().map(|unit| unit.templates() as f64).sum());
     let data = bytes(sizes.values().sum());
     match left.len() {
-        0 => "Nothing is left to do among these.".into(),
+        0 => "0 left to do.".into(),
         units => format!("{units} left to do, with {templates} templates and {data} of data."),
     }
 }
@@ -94,19 +118,37 @@ async fn search(
     current: RwSignal<String>,
 ) -> Result<(), Failure> {
     let mut command = Command::default();
+    results.name(folder);
     for (index, &number) in units.iter().enumerate() {
-        current.set(match units.len() - index - 1 {
-            0 => format!("This is unit {number}, the last of those picked."),
-            more => format!("This is unit {number}, with {more} more to come."),
-        });
-        runner.activity.set("Getting the data…");
-        let failed = |kind, cause: String| Failure::new(kind, format!("unit {number}: {cause}"));
-        let next = folder.command(number, &command).await;
-        command = next.map_err(|cause| failed(FailureKind::Input, cause))?;
-        let name = number.to_string();
-        let output = unit::search(runner, results.store, &name, command.clone()).await;
-        let output = output.map_err(|it| failed(it.kind, it.message))?;
-        results.add(number, &output.text);
+        let mut wait = 1;
+        // Another tab may have finished it meanwhile.
+        while !untrack(|| results.has(folder, number)) {
+            current.set(match units.len() - index - 1 {
+                0 => format!("This is unit {number}, the last of those selected."),
+                more => format!("This is unit {number}, with {more} more to come."),
+            });
+            runner.activity.set("Getting the data…");
+            let searched = async {
+                folder.prepare(number, &mut command).await?;
+                let key = checkpoint_key(&folder.digest, number);
+                unit::search(runner, results.store, key, command.clone()).await
+            };
+            match searched.await {
+                Ok(output) => results.add(folder, number, &output.text),
+                Err(it) if it.kind == FailureKind::Load => {
+                    runner.activity.set("Waiting for the server…");
+                    current.set(format!("{}. Next try within {wait} s.", it.message));
+                    TimeoutFuture::new(1000 * wait).await;
+                    wait = LONGEST_WAIT_SECONDS.min(2 * wait);
+                }
+                Err(it) => {
+                    return Err(Failure::new(
+                        it.kind,
+                        format!("unit {number}: {}", it.message),
+                    ));
+                }
+            }
+        }
     }
     Ok(())
 }
