@@ -262,11 +262,11 @@ test("finished results outlast outages, a new password and leaving, and the key 
     await field(page, "Password").fill(password);
     await field(page, "Password").press("Enter");
   };
-  const joinWith = async (/** @type {string} */ password) => {
-    await page.getByLabel("Log in").check();
+  const useKey = async (/** @type {string} */ key) => {
+    await page.getByLabel("Use a key").check();
     await page.getByLabel("I accept").check();
-    await logIn(password);
-    await fact(page, "Account", /known/);
+    await field(page, "Account key").fill(key);
+    await enter("Join");
   };
   /** Fetches two units, and stops when they are in these stages. @param {string[]} stages */
   const work = async (...stages) => {
@@ -301,15 +301,14 @@ test("finished results outlast outages, a new password and leaving, and the key 
   await focusOn(page, "Join Test project");
   await page.evaluate(() => (location.hash = ""));
 
-  await page.getByLabel("Use a key").check();
-  await page.getByLabel("I accept").check();
   for (const [key, error] of [["my_key", "that is not an account key"], [`1_${"0".repeat(32)}`, "does not accept this key"]]) {
-    await field(page, "Account key").fill(key);
-    await enter("Join");
+    await useKey(key);
     await see(page, error);
     await focusOn(page, "Join");
   }
-  await joinWith(PASSWORD);
+  await page.getByLabel("Log in").check();
+  await logIn();
+  await fact(page, "Account", /known/);
   await focusOn(page, "Not computing");
   await page.evaluate(() => (location.hash = "#project?url=example.org/other"));
   await see(page, "The link is to another project, https://example.org/other/.");
@@ -360,7 +359,8 @@ test("finished results outlast outages, a new password and leaving, and the key 
   assert.equal(project.uploads.size, 4);
   await stored(page, "");
 
-  await joinWith(NEW_PASSWORD);
+  await useKey(` ${project.requests.at(-1)?.match(/<authenticator>(.*)</)?.[1]} `);
+  await fact(page, "Account", /known/);
   await work("Uploaded", "Uploaded");
   project.refuse = (name) => name === "cgi" && "hang";
   await leave();

@@ -155,6 +155,10 @@ impl Store {
         (key, self.get(name).map(|value| to_js(&entry(value))))
     }
 
+    pub fn is_failing(self) -> bool {
+        self.error.get().is_some()
+    }
+
     /// Shown while saving fails.
     pub fn warning(self) -> AnyView {
         maybe(move || {

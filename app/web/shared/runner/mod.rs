@@ -25,7 +25,7 @@ const MAX_RESTARTS: usize = 3;
 /// Well under the minute that a crash may cost.
 const CHECKPOINT_SECONDS: f64 = 20.0;
 /// A search that is being stopped gets this many waits of `STOP_POLL_MS` for its checkpoint, in case its device hangs.
-const STOP_POLLS: u32 = 400;
+const STOP_POLLS: u32 = 200;
 const STOP_POLL_MS: u32 = 50;
 
 #[wasm_bindgen(raw_module = "./jobs.js")]
@@ -212,10 +212,10 @@ impl Runner {
         }
     }
 
-    /// Cancels once the search has made a checkpoint, or at once when it is asked again.
+    /// Cancels once the search has made a checkpoint.
     fn stop(self) {
         if self.stopping.get_untracked() {
-            return self.cancel();
+            return;
         }
         let latest = move || self.checkpoint.get_value().map(|it| JsValue::from(it.0));
         let before = latest();

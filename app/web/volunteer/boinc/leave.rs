@@ -4,13 +4,15 @@ use leptos::prelude::*;
 
 use super::session::Session;
 use crate::shared::task::Task;
-use crate::shared::widgets::{Button, group, hint, live, maybe, note};
+use crate::shared::widgets::{Button, group, hint, live, maybe, note, phrase};
 use crate::volunteer::fields::toggle;
 
 const EFFECT: &str = "Leaving sends any finished results, returns the unfinished units, and deletes your key and \
     the data from this browser. Your account and its credit remain.";
 const CLOSING: &str = "If you close the tab now, the results stay in this browser but your key does not. \
     Log in again later to send them.";
+const CLOSING_UNSAVED: &str = "The browser's storage is not working. If you close the tab now, the results may be \
+    lost and your key may remain.";
 
 /// The account's buttons. `on_leave` is called when nothing is left to wait for.
 pub fn view(session: Session, on_leave: Callback<()>) -> AnyView {
@@ -73,7 +75,9 @@ fn waiting(session: Session, on_leave: Callback<()>) -> AnyView {
     });
     let parts = vec![
         view! { <div role="status">{status}</div> }.into_any(),
-        hint(CLOSING),
+        hint(phrase(move || {
+            [CLOSING, CLOSING_UNSAVED][usize::from(session.store.is_failing())]
+        })),
         view! { <Button label="Leave now and lose them" class="danger" on_press=on_leave/> }
             .into_any(),
     ];
