@@ -139,6 +139,18 @@ test("a wrong, foreign or damaged folder is refused, and nothing is lost", async
   assert.equal(await field(page, UNITS).inputValue(), "0-3");
 
   const manifest = join(folder, "campaign.json");
+  // With another manifest it is another campaign, whose results are kept and deleted on their own.
+  appendFileSync(manifest, "\n");
+  await drop(page, folder);
+  await see(page, "4 left to do");
+  await field(page, UNITS).fill("1");
+  await press(page, "Start");
+  const row = page.getByRole("listitem").filter({ hasText: "Finished: unit 1" });
+  await row.getByRole("button", { name: "Delete…" }).click();
+  await press(page, "Delete them for good");
+  await row.waitFor({ state: "detached" });
+  assert.match(execute("tar", ["tf", await download(page, "results.tar")], folder), /^results.000000.txt.gz\nresults.000001.txt.gz\n$/);
+
   writeFileSync(manifest, readFileSync(manifest, "utf8").replace("chirpless campaign 1", "<i>campaign 2</i>"));
   await drop(page, folder);
   await see(page, "has the format '<i>campaign 2</i>'");
