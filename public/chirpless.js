@@ -77,7 +77,7 @@ export { Control } from "./jobs.js";
  * @property {Candidate[]} candidates The best 100 of the first toplist, best first.
  */
 
-/** @typedef {SearchResult & { injection: Template, found: boolean }} DemoResult */
+/** @typedef {SearchResult & { injection: Template, found: boolean, size: number }} DemoResult */
 
 /**
  * @typedef {object} Controls
@@ -105,7 +105,8 @@ export { Control } from "./jobs.js";
  * @property {number} [frequency] In Hz.
  * @property {number} [alpha] Right ascension in radians.
  * @property {number} [delta] Declination in radians.
- * @property {number} [seconds] Sizes the search to take about this long here. Without it, the search is the smallest.
+ * @property {number} [size] Tens of millions of templates, from 1 to 50,000. With the seed, it fixes the data.
+ * @property {number} [seconds] Without `size`, sizes the search to take about this long here. Without either, it is the smallest.
  * @property {"auto" | "gpu" | "cpu"} [device]
  */
 
@@ -115,6 +116,7 @@ export { Control } from "./jobs.js";
  * @returns {Promise<SearchResult>}
  */
 export async function search(options) {
+  check(options, "search");
   const request = { job: { search: searchOptions(options) }, command: command(options) };
   return (await perform(request, searchControls(options))).search;
 }
@@ -135,6 +137,7 @@ export async function search(options) {
  *   members: number, marks: ("line" | "detector" | "segment" | "noise")[], reasons: string[] })[] }>}
  */
 export async function cluster(options) {
+  check(options, "cluster");
   const job = { cluster: pick(options, { toplist: "string", lines: "object", falseAlarm: "number" }) };
   const { clustering, csv } = (await perform({ job, command: command(options) }, studyControls(options))).cluster;
   return { ...clustering, csv };
@@ -148,6 +151,7 @@ export async function cluster(options) {
  *   twoF: number, best: Template, errors: Template, h0: Measured, cosi: Measured, psi: Measured }[] }>}
  */
 export async function followUp(options) {
+  check(options, "followUp");
   const job = { followUp: pick(options, { candidates: "object", epoch: "number", skyRadius: "number", falseAlarm: "number" }) };
   return (await perform({ job, command: command(options) }, studyControls(options))).followUp;
 }
@@ -158,6 +162,7 @@ export async function followUp(options) {
  * @returns {Promise<DemoResult>}
  */
 export async function demo(options = {}) {
+  check(options, "demo");
   const job = { demo: /** @type {[object, any]} */ ([sceneRequest(options), searchOptions(options)]) };
   return (await perform({ job, command: command({ args: [] }) }, searchControls(options))).search;
 }
@@ -166,12 +171,23 @@ export async function demo(options = {}) {
  * Simulates a demo's data without searching them. Pass the result to `search`.
  * @param {SceneOptions & { signal?: AbortSignal }} [options]
  * @returns {Promise<{ args: string[], files: Record<string, Blob>, injection: Template, strain: number,
- *   line: number | undefined, templates: number }>}
+ *   line: number | undefined, templates: number, size: number }>}
  */
 export async function scene(options = {}) {
+  check(options, "scene");
   const request = { job: { scene: sceneRequest(options) }, command: command({ args: [] }) };
   const { command: { args, files }, truth } = (await perform(request, { signal: options.signal })).scene;
   return { args, files: Object.fromEntries(files.map((/** @type {any} */ { name, blob }) => [name, blob])), ...truth };
+}
+
+/**
+ * @param {unknown} options
+ * @param {string} name The function's.
+ */
+function check(options, name) {
+  if (options && typeof options === "object" && !Array.isArray(options)) return;
+  const example = ["demo", "scene"].includes(name) ? '{ preset: "directed" }' : '{ args: ["@search.cfg"], files }';
+  throw new TypeError(`${name}() takes an object of options, such as ${example}`);
 }
 
 /**
@@ -208,7 +224,9 @@ function sceneRequest({ preset = "demo", seed = 1, ...rest }) {
     throw new TypeError("seed must be a whole number from 0 to 4294967295");
   }
   const pulsar = pick(rest, { strength: "number", frequency: "number", alpha: "number", delta: "number" });
-  return { preset, seed, pulsar, ...pick(rest, { seconds: "number", device: "string" }) };
+  const { size, seconds, device } = pick(rest, { size: "number", seconds: "number", device: "string" });
+  if (size !== undefined && !(size >= 1 && size <= 50_000)) throw new TypeError("size must be a number from 1 to 50000");
+  return { preset, seed, pulsar, ...(device && { device }), ...(size ? { size } : { seconds }) };
 }
 
 /**

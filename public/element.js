@@ -6,12 +6,13 @@
  * The `detail` of each event that the element sends. They bubble, also out of shadow roots.
  * @typedef {{
  *   "chirpless-progress": CustomEvent<Progress>,
- *   "chirpless-result": CustomEvent<SearchResult & { injection?: Template, found?: boolean }>,
+ *   "chirpless-result": CustomEvent<SearchResult & { injection?: Template, found?: boolean, size?: number }>,
  *   "chirpless-error": CustomEvent<{ message: string }>,
  * }} ChirplessEventMap
  */
 
-const SETTINGS = ["preset", "seed", "strength", "frequency", "alpha", "delta", "seconds", "args", "data", "device", "controls"];
+const SETTINGS = ["preset", "seed", "strength", "frequency", "alpha", "delta", "size", "seconds", "args", "data", "device", "controls", "steps"];
+const THEMES = ["light", "dark", "auto"];
 const SHEETS = ["page.css", "results.css"];
 // Books and slide shows turn the page on these, and cannot see that a slider has the focus.
 const SLIDER_KEYS = /^(Arrow|Page|Home$|End$)/;
@@ -146,6 +147,8 @@ export class ChirplessSearch extends Base {
   async #run(signal) {
     const reason = obstacle();
     if (reason) throw new Error(reason);
+    const theme = this.getAttribute("theme");
+    if (theme && !THEMES.includes(theme)) throw new Error(`theme takes light, dark or auto, not '${theme}'`);
     const [{ mount }] = await Promise.all([loadApplication(), ...SHEETS.map((name) => loadSheet(this.#stage, name))]);
     signal.throwIfAborted();
     const given = SETTINGS.filter((name) => this.hasAttribute(name));

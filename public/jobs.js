@@ -60,18 +60,24 @@ function failure(kind, message, options) {
 
 /** Bundlers find only literal addresses. Each program is fetched when it is first needed. */
 const PROGRAMS = {
+  page: new URL("page_bg.wasm", import.meta.url),
   worker: new URL("worker_bg.wasm", import.meta.url),
   analysis: new URL("analysis_bg.wasm", import.meta.url),
   strain: new URL("strain_bg.wasm", import.meta.url),
 };
 
 /** The jobs of the program "analysis". */
-const ANALYSIS = ["plan", "cluster", "followUp", "step"];
+const ANALYSIS = ["plan", "cluster", "followUp", "step", "conclude"];
+
+/** The page's own program has these jobs too, so that a first visit needs no other. */
+const DEMO = ["demo", "engine", "reader", "toplist", "csv"];
 
 /** @param {any} job */
 function programOf(job) {
+  const isOneOf = (/** @type {string[]} */ names) => names.some((name) => Object.hasOwn(Object(job), name));
+  if ("page" in compiled && isOneOf(DEMO)) return "page";
   if (job.step?.kind === "MakeSfts") return "strain";
-  return ANALYSIS.some((name) => Object.hasOwn(Object(job), name)) ? "analysis" : "worker";
+  return isOneOf(ANALYSIS) ? "analysis" : "worker";
 }
 
 /** @type {Record<string, Promise<WebAssembly.Module>>} */
@@ -91,7 +97,15 @@ function compile(program) {
 }
 
 /**
- * For a worker that starts further ones.
+ * A failure is reported by the first job that needs the program.
+ * @param {keyof typeof PROGRAMS} program
+ */
+export function preload(program) {
+  compile(program).catch(() => {});
+}
+
+/**
+ * For a program that is running already, and starts workers of its own.
  * @param {string} program
  * @param {WebAssembly.Module} module
  */

@@ -1,6 +1,8 @@
-// What tools/site makes of app/web/page, as far as element.js uses it.
+// What tools/site makes of app/web/index.rs, as far as element.js and worker-start.js use it.
 
-export default function load(): Promise<unknown>;
+export { control, run } from "./worker.js";
+
+export default function load(options?: { module_or_path: WebAssembly.Module }): Promise<unknown>;
 
 export function mount(
   parent: HTMLElement,

@@ -14,6 +14,8 @@ const folder = worker.registration.scope;
 const PREFIX = `chirpless-page ${folder} `;
 const CACHE = PREFIX + VERSION;
 
+class OtherVersion extends Error {}
+
 /** @param {Response} response */
 async function digest(response) {
   const bytes = new Uint8Array(await crypto.subtle.digest("SHA-256", await response.clone().arrayBuffer()));
@@ -29,23 +31,40 @@ async function fetchThisVersion(name) {
     const response = await fetch(name === "index.html" ? folder : folder + name, { cache });
     if ((await digest(response)) === FILES[name]) return response;
   }
-  throw new Error(`${folder}${name} is missing or of another version`);
+  throw new OtherVersion(`${folder}${name} is missing or of another version`);
 }
 
 /**
- * The volunteers' page, the analysis and the HDF5 reader are stored only for those who use them.
+ * The part "page" is all that the demo's search needs. The others are stored only for those who use them.
  * @param {string} name
  */
 function partOf(name) {
-  return ["volunteer", "analysis", "strain"].find((part) => name.startsWith(part)) ?? "page";
+  return name.match(/^(volunteer|workbench|worker|analysis|strain)[._]/)?.[1] ?? "page";
+}
+
+/**
+ * @param {string} name
+ * @param {string} [cacheName]
+ */
+function kept(name, cacheName) {
+  return caches.match(folder + name, { cacheName, ignoreVary: true });
 }
 
 /** @param {string} part */
 async function store(part) {
   const names = Object.keys(FILES).filter((name) => partOf(name) === part);
+  if ((await Promise.all(names.map((name) => kept(name, CACHE)))).every(Boolean)) return;
   const responses = await Promise.all(names.map(fetchThisVersion));
   const cache = await caches.open(CACHE);
   await Promise.all(names.map((name, index) => cache.put(folder + name, responses[index])));
+}
+
+/** What worked offline before an update still does after it. */
+async function install() {
+  const parts = new Set(["page"]);
+  for (const name of Object.keys(FILES)) if (await kept(name)) parts.add(partOf(name));
+  if (parts.has("worker")) parts.add("workbench");
+  await Promise.all([...parts].map(store));
 }
 
 async function activate() {
@@ -59,14 +78,20 @@ async function activate() {
  * @param {Request} request
  */
 async function answer(name, request) {
-  const kept = () => caches.match(folder + name, { cacheName: CACHE, ignoreVary: true });
-  // Another version's workers might not understand this page.
-  if (["analysis", "strain"].includes(partOf(name)) && !(await kept())) await store(partOf(name));
-  return (await kept()) ?? fetch(request);
+  try {
+    // A part of another version might not understand this page.
+    if (partOf(name) !== "page" && partOf(name) !== "volunteer") await store(partOf(name));
+  } catch (error) {
+    // The host has moved on. Unless another tab needs this version, a reload then gets the new one.
+    if (error instanceof OtherVersion && (await worker.clients.matchAll()).length < 2) await worker.registration.unregister();
+    throw error;
+  }
+  return (await kept(name, CACHE)) ?? fetch(request);
 }
 
-worker.oninstall = (/** @type {any} */ event) => event.waitUntil(store("page"));
-worker.onmessage = (/** @type {any} */ event) => event.waitUntil(store("volunteer"));
+worker.oninstall = (/** @type {any} */ event) => event.waitUntil(install());
+// A page that runs searches names its part.
+worker.onmessage = (/** @type {any} */ event) => event.waitUntil(Promise.all([event.data, "worker"].map(store)));
 worker.onactivate = (/** @type {any} */ event) => event.waitUntil(activate());
 worker.onfetch = (/** @type {any} */ event) => {
   const [address] = event.request.url.split(/[?#]/);

@@ -1,7 +1,6 @@
 // The worker's script: it starts the WebAssembly, and passes it the one job that jobs.js sends.
 
 import { adopt } from "./jobs.js";
-import * as worker from "./worker.js";
 
 // Only an error that is thrown reaches the worker's caller; a rejected promise would leave it waiting.
 addEventListener("unhandledrejection", (event) => {
@@ -19,13 +18,24 @@ if ("GPUAdapter" in globalThis) {
   };
 }
 
+/** Bundlers find only literal addresses. */
+const GLUE = {
+  page: () => import("./page.js"),
+  worker: () => import("./worker.js"),
+  analysis: () => import("./analysis.js"),
+  strain: () => import("./strain.js"),
+};
+
 /**
- * @param {string} program
+ * @param {keyof typeof GLUE} program
  * @param {WebAssembly.Module} module
  */
 async function load(program, module) {
   adopt(program, module);
-  const glue = program === "worker" ? worker : await (program === "strain" ? import("./strain.js") : import("./analysis.js"));
+  const glue = await GLUE[program]().catch((cause) => {
+    postMessage({ failure: { kind: "load", message: `the worker did not load: ${program}.js (${cause.message})` } });
+    return /** @type {Promise<never>} */ (new Promise(() => {}));
+  });
   await glue.default({ module_or_path: module });
   return glue;
 }
@@ -37,5 +47,5 @@ addEventListener("message", async ({ data }) => {
   if (data.module) loaded = load(data.program, data.module);
   const glue = await loaded;
   if (data.request) await glue.run(data.request);
-  else if (glue === worker) worker.control(data.paused, data.load, data.checkpoint);
+  else /** @type {Partial<typeof import("./worker.js")>} */ (glue).control?.(data.paused, data.load, data.checkpoint);
 });

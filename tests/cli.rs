@@ -313,8 +313,8 @@ fn the_library_searches_files_in_memory_and_can_be_cancelled() {
     .unwrap();
     assert_eq!(done, outcome.setup.templates);
     assert_eq!([outcome.files[0].0.clone()], *config.output_names());
-    assert!(demo.found(&outcome.toplists));
-    assert!(!directed_scene(8).found(&outcome.toplists));
+    assert!(demo.found(&outcome));
+    assert!(!directed_scene(8).found(&outcome));
 
     let stopped = pollster::block_on(Search::run(
         &config,

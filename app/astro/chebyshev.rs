@@ -7,7 +7,7 @@
 //! term, then axis, then piece.
 
 use std::ops::RangeInclusive;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use super::vector::Vector;
 use super::{GpsTime, Motion};
@@ -16,9 +16,60 @@ const FILE: &[u8] = include_bytes!("../../public/ephemeris-DE405.bin");
 const MAGIC: &[u8] = b"chirpless ephemeris\n";
 const VERSION: i64 = 1;
 
+/// The GPS times of the demos and of the test before each search.
+const DEMO_TIMES: [i64; 2] = [1_369_900_000, 1_371_500_000];
+/// The file with zeros for all other times. They compress to nothing, which saves 85 kB of a first visit to the site.
+static EXCERPT: [u8; FILE.len()] = excerpt();
+static LINKED: OnceLock<&[u8]> = OnceLock::new();
+
 /// The Earth's fit and the Sun's.
-pub static EMBEDDED: LazyLock<[Fit; 2]> =
-    LazyLock::new(|| decode(FILE).expect("a test decodes the embedded ephemeris"));
+pub static EMBEDDED: LazyLock<[Fit; 2]> = LazyLock::new(|| {
+    let file = match cfg!(all(target_arch = "wasm32", feature = "web")) {
+        true => LINKED.get().copied().unwrap_or(&EXCERPT),
+        false => FILE,
+    };
+    decode(file).expect("a test decodes the embedded ephemeris")
+});
+
+/// A program of the site has the ephemeris only for the demos' dates, unless it calls this first.
+pub fn link_whole_ephemeris() {
+    LINKED.get_or_init(|| FILE);
+}
+
+const fn excerpt() -> [u8; FILE.len()] {
+    let mut kept = [0; FILE.len()];
+    let (mut from, mut to, mut number) = (0, 0, -1 - MAGIC.len() as i64);
+    // A body's five leading integers, which are positive. `number` counts from the first of them.
+    let mut head = [0; 5];
+    while from < FILE.len() {
+        let [start, duration, count, terms, _] = head;
+        let is_kept = number < 5 || {
+            let piece = (number - 5) % count;
+            start + duration * piece / count <= DEMO_TIMES[1]
+                && start + duration * (piece + 1) / count >= DEMO_TIMES[0]
+        };
+        let (mut length, mut value) = (0, 0);
+        while length == 0 || FILE[from + length - 1] >= 0x80 {
+            value |= ((FILE[from + length] & 0x7f) as i64) << (7 * length);
+            if is_kept {
+                kept[to + length] = FILE[from + length];
+            }
+            length += 1;
+        }
+        if 0 <= number && number < 5 {
+            head[number as usize] = value >> 1;
+        }
+        (from, to, number) = (
+            from + length,
+            to + if is_kept { length } else { 1 },
+            number + 1,
+        );
+        if number > 5 && number == 5 + 3 * count * terms {
+            number = 0;
+        }
+    }
+    kept
+}
 
 /// One body's position, in pieces of equal length.
 #[derive(Debug)]
@@ -26,6 +77,7 @@ pub struct Fit {
     start: GpsTime,
     duration: f64,
     pieces: Vec<Vec<Vector>>,
+    span: RangeInclusive<GpsTime>,
 }
 
 fn decode(file: &[u8]) -> Option<[Fit; 2]> {
@@ -54,7 +106,14 @@ impl Fit {
                 }
             }
         }
+        let is_kept = |piece: &Vec<Vector>| piece[0] != [0.0; 3];
+        let (first, last) = (
+            pieces.iter().position(is_kept)?,
+            pieces.iter().rposition(is_kept)?,
+        );
+        let edge = |piece: usize| start.after(duration * piece as f64 / count as f64);
         Some(Self {
+            span: edge(first)..=edge(last + 1),
             start,
             duration,
             pieces,
@@ -62,7 +121,7 @@ impl Fit {
     }
 
     pub fn span(&self) -> RangeInclusive<GpsTime> {
-        self.start..=self.start.after(self.duration)
+        self.span.clone()
     }
 
     /// The motion at a time within the span.
@@ -105,6 +164,21 @@ mod tests {
                     assert!((before.velocity[axis] - after.velocity[axis]).abs() < 5e-11);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn the_excerpt_is_exact_for_the_demos_and_spans_little_else() {
+        for (part, whole) in decode(&EXCERPT).unwrap().iter().zip(&*EMBEDDED) {
+            for time in DEMO_TIMES.map(|seconds| GpsTime::new(seconds as i32, 0)) {
+                assert!(part.span().contains(&time));
+                assert_eq!(part.motion(time), whole.motion(time));
+            }
+            assert!(part.span().end().since(*part.span().start()) < 2e7);
+            assert_eq!(
+                whole.span(),
+                whole.start..=whole.start.after(whole.duration)
+            );
         }
     }
 

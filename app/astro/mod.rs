@@ -15,6 +15,7 @@ mod time;
 mod vector;
 
 pub use barycentre::{DetectorState, SsbPrecision, Timing};
+pub use chebyshev::link_whole_ephemeris;
 pub use detector::Detector;
 pub use ephemeris::{Ephemeris, Motion, Table};
 pub use orbit::Orbit;

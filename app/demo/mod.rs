@@ -6,6 +6,7 @@ mod grid;
 mod pulsar;
 mod recipe;
 mod scene;
+mod sizing;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 
@@ -15,7 +16,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 pub use self::pulsar::Pulsar;
-pub use self::scene::Scene;
+pub use self::scene::{Scene, noise_threshold};
+pub use self::sizing::Sizing;
+use crate::astro::SkyPosition;
 use crate::{Error, Result, SettingError};
 
 /// The largest size: over ten seconds on the fastest GPUs. Larger ones are taken as this.
@@ -52,6 +55,8 @@ pub struct About {
     pub alpha: [f64; 2],
     /// Declination in radians.
     pub delta: [f64; 2],
+    /// Where the pulsar is unless it is moved, if the seed does not choose.
+    pub target: Option<SkyPosition>,
     /// The strain amplitude h0 at a strength of 1.
     pub strain: f64,
     /// How many segments the search sums.
@@ -84,18 +89,18 @@ impl Preset {
             ),
             Self::AllSky => (
                 "All-sky",
-                "The pulsar could be anywhere. Each direction has its own Doppler shift, so each is a search \
-                 of its own. Half-day segments keep the cost down, but need a stronger signal.",
+                "The pulsar could be anywhere. Each direction has a different Doppler shift and is searched \
+                 separately. Half-day segments keep the cost down, but need a stronger signal.",
             ),
             Self::Directed => (
                 "Supernova remnant",
-                "Cassiopeia A holds a young neutron star whose spin nobody knows. With one direction to try, \
-                 the search can afford two-day segments, and so hears a fainter signal.",
+                "Cassiopeia A contains a young neutron star of unknown spin. With only one sky position, \
+                 the search can afford two-day segments, which detect a weaker signal.",
             ),
             Self::Line => (
                 "Detector line",
-                "One detector hums with a steady tone that is louder than the pulsar. 2F falls for it. The \
-                 line-robust statistic asks both detectors to agree, and finds the pulsar.",
+                "One detector has an instrumental line that is louder than the pulsar, so 2F ranks it first. \
+                 The line-robust statistic requires both detectors to agree, and finds the pulsar.",
             ),
         };
         let recipe = self.recipe();
@@ -106,6 +111,10 @@ impl Preset {
             frequency: recipe.pulsar_frequencies,
             alpha: [0.0, TAU],
             delta: [-FRAC_PI_2, FRAC_PI_2],
+            target: match recipe.sky {
+                recipe::Coverage::Target(target) => Some(target),
+                recipe::Coverage::Lattice { .. } => None,
+            },
             strain: recipe.strain,
             segments: recipe::SEGMENTS,
             segment_length: recipe.segment_length,
@@ -115,11 +124,6 @@ impl Preset {
     /// The templates of its search at a size: about ten million times the size.
     pub fn templates(self, size: f64) -> u64 {
         grid::PresetGrid::new(self.recipe(), size).templates()
-    }
-
-    /// The size that has about so many templates.
-    pub fn size_for(self, templates: f64) -> f64 {
-        (templates / self.templates(1.0) as f64).clamp(1.0, LARGEST_SIZE)
     }
 }
 

@@ -10,7 +10,6 @@ use super::grid::PresetGrid;
 use super::pulsar::doppler;
 use super::recipe::{Coverage, Recipe, SEGMENTS, START};
 use super::{Preset, Pulsar, SceneSpec};
-use crate::Result;
 use crate::astro::{Detector, GpsTime, SkyPosition, Spin};
 use crate::bank::Sky;
 use crate::data::{BinRange, Noise, SftLayout, Signals};
@@ -18,7 +17,9 @@ use crate::formats::{Injection, MemoryFiles, SftWriter, read_ephemeris};
 use crate::lalsuite::{as_args, flags_of};
 use crate::limits::ensure;
 use crate::plan::{Coherent, SearchSpec, Segments};
-use crate::stats::{LinePrior, Statistic, Toplist};
+use crate::stats::distributions::chi2_threshold;
+use crate::stats::{LinePrior, Statistic};
+use crate::{Outcome, Result};
 
 const SKY_FILE: &str = "sky.txt";
 const SFT_DURATION: f64 = 1800.0;
@@ -26,6 +27,8 @@ const SFT_DURATION: f64 = 1800.0;
 const NOISE: f64 = 4e-24;
 /// In Hz. It holds the Doppler shift, the running median and the kernels.
 const MARGIN: f64 = 0.1;
+/// The default running median raises 2F by this factor.
+const MEDIAN_BIAS: f64 = 1.0206;
 /// The detector that has the line.
 const LINE_DETECTOR: &str = "H1";
 /// The line's amplitude, which gives about four times the pulsar's 2F.
@@ -60,7 +63,7 @@ pub struct Scene {
 impl Scene {
     /// Simulates the data of the two LIGO detectors.
     pub fn new(request: &SceneSpec) -> Result<Self> {
-        ensure(!request.size.is_nan(), "size", "a number", request.size)?;
+        ensure(request.size >= 1.0, "size", "1 or more", request.size)?;
         let (preset, pulsar) = (request.preset, request.pulsar()?);
         let (recipe, mut random) = (preset.recipe(), ChaCha8Rng::seed_from_u64(!request.seed));
         let grid = PresetGrid::new(recipe, request.size);
@@ -89,17 +92,26 @@ impl Scene {
         })
     }
 
-    /// Whether the best candidate of the last toplist is the pulsar. With a line, the first toplist
-    /// is by 2F and the last by the line-robust statistic; otherwise there is one.
-    pub fn found(&self, toplists: &[Toplist]) -> bool {
-        let best = toplists.last().and_then(|list| list.candidates.first());
-        best.is_some_and(|best| self.is_pulsar(best.sky, best.spin))
+    /// Whether the best candidate of the last toplist is significant, and is the pulsar. With a line, the
+    /// first toplist is by 2F and the last by the line-robust statistic; otherwise there is one.
+    pub fn found(&self, outcome: &Outcome) -> bool {
+        let (setup, last) = (&outcome.setup, outcome.toplists.last());
+        let threshold = noise_threshold(setup.templates as f64, setup.segments);
+        last.and_then(|list| list.candidates.first())
+            .filter(|best| self.strain > 0.0 && f64::from(best.score.two_f) > threshold)
+            .is_some_and(|best| self.is_pulsar(best.sky, best.spin))
     }
 
     /// Whether a template follows the pulsar's signal.
     pub fn is_pulsar(&self, sky: SkyPosition, spin: Spin) -> bool {
         self.preset.same_signal((self.sky, self.spin), (sky, spin))
     }
+}
+
+/// The mean 2F that Gaussian noise passes in one search of a hundred, as the clustering counts it.
+pub fn noise_threshold(templates: f64, segments: usize) -> f64 {
+    let segments = segments as f64;
+    MEDIAN_BIAS * chi2_threshold(0.01 / templates, 4.0 * segments) / segments
 }
 
 fn search(preset: Preset, grid: &PresetGrid) -> SearchSpec {
@@ -124,7 +136,7 @@ fn line_frequency(recipe: &Recipe, pulsar: &Pulsar) -> f64 {
 }
 
 fn simulate(
-    recipe: &Recipe,
+    recipe: &'static Recipe,
     grid: &PresetGrid,
     pulsar: &Pulsar,
     line: Option<f64>,
@@ -140,10 +152,18 @@ fn simulate(
     let starts: Vec<GpsTime> = (0..(recipe.duration() / SFT_DURATION) as usize)
         .map(|index| GpsTime::from_secs_f64(START + index as f64 * SFT_DURATION))
         .collect();
-    let reach = MARGIN + 0.55 * recipe.duration() * grid.fastest_spin_down;
-    let band = BinRange {
-        first: ((recipe.lowest_frequency - reach) * SFT_DURATION) as i64,
-        count: ((grid.band + 2.0 * reach) * SFT_DURATION) as usize,
+    // The pulsar lies in the smallest search's band. Its wave in a wide one would take seconds to compute.
+    let [band, near] = [grid, &PresetGrid::new(recipe, 1.0)].map(|grid| {
+        let reach = MARGIN + 0.55 * recipe.duration() * grid.fastest_spin_down;
+        BinRange {
+            first: ((recipe.lowest_frequency - reach) * SFT_DURATION) as i64,
+            count: ((grid.band + 2.0 * reach) * SFT_DURATION) as usize,
+        }
+    });
+    let skipped = (near.first - band.first) as usize;
+    let near = BinRange {
+        count: near.count.min(band.count - skipped),
+        ..near
     };
     for detector in Detector::LIGO {
         let layout = SftLayout {
@@ -152,7 +172,14 @@ fn simulate(
             duration: SFT_DURATION,
             band,
         };
-        let signals = Signals::new(&injections, layout, &ephemeris);
+        let signals = Signals::new(
+            &injections,
+            SftLayout {
+                band: near,
+                ..layout
+            },
+            &ephemeris,
+        );
         let writer = SftWriter {
             detector,
             duration: SFT_DURATION,
@@ -162,7 +189,7 @@ fn simulate(
         let mut bytes = Vec::new();
         for &start in &starts {
             let mut bins = noise.bins(&layout, start);
-            signals.add(start, &mut bins)?;
+            signals.add(start, &mut bins[skipped..][..near.count])?;
             if let Some(frequency) = line.filter(|_| detector.name() == LINE_DETECTOR) {
                 add_line(frequency, start.since(starts[0]), band, &mut bins);
             }

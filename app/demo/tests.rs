@@ -60,7 +60,7 @@ fn a_pulsar_anywhere_is_found_well_above_the_noise_of_the_largest_size() {
                 outcome.search_time
             );
             // Noise passes a mean 2F of 18 in eight segments once in 1e15 templates.
-            let is_found = scene.found(&outcome.toplists) && best.score.two_f > 18.0;
+            let is_found = scene.found(&outcome) && best.score.two_f > 18.0;
             assert!(is_found, "{request:?}");
             let is_loudest = scene.is_pulsar(loudest.sky, loudest.spin);
             assert_eq!(is_loudest, scene.line.is_none());
@@ -70,14 +70,56 @@ fn a_pulsar_anywhere_is_found_well_above_the_noise_of_the_largest_size() {
 
 #[test]
 fn a_weak_pulsar_is_lost() {
-    for preset in Preset::ALL {
+    for preset in [Preset::Directed, Preset::Line] {
         let (request, strength) = (of(preset), Some(0.2));
         let (scene, outcome) = search(SceneSpec {
             strength,
             ..request
         });
-        assert!(!scene.found(&outcome.toplists), "{preset:?}");
+        assert!(!scene.found(&outcome), "{preset:?}");
     }
+}
+
+#[test]
+fn a_noise_peak_at_the_pulsars_place_is_no_find() {
+    let (mut scene, outcome) = search(SceneSpec {
+        strength: Some(1e-3),
+        ..of(Preset::AllSky)
+    });
+    let peak = outcome.toplists[0].candidates[0];
+    (scene.sky, scene.spin) = (peak.sky, peak.spin);
+    assert!(scene.is_pulsar(peak.sky, peak.spin) && !scene.found(&outcome));
+    // `chirpless cluster` prints 13.40 for this search.
+    assert!((noise_threshold(scene.templates as f64, 8) - 13.40).abs() < 0.01);
+}
+
+#[test]
+fn a_search_is_resized_by_its_first_batches() {
+    // A device with a fixed cost for each search, and a slow start. Gives the sizes that it runs.
+    let sizes = |mut sizing: Sizing, size_per_second: f64, overhead: f64| {
+        let mut sizes = vec![sizing.size];
+        let mut time = 0.0;
+        while !sizing.is_final() {
+            time += 0.04;
+            assert!(time < 1.0, "it is decided within a second");
+            let done =
+                f64::max(time - 0.2, 0.1 * time) / (overhead + sizing.size / size_per_second);
+            if sizing.needs_restart(time, done.min(1.0)) {
+                time = 0.0;
+                sizes.push(sizing.size);
+            }
+        }
+        sizes
+    };
+    let gpu = || Sizing::new(None, Some(10.0), true);
+    assert_eq!(sizes(gpu(), 900.0, 0.0), [10_000.0]);
+    assert_eq!(sizes(gpu(), 37.0, 0.0), [10_000.0, 370.0]);
+    assert_eq!(sizes(gpu(), 1e6, 2.0), [10_000.0, LARGEST_SIZE]);
+    assert_eq!(sizes(gpu(), 100.0, 30.0).len(), 3);
+    let cpu = Sizing::new(None, Some(10.0), false);
+    assert_eq!(sizes(cpu, 0.01, 0.0), [20.0, 1.0]);
+    assert_eq!(sizes(Sizing::new(Some(7.0), None, true), 1e6, 0.0), [7.0]);
+    assert_eq!(sizes(Sizing::new(None, Some(0.0), true), 1e6, 0.0), [1.0]);
 }
 
 #[test]
@@ -119,7 +161,7 @@ fn a_larger_search_finds_the_same_pulsar() {
             ..of(preset)
         });
         assert_eq!(scene.spin, of(preset).pulsar().unwrap().spin);
-        assert!(scene.found(&outcome.toplists));
+        assert!(scene.found(&outcome));
     }
 }
 

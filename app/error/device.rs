@@ -1,18 +1,27 @@
 //! Errors of GPUs and of the CPU engine.
 
+/// A browser's user may have no command line: the demo has a menu, and an embedded one an attribute.
+const IN_BROWSER: bool = cfg!(target_arch = "wasm32");
+const USE_CPU: &str = ["use --device=cpu", "choose the CPU engine"][IN_BROWSER as usize];
+const OTHER_DEVICE: &str = ["choose another --device", USE_CPU][IN_BROWSER as usize];
+const ENABLE_GPU: &str = [
+    "install its driver (with Vulkan, on Linux)",
+    "use a browser that has WebGPU turned on",
+][IN_BROWSER as usize];
+
 /// A device is absent or has failed. Each `device` is its description, as in `GPU (NVIDIA H100)`.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages explain the fields")]
 pub enum DeviceError {
-    #[error("no GPU was found: install its driver (with Vulkan, on Linux), or use --device=cpu")]
+    #[error("no GPU was found: {ENABLE_GPU}, or {USE_CPU}")]
     NoGpu,
     #[error("there is no GPU {number}; --device takes {}", numbered(available))]
     NoSuchGpu {
         number: usize,
         available: Vec<String>,
     },
-    #[error("cannot open {device}: {cause}; update its driver or use --device=cpu")]
+    #[error("cannot open {device}: {cause}; update its driver or {USE_CPU}")]
     CannotOpen { device: String, cause: String },
     #[error("{device} failed: {cause}")]
     Failed { device: String, cause: String },
@@ -27,7 +36,7 @@ pub enum DeviceError {
     #[error("{0}. All its results are discarded")]
     ResultsDiscarded(Box<Self>),
     /// Retrying did not help, and no other device may be used.
-    #[error("{0}. Update its driver, undo any overclocking, or choose another --device")]
+    #[error("{0}. Update its driver, undo any overclocking, or {OTHER_DEVICE}")]
     Unrecoverable(Box<Self>),
 }
 
@@ -38,7 +47,7 @@ fn numbered(devices: &[String]) -> String {
 
 /// A device has too little free memory at present.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[error("{device} ran out of memory{}", if *retried { AFTER_RETRIES } else { "" })]
+#[error("{device} ran out of memory{}", if *retried { after_retries() } else { String::new() })]
 pub struct OutOfMemory {
     /// The device's description.
     pub device: String,
@@ -46,8 +55,11 @@ pub struct OutOfMemory {
     pub retried: bool,
 }
 
-const AFTER_RETRIES: &str = ", even with the data left on the host. \
-    Close other programs on it, search a narrower band, or choose another --device";
+fn after_retries() -> String {
+    format!(
+        ", even with the data left on the host. Close other programs on it, search a narrower band, or {OTHER_DEVICE}"
+    )
+}
 
 /// A search exceeds a fixed limit of an engine or a GPU. Each `band` is a `--FreqBand` that would fit, in Hz.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -60,7 +72,7 @@ pub enum CapacityError {
     )]
     GpuMemory { mebibytes: u64, band: Option<f64> },
     #[error(
-        "{} needs a buffer of {mebibytes} MiB, and this GPU allows {limit} MiB: {}, or use --device=cpu",
+        "{} needs a buffer of {mebibytes} MiB, and this GPU allows {limit} MiB: {}, or {USE_CPU}",
         buffer.name(),
         buffer.advice()
     )]
@@ -71,7 +83,7 @@ pub enum CapacityError {
     },
     #[error(
         "one coarse spin-down step drifts over {bins} bins, and a GPU allows {limit}: \
-         make --df1dot and --df2dot smaller, or use --device=cpu"
+         make --df1dot and --df2dot smaller, or {USE_CPU}"
     )]
     GpuDrift { bins: usize, limit: usize },
     #[error(

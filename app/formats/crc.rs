@@ -1,14 +1,20 @@
 //! The CRC-64 of SFT files. Every byte of the input passes through it, which in a browser
 //! would take a table-driven CRC a tenth of a whole search.
 
+use std::hint::black_box;
+use std::sync::LazyLock;
+
 use crc::{Algorithm, Crc, Table};
 
-static PLAIN: Crc<u64, Table<16>> = Crc::<u64, Table<16>>::new(&Algorithm {
+const ALGORITHM: Algorithm<u64> = Algorithm {
     xorout: 0,
     check: !crc::CRC_64_GO_ISO.check,
     residue: 0,
     ..crc::CRC_64_GO_ISO
-});
+};
+/// Made at run time, since its tables would add 18 kB to the web page's download.
+static PLAIN: LazyLock<Crc<u64, Table<16>>> =
+    LazyLock::new(|| Crc::<u64, Table<16>>::new(black_box(&ALGORITHM)));
 
 /// The polynomial is x⁶⁴ + x⁴ + x³ + x + 1, and its 64th power has the same five terms. So a byte
 /// can be taken out of a message by adding it to those that follow at these distances.

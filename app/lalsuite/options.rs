@@ -430,7 +430,7 @@ impl Options {
     pub fn settings(&self) -> impl Iterator<Item = (&'static str, String)> {
         self.flags.iter().filter_map(|flag| {
             let text = match &self.values.get(flag.name)?.value {
-                Value::Bool(value) => value.to_string().to_uppercase(),
+                Value::Bool(value) => value.to_string().to_ascii_uppercase(),
                 Value::Integer(value) => value.to_string(),
                 Value::Real(value) => format!("{value:?}"),
                 Value::Text(text) => format!("\"{text}\""),

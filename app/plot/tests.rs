@@ -158,3 +158,27 @@ fn a_png_shows_the_heat_map_and_words_stay_text() {
     let in_title = (16..60).flat_map(|x| (14..30).map(move |y| [f64::from(x), f64::from(y)]));
     assert!(in_title.map(colour).any(|colour| colour != "#ffffff"));
 }
+
+#[test]
+fn a_magnified_sky_keeps_labels_for_both_coordinates() {
+    let mut figure = scatter(vec![[12.0, 0.0, 1.0]]);
+    (figure.whole_sky, figure.colour) = (true, None);
+    for (factor, centre) in [
+        (1.0, [0.0; 2]),
+        (2.0, [0.0; 2]),
+        (4.0, [0.9, 0.6]),
+        (16.0, [-0.4, -0.5]),
+    ] {
+        let drawing = figure.draw(View {
+            size: [420.0, 250.0],
+            window: Some(figure.home().zoomed(factor, centre)),
+            titled: false,
+        });
+        for unit in ['°', 'h'] {
+            let is_label =
+                |shape: &&Shape| matches!(shape, Shape::Text(text) if text.words.ends_with(unit));
+            let labels = drawing.shapes.iter().filter(is_label).count();
+            assert!((1..=12).contains(&labels), "{labels} in {unit} at {factor}");
+        }
+    }
+}

@@ -42,8 +42,12 @@ impl SearchCache {
         Ok(Some(band))
     }
 
+    pub(super) fn keep_devices(&self, resources: &Resources, devices: Vec<Device>) {
+        *self.devices.borrow_mut() = Some((resources.device.clone(), devices));
+    }
+
     pub(super) fn keep(&self, job: SearchJob, devices: Vec<Device>, band: Band) {
-        *self.devices.borrow_mut() = Some((job.resources.device.clone(), devices));
+        self.keep_devices(job.resources, devices);
         // Only a signature says that files of the same names are the same.
         let is_signed = band.0.plan.share.signature.expected.is_some();
         *self.band.borrow_mut() = is_signed.then(|| (whole_band(job.spec), band));

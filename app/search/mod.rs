@@ -144,6 +144,10 @@ async fn search(
         match attempt.await {
             Ok(Ok(lists)) => break lists,
             Ok(Err(slow)) => manager.compare_with_cpu(&run, &stages.search, slow).await?,
+            Err(Error::Cancelled) => {
+                cache.keep_devices(resources, manager.devices);
+                return Err(Error::Cancelled);
+            }
             Err(error) => manager.recover(&run, error).await?,
         }
     };

@@ -27,6 +27,7 @@ use protocol::{Clustered, Failure, Job, Output};
 use worker::context::{Context, progress, worker_count};
 
 fn main() {
+    chirpless::internal::astro::link_whole_ephemeris();
     worker::entry::report_panics();
 }
 
@@ -43,6 +44,9 @@ async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
             let config = context.config()?;
             let search = SearchJob::of(&config, files);
             Output::FollowUp(study::follow_up(search, &request, &mut progress()).await?)
+        }
+        Job::Conclude(toplists, truth) => {
+            Output::Conclude(steps::demo::conclude(context, &toplists, truth).await?)
         }
         Job::Step(request) => steps::take(&request, context).await?.packed(),
         _ => unreachable!("jobs.js sends the others to the search's worker"),

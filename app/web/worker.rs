@@ -15,24 +15,9 @@ mod worker {
     pub mod toplist;
 }
 
-use wasm_bindgen::prelude::*;
-
 use worker::jobs::perform;
-use worker::search::CONTROL;
 
 fn main() {
+    chirpless::internal::astro::link_whole_ephemeris();
     worker::entry::report_panics();
-}
-
-/// Applies the state of the caller's `Control`.
-#[wasm_bindgen]
-pub fn control(paused: bool, load: u32, checkpoint: bool) {
-    match paused {
-        true => CONTROL.pause(),
-        false => CONTROL.resume(),
-    }
-    CONTROL.set_load(load);
-    if checkpoint {
-        CONTROL.checkpoint();
-    }
 }

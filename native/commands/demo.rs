@@ -68,8 +68,8 @@ impl Args {
             None => "the loudest candidate",
         };
         ensure!(
-            demo.found(&outcome.toplists),
-            "{best} is not the hidden pulsar"
+            demo.found(&outcome),
+            "{best} is not the hidden pulsar, or is no louder than noise can be"
         );
         outln!(
             "Found: {best} is that pulsar, as seen from a sky point of the grid. Noise alone gives a mean 2F of 4 on average."

@@ -151,7 +151,7 @@ impl Args {
         drop(sink.show);
         let made = sink.failure.or(made)?;
         sink.folder.finish()?;
-        (made.detectors.iter()).for_each(|made| warn_all(&made.warnings()));
+        (made.detectors.iter()).for_each(|made| warn_all(made.warnings()));
         if self.json {
             return print_json(&made);
         }

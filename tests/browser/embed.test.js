@@ -37,7 +37,7 @@ test("it waits for Start, then runs, reports and keeps to itself, under a strict
   const own = await serve(dist, OPEN_TO_ALL);
   const from = own.address;
   const policy = `default-src 'self' ${from}; script-src ${from} 'wasm-unsafe-eval'; worker-src blob: ${from}; img-src data:`;
-  const page = await article(t, `<chirpless-search ${QUICK}><p>What it shows.</p></chirpless-search>`, {
+  const page = await article(t, `<chirpless-search ${QUICK} controls="sliders table" steps="follow-up"><p>What it shows.</p></chirpless-search>`, {
     from,
     headers: { "content-security-policy": policy },
   });
@@ -49,6 +49,9 @@ test("it waits for Start, then runs, reports and keeps to itself, under a strict
   assert.deepEqual(own.sent.map(({ name }) => name).sort(), ["chirpless.js", "element.js", "jobs.js"]);
   assert.equal(page.workers().length, 0);
 
+  /** @type {string[]} */
+  const violations = [];
+  page.on("console", (message) => /Content Security Policy/.test(message.text()) && violations.push(message.text()));
   const ending = await outcome(demo);
   await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
@@ -59,6 +62,14 @@ test("it waits for Start, then runs, reports and keeps to itself, under a strict
   assert.equal(await verdict.evaluate((heading) => getComputedStyle(heading.parentElement ?? heading).letterSpacing), "normal");
   assert.ok(await demo.evaluate((element) => element.shadowRoot?.activeElement !== null), "the keyboard keeps its place");
   assert.ok(await text.isHidden());
+  await demo.getByRole("row", { name: /^Strain h₀ .*±/ }).waitFor();
+  await demo.locator(".candidates").press("End");
+  await demo.getByRole("heading", { name: "Candidate 1000", exact: true }).waitFor();
+  await demo.locator('.candidates [aria-current="true"]').waitFor();
+  const band = demo.locator('figure:has(strong:text-is("Loudness along the band"))');
+  await band.locator("canvas").press("ArrowRight");
+  await band.locator(".plot-spot").waitFor();
+  assert.deepEqual(violations, []);
   assert.deepEqual(await styleOfPage(), before);
   const traces = async () => [await navigator.serviceWorker.getRegistrations(), await indexedDB.databases(), Object.keys(localStorage)];
   assert.deepEqual(await page.evaluate(traces), [[], [], []]);
@@ -74,17 +85,19 @@ test("several share a page, each with its own controls and theme, and a seed fix
     t,
     `<chirpless-search ${QUICK} controls="none" theme="dark"></chirpless-search>
      <chirpless-search ${QUICK} controls="presets table"></chirpless-search>
-     <chirpless-search ${QUICK} strength="0.1"></chirpless-search>
+     <chirpless-search ${QUICK} strength="0.1" steps="limits"></chirpless-search>
      <chirpless-search></chirpless-search>`,
   );
   const [bare, full, weak, untouched] = await page.locator("chirpless-search").all();
   const [one, other, lost] = await Promise.all([bare, full, weak].map(run));
   assert.deepEqual(one.result.candidates, other.result.candidates);
   assert.deepEqual([one.result.found, lost.result.found], [true, false]);
+  await weak.locator('figure:has(strong:text-is("Upper limits"))').waitFor();
+  assert.equal(await bare.locator(".demo-step").count(), 0);
   assert.ok(await untouched.getByRole("button", { name: "Start" }).isVisible());
 
   const has = async (/** @type {typeof bare} */ demo) =>
-    Promise.all(["input[type=range]", "input[type=radio]", "a[download], table"].map(async (part) => (await demo.locator(part).count()) > 0));
+    Promise.all(["input[type=range]", "input[type=radio]", ".candidates"].map(async (part) => (await demo.locator(part).count()) > 0));
   assert.deepEqual(await Promise.all([bare, full, weak].map(has)), [[false, false, false], [false, true, true], [true, false, false]]);
   const paper = (/** @type {typeof bare} */ demo) => demo.locator(".card").first().evaluate((card) => getComputedStyle(card).backgroundColor);
   assert.notEqual(await paper(bare), await paper(full));
@@ -102,12 +115,13 @@ test("args and data run the author's own search, with the native program's resul
   writeFileSync(join(folder, "my search.cfg"), "DataFiles1=*.sft\ntStack=43200\nnStacksMax=2\nFreq=100\nFreqBand=0.02\ndFreq=1e-5\n");
   const data = filesIn(folder).map(encodeURIComponent).join("\n");
   const args = "'@my search.cfg' \\\n --skyRegion='(1,0.5)' --fnameout=out.txt";
-  const page = await article(t, `<chirpless-search data="${data}" args="${args}"></chirpless-search>`, { folder });
+  const page = await article(t, `<chirpless-search data="${data}" args="${args}" steps="follow-up"></chirpless-search>`, { folder });
   const { result } = await run(page.locator("chirpless-search"));
   native(["search", "@my search.cfg", "--skyRegion=(1,0.5)", "--fnameout=native.txt", "--device=cpu"], folder);
   const frequencies = (/** @type {string} */ text) => resultRows(text).map((row) => row.freq);
   assert.deepEqual(frequencies(result.files["out.txt"]), frequencies(readFileSync(join(folder, "native.txt"), "utf8")));
   assert.ok(Math.abs(result.candidates[0].frequency - 100.01) < 2e-5);
+  await page.getByRole("heading", { name: "Signal confirmed" }).waitFor();
 });
 
 test("an author's mistake leaves the child content, with the reason as text", async (t) => {
@@ -116,6 +130,9 @@ test("an author's mistake leaves the child content, with the reason as text", as
     'seed="1.5"': /seed takes a whole number/,
     'frequency="100"': /frequency from 59.002 to 59.018 Hz/,
     'controls="slider"': /controls takes some of presets, sliders/,
+    'theme="blue"': /theme takes light, dark or auto, not 'blue'/,
+    'steps="veto"': /steps takes some of follow-up, limits/,
+    'size="0"': /size takes a number from 1 to 50000/,
     'seconds="-1"': /seconds takes a number from 0/,
     'args="\'--nCand1=5"': /quotation mark/,
     'data="a.sft"': /data needs args/,

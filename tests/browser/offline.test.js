@@ -8,6 +8,7 @@ import { after, test } from "node:test";
 import { cached, firstVisit } from "./first-visit.js";
 import { dist, scratchCopy, serve } from "./folder-host.js";
 import { execute, launch, open, root, scratchFolder } from "./harness.js";
+import { goTo, press, see } from "./page-actions.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -35,6 +36,17 @@ function marks(page) {
 }
 
 /**
+ * Waits until the offline cache has these files.
+ * @param {Page} page
+ * @param {string[]} names
+ */
+function stored(page, ...names) {
+  return page.evaluate(async (names) => {
+    for (const name of names) while (!(await caches.match(name))) await new Promise((resolve) => setTimeout(resolve, 50));
+  }, names);
+}
+
+/**
  * Looks for a new version, and gives the state in which its installation ends.
  * @param {Page} page
  */
@@ -47,14 +59,15 @@ function update(page) {
   });
 }
 
-test("a first visit fetches under 1.5 MB gzipped, and each file once", async (t) => {
+test("a first visit fetches under 1 MB gzipped, and each file once", async (t) => {
   const { files, total } = await firstVisit(browser);
   t.diagnostic(`${total} bytes`);
   // The browser fetches a tab's icon apart from the page.
   const names = files.map(({ name }) => name).filter((name) => name !== "icon.svg");
   assert.deepEqual(names, [...new Set(names)]);
-  assert.ok(names.includes("worker_bg.wasm") && !names.includes("tutorial.html") && !names.includes("analysis_bg.wasm"));
-  assert.ok(total < 1_500_000, `${total} bytes`);
+  assert.ok(!names.includes("tutorial.html"));
+  assert.deepEqual(names.filter((name) => name.endsWith(".wasm")), ["page_bg.wasm"]);
+  assert.ok(total < 1_000_000, `${total} bytes`);
 });
 
 test("after one visit the demo runs with the host gone", async (t) => {
@@ -65,6 +78,32 @@ test("after one visit the demo runs with the host gone", async (t) => {
   await page.goto(`${site.address}index.html?from=mail#demo?preset=directed&seconds=0`);
   await page.getByRole("button", { name: "Hide a pulsar and find it" }).click();
   await page.getByRole("heading", { name: "Pulsar found" }).waitFor();
+  await page.getByText("This step could not run").waitFor();
+  await goTo(page, "Your search");
+  await see(page, "this view did not load");
+});
+
+test("the other views work with the host gone once they have been opened", async (t) => {
+  const site = await serve(dist, { "cache-control": "no-store" });
+  const page = await open(t, browser, `${site.address}#search`);
+  await stored(page, "workbench_bg.wasm", "worker_bg.wasm");
+  site.stop();
+  await page.reload();
+  await goTo(page, "This device");
+  await press(page, "Run the self-test");
+  await see(page, /^Passed/);
+});
+
+test("a view that the host no longer has in this version comes with a reload", async (t) => {
+  const folder = scratchCopy(dist);
+  const page = await open(t, browser, (await serve(folder)).address);
+  await cached(page);
+  appendFileSync(join(folder, "workbench.js"), "/*new*/");
+  release(folder, "new");
+  await goTo(page, "Your search");
+  await see(page, /did not load; .* reload the page/);
+  await page.reload();
+  await see(page, "Try simulated files");
 });
 
 test("an update is taken whole or not at all, and not under an open tab", async (t) => {
@@ -73,6 +112,8 @@ test("an update is taken whole or not at all, and not under an open tab", async 
   const site = await serve(folder, { "cache-control": "max-age=600" });
   const page = await open(t, browser, site.address);
   await cached(page);
+  await goTo(page, "Your search");
+  await stored(page, "workbench_bg.wasm", "worker_bg.wasm");
 
   const oldSheet = readFileSync(join(folder, "page.css"));
   release(folder, "new");
@@ -91,6 +132,8 @@ test("an update is taken whole or not at all, and not under an open tab", async 
   site.stop();
   await page.goto(site.address);
   assert.deepEqual(await marks(page), ["new", "new"]);
+  await goTo(page, "Your search");
+  await see(page, "Try simulated files");
 });
 
 test("a host keeps every version as it was, and the highest release at its root", () => {

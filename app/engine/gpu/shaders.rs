@@ -1,10 +1,33 @@
 //! The WGSL modules, each joined with the shared files that it needs.
 
 macro_rules! wgsl {
-    ($($name:literal),+) => {
-        concat!(
-$(include_str!(concat!("../../../shaders/", $name, ".wgsl"))),+)
-    };
+    ($($name:literal),+) => {{
+        const TEXT: &str = concat!($(include_str!(concat!("../../../shaders/", $name, ".wgsl"))),+);
+        const SHORT: &[u8] = &without_comments::<{ TEXT.len() }>(TEXT.as_bytes());
+        if cfg!(target_arch = "wasm32") { text_of(SHORT) } else { TEXT }
+    }};
+}
+
+/// The comments would add 13 kB to the web page's download. Spaces fill the end.
+const fn without_comments<const LENGTH: usize>(text: &[u8]) -> [u8; LENGTH] {
+    let (mut kept, mut from, mut to, mut is_comment) = ([b' '; LENGTH], 0, 0, false);
+    while from < LENGTH {
+        is_comment =
+            text[from] != b'\n' && (is_comment || text[from] == b'/' && text[from + 1] == b'/');
+        if !is_comment {
+            kept[to] = text[from];
+            to += 1;
+        }
+        from += 1;
+    }
+    kept
+}
+
+const fn text_of(bytes: &[u8]) -> &str {
+    match str::from_utf8(bytes) {
+        Ok(text) => text,
+        Err(_) => panic!("only whole comments are dropped"),
+    }
 }
 
 pub const RESAMPLE: &str = wgsl!("shared/turns", "shared/pieces", "resample");

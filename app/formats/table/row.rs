@@ -107,7 +107,9 @@ impl Row<'_> {
 
     /// `None` stands for every detector.
     pub fn detector(&self, column: Option<usize>) -> Result<Option<Detector>, ValueError> {
-        let name = column.map_or("", |column| self.cell(column)).to_uppercase();
+        let name = column
+            .map_or("", |column| self.cell(column))
+            .to_ascii_uppercase();
         match (column, Detector::named(&name)) {
             (Some(column), None) if !name.is_empty() && name != "ALL" => {
                 Err(self.unreadable(column, "one detector, such as H1, or 'all'"))

@@ -119,7 +119,7 @@ impl Findings {
 
     /// The toplist by frequency and spin-down.
     pub fn spin_map(&self) -> Figure {
-        let caption = "The best templates. A signal lights up a cluster of neighbours.";
+        let caption = "The best templates. A signal raises a cluster of neighbouring ones.";
         let mut figure = self.toplist(
             "Frequency and spin-down",
             caption,
@@ -128,6 +128,13 @@ impl Findings {
         );
         if let Mark::Points(points) = &figure.layers[0].mark {
             figure.colour = Some(self.value_axis(points));
+        }
+        // With a single spin-down, the axis would magnify the slightest offset of a ring to its whole height.
+        if let Some(only) = self.best.first().map(|first| first.f1dot)
+            && self.best.iter().all(|it| it.f1dot == only)
+        {
+            let ([low, high], room) = (figure.y.range, 0.1 * only.abs());
+            figure.y.range = [low.min(only - room), high.max(only + room)];
         }
         figure
     }
@@ -301,6 +308,24 @@ mod tests {
         let patch = sky(&[[0.05, 0.5], [TAU - 0.05, 0.6]]);
         assert!(!patch.whole_sky);
         assert!((0.38..0.5).contains(&(patch.x.range[0] - patch.x.range[1])));
+    }
+
+    #[test]
+    fn a_single_spin_down_shows_a_rounding_as_small_and_a_miss_as_large() {
+        let at = |f1dot| Place {
+            f1dot,
+            ..Place::default()
+        };
+        let offset = |searched: f64| {
+            let findings = Findings {
+                best: vec![at(searched); 2],
+                ringed: ("", vec![at(-7.9717e-10)]),
+                ..Findings::default()
+            };
+            let [low, high] = findings.spin_map().y.range;
+            (searched + 7.9717e-10) / (high - low)
+        };
+        assert!(offset(-7.97e-10) < 0.01 && offset(0.0) > 0.8);
     }
 
     #[test]

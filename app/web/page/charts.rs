@@ -1,16 +1,24 @@
 //! The plots of a search and of its data.
 
+use std::cell::RefCell;
+
 use chirpless::internal::data::survey::{DetectorSurvey, Survey};
 use chirpless::internal::plot::{Figure, number};
 use chirpless::internal::report::charts::{self, Findings, Place, Sample};
 use leptos::prelude::*;
 
-use super::plot::{Selection, gallery, plot, static_plots};
+use super::plot::{Selection, Zoom, gallery, plot, static_plots};
 use super::widgets::explanation;
 use crate::protocol::{ScoredTemplate, SkyPoint, Snapshot, Template};
-use crate::shared::widgets::{facts, group};
+use crate::shared::widgets::{effect, facts, group};
 
-const KEY: &str = "A dot is one [template]. Its [mean 2F] says how loud it is, and the loudest make the [toplist].";
+const KEY: &str = "A dot is one [template]. The loudest, by [mean 2F], form the [toplist].";
+
+thread_local! {
+    /// The zooms of the latest live plots, and the number of templates that they showed. The plots of a
+    /// finished search show as many as its last live ones, and take over their zooms.
+    static LAST_ZOOMS: RefCell<(f64, [Zoom; 4])> = RefCell::default();
+}
 
 /// A running search. Before its first snapshot the plots are empty.
 pub fn live_plots(snapshot: RwSignal<Option<Snapshot>>, injection: Option<Template>) -> AnyView {
@@ -62,15 +70,28 @@ pub fn findings(snapshot: Option<&Snapshot>, injection: Option<Template>) -> Fin
 
 /// A click on a template of the toplist sets `selected` to its index in that list.
 pub fn findings_plots(findings: Memo<Findings>, selected: Option<Selection>) -> AnyView {
-    let chart = |draw: fn(&Findings) -> Figure, selected| {
-        plot(Box::new(move || findings.with(draw)), selected)
+    let templates = findings.read_untracked().templates;
+    let (last, zooms) = LAST_ZOOMS.take();
+    let zooms: [Zoom; 4] = match templates > 0.0 && last == templates {
+        true => zooms,
+        false => Default::default(),
+    };
+    let chart = |at: usize, draw: fn(&Findings) -> Figure, selected| {
+        plot(
+            Box::new(move || findings.with(draw)),
+            selected,
+            Zoom::clone(&zooms[at]),
+        )
     };
     let plots = gallery(vec![
-        chart(Findings::sky_map, None),
-        chart(Findings::spin_map, selected),
-        chart(Findings::distribution, None),
-        chart(Findings::band, selected),
+        chart(0, Findings::sky_map, None),
+        chart(1, Findings::spin_map, selected),
+        chart(2, Findings::distribution, None),
+        chart(3, Findings::band, selected),
     ]);
+    if selected.is_none() {
+        effect(move || LAST_ZOOMS.set((findings.read().templates, zooms.clone())));
+    }
     group("stack tight", vec![plots, explanation(KEY)])
 }
 

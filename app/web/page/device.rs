@@ -8,19 +8,26 @@ use crate::shared::device::advice::advice;
 use crate::shared::device::{Devices, device_line, device_name};
 use crate::shared::quantities::{count, duration};
 use crate::shared::runner::Runner;
-use crate::shared::widgets::{Button, card, facts, group, hint, maybe, note, phrase};
+use crate::shared::widgets::{Button, card, effect, facts, group, hint, maybe, note, phrase};
 
 const SELF_TEST: &str = "A small search whose answer is known. It shows whether this device and its driver compute correctly.";
 const BENCHMARK: &str =
     "Times a part of an all-sky and of a directed search, as “chirpless bench” does in a terminal.";
 const BUSY: &str =
     "A search is using the device. The self-test and the benchmark can run when it has ended.";
+const INTERRUPTED: &str = "The benchmark was stopped, because a search began to use the device.";
 const READY: &str = "WebGPU is ready, on the browser’s high-performance adapter.";
 
 /// Each of the benchmark's units runs for about `seconds`.
-pub fn view(runner: Runner, seconds: RwSignal<f64>) -> AnyView {
+pub fn view(runner: Runner, is_demo_busy: Signal<bool>, seconds: RwSignal<f64>) -> AnyView {
     let (devices, test, bench) = (runner.devices, JobView::new(), JobView::new());
-    let is_searching = Signal::derive(move || runner.is_busy());
+    let is_searching = Signal::derive(move || runner.is_busy() || is_demo_busy.get());
+    // Beside a search, the benchmark would report too low a rate.
+    effect(move || {
+        if is_searching.get() && bench.stop() {
+            bench.start(async { Ok(()) }, |()| note("warning", INTERRUPTED));
+        }
+    });
     // They run one at a time, or each would slow the other.
     let start_test = Callback::new(move |()| {
         bench.stop();

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::str::FromStr;
 
-use chirpless::internal::demo::{Preset, SceneSpec};
+use chirpless::internal::demo::{LARGEST_SIZE, Preset, SceneSpec};
 use chirpless::internal::lalsuite::PastedCommand;
 use js_sys::Function;
 use leptos::prelude::*;
@@ -11,12 +11,14 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{AbortSignal, Blob, HtmlElement, Response, Url};
 
-use super::demo::{self, DemoOptions, MAX_SECONDS, Parts};
+use super::demo::{Demo, DemoOptions, Draw, Parts};
+use super::views::MAX_SECONDS;
 use crate::protocol::js::object;
 use crate::protocol::{Command, DeviceOption, NamedBlob, Pulsar};
 use crate::shared::link::{self, Parameters};
 
 const CONTROLS: [&str; 5] = ["presets", "sliders", "device", "table", "none"];
+const STEPS: [&str; 2] = ["follow-up", "limits"];
 const DEFAULT_CONTROLS: &str = "sliders device";
 
 /// A mounted demo. Freeing it removes the demo and ends its search.
@@ -40,7 +42,7 @@ pub async fn mount(
         return Err(JsError::new("it was stopped"));
     }
     options.report = Some(report);
-    let view = leptos::mount::mount_to(parent, move || demo::view(options));
+    let view = leptos::mount::mount_to(parent, move || Demo::new(options).view());
     Ok(Mounted {
         _view: Box::new(view),
     })
@@ -57,13 +59,14 @@ impl Attributes {
         let split = |text| PastedCommand::parse(text).map(|command| command.args);
         let args = self.text("args").map_or(Ok(Vec::new()), split);
         let args = args.map_err(|why| format!("args cannot be read: {why}"))?;
-        let is_fixed = seed.is_some() || !args.is_empty();
+        let seed = seed.or((!args.is_empty()).then_some(1));
+        let seconds = self.within("seconds", [0.0, MAX_SECONDS])?;
         let mut options = DemoOptions {
             preset,
-            seed: seed.or(is_fixed.then_some(1)),
+            draw: Draw::given(seed, self.within("size", [1.0, LARGEST_SIZE])?, seconds),
             pulsar: self.pulsar(preset)?,
             parts: self.parts()?,
-            seconds: self.seconds()?.or(is_fixed.then_some(0.0)),
+            seconds,
             device: self.device()?,
             ..DemoOptions::default()
         };
@@ -109,13 +112,13 @@ impl Attributes {
         })
     }
 
-    fn seconds(&self) -> Result<Option<f64>, String> {
-        let expected = format!("a number from 0 to {MAX_SECONDS}");
-        match self.parsed::<f64>("seconds", &expected)? {
-            Some(seconds) if !(0.0..=MAX_SECONDS).contains(&seconds) => {
-                Err(invalid("seconds", &expected, &seconds.to_string()))
+    fn within(&self, name: &str, [low, high]: [f64; 2]) -> Result<Option<f64>, String> {
+        let expected = format!("a number from {low} to {high}");
+        match self.parsed::<f64>(name, &expected)? {
+            Some(number) if !(low..=high).contains(&number) => {
+                Err(invalid(name, &expected, &number.to_string()))
             }
-            seconds => Ok(seconds),
+            number => Ok(number),
         }
     }
 
@@ -125,18 +128,35 @@ impl Attributes {
             .map_err(|_| invalid("device", "auto, gpu or cpu", text))
     }
 
-    fn parts(&self) -> Result<Parts, String> {
-        let text = link::value(&self.0, "controls").unwrap_or(DEFAULT_CONTROLS);
-        let names = Vec::from_iter(text.split(',').flat_map(str::split_whitespace));
-        if let Some(unknown) = names.iter().find(|name| !CONTROLS.contains(name)) {
-            let expected = format!("some of {}", CONTROLS.join(", "));
-            return Err(invalid("controls", &expected, unknown));
+    /// Some of the `known` words.
+    fn words(
+        &self,
+        name: &str,
+        default: &'static str,
+        known: &[&str],
+    ) -> Result<Vec<&str>, String> {
+        let text = link::value(&self.0, name).unwrap_or(default);
+        let words = Vec::from_iter(text.split(',').flat_map(str::split_whitespace));
+        match words.iter().find(|word| !known.contains(word)) {
+            Some(unknown) => Err(invalid(
+                name,
+                &format!("some of {}", known.join(", ")),
+                unknown,
+            )),
+            None => Ok(words),
         }
+    }
+
+    fn parts(&self) -> Result<Parts, String> {
+        let names = self.words("controls", DEFAULT_CONTROLS, &CONTROLS)?;
+        let steps = self.words("steps", "", &STEPS)?;
         Ok(Parts {
             presets: names.contains(&"presets"),
             sliders: names.contains(&"sliders"),
             device: names.contains(&"device"),
             table: names.contains(&"table"),
+            follow_up: steps.contains(&"follow-up"),
+            limits: steps.contains(&"limits"),
         })
     }
 }

@@ -1,15 +1,10 @@
 //! The page's jobs other than searches, and how they are shown while they run.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-
 use futures_util::future::LocalBoxFuture;
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 
-use crate::protocol::{
-    Command, DeviceOption, Failure, Job, Message, Output, Request, Scene, SceneRequest,
-};
+use crate::protocol::{Command, Failure, Job, Message, Output, Request, Scene, SceneRequest};
 use crate::shared::client;
 use crate::shared::runner::panel::failure_notes;
 use crate::shared::task::Task;
@@ -17,11 +12,6 @@ use crate::shared::widgets::{group, hint, maybe, progress_bar};
 
 /// The fraction of a job that is done, once it is known.
 pub type Fraction = RwSignal<Option<f64>>;
-
-thread_local! {
-    /// Templates per second by preset and device, so that each is measured once per visit.
-    static RATES: RefCell<BTreeMap<(String, DeviceOption), f64>> = RefCell::default();
-}
 
 /// Dropping the future terminates the worker.
 pub async fn run<T: TryFrom<Output>>(
@@ -39,12 +29,8 @@ pub async fn run<T: TryFrom<Output>>(
     client::result(promise).await
 }
 
-pub async fn scene(mut request: SceneRequest) -> Result<Scene, Failure> {
-    let key = (request.preset.clone(), request.device);
-    request.rate = RATES.with_borrow(|rates| rates.get(&key).copied());
-    let scene: Scene = run(Job::Scene(request), Command::default(), None).await?;
-    RATES.with_borrow_mut(|rates| rates.extend(scene.truth.rate.map(|rate| (key, rate))));
-    Ok(scene)
+pub async fn scene(request: SceneRequest) -> Result<Scene, Failure> {
+    run(Job::Scene(request), Command::default(), None).await
 }
 
 type Draw = Box<dyn FnOnce() -> AnyView>;

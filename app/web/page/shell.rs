@@ -1,70 +1,148 @@
-//! The page's four views, and the navigation between them.
+//! The page's frame, its demo, and the navigation between its four views.
 
-use gloo::events::EventListener;
-use gloo::timers::callback::Interval;
+use gloo::events::{EventListener, EventListenerOptions};
+use gloo::timers::future::TimeoutFuture;
+use js_sys::Function;
 use leptos::prelude::*;
-use wasm_bindgen::JsValue;
+use wasm_bindgen::prelude::*;
+use web_sys::{DragEvent, Event};
 
-use super::demo::{self, DemoOptions};
-use super::device;
-use super::form::{self, Form};
-use super::history::{self, History};
-use crate::shared::file_picker::accept_drops;
-use crate::shared::frame::{Tab, frame, watch_progress};
-use crate::shared::link::{self, Parameters};
-use crate::shared::task::spawn;
-use crate::shared::widgets::{live, maybe};
+use super::demo::{Demo, DemoOptions};
+use super::views::{
+    BANNER, DEMO, DEVICE, RUNS, SEARCH, addressed, adopt_choice, holder_id, replace_address,
+};
+use crate::protocol::js::property;
+use crate::shared::device::Devices;
+use crate::shared::frame::{Tab, frame};
+use crate::shared::link;
+use crate::shared::task::{Task, spawn};
+use crate::shared::widgets::{effect, error_note, hint, maybe};
 
-const DEMO: &str = "#demo";
-pub const SEARCH: &str = "#search";
-pub const RUNS: &str = "#runs";
-const DEVICE: &str = "#device";
+/// Browsers ignore a page that changes its address as often as a slider moves.
+const LINK_DELAY_MS: u32 = 100;
 
-/// How often the list of runs is checked for changes by other tabs.
-const REFRESH_MS: u32 = 2000;
-/// For each unit of the benchmark, unless the link says otherwise.
-const BENCHMARK_SECONDS: f64 = 4.0;
+#[wasm_bindgen(raw_module = "./shell.js")]
+extern "C" {
+    #[wasm_bindgen(catch, js_name = openWorkbench)]
+    async fn open_workbench(tell: JsValue) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(catch, js_name = hasRuns)]
+    async fn has_runs() -> Result<JsValue, JsValue>;
+}
+
+/// The program of the views other than the demo, which is fetched when one is first needed.
+#[derive(Clone, Copy)]
+struct Workbench {
+    devices: Devices,
+    is_opening: StoredValue<bool>,
+    /// Its listener, or why it did not load.
+    opened: RwSignal<Option<Result<Function, String>>>,
+    badge: RwSignal<String>,
+}
+
+impl Workbench {
+    fn new(demo: Demo) -> Self {
+        let workbench = Self {
+            devices: Devices::shared(),
+            is_opening: StoredValue::default(),
+            opened: RwSignal::default(),
+            badge: RwSignal::default(),
+        };
+        effect(move || workbench.tell(demo.is_busy()));
+        // An interrupted run is announced above every view.
+        spawn(async move {
+            if has_runs().await.is_ok_and(|it| it.is_truthy()) {
+                workbench.open();
+            }
+        });
+        for kind in ["dragover", "drop"] {
+            let options = EventListenerOptions::enable_prevent_default();
+            EventListener::new_with_options(&window(), kind, options, move |it| {
+                workbench.await_drop(it)
+            })
+            .forget();
+        }
+        workbench
+    }
+
+    fn open(self) {
+        if std::mem::replace(&mut self.is_opening.write_value(), true) {
+            return;
+        }
+        self.opened.set(None);
+        let hear = move |device: JsValue, badge: String| {
+            adopt_choice(self.devices, device);
+            self.badge.set(badge);
+        };
+        let hear = Closure::<dyn Fn(JsValue, String)>::new(hear).into_js_value();
+        spawn(async move {
+            let opened = open_workbench(hear).await;
+            self.is_opening.set_value(opened.is_ok());
+            let cause = |error| property(&error, "message").as_string().unwrap_or_default();
+            self.opened
+                .set(Some(opened.map(Function::from).map_err(cause)));
+        });
+    }
+
+    fn tell(self, is_demo_busy: bool) {
+        let device = self.devices.choice.get().name();
+        if let Some(Ok(listener)) = self.opened.get() {
+            _ = listener.call2(&JsValue::NULL, &device.into(), &is_demo_busy.into());
+        }
+    }
+
+    /// The workbench takes dropped files. Until it has loaded, the browser must not open them in place of the page.
+    fn await_drop(self, event: &Event) {
+        let transfer = event.unchecked_ref::<DragEvent>().data_transfer();
+        if transfer.is_some_and(|it| it.types().includes(&"Files".into(), 0)) {
+            event.prevent_default();
+            self.open();
+            if event.type_() == "drop" && self.opened.read_untracked().is_none() {
+                link::go_to(SEARCH);
+            }
+        }
+    }
+
+    fn view(self, name: &'static str) -> AnyView {
+        let state = maybe(move || match self.opened.get() {
+            None => Some(hint("Loading…")),
+            Some(Ok(_)) => None,
+            Some(Err(cause)) => Some(error_note(&format!(
+                "this view did not load; check the connection and reload the page ({cause})"
+            ))),
+        });
+        vec![state, holder(name)].into_any()
+    }
+}
+
+fn holder(name: &str) -> AnyView {
+    view! { <div class="holder" id=holder_id(name)></div> }.into_any()
+}
 
 pub fn shell() -> AnyView {
-    let form = Form::new();
-    let history = History::new(form);
-    let current = RwSignal::new(DEMO);
-    let (demo_link, benchmark_seconds) =
-        (RwSignal::new(Vec::new()), RwSignal::new(BENCHMARK_SECONDS));
+    let demo = Demo::new(DemoOptions::of_page());
+    let (workbench, current) = (Workbench::new(demo), RwSignal::new(DEMO));
     let follow_address = move || {
-        let (fragment, parameters) = link::current();
-        let known = [SEARCH, RUNS, DEVICE]
-            .into_iter()
-            .find(|it| *it == fragment);
-        let next = known.unwrap_or(DEMO);
-        match next {
-            _ if parameters.is_empty() => {}
-            DEMO => demo_link.set(parameters),
-            DEVICE => benchmark_seconds.set(seconds(&parameters).unwrap_or(BENCHMARK_SECONDS)),
-            SEARCH => {
-                form.fill_from_link(&parameters);
-                // A reload must not apply the parameters again.
-                _ = (window().history())
-                    .and_then(|it| it.replace_state_with_url(&JsValue::NULL, "", Some(SEARCH)));
-            }
-            _ => {}
+        let (view, parameters) = addressed();
+        match view {
+            DEMO if parameters.is_empty() => {}
+            DEMO => demo.follow_link(&parameters),
+            _ => workbench.open(),
         }
-        current.set(next);
+        current.set(view);
         window().scroll_to_with_x_and_y(0.0, 0.0);
     };
     follow_address();
     EventListener::new(&window(), "hashchange", move |_| follow_address()).forget();
-    watch_runs(history, current);
+    show_demo_link(demo, current);
 
-    let is_dragging = accept_drops(Callback::new(move |files| form.add(files)), SEARCH);
     let tabs = vec![
         Tab {
             fragment: DEMO,
             label: "Demo",
             badge: "".into(),
-            title: "Listen for a spinning neutron star",
-            lead: "chirpless searches detector data for [continuous gravitational waves], right here on your own device.",
-            content: live(move || demo::view(DemoOptions::from_link(&demo_link.read()))),
+            title: "Search for a spinning neutron star",
+            lead: "chirpless searches detector data for [continuous gravitational waves], on your own device.",
+            content: demo.view(),
         },
         Tab {
             fragment: SEARCH,
@@ -72,56 +150,53 @@ pub fn shell() -> AnyView {
             badge: "".into(),
             title: "Search your own data",
             lead: "Add [SFTs] and check the form. The search runs in this tab, and nothing is uploaded.",
-            content: form::view(form, history, is_dragging),
+            content: workbench.view(SEARCH),
         },
         Tab {
             fragment: RUNS,
             label: "Runs",
-            badge: watch_progress(vec![history.runner]),
+            badge: workbench.badge.into(),
             title: "Runs",
             lead: "Your searches are kept in this browser, with their checkpoints and results.",
-            content: history::view(history),
+            content: workbench.view(RUNS),
         },
         Tab {
             fragment: DEVICE,
             label: "This device",
             badge: "".into(),
             title: "This device",
-            lead: "What your searches run on, whether it computes correctly, and how fast.",
-            content: device::view(history.runner, benchmark_seconds),
+            lead: "The device that runs your searches, with a self-test and a benchmark.",
+            content: workbench.view(DEVICE),
         },
     ];
     let links =
         view! { <a href="tutorial.html">"Tutorial"</a><a href="volunteer.html">"Volunteer"</a> };
-    let banner = maybe(move || (current.get() != RUNS).then(|| history::interruption(history)));
     let footer = view! {
         "takes the flags of LALSuite’s HierarchSearchGCT and writes the same result files. Nothing is uploaded. \
-        New to this? Take the "<a href="tutorial.html">"tutorial"</a>"."
+        For an introduction, see the "<a href="tutorial.html">"tutorial"</a>"."
     };
     frame(
         current.into(),
         tabs,
         links.into_any(),
-        banner,
+        holder(BANNER),
         footer.into_any(),
     )
 }
 
-/// How long a link asks a demo or a benchmark to take, if a visitor would wait that long.
-pub fn seconds(parameters: &Parameters) -> Option<f64> {
-    let seconds: f64 = link::value(parameters, "seconds")?.parse().ok()?;
-    (0.0..=demo::MAX_SECONDS)
-        .contains(&seconds)
-        .then_some(seconds)
-}
-
-fn watch_runs(history: History, current: RwSignal<&'static str>) {
-    let refresh = move |is_wanted: bool| {
-        if is_wanted && !document().hidden() {
-            spawn(history.refresh());
-        }
-    };
-    let poll = move || refresh(current.get_untracked() == RUNS || history.has_locked_runs());
-    Interval::new(REFRESH_MS, poll).forget();
-    EventListener::new(&document(), "visibilitychange", move |_| refresh(true)).forget();
+/// While the demo is shown, the address repeats it.
+fn show_demo_link(demo: Demo, current: RwSignal<&'static str>) {
+    let task = Task::default();
+    effect(move || {
+        let (query, is_shown) = (link::encode(&demo.link()), current.get() == DEMO);
+        task.start(async move {
+            TimeoutFuture::new(LINK_DELAY_MS).await;
+            match &*query {
+                _ if !is_shown => {}
+                "" if link::current().1.is_empty() => {}
+                "" => replace_address(DEMO),
+                query => replace_address(&format!("{DEMO}?{query}")),
+            }
+        });
+    });
 }

@@ -1,9 +1,11 @@
 //! The small parts that only the main page has.
 
+use js_sys::Function;
 use leptos::prelude::*;
 use web_sys::{HtmlElement, ScrollIntoViewOptions, ScrollLogicalPosition};
 
 use crate::protocol::Results;
+use crate::protocol::js::{object, property};
 use crate::shared::device::device_name;
 use crate::shared::quantities::{count, duration};
 use crate::shared::widgets::{facts, group, prose, warnings};
@@ -19,6 +21,19 @@ pub fn reveal(element: Option<impl Into<HtmlElement>>) {
         element.scroll_into_view_with_scroll_into_view_options(&options);
         element.focus().ok();
     });
+}
+
+/// If the next change of the page removes the focused control from `element`, that takes the focus.
+pub fn keep_focus_in(element: Option<impl Into<HtmlElement>>) {
+    let has_focus = |element: &HtmlElement| element.matches(":focus-within") == Ok(true);
+    if let Some(element) = element.map(Into::into).filter(has_focus) {
+        request_animation_frame(move || {
+            if !has_focus(&element) {
+                let options = object(&[("preventScroll", &true.into())]);
+                _ = Function::from(property(&element, "focus")).call1(&element, &options);
+            }
+        });
+    }
 }
 
 /// A hint with glossary terms.

@@ -10,6 +10,10 @@ use super::Request;
 #[wasm_bindgen(raw_module = "./jobs.js")]
 extern "C" {
     fn perform(request: JsValue, options: Object) -> Promise;
+    /// Gives `jobs.js` this program, for the jobs that it has.
+    pub fn adopt(program: &str, module: JsValue);
+    /// Fetches and compiles a program ahead of its first job.
+    pub fn preload(program: &str);
 }
 
 /// Terminates its worker when it is dropped.

@@ -4,6 +4,7 @@
 //! failure. In JavaScript each enum is an object with one key, the variant's name in camel case.
 
 pub mod adapter;
+mod beyond_demo;
 pub mod js;
 mod results;
 mod step;
@@ -57,8 +58,10 @@ pub enum Job {
     Search(SearchOptions),
     /// Simulates a preset's data.
     Scene(SceneRequest),
-    /// Simulates a preset's data and searches them.
+    /// Simulates a preset's data and searches them. The command's flags replace the preset's.
     Demo(SceneRequest, SearchOptions),
+    /// Clusters a demo's result files of these names, and follows up the best candidates.
+    Conclude(Vec<String>, Option<Truth>),
     /// Checks the files as SFTs, and summarises them.
     Survey,
     /// Finds out what each file contains.
@@ -66,6 +69,7 @@ pub enum Job {
     /// Expands the flags, with those of any `@file`.
     ParseFlags,
     Estimate,
+    #[serde(with = "beyond_demo")]
     Plan(PlanRequest),
     /// Converts the result file of this name to CSV.
     Csv(String),
@@ -77,6 +81,7 @@ pub enum Job {
         lines: Vec<String>,
         false_alarm: Option<f64>,
     },
+    #[serde(with = "beyond_demo")]
     FollowUp(FollowUpRequest),
     /// Gives a [`PackedResult`], and checkpoints if it can resume.
     Step(StepRequest),
@@ -93,7 +98,7 @@ pub enum Job {
     Reader(#[serde(with = "preserve")] MessagePort),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SearchOptions {
     pub resume: Option<Checkpoint>,
@@ -129,11 +134,11 @@ pub struct SceneRequest {
     pub preset: String,
     pub seed: u32,
     pub pulsar: Pulsar,
-    /// How long the search should take on this device; `None` gives the smallest search.
+    /// By default the smallest. With `seconds`, it is a first guess.
+    pub size: Option<f64>,
+    /// How long the search should take on this device.
     pub seconds: Option<f64>,
     pub device: DeviceOption,
-    /// The device's templates per second, if an earlier job measured them.
-    pub rate: Option<f64>,
 }
 
 /// The parameters that the user can set. The seed picks those that are `None`.
@@ -152,6 +157,8 @@ pub enum Message {
     Progress(Progress),
     /// The progress of any other job, from 0 to 1.
     Fraction(f64),
+    /// What a demo is about to search. It comes again if the size changes.
+    Scene(Scene),
     Snapshot(Snapshot),
     Checkpoint(Checkpoint),
     Result(Output),
@@ -160,12 +167,12 @@ pub enum Message {
 
 /// Declares [`Output`], and its conversion to each variant's content.
 macro_rules! outputs {
-    ($($variant:ident($content:ty),)*) => {
+    ($($(#[$attribute:meta])? $variant:ident($content:ty),)*) => {
         /// The result of a job.
         #[derive(Serialize, Deserialize)]
         #[serde(rename_all = "camelCase")]
         pub enum Output {
-            $($variant($content),)*
+            $($(#[$attribute])? $variant($content),)*
         }
 
         $(impl TryFrom<Output> for $content {
@@ -184,17 +191,26 @@ macro_rules! outputs {
 outputs! {
     Search(Results),
     Scene(Scene),
+    Conclude(Conclusion),
+    #[serde(with = "beyond_demo")]
     Survey(Survey),
+    #[serde(with = "beyond_demo")]
     Identify(Vec<FileInfo>),
+    #[serde(with = "beyond_demo")]
     ParseFlags(ParsedFlags),
+    #[serde(with = "beyond_demo")]
     Estimate(Estimate),
+    #[serde(with = "beyond_demo")]
     Plan(Proposal),
     Csv(NamedBlob),
+    #[serde(with = "beyond_demo")]
     Cluster(Clustered),
+    #[serde(with = "beyond_demo")]
     FollowUp(FollowUp),
     Step(PackedResult),
     Toplist(Toplist),
     SelfTest(Device),
+    #[serde(with = "beyond_demo")]
     Bench(Benchmark),
     Reader(()),
 }
@@ -203,6 +219,21 @@ outputs! {
 pub struct Scene {
     pub command: Command,
     pub truth: Truth,
+}
+
+/// What a demo's follow-up has confirmed.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Finding {
+    Pulsar,
+    /// A signal that is not known to have been hidden.
+    Other,
+    Nothing,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Conclusion {
+    pub finding: Finding,
+    pub details: PackedResult,
 }
 
 #[derive(Serialize, Deserialize)]

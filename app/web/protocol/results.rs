@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use chirpless::internal::demo::Preset;
 pub use chirpless::internal::study::Parameters as Template;
 use serde::{Deserialize, Serialize};
 
@@ -76,15 +77,23 @@ pub struct Snapshot {
 }
 
 /// What was simulated.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Truth {
+    pub preset: Preset,
     pub injection: Template,
     pub strain: f64,
     /// The frequency of a detector's line.
     pub line: Option<f64>,
     pub templates: f64,
-    /// The measured templates per second that it was sized for.
-    pub rate: Option<f64>,
+    pub size: f64,
+}
+
+impl Truth {
+    /// Whether there is a pulsar, and `template` follows its signal.
+    pub fn is_pulsar(&self, template: Template) -> bool {
+        let [hidden, other] = [self.injection, template].map(|it| (it.sky(), it.spin()));
+        self.strain > 0.0 && self.preset.same_signal(hidden, other)
+    }
 }
 
 /// The time of one benchmark unit.
@@ -127,7 +136,10 @@ pub struct Results {
     /// The demo's hidden pulsar.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub injection: Option<Template>,
-    /// Whether the demo's best candidate is that pulsar.
+    /// Whether the demo's best candidate is significant, and is that pulsar.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<bool>,
+    /// The demo's size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<f64>,
 }

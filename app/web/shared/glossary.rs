@@ -12,27 +12,27 @@ const NOTE_WIDTH: f64 = 316.0;
 const GLOSSARY: &[(&str, &str)] = &[
     (
         "pulsar|neutron star",
-        "The collapsed core of a star, 20 km across, that spins up to hundreds of times a second. If it is not perfectly round, it sends out gravitational waves.",
+        "The collapsed core of a star, 20 km across, that spins up to hundreds of times a second. If it is not symmetric about its axis, it emits gravitational waves.",
     ),
     (
         "continuous wave|continuous gravitational wave|gravitational wave",
-        "A ripple in space that goes on for years at nearly one pitch. It is so faint that only months of data, added up in step with it, can show it.",
+        "A gravitational wave that lasts for years at nearly constant frequency. It is so weak that detecting it takes months of data, added up in phase.",
     ),
     (
         "supernova remnant|directed search|directed",
-        "An exploded star leaves a cloud, and often a young neutron star at a known place. A directed search looks only there, and so can try many more spin-downs.",
+        "A supernova leaves a cloud of gas, and often a young neutron star at a known position. A directed search covers only that position, so it can try many more spin-downs.",
     ),
     (
         "all-sky|all-sky search",
-        "A search that does not know where to look, and so tries a grid of points over the sky.",
+        "A search for sources at unknown positions, over a grid of points on the sky.",
     ),
     (
         "detector",
-        "An observatory that measures ripples in space with lasers: H1 and L1 are LIGO in Hanford and Livingston, V1 is Virgo, and K1 is KAGRA.",
+        "A laser interferometer that measures gravitational waves: H1 and L1 are LIGO in Hanford and Livingston, V1 is Virgo, and K1 is KAGRA.",
     ),
     (
         "noise|noise spectrum|spectrum",
-        "What a detector records with no signal: a hiss from the ground, heat and light. Its spectrum gives its strength at each frequency.",
+        "What a detector records without a signal, from ground motion, heat and the laser light. Its spectrum gives its amplitude at each frequency.",
     ),
     (
         "strain|h0|strength",
@@ -40,7 +40,7 @@ const GLOSSARY: &[(&str, &str)] = &[
     ),
     (
         "frequency",
-        "Cycles of the wave per second. For a lopsided star it is twice the rate of its spin.",
+        "Cycles of the wave per second. For a deformed star it is twice the spin frequency.",
     ),
     (
         "spin-down|f1dot",
@@ -48,23 +48,27 @@ const GLOSSARY: &[(&str, &str)] = &[
     ),
     (
         "sky position|sky point|sky grid|right ascension|declination",
-        "Right ascension (α) and declination (δ) are the sky’s longitude and latitude. The Earth’s motion shifts a wave’s frequency differently for each direction, so each must be tried.",
+        "Right ascension (α) and declination (δ) are longitude and latitude on the sky. The Doppler shift from the Earth’s motion differs for each direction, so each is searched separately.",
     ),
     (
         "template",
-        "One guess at a signal: a frequency, a spin-down and a place on the sky. A search tries millions of them against the data.",
+        "A trial signal, with a frequency, a spin-down and a sky position. A search compares millions of them with the data.",
     ),
     (
         "2F|F-statistic|mean 2F",
         "How well a template fits the data. Noise alone gives 4 on average, and a signal adds its power to that. Mean 2F is the average over the segments.",
     ),
     (
+        "noise threshold",
+        "The mean 2F that Gaussian noise exceeds in one search of a hundred. It rises with the number of templates.",
+    ),
+    (
         "segment|segment list",
-        "A stretch of data, hours or days long, in which the wave’s phase is followed exactly. Adding up segments needs far fewer templates than following the phase throughout.",
+        "A stretch of data, hours or days long, that is analysed coherently. Summing over segments needs far fewer templates than one coherent search of all the data.",
     ),
     (
         "coherent|fully coherent",
-        "Following the wave’s phase exactly through the data. It is the most sensitive way to search, but the template must be very close.",
+        "Tracking the wave’s phase through the data. It is the most sensitive method, but the template must match very closely.",
     ),
     (
         "SFT",
@@ -72,7 +76,7 @@ const GLOSSARY: &[(&str, &str)] = &[
     ),
     (
         "line|detector line",
-        "A steady tone from the detector itself, such as the hum of its electronics. It fools 2F, but shows in one detector only.",
+        "A narrow disturbance from the detector itself, such as its electronics. It raises 2F as a signal does, but usually in only one detector.",
     ),
     (
         "line-robust statistic|line-robust|BSGL",
@@ -88,11 +92,19 @@ const GLOSSARY: &[(&str, &str)] = &[
     ),
     (
         "cluster|clustering",
-        "A signal or a line lights up many neighbouring templates. Clustering keeps the loudest of each such group.",
+        "A signal or a line raises 2F in many neighbouring templates. Clustering keeps the loudest of each such group.",
+    ),
+    (
+        "veto|vetoes",
+        "A test that rejects a candidate as instrumental, for example because only one detector sees it.",
     ),
     (
         "follow-up",
-        "Searching again around a candidate with ever longer segments. A signal’s 2F grows with their length, and that of noise does not.",
+        "A search around one candidate with increasingly long segments. A signal’s 2F grows with their length, and that of noise does not.",
+    ),
+    (
+        "upper limit",
+        "The strain above which a search would have found most signals, usually 90% of them. It is the result of a search that finds nothing.",
     ),
     (
         "mismatch",
@@ -100,26 +112,27 @@ const GLOSSARY: &[(&str, &str)] = &[
     ),
     (
         "depth",
-        "The noise divided by the strain of the faintest signals that a search finds nine times in ten. A deeper search hears fainter stars.",
+        "The noise amplitude divided by the strain at which a search finds 90% of signals. A deeper search finds weaker signals.",
     ),
     (
         "reference time",
-        "The moment at which a template’s frequency and spin-downs hold.",
+        "The time at which a template’s frequency and spin-downs are given.",
     ),
     (
         "checkpoint",
-        "A saved state from which a search continues as if it had never stopped.",
+        "A saved state from which an interrupted search resumes.",
     ),
     (
         "WebGPU",
-        "The browser’s way to compute on the graphics card, which tries templates far faster than the processor does.",
+        "The browser’s interface for computing on the graphics card, which searches far faster than the processor.",
     ),
 ];
 
 /// `name` as a button that opens its glossary entry. Without an entry it is plain text.
 pub fn term(name: &'static str) -> AnyView {
     let singular = name.strip_suffix('s').unwrap_or(name);
-    let matches = |names: &str| names.split('|').any(|it| it.eq_ignore_ascii_case(singular));
+    let is_named = |it: &str| it.eq_ignore_ascii_case(singular) || it.eq_ignore_ascii_case(name);
+    let matches = |names: &str| names.split('|').any(is_named);
     let Some(&(_, explanation)) = GLOSSARY.iter().find(|entry| matches(entry.0)) else {
         return name.into_any();
     };

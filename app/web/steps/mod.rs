@@ -2,6 +2,7 @@
 
 mod candidate;
 mod cluster;
+pub mod demo;
 mod follow_up;
 mod inspect;
 mod journal;

@@ -28,7 +28,11 @@ pub async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
         Job::Csv(name) => Output::Csv(toplist::csv(&name, files)?),
         Job::Toplist(name) => Output::Toplist(toplist::read(&name, files)?),
         Job::RecordedFlags(name) => Output::ParseFlags(toplist::recorded_flags(&name, files)?),
-        Job::Step(_) | Job::Plan(_) | Job::Cluster { .. } | Job::FollowUp(_) => {
+        Job::Step(_)
+        | Job::Conclude(..)
+        | Job::Plan(_)
+        | Job::Cluster { .. }
+        | Job::FollowUp(_) => {
             unreachable!("jobs.js sends these to the analysis")
         }
         Job::SelfTest(device) => {

@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use chirpless::internal::formats;
-use chirpless::internal::use_workers;
-use chirpless::{Config, Control, Event, Files, Outcome, Search, Session, SkyPosition, Statistic};
+use chirpless::internal::{SearchCache, SearchJob, use_workers};
+use chirpless::{Config, Control, Event, Files, Outcome, Session, SkyPosition, Statistic};
+use wasm_bindgen::prelude::*;
 
 use super::context::{Context, post};
 use super::pool;
@@ -20,7 +21,7 @@ use crate::protocol::{
 const LISTED_CANDIDATES: usize = 100;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
-pub static CONTROL: LazyLock<Control> = LazyLock::new(Control::default);
+static CONTROL: LazyLock<Control> = LazyLock::new(Control::default);
 
 /// `files` have the same contents as those of `command`, which go to further workers.
 pub async fn run(
@@ -28,6 +29,19 @@ pub async fn run(
     options: SearchOptions,
     command: &Command,
     files: &dyn Files,
+) -> Result<(Results, Outcome), Failure> {
+    let cache = &SearchCache::default();
+    run_until(context, options, command, files, cache, &mut |_| false).await
+}
+
+/// The search is cancelled at the first event that `is_last`, and leaves its device open in `cache`.
+pub async fn run_until(
+    context: &Context,
+    options: SearchOptions,
+    command: &Command,
+    files: &dyn Files,
+    cache: &SearchCache,
+    is_last: &mut dyn FnMut(&Event) -> bool,
 ) -> Result<(Results, Outcome), Failure> {
     let config = context.on_this_device(Config::from_args(&command.args, files)?);
     let period = options.checkpoint_period.map(Duration::try_from_secs_f64);
@@ -45,7 +59,10 @@ pub async fn run(
     let readers = pool::readers(command, config.resources.threads);
     use_workers(&mut session, engines, readers);
     let mut observer = Observer::default();
-    let outcome = Search::run_in(&session, &config, files, |event| {
+    let outcome = SearchJob::of(&config, files).run(cache, &session, |event| {
+        if is_last(&event) {
+            return ControlFlow::Break(());
+        }
         if let Some(message) = observer.observe(context, event) {
             post(message);
         }
@@ -178,6 +195,7 @@ impl Observer {
             candidates: candidates.take(LISTED_CANDIDATES).map(listed).collect(),
             injection: None,
             found: None,
+            size: None,
         }
     }
 }
@@ -186,5 +204,18 @@ fn statistic_name(statistic: Statistic) -> String {
     match statistic {
         Statistic::TwoF => "2F".into(),
         other => formats::statistic_name(other).into(),
+    }
+}
+
+/// Applies the state of the caller's `Control`.
+#[wasm_bindgen]
+pub fn control(paused: bool, load: u32, checkpoint: bool) {
+    match paused {
+        true => CONTROL.pause(),
+        false => CONTROL.resume(),
+    }
+    CONTROL.set_load(load);
+    if checkpoint {
+        CONTROL.checkpoint();
     }
 }

@@ -62,8 +62,8 @@ fn self_test(gpu: usize) -> Result<()> {
     let mut data = Data::in_files(scene.files.clone(), &scene.spec.data.sfts)?;
     data.resources.device = DeviceChoice::Numbers(vec![gpu]);
     let search = data.search(&scene.spec);
-    let toplists = pollster::block_on(search)?.toplists;
-    ensure!(scene.found(&toplists), "it misses a known signal");
+    let outcome = pollster::block_on(search)?;
+    ensure!(scene.found(&outcome), "it misses a known signal");
     Ok(())
 }
 

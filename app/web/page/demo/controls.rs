@@ -7,7 +7,8 @@ use leptos::prelude::*;
 use super::Demo;
 use crate::page::widgets::explanation;
 use crate::protocol::Pulsar;
-use crate::shared::widgets::{Button, group, live, slider};
+use crate::shared::quantities::count;
+use crate::shared::widgets::{Button, group, hint, live, maybe, slider};
 
 /// Fine enough to feel smooth, and coarse enough for the arrow keys.
 const STEPS: f64 = 80.0;
@@ -56,8 +57,12 @@ impl Parameter {
             Self::Delta => ("Declination", about.delta),
         };
         let value = move || *self.of(&mut demo.pulsar.get());
-        let steps =
-            Signal::derive(move || STEPS * value().map_or(0.5, |it| (it - low) / (high - low)));
+        let usual = match (self, about.target) {
+            (Self::Alpha, Some(target)) => target.alpha,
+            (Self::Delta, Some(target)) => target.delta,
+            _ => low.midpoint(high),
+        };
+        let steps = Signal::derive(move || STEPS * (value().unwrap_or(usual) - low) / (high - low));
         let text = Signal::derive(move || self.text(value(), preset));
         let on_change = Callback::new(move |steps: f64| {
             *self.of(&mut demo.pulsar.write()) =
@@ -70,6 +75,38 @@ impl Parameter {
 fn fieldset(demo: Demo, title: &'static str, parts: Vec<AnyView>) -> AnyView {
     let disabled = Signal::derive(move || demo.runner.is_busy());
     view! { <fieldset disabled=disabled><legend>{title}</legend>{parts}</fieldset> }.into_any()
+}
+
+/// Shows the seed and size of the latest run or link, and offers to keep them.
+pub fn repetition(demo: Demo) -> AnyView {
+    let label = Signal::derive(move || {
+        let Some(draw) = demo.latest.get() else {
+            return String::new();
+        };
+        let templates = draw
+            .size
+            .map(|size| count(demo.preset.get().templates(size) as f64));
+        let size = templates.map_or(String::new(), |it| format!(" and {it} templates"));
+        format!("Keep seed {}{size}", draw.seed)
+    });
+    let is_kept = Signal::derive(move || demo.repeated.get().is_some());
+    let disabled = Signal::derive(move || demo.runner.is_busy());
+    let toggle = move |event| {
+        (demo.repeated).set(demo.latest.get().filter(|_| event_target_checked(&event)))
+    };
+    let has_draw = Memo::new(move |_| demo.latest.get().is_some());
+    maybe(move || {
+        let tick = view! {
+            <label class="tick"><input type="checkbox" prop:checked=is_kept disabled=disabled on:change=toggle/>{label}</label>
+        };
+        let parts = || {
+            vec![
+                tick.into_any(),
+                hint("The page’s address repeats this run on any device."),
+            ]
+        };
+        has_draw.get().then(|| group("repetition", parts()))
+    })
 }
 
 pub fn presets(demo: Demo) -> AnyView {

@@ -10,15 +10,15 @@ const WIDTH: u32 = 640;
 const STEPS: [(&str, &str); 3] = [
     (
         "Hide",
-        "A [pulsar] with its own [frequency] and [spin-down] is buried in the [noise] of two simulated [detectors].",
+        "A [pulsar] with its own [frequency] and [spin-down] is added to the [noise] of two simulated [detectors].",
     ),
     (
         "Search",
-        "Millions of [templates] are tried against the data, and each gets a score, [2F].",
+        "Millions or billions of [templates] are compared with the data, and each gets a score, [2F]. The search adjusts its size to this device.",
     ),
     (
-        "Find",
-        "The plots fill as it runs. If the best [candidate] stands out of the noise, it is the pulsar.",
+        "Measure",
+        "A [follow-up] confirms the best [candidate] and measures the pulsar. If there is none, the result is an [upper limit].",
     ),
 ];
 

@@ -12,7 +12,7 @@ use super::controls::flag_in;
 use super::draft::Draft;
 use super::fields::label;
 use super::{FileSet, Form};
-use crate::page::shell::SEARCH;
+use crate::page::views::SEARCH;
 use crate::page::widgets::reveal;
 use crate::shared::link;
 use crate::shared::widgets::{Button, group, live, maybe, warnings};

@@ -8,7 +8,7 @@ use wasm_bindgen_futures::JsFuture;
 use super::Form;
 use super::draft::Draft;
 use crate::page::plot::save_text;
-use crate::page::shell::SEARCH;
+use crate::page::views::SEARCH;
 use crate::shared::link;
 use crate::shared::task::spawn;
 use crate::shared::widgets::{Button, group, hint, maybe};

@@ -20,7 +20,7 @@ use leptos::prelude::*;
 use super::charts;
 use super::history::{History, path};
 use super::jobs::Fraction;
-use super::shell::SEARCH;
+use super::views::SEARCH;
 use crate::protocol::{Command, Failure, FileInfo, FileRole, NamedBlob};
 use crate::shared::link::{self, Parameters};
 use crate::shared::session;

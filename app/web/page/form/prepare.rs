@@ -10,7 +10,7 @@ use crate::page::history::{History, path, steps};
 use crate::page::jobs::{JobView, run};
 use crate::page::results::step::{Inputs, Step, fingerprint};
 use crate::page::results::step_view::{self, card, focus_card};
-use crate::page::shell::SEARCH;
+use crate::page::views::SEARCH;
 use crate::protocol::{Command, Failure, FileRole, Job, NamedBlob, ParsedFlags, StepKind};
 use crate::shared::link;
 use crate::shared::widgets::{self, Button, group, hint, maybe, optional};

@@ -14,7 +14,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
 use super::form::Form;
-use super::shell::RUNS;
+use super::views::RUNS;
 use crate::protocol::js::property;
 use crate::protocol::{Checkpoint, Command, Failure, FailureKind, NamedBlob, Results};
 use crate::shared::link::{self, go_to};

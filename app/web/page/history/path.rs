@@ -6,7 +6,7 @@ use wasm_bindgen::JsCast;
 use web_sys::HtmlElement;
 
 use crate::page::results::step::Step;
-use crate::page::shell::{RUNS, SEARCH};
+use crate::page::views::{RUNS, SEARCH};
 use crate::protocol::StepKind;
 use crate::shared::widgets::{effect, phrase};
 

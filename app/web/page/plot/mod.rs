@@ -12,7 +12,9 @@ use leptos::html::Canvas;
 use leptos::prelude::*;
 
 use crate::shared::widgets::{effect, group};
+#[allow(unused_imports, reason = "the demo saves no text")]
 pub use save::{save_blob, save_text};
+pub use state::Zoom;
 use state::{Overlay, Plot};
 
 const KEYS: &str =
@@ -22,10 +24,10 @@ const KEYS: &str =
 pub type Selection = RwSignal<Option<usize>>;
 
 /// Redraws `figure` whenever a signal that it reads changes. A click on an item of its first layer sets `selected`.
-pub fn plot(figure: Box<dyn Fn() -> Figure>, selected: Option<Selection>) -> AnyView {
+pub fn plot(figure: Box<dyn Fn() -> Figure>, selected: Option<Selection>, zoom: Zoom) -> AnyView {
     let canvas = NodeRef::<Canvas>::new();
     let overlay = Overlay::default();
-    let plot = Rc::new(Plot::new(overlay, selected));
+    let plot = Rc::new(Plot::new(overlay, selected, zoom));
     let (title, caption) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
 
     let shown = Rc::clone(&plot);
@@ -52,13 +54,14 @@ pub fn plot(figure: Box<dyn Fn() -> Figure>, selected: Option<Selection>) -> Any
         tool("PNG", "Save as PNG", |plot| plot.save(save::png)),
     ];
     let label = Signal::derive(move || format!("{}. {KEYS}", title.get()));
+    // A Content Security Policy may forbid the attribute `style`, but not the property.
     view! {
         <figure class="plot" class:zoomed=overlay.zoomed>
             <div class="plot-head"><strong>{title}</strong><span class="plot-tools">{tools}</span></div>
             <div class="plot-area">
                 <canvas node_ref=canvas tabindex="0" role="application" aria-label=label></canvas>
-                <div class="plot-spot" style=overlay.spot></div>
-                <div class="plot-tip" role="status" style=overlay.tip_style>{overlay.tip}</div>
+                <div class="plot-spot" prop:style=overlay.spot></div>
+                <div class="plot-tip" role="status" prop:style=overlay.tip_style>{overlay.tip}</div>
             </div>
             <figcaption>{caption}</figcaption>
         </figure>
@@ -73,6 +76,6 @@ pub fn gallery(plots: Vec<AnyView>) -> AnyView {
 
 /// A gallery of figures that never change.
 pub fn static_plots(figures: Vec<Figure>) -> AnyView {
-    let fixed = |figure: Figure| plot(Box::new(move || figure.clone()), None);
+    let fixed = |figure: Figure| plot(Box::new(move || figure.clone()), None, Zoom::default());
     gallery(figures.into_iter().map(fixed).collect())
 }

@@ -12,6 +12,9 @@ use super::{Selection, canvas};
 /// How far from the pointer an item may lie and still be read out, in pixels.
 const REACH: f64 = 24.0;
 
+/// The visible part of a plot, if not all. The plot that replaces one can take over its zoom.
+pub type Zoom = Rc<Cell<Option<Window>>>;
+
 /// What lies over the canvas, so that a moving pointer repaints nothing.
 #[derive(Clone, Copy, Default)]
 pub struct Overlay {
@@ -43,16 +46,17 @@ pub struct Plot {
     selected: Option<Selection>,
     figure: RefCell<Figure>,
     drawing: RefCell<Drawing>,
-    window: Cell<Option<Window>>,
+    window: Zoom,
     cursor: Cell<Option<Target>>,
     frame_requested: Cell<bool>,
 }
 
 impl Plot {
-    pub fn new(overlay: Overlay, selected: Option<Selection>) -> Self {
+    pub fn new(overlay: Overlay, selected: Option<Selection>, window: Zoom) -> Self {
         Self {
             overlay,
             selected,
+            window,
             ..Self::default()
         }
     }
@@ -61,8 +65,9 @@ impl Plot {
         let old = self.figure.replace(figure);
         let same_plane = {
             let new = self.figure.borrow();
-            (old.whole_sky, &old.x.scale, &old.y.label)
-                == (new.whole_sky, &new.x.scale, &new.y.label)
+            old.title.is_empty()
+                || (old.whole_sky, &old.x.scale, &old.y.label)
+                    == (new.whole_sky, &new.x.scale, &new.y.label)
         };
         self.set_window(self.window.get().filter(|_| same_plane));
     }

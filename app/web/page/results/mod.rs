@@ -25,8 +25,6 @@ use crate::shared::widgets::{effect, group, hint, live, optional};
 pub use analysis::Analysis;
 use rows::Rows;
 use step::{Folder, Step};
-#[allow(unused_imports, reason = "for the demo")]
-pub use step_view::step_view;
 
 /// More points would hide each other, and slow the page.
 const MAX_PLOTTED: usize = 30_000;

@@ -121,7 +121,7 @@ impl Table {
         let letters = sample.map(|row| data.text(row, column).chars().count());
         let width = format!("min-width:{}ch", letters.max().unwrap_or(0) + 4);
         view! {
-            <th scope="col" aria-sort=direction style=width>
+            <th scope="col" aria-sort=direction prop:style=width>
                 <button type="button" title=column.heading.clone() on:click=sort>{column.label.clone()}</button>
             </th>
         }
@@ -170,7 +170,7 @@ impl Table {
         let end = order.len().min(start + VISIBLE_ROWS + 2 * SPARE_ROWS);
         let gap = |rows: usize| {
             let height = format!("height:{}px", rows * ROW_HEIGHT);
-            view! { <tr aria-hidden="true" style=height></tr> }.into_any()
+            view! { <tr aria-hidden="true" prop:style=height></tr> }.into_any()
         };
         let mut rows = vec![gap(start)];
         rows.extend((start..end).map(|line| self.row(&data, order[line], line)));

@@ -143,13 +143,28 @@ impl Runner {
     /// Searches on the chosen device, from [`Self::checkpoint`] if there is one.
     pub async fn search(
         self,
-        mut command: Command,
+        command: Command,
         on_checkpoint: Rc<dyn Fn(Checkpoint)>,
+    ) -> Result<Results, Failure> {
+        let on_message = Rc::new(move |message| {
+            if let Message::Checkpoint(checkpoint) = message {
+                on_checkpoint(checkpoint);
+            }
+        });
+        self.search_as(&Job::Search, command, on_message).await
+    }
+
+    /// The same for any `job` that searches. `on_message` gets all but its progress and snapshots.
+    pub async fn search_as(
+        self,
+        job: &dyn Fn(SearchOptions) -> Job,
+        mut command: Command,
+        on_message: Rc<dyn Fn(Message)>,
     ) -> Result<Results, Failure> {
         self.devices.apply(&mut command.args);
         let (mut restarts, mut reached) = (0, 0.0);
         loop {
-            let outcome = self.attempt(command.clone(), on_checkpoint.clone()).await;
+            let outcome = self.attempt(job, command.clone(), on_message.clone()).await;
             let is_cancelled = self.worker.write_value().take().is_none();
             let fraction = untrack(|| self.fraction()).unwrap_or(0.0);
             match outcome {
@@ -166,10 +181,11 @@ impl Runner {
 
     async fn attempt(
         self,
+        job: &dyn Fn(SearchOptions) -> Job,
         command: Command,
-        on_checkpoint: Rc<dyn Fn(Checkpoint)>,
+        on_other: Rc<dyn Fn(Message)>,
     ) -> Result<Results, Failure> {
-        let job = Job::Search(SearchOptions {
+        let job = job(SearchOptions {
             resume: self.checkpoint.get_value(),
             checkpoint_period: Some(CHECKPOINT_SECONDS),
             snapshots: true,
@@ -177,11 +193,11 @@ impl Runner {
         let on_message = Box::new(move |message| match message {
             Message::Progress(progress) => self.progress.set(Some(progress)),
             Message::Snapshot(snapshot) => self.snapshot.set(Some(snapshot)),
-            Message::Checkpoint(checkpoint) => {
+            Message::Checkpoint(ref checkpoint) => {
                 self.checkpoint.set_value(Some(checkpoint.clone()));
-                on_checkpoint(checkpoint);
+                on_other(message);
             }
-            _ => {}
+            _ => on_other(message),
         });
         let request = Request { job, command };
         let (worker, promise) = client::start(&request, &self.control.read_value(), on_message);
