@@ -192,9 +192,10 @@ test("clustering and follow-up give the same on WebGPU", async (t) => {
 });
 
 test("a long result opens without its data, and sorts and filters all its rows", async (t) => {
-  const [header] = readFileSync(join(folder, "merged"), "utf8").split("%% columns:");
   const count = 120_000;
   const rows = Array.from({ length: count }, (_, at) => `${50 + ((at * 7919 + 1) % count) * 1e-6} 1 0.5 0 0 0 ${(5 + at * 1e-3).toFixed(3)}\n`);
+  // As LALSuite writes it, with flags in a config file that is not here.
+  const header = "%% argv[0]: 'lalpulsar_HierarchSearchGCT'\n%% argv[1]: '@gone.cfg'\n%% candidates selected by <2F> as toplist statistic\n";
   const text = `${header}%% columns:\n%% freq alpha delta f1dot f2dot nc <2F>\n${rows.join("")}`;
   const files = Object.entries({ "long.gz": gzipSync(`${text}%DONE\n`), cut: Buffer.from(text.slice(0, 9000)) });
   const page = await visit(t, browser, `${site.page}#search`);
@@ -204,7 +205,8 @@ test("a long result opens without its data, and sorts and filters all its rows",
   await goTo(page, "Your search");
   await press(page, "Open long.gz");
   await see(page, "120000 in all");
-  await see(page, "add the search’s SFTs");
+  for (const text of ["add the search’s SFTs", /^Warning: .*gone\.cfg/, "Loudness along the band"]) await see(page, text);
+  assert.equal(await page.getByText("Against the noise").filter({ visible: true }).count(), 0, "it needs the number of segments");
   await press(page, "Frequency (Hz)");
   await page.locator('[aria-rowindex="3"]').getByRole("cell", { name: "50.0000000" }).waitFor();
   const frequencies = await page.locator(".candidates tbody td:nth-child(3)").allInnerTexts();

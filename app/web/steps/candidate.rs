@@ -30,6 +30,12 @@ pub async fn describe(
     let together = find(FOLLOW_UP)?.inspect(|followed| add_verdict(followed, &mut result));
     let followed = together.or(find(&single_name(rank))?);
     let whole = WholeSearch::open(study.job(), &mut Vec::new())?;
+    result.warn(
+        study
+            .header
+            .changed_input(&whole.provenance().inputs)
+            .as_slice(),
+    );
     result.figures = candidate_figures(&whole, start, followed.as_ref(), &study.lines).await?;
     if result.figures.is_empty() {
         result.warn(&["this candidate leaves the band of the search’s data".into()]);

@@ -7,12 +7,13 @@ use super::files::Update;
 use super::suggestion::all_sfts;
 use super::{Form, paths};
 use crate::page::history::{History, path, steps};
-use crate::page::jobs::{JobView, run};
+use crate::page::jobs::run;
 use crate::page::results::step::{Inputs, Step, fingerprint};
 use crate::page::results::step_view::{self, card, focus_card};
 use crate::page::views::SEARCH;
-use crate::protocol::{Command, Failure, FileRole, Job, NamedBlob, ParsedFlags, StepKind};
+use crate::protocol::{Command, FileRole, Job, NamedBlob, ParsedFlags, StepKind};
 use crate::shared::link;
+use crate::shared::task::Task;
 use crate::shared::widgets::{self, Button, group, hint, maybe, optional};
 
 static MAKE_SFTS: step_view::Form = step_view::Form {
@@ -169,39 +170,41 @@ fn with_outputs(
 }
 
 pub fn result_files(form: Form, history: History) -> AnyView {
-    let (files, job) = (
+    let (files, task) = (
         Memo::new(move |_| form.with_role(FileRole::Results)),
-        JobView::new(),
+        Task::default(),
     );
     let disabled =
         Signal::derive(move || history.runner.is_busy() || form.checking.read().is_some());
     let button = move |file: NamedBlob| {
         let label = format!("Open {}", file.name);
-        let press = move || _ = job.start(open(form, history, file.clone()), optional);
+        let press = move || task.start(open(form, history, file.clone()));
         view! { <Button label class="primary" disabled on_press=press/> }.into_any()
     };
     maybe(move || {
         let buttons = Vec::from_iter(files.get().into_iter().map(button));
-        let parts = |buttons| {
-            vec![
-                hint(RESULTS),
-                group("downloads", buttons),
-                job.view("Reading its header…"),
-            ]
-        };
+        let parts = |buttons| vec![hint(RESULTS), group("downloads", buttons)];
         (!buttons.is_empty()).then(|| widgets::card("Result files", parts(buttons)))
     })
 }
 
 /// The search's flags come from the file's header, and its inputs from the page's files.
-async fn open(form: Form, history: History, file: NamedBlob) -> Result<Option<AnyView>, Failure> {
-    let job = Job::RecordedFlags(file.name.clone());
-    let flags: ParsedFlags = run(job, Command::of_file(file.clone()), None).await?;
-    let (known, mut command) = (form.files.get_untracked(), Command::of_file(file));
-    command.args = paths::resolve_all(&Draft::default().with(&flags.pairs), &known.inputs).args();
-    if known.survey.is_some() {
-        command.files.extend(form.files());
+async fn open(form: Form, history: History, file: NamedBlob) {
+    let (job, mut command) = (
+        Job::RecordedFlags(file.name.clone()),
+        Command::of_file(file),
+    );
+    let known = form.files.get_untracked();
+    command.files.extend(form.files());
+    let flags: Result<ParsedFlags, _> = run(job, command.clone(), None).await;
+    // The candidates can be read without the search.
+    if flags.is_err() || known.survey.is_none() {
+        command.files.truncate(1);
     }
-    history.add_result(command, flags.warnings);
-    Ok(None)
+    let (pairs, warnings) = match flags {
+        Ok(flags) => (flags.pairs, flags.warnings),
+        Err(failure) => (Vec::new(), vec![failure.message]),
+    };
+    command.args = paths::resolve_all(&Draft::default().with(&pairs), &known.inputs).args();
+    history.add_result(command, warnings);
 }
