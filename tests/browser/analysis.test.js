@@ -205,8 +205,7 @@ test("a long result opens without its data, and sorts and filters all its rows",
   await goTo(page, "Your search");
   await press(page, "Open long.gz");
   await see(page, "120000 in all");
-  for (const text of ["add the search’s SFTs", /^Warning: .*gone\.cfg/, "Loudness along the band"]) await see(page, text);
-  assert.equal(await page.getByText("Against the noise").filter({ visible: true }).count(), 0, "it needs the number of segments");
+  for (const text of ["add the search’s SFTs", /^Warning: .*gone\.cfg/, "Distribution of the candidates"]) await see(page, text);
   await press(page, "Frequency (Hz)");
   await page.locator('[aria-rowindex="3"]').getByRole("cell", { name: "50.0000000" }).waitFor();
   const frequencies = await page.locator(".candidates tbody td:nth-child(3)").allInnerTexts();

@@ -157,6 +157,18 @@ impl Findings {
             .map(|(two_f, rank)| [*two_f, f64::from(rank)])
             .collect();
 
+        // A result file does not give the numbers of segments and templates that the noise's curve needs.
+        if self.segments == 0 && !tail.is_empty() {
+            let mut figure = Figure::new(
+                "Distribution of the candidates",
+                "Signals and lines form a tail to the right.",
+                axis_around("Mean 2F", "", Scale::Linear, &tail, 0),
+                axis_around("Candidates this loud", "", Scale::Log, &tail, 1),
+            );
+            figure.add("", Ink::Series(0), Mark::Dots(tail));
+            return figure;
+        }
+
         let deviation = (8.0 / segments).sqrt();
         let left = (4.0 - 3.0 * deviation).max(0.0);
         let noise_ends = 4.0 + 7.0 * deviation + 36.0 / segments;
