@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 
+use super::history::path;
 use super::jobs::{JobView, run};
 use crate::protocol::{Benchmark, Command, Device, DeviceKind, Job, Timing};
 use crate::shared::device::advice::advice;
@@ -21,7 +22,8 @@ const READY: &str = "WebGPU is ready, on the browser’s high-performance adapte
 /// Each of the benchmark's units runs for about `seconds`.
 pub fn view(runner: Runner, is_demo_busy: Signal<bool>, seconds: RwSignal<f64>) -> AnyView {
     let (devices, test, bench) = (runner.devices, JobView::new(), JobView::new());
-    let is_searching = Signal::derive(move || runner.is_busy() || is_demo_busy.get());
+    let is_searching =
+        Signal::derive(move || runner.is_busy() || is_demo_busy.get() || path::is_running());
     // Beside a search, the benchmark would report too low a rate.
     effect(move || {
         if is_searching.get() && bench.stop() {

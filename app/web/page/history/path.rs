@@ -42,6 +42,11 @@ pub fn follow(at: usize, is_running: Signal<bool>, is_done: Signal<bool>) {
     on_cleanup(move || set(""));
 }
 
+/// Whether any step is using the device.
+pub fn is_running() -> bool {
+    STATES.with(|states| states.read().contains(&"running"))
+}
+
 pub fn show_state(step: Step) {
     let at = match step.kind {
         StepKind::MakeSfts => 0,
