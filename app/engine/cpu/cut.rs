@@ -14,7 +14,7 @@ use crate::data::Segment;
 use crate::engine::profile::{Step, work};
 use crate::engine::stage::Stage;
 use crate::engine::stage::phase::Slope;
-use crate::engine::stage::resampling::{FocusedSegment, Resampling};
+use crate::engine::stage::resampling::{FocusedSegment, Resampling, Window};
 use crate::engine::stage::subbands::PIECE;
 use crate::engine::stage::view::Normalisation;
 use crate::fft::fft_planner;
@@ -36,6 +36,34 @@ pub struct Cutter<'a> {
 pub struct Spectra {
     values: Vec<Complex32>,
     scratch: Vec<Complex32>,
+    /// The window's bins of each, with time zero at the data's centre.
+    centred: [Vec<Complex32>; 2],
+}
+
+impl Spectra {
+    #[inline(always)]
+    fn centre(&mut self, window: &Window, centring: Slope) {
+        let length = self.values.len() / 2;
+        let count = (window.pieces as usize - 1) * window.useful() + PIECE;
+        let [a, b] = &mut self.centred;
+        a.resize(count, Complex32::ZERO);
+        b.resize(count, Complex32::ZERO);
+        let mut done = 0;
+        // The window may wrap around the spectrum's end.
+        while done < count {
+            let first = window.first_bin + done as i32;
+            let slot = first.rem_euclid(length as i32) as usize;
+            let sources = self.values[slot..]
+                .iter()
+                .zip(&self.values[length + slot..]);
+            let bins = a[done..].iter_mut().zip(&mut b[done..]).zip(sources);
+            for (index, ((a, b), sources)) in bins.enumerate() {
+                let factor = turn(centring.cycles_after(first + index as i32)) * window.amplitude;
+                (*a, *b) = (sources.0 * factor, sources.1 * factor);
+            }
+            done += length - slot;
+        }
+    }
 }
 
 impl<'a> Cutter<'a> {
@@ -79,15 +107,16 @@ impl<'a> Cutter<'a> {
         for (number, stream) in streams.iter().enumerate() {
             self.transform(index, number, focused, spectra);
             let centring = focused.streams[number].centring;
+            dispatch!(Level::new(), _ => spectra.centre(window, centring));
             for channel in [0, stream.detector + 1]
                 .into_iter()
                 .filter(|&channel| channel < norms.len())
             {
                 let pairs = pieces[channel * per_channel..][..per_channel].par_chunks_mut(2);
                 pairs.enumerate().for_each(|(piece, pair)| {
-                    let first = window.first_bin + (piece * window.useful()) as i32;
-                    let (values, norm) = (&spectra.values, norms[channel]);
-                    dispatch!(Level::new(), _ => add_bins(values, first, centring, window.amplitude, norm, pair));
+                    let bins = (spectra.centred.each_ref())
+                        .map(|all| &all[piece * window.useful()..][..PIECE]);
+                    dispatch!(Level::new(), _ => add_bins(bins, norms[channel], pair));
                 });
             }
         }
@@ -144,29 +173,17 @@ fn bins_of(series: &mut Series) -> &mut [Complex32] {
     &mut bytemuck::cast_slice_mut(series)[..PIECE]
 }
 
-/// Adds one stream's bins from `first` on to the two series of a piece.
+/// Adds one stream's bins of a and b to the two series of a piece.
 #[inline(always)]
-fn add_bins(
-    spectra: &[Complex32],
-    first: i32,
-    centring: Slope,
-    amplitude: f32,
-    norm: Normalisation,
-    pair: &mut [Series],
-) {
-    let length = spectra.len() / 2;
+fn add_bins([a, b]: [&[Complex32]; 2], norm: Normalisation, pair: &mut [Series]) {
+    let [a, b]: [&[f32]; 2] = [bytemuck::cast_slice(a), bytemuck::cast_slice(b)];
     let (one, other) = pair.split_at_mut(1);
-    let (one, other) = (bins_of(&mut one[0]), bins_of(&mut other[0]));
-    let slot = first.rem_euclid(length as i32) as usize;
-    let unwrapped = PIECE.min(length - slot);
-    for (slot, bins) in [(slot, 0..unwrapped), (0, unwrapped..PIECE)] {
-        let sources = spectra[slot..].iter().zip(&spectra[length + slot..]);
-        let sums = one[bins.clone()].iter_mut().zip(&mut other[bins.clone()]);
-        for (index, ((one, other), (a, b))) in sums.zip(sources).enumerate() {
-            let factor =
-                turn(centring.cycles_after(first + (bins.start + index) as i32)) * amplitude;
-            *one += a * norm.x * factor;
-            *other += (a * norm.y + b * norm.z) * factor;
-        }
+    let [one, other]: [&mut [f32]; 2] = [
+        bytemuck::cast_slice_mut(one),
+        bytemuck::cast_slice_mut(other),
+    ];
+    for ((one, other), (a, b)) in one.iter_mut().zip(other).zip(a.iter().zip(b)) {
+        *one += a * norm.x;
+        *other += a * norm.y + b * norm.z;
     }
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rustfft::num_complex::Complex32;
 
+use super::polynomials::{Amplitudes, CHUNK, Kernel};
 use super::turns::{complex_sum, sin_pi, turn};
 use crate::astro::Spin;
 use crate::data::Data;
@@ -14,11 +15,10 @@ use crate::engine::stage::view::{Normalisation, SegmentView, SftView};
 
 /// Bins of a row, or SFTs of a single bin, that are demodulated side by side.
 const LANES: usize = 16;
+/// With more SFT bins than this to a bin of a row, too few bins share a polynomial.
+const WIDEST_BIN: f64 = 0.125;
 /// Keeps the kernel's central term finite.
 pub const LEAST_OFFSET: f32 = 1e-6;
-
-/// Fa and Fb in each lane, by real and imaginary part.
-type Amplitudes = [[f32; LANES]; 4];
 
 /// Sixteen signals, each in some SFT.
 struct Signals {
@@ -68,20 +68,38 @@ pub fn rows(
     let data = &stage.data.segments[segment];
     let spin = spin.moved(data.centre.since(stage.grid.mid_time));
     own.fill(0.0);
-    for first in (0..bins.len()).step_by(LANES) {
-        let count = LANES.min(bins.len() - first);
-        let mut total = [[0.0; LANES]; 4];
-        for (stream, sfts) in data.streams.iter().zip(&view.sfts) {
-            let amplitudes = if stage.is_recalculation {
-                let [fa, fb] = self::amplitudes(stage.data, stage.terms, &stream.bins, sfts, spin);
-                [fa.re, fa.im, fb.re, fb.im].map(|part| [part; LANES])
+    let streams = || data.streams.iter().zip(&view.sfts);
+    if stage.is_recalculation {
+        let [mut total_a, mut total_b] = [Complex32::ZERO; 2];
+        for (stream, sfts) in streams() {
+            let [fa, fb] = amplitudes(stage.data, stage.terms, &stream.bins, sfts, spin);
+            (total_a, total_b) = (total_a + fa, total_b + fb);
+            if let Some(norm) = view.norms.get(stream.detector + 1) {
+                own[stream.detector * stride] = norm.two_f(fa, fb);
+            }
+        }
+        joint[0] = view.norms[0].two_f(total_a, total_b);
+        return;
+    }
+    let kernel = Kernel::new(stage.data, stage.terms, stage.grid.steps[0]);
+    for first in (0..bins.len()).step_by(CHUNK) {
+        let count = CHUNK.min(bins.len() - first);
+        let chunk = bins.start + first..bins.start + first + count;
+        let mut total: Amplitudes = [[0.0; _]; 4];
+        for (stream, sfts) in streams() {
+            let mut amplitudes = [[0.0; _]; 4];
+            if stage.grid.steps[0] * stage.data.sft_duration <= WIDEST_BIN {
+                dispatch!(Level::new(), simd => kernel.add(simd, &stream.bins, sfts, spin, chunk.clone(), &mut amplitudes));
             } else {
-                dispatch!(Level::new(), simd => run_of_bins(simd, stage, &stream.bins, sfts, spin, bins.start + first))
-            };
-            for (total, part) in total
-                .as_flattened_mut()
-                .iter_mut()
-                .zip(amplitudes.as_flattened())
+                for bin in chunk.clone().step_by(LANES) {
+                    let run = dispatch!(Level::new(), simd => run_of_bins(simd, stage, &stream.bins, sfts, spin, bin));
+                    for (all, part) in amplitudes.iter_mut().zip(run) {
+                        all[bin - chunk.start..][..LANES].copy_from_slice(&part);
+                    }
+                }
+            }
+            for (total, part) in
+                (total.as_flattened_mut().iter_mut()).zip(amplitudes.as_flattened())
             {
                 *total += part;
             }
@@ -107,7 +125,7 @@ fn write_two_f([a_re, a_im, b_re, b_im]: &Amplitudes, norm: Normalisation, out: 
     }
 }
 
-/// Sixteen neighbouring bins from `first` on, which read nearly the same bins of each SFT.
+/// Sixteen neighbouring bins from `first` on, tap by tap.
 #[inline(always)]
 fn run_of_bins<S: Simd>(
     simd: S,
@@ -116,7 +134,7 @@ fn run_of_bins<S: Simd>(
     sfts: &[SftView],
     spin: Spin,
     first: usize,
-) -> Amplitudes {
+) -> [[f32; LANES]; 4] {
     let (kept, terms) = (stage.data.kept, stage.terms as i32);
     let above: [f64; LANES] =
         std::array::from_fn(|lane| (first + lane) as f64 * stage.grid.steps[0]);

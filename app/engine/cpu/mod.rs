@@ -4,7 +4,9 @@ pub mod baseband;
 mod cut;
 pub mod demod;
 pub mod list;
+mod pack;
 pub mod peaks;
+mod polynomials;
 mod powers;
 mod resample;
 mod rows;
@@ -132,16 +134,16 @@ impl<'a> CpuEngine<'a> {
                 channels: 0..1,
                 out: joint,
             };
-            subbands.row(view, request, |_| true);
+            subbands.row(view, request, &|_| true);
         });
     }
 
-    /// `wanted` is asked with an entry and bins counted from the rows' first.
+    /// `wanted` is asked with a segment, an entry and bins counted from the rows' first.
     fn detector_rows(
         &mut self,
         spins: &[Spin],
         bins: Range<usize>,
-        wanted: impl Fn(usize, Range<usize>) -> bool + Sync,
+        wanted: impl Fn(usize, usize, Range<usize>) -> bool + Sync,
     ) {
         let channels = 1..self.stage.channels;
         let Some(subbands) = self.subbands.as_ref().filter(|_| !channels.is_empty()) else {
@@ -156,7 +158,9 @@ impl<'a> CpuEngine<'a> {
                 channels: channels.clone(),
                 out,
             };
-            subbands.row(&self.views[segment], request, |bins| wanted(entry, bins));
+            subbands.row(&self.views[segment], request, &|bins| {
+                wanted(segment, entry, bins)
+            });
         });
     }
 
@@ -177,17 +181,21 @@ impl<'a> CpuEngine<'a> {
                 let spins = &spins[entries.clone()];
                 self.joint_rows(spins, row.clone());
                 if reads_detectors {
-                    self.detector_rows(spins, row.clone(), |_, _| true);
+                    self.detector_rows(spins, row.clone(), |_, _, _| true);
                 }
                 let own = bins.start - selection.bins.start..bins.end - selection.bins.start;
                 let passed =
                     screen::screen(stage, &mut self.rows, own, &selection.shifts, &screens);
                 let stretches = bins.len().div_ceil(STRETCH);
-                self.detector_rows(spins, row.clone(), |entry, served| {
+                self.detector_rows(spins, row.clone(), |segment, entry, served| {
                     let readers = served.start.saturating_sub(reach) / STRETCH
                         ..served.end.div_ceil(STRETCH).min(stretches);
                     let passed = &passed[entry * stretches..][readers];
-                    !reads_detectors && passed.iter().any(|items| !items.is_empty())
+                    let reads = |item: &Item| {
+                        let first = item.first_bin + selection.shifts.at(item.fine, segment);
+                        first < served.end && served.start < first + BLOCK
+                    };
+                    !reads_detectors && passed.iter().flatten().any(reads)
                 });
                 if !self.score(&passed, selection, entries.start, &bins, &mut records) {
                     return BatchOutput::Overflow(records);
@@ -247,7 +255,7 @@ impl<'a> CpuEngine<'a> {
         let mut records = Vec::with_capacity(spins.len());
         for spins in spins.chunks(together) {
             self.joint_rows(spins, 0..1);
-            self.detector_rows(spins, 0..1, |_, _| true);
+            self.detector_rows(spins, 0..1, |_, _, _| true);
             let _timer = self.stage.meter.time(Step::Scoring, Work::default);
             for entry in 0..spins.len() {
                 let bins = std::iter::repeat(0);

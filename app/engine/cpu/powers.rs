@@ -30,6 +30,29 @@ impl Plane {
 /// A complex series: its real and its imaginary parts.
 pub type Series = [Plane; 2];
 
+/// Where the next transform reads, or this one's result goes. Fetching that a little at a time hides the memory's delay.
+pub struct Ahead(*const f32);
+
+impl Ahead {
+    pub fn of(values: &[f32]) -> Self {
+        Self(values.as_ptr())
+    }
+
+    #[inline(always)]
+    fn fetch(&mut self, cache_lines: usize) {
+        for _ in 0..cache_lines {
+            #[cfg(target_arch = "x86_64")]
+            #[expect(unsafe_code)]
+            // SAFETY: every such processor has SSE, and a prefetch is a hint that no address can make fault.
+            unsafe {
+                use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+                _mm_prefetch::<_MM_HINT_T1>(self.0.cast());
+            }
+            self.0 = self.0.wrapping_add(WIDEST);
+        }
+    }
+}
+
 /// One vector of complex numbers.
 struct Lanes<S: Simd>(S::f32s, S::f32s);
 
@@ -119,7 +142,8 @@ impl PowerSpectrum {
         spectrum
     }
 
-    /// Adds the power spectrum of `series` times `chirp` to `powers`.
+    /// Adds the power spectrum of `series` times `chirp` to `powers`, and meanwhile fetches the `next` series
+    /// and half a plane of `out`.
     #[inline(always)]
     pub fn add<S: Simd>(
         &self,
@@ -128,6 +152,7 @@ impl PowerSpectrum {
         chirp: &Series,
         work: &mut Series,
         powers: &mut Plane,
+        [mut next, mut out]: [Ahead; 2],
     ) {
         let vectors = PIECE / Lanes::<S>::WIDTH;
         let apart = vectors / 4;
@@ -139,9 +164,9 @@ impl PowerSpectrum {
             }
             store_butterfly(legs, self.twiddles_of(simd, apart + leg), work, leg, apart);
         }
-        self.pass(simd, work, vectors / 16);
-        self.pass(simd, work, vectors / 64);
-        self.pass(simd, work, vectors / 256);
+        self.pass(simd, work, vectors / 16, &mut next);
+        self.pass(simd, work, vectors / 64, &mut next);
+        self.pass(simd, work, vectors / 256, &mut next);
         if vectors.ilog2() % 2 == 1 {
             // The square of a radix-4 twiddle, for legs half as far apart, is the radix-2 twiddle.
             let twiddle = Lanes::load(simd, &self.twiddles[1], 1);
@@ -154,6 +179,8 @@ impl PowerSpectrum {
         }
         for block in 0..vectors / Lanes::<S>::WIDTH {
             finish_block(simd, work, block, powers);
+            next.fetch(Lanes::<S>::WIDTH.pow(2) / 32);
+            out.fetch(Lanes::<S>::WIDTH.pow(2) / 32);
         }
     }
 
@@ -169,7 +196,7 @@ impl PowerSpectrum {
 
     /// A radix-4 pass whose legs are `apart` vectors apart; nothing if that is 0.
     #[inline(always)]
-    fn pass<S: Simd>(&self, simd: S, work: &mut Series, apart: usize) {
+    fn pass<S: Simd>(&self, simd: S, work: &mut Series, apart: usize, next: &mut Ahead) {
         for leg in 0..apart {
             let twiddles = self.twiddles_of(simd, apart + leg);
             for group in 0..PIECE / Lanes::<S>::WIDTH / (4 * apart) {
@@ -181,6 +208,7 @@ impl PowerSpectrum {
                     Lanes::load(simd, work, first + 3 * apart),
                 ];
                 store_butterfly(legs, twiddles, work, first, apart);
+                next.fetch(if Lanes::<S>::WIDTH == WIDEST { 3 } else { 1 });
             }
         }
     }
@@ -216,12 +244,12 @@ fn finish_block<S: Simd>(simd: S, work: &Series, block: usize, powers: &mut Plan
     for (lane, row) in rows[..width].iter_mut().enumerate() {
         *row = Lanes::load(simd, work, first + reversed(lane, width) * blocks);
     }
-    rows = zipped(zipped(rows));
-    if width > 4 {
-        rows = zipped(rows);
+    if width == 8 {
+        rows = zipped::<S, 4>(simd, rows);
     }
+    rows = zipped::<S, 1>(simd, zipped::<S, 1>(simd, rows));
     if width > 8 {
-        rows = halved::<S, 8>(simd, zipped(rows));
+        rows = halved::<S, 8>(simd, zipped::<S, 1>(simd, zipped::<S, 1>(simd, rows)));
     }
     if width > 4 {
         rows = halved::<S, 4>(simd, rows);
@@ -242,19 +270,51 @@ fn finish_block<S: Simd>(simd: S, work: &Series, block: usize, powers: &mut Plan
     }
 }
 
-/// One step of a transposition: it takes as many as the width has bits.
+/// One step of a transposition, which moves `GRAIN` lanes together. It takes as many as the width has bits.
 #[inline(always)]
-fn zipped<S: Simd>(rows: [Lanes<S>; WIDEST]) -> [Lanes<S>; WIDEST] {
-    let half = Lanes::<S>::WIDTH / 2;
+fn zipped<S: Simd, const GRAIN: usize>(simd: S, rows: [Lanes<S>; WIDEST]) -> [Lanes<S>; WIDEST] {
+    let width = Lanes::<S>::WIDTH;
     let mut next = rows;
-    for row in 0..half {
+    for pair in 0..width / 2 {
+        let low = pair / GRAIN * 2 * GRAIN + pair % GRAIN;
+        let first = zip_source(width, GRAIN, low);
+        let (a, b) = (rows[first], rows[first + zip_span(width, GRAIN) / 2]);
         let (re, im) = (
-            rows[row].0.interleave(rows[row + half].0),
-            rows[row].1.interleave(rows[row + half].1),
+            zip::<S, GRAIN>(simd, a.0, b.0),
+            zip::<S, GRAIN>(simd, a.1, b.1),
         );
-        (next[2 * row], next[2 * row + 1]) = (Lanes(re.0, im.0), Lanes(re.1, im.1));
+        (next[low], next[low + GRAIN]) = (Lanes(re.0, im.0), Lanes(re.1, im.1));
     }
     next
+}
+
+/// The lanes that a zip mixes. AVX2 takes twice the instructions if single lanes cross the middle of its vectors.
+const fn zip_span(width: usize, grain: usize) -> usize {
+    if width == 8 && grain == 1 { 4 } else { width }
+}
+
+/// The lane of two joined vectors that goes to a `lane` of the lower half of their zip.
+const fn zip_source(width: usize, grain: usize, lane: usize) -> usize {
+    let within = lane % zip_span(width, grain);
+    lane - within + within / (2 * grain) * grain + within % grain + within / grain % 2 * width
+}
+
+#[inline(always)]
+fn zip<S: Simd, const GRAIN: usize>(simd: S, a: S::f32s, b: S::f32s) -> (S::f32s, S::f32s) {
+    if S::f32s::LEN != 8 {
+        return a.interleave(b);
+    }
+    let bytes = &const {
+        let (mut bytes, mut byte, width) = ([0; 4 * WIDEST], 0, S::f32s::LEN);
+        while byte < 4 * width {
+            bytes[byte] = (4 * zip_source(width, GRAIN, byte / 4) + byte % 4) as u8;
+            byte += 1;
+        }
+        bytes
+    };
+    let low = S::u8s::from_slice(simd, &bytes[..S::u8s::LEN]);
+    let high = low + 2 * zip_span(S::f32s::LEN, GRAIN) as u8;
+    (a.concat_swizzle_dyn(b, low), a.concat_swizzle_dyn(b, high))
 }
 
 /// A radix-2 pass among the rows, with legs `APART` rows apart.
@@ -326,7 +386,8 @@ mod tests {
         for level in [Level::new(), Level::baseline()] {
             let (spectrum, mut work, mut powers) =
                 (PowerSpectrum::new(), [Plane::ZERO; 2], Plane::ZERO);
-            dispatch!(level, simd => spectrum.add(simd, &series, &chirp, &mut work, &mut powers));
+            let ahead = [Ahead::of(&[]), Ahead::of(&[])];
+            dispatch!(level, simd => spectrum.add(simd, &series, &chirp, &mut work, &mut powers, ahead));
             for (power, bin) in powers.values.iter().zip(&expected) {
                 assert!(
                     (f64::from(*power) - bin.norm_sqr()).abs() < 2e-5 * PIECE as f64,

@@ -1,8 +1,8 @@
 //! Interpolates a time series at even steps of barycentric time. The twin of `shaders/resample.wgsl`.
 
-use std::f32::consts::PI;
+use std::f32::consts::{FRAC_1_PI, PI};
 
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::{f32x8, f32x16, prelude::*};
 use rustfft::num_complex::Complex32;
 
 use super::turns::{complex_sum, sin_pi, turn};
@@ -15,25 +15,28 @@ const TAPS: usize = 8;
 const RUN: usize = 256;
 /// Closer than this to a stored sample, LALSuite takes that sample alone.
 const ON_SAMPLE: f32 = 2e-4;
+/// An offset at which the other taps vanish in the rounding.
+const NO_OFFSET: f32 = 1e-12;
 
-/// Eight taps of the kernel, each given twice: for the real and the imaginary part.
+/// Eight taps of the kernel.
 struct TapGroup {
     /// From the nearest sample.
     first: isize,
-    distances: [f32; 2 * TAPS],
+    distances: [f32; TAPS],
     /// The Hamming window with the alternating sign of the sinc function.
-    window: [f32; 2 * TAPS],
+    window: [f32; TAPS],
 }
 
 /// A windowed sinc kernel, without its central tap.
 pub struct Interpolator {
-    groups: Vec<TapGroup>,
+    /// Above and below the centre.
+    groups: Vec<[TapGroup; 2]>,
 }
 
 impl Interpolator {
     pub fn new(terms: usize) -> Self {
         let group = |first: isize| {
-            let distances = std::array::from_fn(|lane| (first + lane as isize / 2) as f32);
+            let distances = std::array::from_fn(|lane| (first + lane as isize) as f32);
             let window = distances.map(|distance: f32| {
                 let hamming = 0.54 + 0.46 * (PI * distance / terms as f32).cos();
                 let sign = if distance % 2.0 == 0.0 { 1.0 } else { -1.0 };
@@ -49,11 +52,9 @@ impl Interpolator {
                 window,
             }
         };
-        let firsts = (0..terms as isize)
-            .step_by(TAPS)
-            .flat_map(|skip| [skip + 1, -skip - TAPS as isize]);
+        let skips = (0..terms as isize).step_by(TAPS);
         Self {
-            groups: firsts.map(group).collect(),
+            groups: Vec::from_iter(skips.map(|skip| [skip + 1, -skip - TAPS as isize].map(group))),
         }
     }
 
@@ -68,6 +69,7 @@ impl Interpolator {
     ) {
         let (mut nearest, mut offsets, mut factors) =
             ([0u32; RUN], [0f32; RUN], [Complex32::ZERO; RUN]);
+        let mut sums = [Complex32::ZERO; RUN];
         for knot in knots {
             for first in (0..knot.count).step_by(RUN) {
                 let count = RUN.min((knot.count - first) as usize);
@@ -75,40 +77,43 @@ impl Interpolator {
                     (nearest[lane], offsets[lane], factors[lane]) =
                         locate(knot, first + lane as u32);
                 }
+                for lane in 0..count {
+                    sums[lane] = series[nearest[lane] as usize] / offsets[lane];
+                }
+                for [above, below] in &self.groups {
+                    for lane in 0..count {
+                        let (centre, offset) = (nearest[lane] as usize, offsets[lane]);
+                        let taps = above.weighted(simd, series, centre, offset)
+                            + below.weighted(simd, series, centre, offset);
+                        sums[lane] += complex_sum(taps);
+                    }
+                }
                 let slot = (knot.first + first) as usize;
-                for (lane, (a, b)) in a[slot..][..count]
-                    .iter_mut()
-                    .zip(&mut b[slot..])
-                    .enumerate()
-                {
-                    let value = self.taps(simd, series, nearest[lane] as usize, offsets[lane])
-                        * factors[lane];
-                    (*a, *b) = (value * knot.a, value * knot.b);
+                let (a, b) = (&mut a[slot..][..count], &mut b[slot..][..count]);
+                for lane in 0..count {
+                    let value = sums[lane] * factors[lane];
+                    (a[lane], b[lane]) = (value * knot.a, value * knot.b);
                 }
             }
         }
     }
+}
 
+impl TapGroup {
     #[inline(always)]
-    fn taps<S: Simd>(
+    fn weighted<S: Simd>(
         &self,
         simd: S,
         series: &[Complex32],
         nearest: usize,
         offset: f32,
-    ) -> Complex32 {
-        if offset.abs() < ON_SAMPLE {
-            return series[nearest];
-        }
-        let mut sum = f32x16::splat(simd, 0.0);
-        for group in &self.groups {
-            let samples = &series[nearest.wrapping_add_signed(group.first)..][..TAPS];
-            let distances =
-                f32x16::splat(simd, offset) - f32x16::from_slice(simd, &group.distances);
-            let weights = f32x16::from_slice(simd, &group.window) / distances;
-            sum += weights * f32x16::from_slice(simd, bytemuck::cast_slice(samples));
-        }
-        complex_sum(sum) + series[nearest] * offset.recip()
+    ) -> f32x16<S> {
+        let first = nearest.wrapping_add_signed(self.first);
+        let samples = f32x16::from_slice(simd, bytemuck::cast_slice(&series[first..first + TAPS]));
+        let distances = f32x8::splat(simd, offset) - f32x8::from_slice(simd, &self.distances);
+        let weights = f32x8::from_slice(simd, &self.window) / distances;
+        let (low, high) = weights.interleave(weights);
+        low.combine(high) * samples
     }
 }
 
@@ -126,12 +131,11 @@ fn locate(knot: &Knot, index: u32) -> (u32, f32, Complex32) {
     let whole_steps = (knot.offset as f32 * UNIT + k * knot.step - fraction + ROUNDER)
         .to_bits()
         .wrapping_sub(ROUNDER.to_bits());
-    let offset = fraction - 0.5;
-    let envelope = if offset.abs() < ON_SAMPLE {
-        1.0
-    } else {
-        sin_pi(offset) / PI
+    let offset = match fraction - 0.5 {
+        offset if offset.abs() < ON_SAMPLE => NO_OFFSET,
+        offset => offset,
     };
+    let envelope = sin_pi(offset) * FRAC_1_PI;
     let cycles = cycles_of(knot.phase.wrapping_add(index.wrapping_mul(knot.rate)))
         + k * k * (knot.curve + k * knot.twist);
     (

@@ -1,16 +1,20 @@
 //! Finds the blocks of templates that may reach a toplist.
-//! The twin of `shaders/screen.wgsl`, in single precision.
+//! The twin of `shaders/screen.wgsl`. Sums of bytes exclude nearly all blocks, and sums in single precision decide.
 
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 
+use super::pack::{Layout, Packed};
 use super::rows::{BLOCK, Rows};
 use crate::engine::profile::{Step, work};
 use crate::engine::screening::{Bar, STRETCH, Screen, Summand};
 use crate::engine::stage::Stage;
 use crate::engine::stage::shifts::Shifts;
 use crate::parallel::*;
+
+/// Stretches whose rows are packed together, and then stay in the second-level cache.
+const STRETCHES_TOGETHER: usize = 8;
 
 /// A block of templates within the rows in memory.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,101 +38,104 @@ pub fn screen(
     });
     let stretches = bins.len().div_ceil(STRETCH);
     let mut passed = vec![Vec::new(); rows.entries * stretches];
+    let widest = STRETCHES_TOGETHER * STRETCH;
+    let (fines, length) = (shifts.fines.len(), widest.min(bins.len()) + stage.reach);
+    let layout = &Layout::new(fines, stage.segments(), length, |fine, segment| {
+        shifts.at(fine, segment)
+    });
     for Screen { summand, bars } in screens {
         rows.prepare(summand);
-        passed
-            .par_iter_mut()
-            .enumerate()
-            .for_each(|(index, items)| {
-                let first_bin = index % stretches * STRETCH;
-                let stretch = Stretch {
-                    rows,
-                    summand,
-                    shifts,
-                    entry: index / stretches,
-                    first_bin,
-                    bins: STRETCH.min(bins.len() - first_bin),
-                    bars: &bars[(bins.start + first_bin) / STRETCH..],
-                };
-                let is_first = items.is_empty();
-                items.extend(dispatch!(Level::new(), simd => stretch.screen(simd, stage)));
-                if !is_first {
-                    items.sort_unstable();
-                    items.dedup();
-                }
-            });
+        let screen_part = |entry: usize, part: usize, passed: &mut [Vec<Item>]| {
+            let first_bin = part * widest;
+            let part = Part {
+                stage,
+                rows,
+                summand,
+                shifts,
+                entry,
+                bins: first_bin..bins.len().min(first_bin + widest),
+                bars: &bars[(bins.start + first_bin) / STRETCH..],
+            };
+            dispatch!(Level::new(), simd => part.screen(simd, layout, passed));
+        };
+        (passed.par_chunks_mut(stretches).enumerate()).for_each(|(entry, own)| {
+            let parts = own.par_chunks_mut(STRETCHES_TOGETHER).enumerate();
+            parts.for_each(|(part, passed)| screen_part(entry, part, passed));
+        });
     }
     passed
 }
 
-struct Stretch<'a> {
+/// Some stretches of one entry.
+struct Part<'a> {
+    stage: &'a Stage<'a>,
     rows: &'a Rows,
     summand: &'a Summand,
     shifts: &'a Shifts,
     entry: usize,
-    first_bin: usize,
-    bins: usize,
+    bins: Range<usize>,
     bars: &'a [Bar],
 }
 
-impl Stretch<'_> {
+impl Part<'_> {
+    /// Adds to each stretch's blocks.
     #[inline(always)]
-    fn screen<S: Simd>(&self, simd: S, stage: &Stage) -> Vec<Item> {
-        let is_hot = !self.summand.reads_detectors() && self.has_peak(simd, stage.reach);
-        let counts = stage.scorer.screens_by_count();
-        let threshold = stage.scorer.count_threshold;
-        let mut items = Vec::new();
-        for first_bin in (self.first_bin..self.first_bin + self.bins).step_by(BLOCK) {
-            for fine in 0..self.shifts.fines.len() {
-                let item = Item {
-                    entry: self.entry,
-                    fine,
-                    first_bin,
-                };
-                let largest = match counts {
-                    _ if is_hot => f32::MAX,
-                    true => self.largest_sum::<S, true>(simd, item, threshold),
-                    false => self.largest_sum::<S, false>(simd, item, threshold),
-                };
-                if largest >= self.bars[0].sum {
-                    items.push(item);
+    fn screen<S: Simd>(&self, simd: S, layout: &Layout, passed: &mut [Vec<Item>]) {
+        let Stage { scorer, reach, .. } = self.stage;
+        let threshold = scorer.screens_by_count().then_some(scorer.count_threshold);
+        let rows =
+            (self.rows.screened(self.entry, self.summand)).map(|row| &row[self.bins.start..]);
+        let packed = Packed::new(simd, layout, rows, self.bins.len() + reach, threshold);
+        for (stretch, (items, bar)) in passed.iter_mut().zip(self.bars).enumerate() {
+            let (start, end) = (
+                stretch * STRETCH,
+                self.bins.len().min((stretch + 1) * STRETCH),
+            );
+            // The stretch's own bar is the lowest over all of its templates.
+            let is_hot = packed.peak(simd, start..end + reach) >= bar.peak;
+            let (is_first, width) = (items.is_empty(), Packed::width::<S>());
+            for first in (start..end).step_by(width) {
+                for fine in 0..self.shifts.fines.len() {
+                    if !is_hot && !packed.may_reach(simd, fine, first, bar.sum) {
+                        continue;
+                    }
+                    for block in (first..end.min(first + width)).step_by(BLOCK) {
+                        let item = Item {
+                            entry: self.entry,
+                            fine,
+                            first_bin: self.bins.start + block,
+                        };
+                        if self.reaches(simd, item, threshold, bar) {
+                            items.push(item);
+                        }
+                    }
                 }
             }
-        }
-        items
-    }
-
-    /// Whether any bin that these templates read is loud enough on its own.
-    #[inline(always)]
-    fn has_peak<S: Simd>(&self, simd: S, reach: usize) -> bool {
-        let mut peak = f32x16::splat(simd, 0.0);
-        for row in self.rows.screened(self.entry, self.summand) {
-            for run in
-                row[self.first_bin..][..(self.bins + reach).next_multiple_of(16)].chunks_exact(16)
-            {
-                peak = peak.max(f32x16::from_slice(simd, run));
+            if !is_first {
+                items.sort_unstable();
+                items.dedup();
             }
         }
-        // The stretch's own bar is the lowest over all of its templates.
-        peak.reduce_max() >= self.bars[0].peak
     }
 
+    /// With a `threshold`, the sum is a count of the values above it.
     #[inline(always)]
-    fn largest_sum<S: Simd, const COUNTS: bool>(&self, simd: S, item: Item, threshold: f32) -> f32 {
+    fn reaches<S: Simd>(&self, simd: S, item: Item, threshold: Option<f32>, bar: &Bar) -> bool {
         let zero = f32x16::splat(simd, 0.0);
-        let mut sums = [zero; BLOCK / 16];
+        let (mut sums, mut peak) = ([zero; BLOCK / 16], zero);
         let rows = self.rows.screened(item.entry, self.summand);
         for (row, shift) in rows.zip(self.shifts.of(item.fine)) {
             let block = &row[item.first_bin + shift..][..BLOCK];
             for (sum, run) in sums.iter_mut().zip(block.chunks_exact(16)) {
                 let two_f = f32x16::from_slice(simd, run);
-                *sum += if COUNTS {
-                    two_f.simd_gt(threshold).select(zero + 1.0, zero)
-                } else {
-                    two_f
+                peak = peak.max(two_f);
+                *sum += match threshold {
+                    Some(least) => two_f.simd_gt(least).select(zero + 1.0, zero),
+                    None => two_f,
                 };
             }
         }
-        sums[0].max(sums[1]).max(sums[2].max(sums[3])).reduce_max()
+        let sum = sums[0].max(sums[1]).max(sums[2].max(sums[3]));
+        sum.reduce_max() >= bar.sum || peak.reduce_max() >= bar.peak
     }
 }

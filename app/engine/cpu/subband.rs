@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::cut::{Cutter, Spectra};
-use super::powers::{Plane, PowerSpectrum, Series};
+use super::powers::{Ahead, Plane, PowerSpectrum, Series};
 use super::turns::{sin_pi, turn};
 use crate::astro::Spin;
 use crate::engine::Focus;
@@ -76,7 +76,7 @@ impl<'a> Subbands<'a> {
         &self,
         view: &SegmentView,
         request: RowRequest,
-        wanted: impl Fn(Range<usize>) -> bool,
+        wanted: &dyn Fn(Range<usize>) -> bool,
     ) {
         dispatch!(Level::new(), simd => self.vectorised_row(simd, view, request, wanted));
     }
@@ -87,7 +87,7 @@ impl<'a> Subbands<'a> {
         simd: S,
         view: &SegmentView,
         request: RowRequest,
-        wanted: impl Fn(Range<usize>) -> bool,
+        wanted: &dyn Fn(Range<usize>) -> bool,
     ) {
         let focused = &self.focused[request.segment];
         let window = &focused.window;
@@ -102,26 +102,43 @@ impl<'a> Subbands<'a> {
         };
         let last = start + (request.bins.len() - 1) * decimation;
         let served = |piece: usize| first_bin_of(piece)..first_bin_of(piece + 1);
+        let all = &self.pieces[request.segment];
+        let slot = |channel: usize, piece: usize| (channel * window.pieces as usize + piece) * 2;
         let mut pieces = (start / useful..=last / useful)
-            .filter(|&piece| !served(piece).is_empty() && wanted(served(piece)))
-            .peekable();
-        if pieces.peek().is_none() {
+            .filter(|&piece| !served(piece).is_empty() && wanted(served(piece)));
+        let Some(mut piece) = pieces.next() else {
             return;
-        }
+        };
         let factors = chirp_series(&chirp, window);
         let (mut work, mut powers) = ([Plane::ZERO; 2], Plane::ZERO);
         let stride = request.out.len() / request.channels.len();
-        for piece in pieces {
-            let bins = served(piece);
+        loop {
+            let (bins, next_piece) = (served(piece), pieces.next());
             let first = start + bins.start * decimation - piece * useful + window.guard as usize;
             for (channel, row) in request.channels.clone().zip(request.out.chunks_mut(stride)) {
                 powers.values.fill(view.norms[channel].baseline);
-                let slot = (channel * window.pieces as usize + piece) * 2;
-                for series in &self.pieces[request.segment][slot..][..2] {
-                    self.spectrum
-                        .add(simd, series, &factors, &mut work, &mut powers);
+                let (own, row) = (slot(channel, piece), &mut row[bins.clone()]);
+                let next = match request.channels.contains(&(channel + 1)) {
+                    true => slot(channel + 1, piece),
+                    false => slot(request.channels.start, next_piece.unwrap_or(piece)),
+                };
+                for (half, next) in [own + 1, next].into_iter().enumerate() {
+                    let out = &row[half * row.len() / 2..];
+                    let ahead = [Ahead::of(&all[next][0].values), Ahead::of(out)];
+                    (self.spectrum).add(
+                        simd,
+                        &all[own + half],
+                        &factors,
+                        &mut work,
+                        &mut powers,
+                        ahead,
+                    );
                 }
-                copy_every(decimation, &powers.values[first..], &mut row[bins.clone()]);
+                copy_every(decimation, &powers.values[first..], row);
+            }
+            match next_piece {
+                Some(next) => piece = next,
+                None => return,
             }
         }
     }

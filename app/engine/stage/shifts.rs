@@ -49,6 +49,11 @@ impl Shifts {
         Vec::from_iter(times(grid, data, sky).map(|own| drift(own).map(|bins| bins as f32)))
     }
 
+    #[inline(always)]
+    pub fn at(&self, fine: usize, segment: usize) -> usize {
+        self.table[fine / 4 * self.segments + segment][fine % 4] as usize
+    }
+
     /// The shift in each segment of the `fine`-th of these points.
     #[inline(always)]
     pub fn of(&self, fine: usize) -> impl Iterator<Item = usize> + Clone {
