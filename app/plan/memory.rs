@@ -96,7 +96,8 @@ impl Outline {
         let loaded = self.conditioning.kept.count as f64 / self.timeline.sft_duration;
         let fits = |share: f64| share * self.host_bytes(true) + fixed <= available;
         SettingError::HostMemory {
-            needed: needed / GIBIBYTE,
+            // Rounded up, so that the message never gives two equal sizes.
+            needed: (10.0 * needed / GIBIBYTE).ceil() / 10.0,
             available: available / GIBIBYTE,
             band: narrower_band(loaded, &self.plan.grid, fits),
         }

@@ -29,7 +29,7 @@ async function copied(page, shape) {
 /** @param {Page} page */
 async function search(page) {
   await press(page, "Start the search");
-  assert.equal(await page.getByRole("heading", { name: /^Search finished|could not go on/ }).innerText(), "Search finished");
+  assert.equal(await page.getByRole("heading", { name: /^Search finished|^The search failed/ }).innerText(), "Search finished");
 }
 
 test("SFTs alone are described, and fill a form that runs", async (t) => {

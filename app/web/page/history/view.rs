@@ -142,7 +142,7 @@ fn stopped(history: History) -> AnyView {
         None => "Try again",
     };
     let (title, reason) = match history.runner.failure.get_untracked() {
-        Some(failure) => ("The search could not go on", failure_notes(&failure)),
+        Some(failure) => ("The search failed", failure_notes(&failure)),
         None => ("Cancelled", hint(checkpoint_remark(history))),
     };
     let actions = view! {
