@@ -82,8 +82,10 @@ async function answer(name, request) {
     // A part of another version might not understand this page.
     if (partOf(name) !== "page" && partOf(name) !== "volunteer") await store(partOf(name));
   } catch (error) {
+    // With full storage, the part still works online.
+    if (!(error instanceof OtherVersion)) return fetchThisVersion(name);
     // The host has moved on. Unless another tab needs this version, a reload then gets the new one.
-    if (error instanceof OtherVersion && (await worker.clients.matchAll()).length < 2) await worker.registration.unregister();
+    if ((await worker.clients.matchAll()).length < 2) await worker.registration.unregister();
     throw error;
   }
   return (await kept(name, CACHE)) ?? fetch(request);
