@@ -64,7 +64,7 @@ pub mod internal {
         (session.workers, session.readers) = (engines, readers);
     }
 
-    pub use crate::engine::{SharedDevice, screen_shapes, workers};
+    pub use crate::engine::{SCREEN_STACKS, SharedDevice, workers};
     pub use crate::search::{SearchCache, SearchJob, is_damaged_checkpoint, readers};
 }
 

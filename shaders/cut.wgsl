@@ -13,41 +13,39 @@ override DETECTORS: u32;
 
 const LARGEST_SAMPLE = 32767.0;
 
-fn mixed_bin(base: u32, bin: i32, weights: vec2f) -> vec2f {
-    let slot = base + (bitcast<u32>(bin) & (transform.length - 1));
-    return weights.x * spectra[slot] + weights.y * spectra[slot + transform.length];
-}
-
-fn add_quad(sum: Quad, base: u32, first: i32, weights: vec2f, centring: Slope) -> Quad {
-    let bins = first + i32(THREADS) * vec4i(0, 1, 2, 3);
-    let values = quad_of(
-        mixed_bin(base, bins.x, weights),
-        mixed_bin(base, bins.y, weights),
-        mixed_bin(base, bins.z, weights),
-        mixed_bin(base, bins.w, weights),
-    );
-    let cycles = vec4f(
-        cycles_after(centring, bins.x),
-        cycles_after(centring, bins.y),
-        cycles_after(centring, bins.z),
-        cycles_after(centring, bins.w),
-    );
-    let centred = quad_times(values, quad_turn(cycles));
+fn add_quad(sum: Quad, base: u32, bins: vec4i, factors: Quad) -> Quad {
+    let slots = base + (bitcast<vec4u>(bins) & vec4u(transform.length - 1));
+    let values = quad_times(factors, quad_of(spectra[slots.x], spectra[slots.y], spectra[slots.z], spectra[slots.w]));
     // Swapping the parts before and after a forward transform inverts it.
-    return plus(sum, Quad(centred.im, centred.re));
+    return plus(sum, Quad(values.im, values.re));
 }
 
+fn cycles_at(slope: Slope, bins: vec4i) -> vec4f {
+    return vec4f(
+        cycles_after(slope, bins.x), cycles_after(slope, bins.y), cycles_after(slope, bins.z), cycles_after(slope, bins.w),
+    );
+}
+
+// `weights` are those of a stream's two spectra, Fa and Fb.
 fn gather(window: Window, channel: u32, first: i32, weights: vec2f) -> Points {
+    let bins = first + i32(THREADS) * vec4i(0, 1, 2, 3);
     var sum = Points();
-    for (var stream = window.first_stream; stream < window.first_stream + window.streams; stream++) {
-        let track = tracks[stream];
-        if channel == 0 || channel == track.detector + 1 {
-            let base = 2 * (stream - transform.first_stream) * transform.length;
+    for (var spectrum = 2 * window.first_stream; spectrum < 2 * (window.first_stream + window.streams); spectrum++) {
+        let track = tracks[spectrum / 2];
+        let weight = select(weights.x, weights.y, spectrum % 2 == 1);
+        if weight != 0.0 && (channel == 0 || channel == track.detector + 1) {
+            let base = (spectrum - 2 * transform.first_stream) * transform.length;
+            let turned = turn(cycles_after(track.centring, 512));
+            let step = pairs(turned, turned);
+            let centring = quad_turn(cycles_at(track.centring, bins));
+            let a = Quad(weight * centring.re, weight * centring.im);
+            let b = quad_times(a, step);
+            let c = quad_times(b, step);
             sum = Points(
-                add_quad(sum.a, base, first, weights, track.centring),
-                add_quad(sum.b, base, first + 512, weights, track.centring),
-                add_quad(sum.c, base, first + 1024, weights, track.centring),
-                add_quad(sum.d, base, first + 1536, weights, track.centring),
+                add_quad(sum.a, base, bins, a),
+                add_quad(sum.b, base, bins + 512, b),
+                add_quad(sum.c, base, bins + 1024, c),
+                add_quad(sum.d, base, bins + 1536, quad_times(c, step)),
             );
         }
     }
@@ -61,25 +59,25 @@ fn magnitudes(x: Quad) -> vec4f {
 fn largest_in_workgroup(x: Points, thread: u32) -> f32 {
     let own = max(max(magnitudes(x.a), magnitudes(x.b)), max(magnitudes(x.c), magnitudes(x.d)));
     workgroupBarrier();
-    exchange[thread] = max(own.xy, own.zw);
+    exchange[0].terms[thread / 16][thread % 16] = max(own.xy, own.zw);
     workgroupBarrier();
     var largest = vec2f();
     for (var other = 0u; other < 8; other++) {
-        largest = max(largest, exchange[thread % 16 + 16 * other]);
+        largest = max(largest, exchange[0].terms[other][thread % 16]);
     }
-    exchange[THREADS + thread] = largest;
+    exchange[1].terms[thread / 16][thread % 16] = largest;
     workgroupBarrier();
     for (var other = 0u; other < 16; other++) {
-        largest = max(largest, exchange[THREADS + other]);
+        largest = max(largest, exchange[1].terms[0][other]);
     }
     return max(largest.x, largest.y);
 }
 
-// The real part, which the swap left in `im`, goes to the low half.
+// The real part, which the swap left in `im`, goes to the low half. The whole word is the imaginary part.
 fn quantised(x: Quad, gain: f32) -> vec4u {
-    let low = bitcast<vec4u>(vec4i(round(x.im * gain)));
-    let high = bitcast<vec4u>(vec4i(round(x.re * gain)));
-    return (low & vec4u(0xffff)) | (high << vec4u(16));
+    let low = bitcast<vec4u>(vec4i(round(x.im * gain))) & vec4u(0xffff);
+    let high = bitcast<vec4u>(vec4i(round(x.re * gain - vec4f(low) / 65536.0)));
+    return low | (high << vec4u(16));
 }
 
 // A workgroup makes one series: x is its number and channel, y the piece, z the segment.
@@ -95,12 +93,15 @@ fn cut(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thr
     let norm = norms[segment * (DETECTORS + 1) + channel];
     let weights = window.amplitude * select(vec2f(norm.x, 0.0), norm.yz, group.x % 2 == 1);
     let first = window.first_bin + i32(piece * (PIECE - 2 * window.guard) + thread);
-    let x = transform_piece(gather(window, channel, first, weights), piece_twiddles(thread), thread);
+    let samples = gather(window, channel, first, weights);
+    let roots = roots_of(thread);
+    begin_transform(samples, roots, thread);
+    let x = finish_transform(roots, thread);
 
     let largest = max(largest_in_workgroup(x, thread), 1e-20);
     let gain = LARGEST_SAMPLE / largest;
     let series = (window.first_slot + piece) * 2 * (DETECTORS + 1) + group.x;
-    let slot = series * QUADS_PER_SERIES + thread;
+    let slot = series * QUADS_PER_SERIES + first_output(thread);
     pieces[slot] = quantised(x.a, gain);
     pieces[slot + THREADS] = quantised(x.b, gain);
     pieces[slot + 2 * THREADS] = quantised(x.c, gain);

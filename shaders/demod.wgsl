@@ -7,11 +7,39 @@
 @group(0) @binding(4) var<storage> norms: array<Normalisation>;
 @group(0) @binding(5) var<storage> sources: array<Source>;
 @group(0) @binding(6) var<storage> sft_bins: array<vec2f>;
-@group(0) @binding(7) var<storage, read_write> rows: array<f32>;
+// Two for each tap: its weight as a polynomial of the signal's place between two SFT bins, from -1 to 1.
+@group(0) @binding(7) var<storage> tap_polynomials: array<vec4f>;
+@group(0) @binding(8) var<storage, read_write> rows: array<f32>;
 
-const WIDTH = 64u;
+const WIDTH = 128u;
+// Bins for each thread of `demodulate_runs`.
+const RUN = 8u;
+// Polynomials in workgroup memory, and the SFTs that they can be of.
+const POLYNOMIALS = 112u;
+const STAGED = POLYNOMIALS / 2;
+
+// The kernel's sum between two SFT bins: the coefficients of powers 0 to 3, and 4 to 7.
+struct Polynomial {
+    low: Quad,
+    high: Quad,
+}
+
+// What the threads of `demodulate_runs` share of one SFT.
+struct Staged {
+    signal: Signal,
+    step: Slope,
+    antenna: vec2f,
+    // From one bin of a row to the next.
+    rotation: vec2f,
+    doppler: f32,
+    // The SFT bin of its first polynomial.
+    first_bin: i32,
+}
 
 var<workgroup> signals: array<Signal, WIDTH>;
+var<workgroup> polynomials: array<Polynomial, POLYNOMIALS>;
+var<workgroup> staged: array<Staged, STAGED>;
+var<workgroup> partial_sums: array<vec4f, WIDTH>;
 
 // One SFT's share of Fa (xy) and Fb (zw).
 fn amplitudes(sft: u32, bin: i32, position: f32, cycles: f32) -> vec4f {
@@ -19,60 +47,65 @@ fn amplitudes(sft: u32, bin: i32, position: f32, cycles: f32) -> vec4f {
     return vec4f(value * arrivals[sft].a, value * arrivals[sft].b);
 }
 
-// Fa and Fb of four neighbouring bins.
-struct Amplitudes {
-    a: Quad,
-    b: Quad,
+// A bin of a row among the SFT bins, without the Doppler shift.
+struct Place {
+    steps: i32,
+    bin: i32,
+    fraction: f32,
+    // From the row's bin 0.
+    distance: f32,
 }
 
-fn sum_of(x: Amplitudes, y: Amplitudes) -> Amplitudes {
-    return Amplitudes(Quad(x.a.re + y.a.re, x.a.im + y.a.im), Quad(x.b.re + y.b.re, x.b.im + y.b.im));
+fn place_of(source: Source, row_bin: u32) -> Place {
+    let distance = f32(row_bin) * band.spacing;
+    let fraction = cycles_after(band.spacing_fraction, i32(row_bin));
+    return Place(i32(row_bin), source.bin + i32(round(distance - fraction)), fraction, distance);
 }
 
-// `kernel_sum` for four signals that share their loads. Those that are `late` lie one bin further up.
-fn quad_kernel_sum(first: u32, offsets: vec4f, late: vec4<bool>) -> Quad {
-    let lead = vec4f(late) + f32(TERMS);
-    let lowest = sft_bins[first];
-    let highest = sft_bins[first + 2 * TERMS];
-    var bins = Quad(select(vec4f(lowest.x), vec4f(highest.x), late), select(vec4f(lowest.y), vec4f(highest.y), late));
-    var distances = offsets + select(vec4f(f32(TERMS) - 1.0), vec4f(-f32(TERMS)), late);
-    var sum = Quad();
-    for (var tap = 1u; tap < 2 * TERMS; tap += 2) {
-        let next = sft_bins[first + tap];
-        let next_distances = offsets + (lead - f32(tap + 1));
-        let inverse = 1.0 / (distances * next_distances);
-        let weights = next_distances * inverse;
-        let next_weights = distances * inverse;
-        sum.re += bins.re * weights + next.x * next_weights;
-        sum.im += bins.im * weights + next.y * next_weights;
-        let following = sft_bins[first + tap + 1];
-        bins = Quad(vec4f(following.x), vec4f(following.y));
-        distances = offsets + (lead - f32(tap + 2));
+// SFT bins above the place's `bin`.
+fn position_of(place: Place, signal: Signal, doppler: f32) -> f32 {
+    return signal.position + place.fraction + place.distance * doppler;
+}
+
+// For signals between `bin` and the next. Bins outside the band count as zero.
+fn polynomial_of(sft: u32, bin: i32) -> Polynomial {
+    var sum = Polynomial();
+    for (var tap = 0u; tap < 2 * TERMS; tap++) {
+        let own = bitcast<u32>(bin - band.first_bin) + 1 + tap - TERMS;
+        let sign = select(0.0, 1.0 - 2.0 * f32(bin & 1), own < band.bins);
+        let value = sft_bins[(sft - chunk.first_sft) * band.bins + min(own, band.bins - 1)] * sign;
+        let low = tap_polynomials[2 * tap];
+        let high = tap_polynomials[2 * tap + 1];
+        sum.low = Quad(sum.low.re + low * value.x, sum.low.im + low * value.y);
+        sum.high = Quad(sum.high.re + high * value.x, sum.high.im + high * value.y);
     }
     return sum;
 }
 
-// `amplitudes` for four rising positions.
-fn quad_amplitudes(sft: u32, bin: i32, positions: vec4f, cycles: vec4f) -> Amplitudes {
-    let below = floor(positions);
-    let first = bin + i32(below.x) - band.first_bin - i32(TERMS) + 1;
-    let further = below - below.x;
-    if any(further != saturate(further)) || first < 0 || first + 2 * i32(TERMS) >= i32(band.bins) {
-        // Not a matrix: Direct3D's FXC cannot write to a column whose index varies.
-        var each = array<vec4f, 4>();
-        for (var lane = 0u; lane < 4; lane++) {
-            each[lane] = amplitudes(sft, bin, positions[lane], cycles[lane]);
+fn horner(low: vec4f, high: vec4f, x: f32) -> f32 {
+    return low.x + x * (low.y + x * (low.z + x * (low.w + x * (high.x + x * (high.y + x * (high.z + x * high.w))))));
+}
+
+// Adds the `index`-th staged SFT, which has `span` polynomials, to Fa and Fb of a run of bins from `place` on.
+fn add_run(sums: ptr<function, array<vec4f, RUN>>, index: u32, span: u32, place: Place) {
+    let sft = staged[index];
+    let position = position_of(place, sft.signal, sft.doppler);
+    let advance = 2.0 * band.spacing * (1.0 + sft.doppler);
+    var slot = index * span + u32(place.bin + i32(floor(position)) - sft.first_bin);
+    var own = polynomials[slot];
+    var x = 2.0 * (position - floor(position)) - 1.0;
+    var phase = turn(-sft.signal.cycles - cycles_after(sft.step, place.steps));
+    for (var lane = 0u; lane < RUN; lane++) {
+        if lane > 0 && x >= 1.0 {
+            x -= 2.0;
+            slot++;
+            own = polynomials[slot];
         }
-        let parts = transpose(mat4x4f(each[0], each[1], each[2], each[3]));
-        return Amplitudes(Quad(parts[0], parts[1]), Quad(parts[2], parts[3]));
+        let value = times(vec2f(horner(own.low.re, own.high.re, x), horner(own.low.im, own.high.im, x)), phase);
+        (*sums)[lane] += value.xyxy * sft.antenna.xxyy;
+        x += advance;
+        phase = times(phase, sft.rotation);
     }
-    let offsets = clamp(positions - below, vec4f(1e-6), vec4f(1.0 - 1e-6));
-    let sum = quad_kernel_sum((sft - chunk.first_sft) * band.bins + u32(first), offsets, further > vec4f());
-    let value = quad_times(sum, quad_turn(0.5 * (f32((bin + i32(below.x)) & 1) + further) - cycles));
-    let envelope = sin_pi(min(offsets, 1.0 - offsets)) / PI;
-    let a = envelope * arrivals[sft].a;
-    let b = envelope * arrivals[sft].b;
-    return Amplitudes(Quad(value.re * a, value.im * a), Quad(value.re * b, value.im * b));
 }
 
 fn write_two_f(f: vec4f, entry: u32, segment: u32, channel: u32, bin: u32) {
@@ -83,65 +116,107 @@ fn write_two_f(f: vec4f, entry: u32, segment: u32, channel: u32, bin: u32) {
     }
 }
 
-// A bin before the chunk's first wraps round, and is left out like those past its last.
-fn write_quad(f: Amplitudes, entry: u32, segment: u32, channel: u32, first_bin: u32) {
-    for (var lane = 0u; lane < 4; lane++) {
-        let own = vec4f(f.a.re[lane], f.a.im[lane], f.b.re[lane], f.b.im[lane]);
-        write_two_f(own, entry, segment, channel, first_bin + lane);
+// Rows with many bins to an SFT bin: x is a run of 1,024 bins, y the entry, z the segment. A thread's bins
+// start at a multiple of eight in the whole row, so that their rounding does not depend on the chunk.
+@compute @workgroup_size(WIDTH)
+fn demodulate_runs(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let segment = chunk.first_segment + group.z;
+    let source = sources[chunk.first_entry + group.y];
+    let first_bin = RUN * (chunk.first_bin / RUN + group.x * WIDTH);
+    let place = place_of(source, first_bin + RUN * thread);
+    // A bin before the chunk's first wraps round, and is left out like those past its last.
+    let bin = u32(place.steps) - chunk.first_bin;
+    // The SFT bins that a workgroup's signals lie above, with a margin for rounding and the Doppler shift.
+    let span = u32(f32(RUN * WIDTH) * band.spacing + 0.1) + 2;
+    let together = POLYNOMIALS / span;
+    var joint = array<vec4f, RUN>();
+    for (var detector = 0u; detector < 4; detector++) {
+        let end = first_sfts[4 * segment + detector + 1];
+        var own = array<vec4f, RUN>();
+        for (var first = first_sfts[4 * segment + detector]; first < end; first += together) {
+            let count = min(together, end - first);
+            workgroupBarrier();
+            if thread < count * span {
+                let sft = first + thread / span;
+                let arrival = arrivals[sft];
+                let signal = signal_in(source, arrival);
+                let lowest = place_of(source, first_bin);
+                let below = lowest.bin + i32(floor(position_of(lowest, signal, arrival.doppler) - 0.02));
+                if thread % span == 0 {
+                    let rotation = turn(-cycles_after(arrival.step, 1));
+                    let antenna = vec2f(arrival.a, arrival.b);
+                    staged[thread / span] = Staged(signal, arrival.step, antenna, rotation, arrival.doppler, below);
+                }
+                polynomials[thread] = polynomial_of(sft, below + i32(thread % span));
+            }
+            workgroupBarrier();
+            for (var index = 0u; index < count; index++) {
+                add_run(&own, index, span, place);
+            }
+        }
+        for (var lane = 0u; lane < RUN; lane++) {
+            write_two_f(own[lane], group.y, segment, detector + 1, bin + lane);
+            joint[lane] += own[lane];
+        }
+    }
+    for (var lane = 0u; lane < RUN; lane++) {
+        write_two_f(joint[lane], group.y, segment, 0, bin + lane);
     }
 }
 
-// Whole rows: x is a run of 256 bins, y the entry, z the segment. A thread's four bins start at a
-// multiple of four in the whole row, so that their rounding does not depend on the chunk.
+// Rows with few bins to an SFT bin: a thread to each bin (x), entry (y) and segment (z).
 @compute @workgroup_size(WIDTH)
-fn demodulate_rows(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+fn demodulate_bins(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let segment = chunk.first_segment + group.z;
     let source = sources[chunk.first_entry + group.y];
-    let steps = 4 * i32(chunk.first_bin / 4 + group.x * WIDTH + thread);
-    let bin = u32(steps) - chunk.first_bin;
-    let lanes = vec4f(0.0, 1.0, 2.0, 3.0);
-    let distances = (f32(steps) + lanes) * band.spacing;
-    let fractions = cycles_after(band.spacing_fraction, steps) + lanes * band.spacing;
-    let sft_bin = source.bin + i32(round(distances.x - fractions.x));
-    var joint = Amplitudes();
+    let bin = group.x * WIDTH + thread;
+    let place = place_of(source, chunk.first_bin + bin);
+    var joint = vec4f();
     for (var detector = 0u; detector < 4; detector++) {
         let end = first_sfts[4 * segment + detector + 1];
-        var own = Amplitudes();
+        var own = vec4f();
         for (var first = first_sfts[4 * segment + detector]; first < end; first += WIDTH) {
             workgroupBarrier();
             signals[thread] = signal_in(source, arrivals[min(first + thread, end - 1)]);
             workgroupBarrier();
             for (var sft = first; sft < min(first + WIDTH, end); sft++) {
                 let signal = signals[sft - first];
-                let step = arrivals[sft].step;
-                let positions = signal.position + fractions + distances * arrivals[sft].doppler;
-                let cycles = signal.cycles + cycles_after(step, steps) + lanes * cycles_of(step.whole);
-                own = sum_of(own, quad_amplitudes(sft, sft_bin, positions, cycles));
+                let cycles = signal.cycles + cycles_after(arrivals[sft].step, place.steps);
+                own += amplitudes(sft, place.bin, position_of(place, signal, arrivals[sft].doppler), cycles);
             }
         }
-        write_quad(own, group.y, segment, detector + 1, bin);
-        joint = sum_of(joint, own);
+        write_two_f(own, group.y, segment, detector + 1, bin);
+        joint += own;
     }
-    write_quad(joint, group.y, segment, 0, bin);
+    write_two_f(joint, group.y, segment, 0, bin);
 }
 
-// Rows of one bin, for recalculation: a thread to each entry (x) and segment (y).
-@compute @workgroup_size(WIDTH)
-fn demodulate_points(@builtin(global_invocation_id) id: vec3u) {
-    if id.x >= chunk.entries {
-        return;
-    }
-    let segment = chunk.first_segment + id.y;
-    let source = sources[chunk.first_entry + id.x];
+// Rows of one bin, for recalculation: x is sixteen entries, and y the segment. Eight threads share an entry's SFTs.
+@compute @workgroup_size(16, 8)
+fn demodulate_points(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let segment = chunk.first_segment + id.y / 8;
+    let source = sources[chunk.first_entry + min(id.x, chunk.entries - 1)];
+    let writes = id.y % 8 == 0 && id.x < chunk.entries;
     var joint = vec4f();
     for (var detector = 0u; detector < 4; detector++) {
         var own = vec4f();
-        for (var sft = first_sfts[4 * segment + detector]; sft < first_sfts[4 * segment + detector + 1]; sft++) {
+        let end = first_sfts[4 * segment + detector + 1];
+        for (var sft = first_sfts[4 * segment + detector] + id.y % 8; sft < end; sft += 8) {
             let signal = signal_in(source, arrivals[sft]);
             own += amplitudes(sft, source.bin, signal.position, signal.cycles);
         }
-        write_two_f(own, id.x, segment, detector + 1, 0);
-        joint += own;
+        workgroupBarrier();
+        partial_sums[thread] = own;
+        workgroupBarrier();
+        if writes {
+            for (var other = thread + 16; other < WIDTH; other += 16) {
+                own += partial_sums[other];
+            }
+            write_two_f(own, id.x, segment, detector + 1, 0);
+            joint += own;
+        }
     }
-    write_two_f(joint, id.x, segment, 0, 0);
+    if writes {
+        write_two_f(joint, id.x, segment, 0, 0);
+    }
 }

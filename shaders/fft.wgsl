@@ -7,6 +7,39 @@
 
 const LANES = vec4u(0, 1, 2, 3);
 
+var<workgroup> exchange: array<vec2f, PIECE>;
+
+// `flip` permutes the slots within each sixteen, so that neighbouring threads use different banks.
+fn put_quad(x: Quad, first: u32, stride: u32, flip: u32) {
+    exchange[first ^ flip] = lane(x, 0);
+    exchange[(first + stride) ^ flip] = lane(x, 1);
+    exchange[(first + 2 * stride) ^ flip] = lane(x, 2);
+    exchange[(first + 3 * stride) ^ flip] = lane(x, 3);
+}
+
+fn put(x: Points, first: u32, stride: u32, flip: u32) {
+    workgroupBarrier();
+    put_quad(x.a, first, stride, flip);
+    put_quad(x.b, first + 4 * stride, stride, flip);
+    put_quad(x.c, first + 8 * stride, stride, flip);
+    put_quad(x.d, first + 12 * stride, stride, flip);
+    workgroupBarrier();
+}
+
+fn take_quad(even: u32, odd: u32) -> Quad {
+    return quad_of(exchange[even], exchange[odd + THREADS], exchange[even + 2 * THREADS], exchange[odd + 3 * THREADS]);
+}
+
+// Point n comes from slot 128 n + `even` or `odd`, after the parity of n.
+fn take(even: u32, odd: u32) -> Points {
+    return Points(
+        take_quad(even, odd),
+        take_quad(even + 4 * THREADS, odd + 4 * THREADS),
+        take_quad(even + 8 * THREADS, odd + 8 * THREADS),
+        take_quad(even + 12 * THREADS, odd + 12 * THREADS),
+    );
+}
+
 fn load_quad(first: u32, stride: u32) -> Quad {
     return quad_of(source[first], source[first + stride], source[first + 2 * stride], source[first + 3 * stride]);
 }

@@ -1,61 +1,72 @@
-// Rounds rows of summands up to sixteen bits and folds each into eight lanes, so that one aligned load
-// serves eight templates at any shift. Also clears what the screen will fill.
-
-// What a stretch of bins must reach for one of its templates to have a chance of a toplist.
-struct Bar {
-    // The sum over segments.
-    sum: f32,
-    // Or a single segment's 2F.
-    peak: f32,
-}
+// Rounds rows of summands up to a few bits and folds each into lanes, so that one aligned load serves
+// a template in every lane at any shift. Also clears what the screen will fill.
 
 @group(0) @binding(1) var<storage> bars: array<Bar>;
 @group(0) @binding(2) var<storage> rows: array<f32>;
 @group(0) @binding(3) var<storage, read_write> packed: array<vec4u>;
 @group(0) @binding(4) var<storage, read_write> marks: array<u32>;
 @group(0) @binding(5) var<storage, read_write> masks: array<u32>;
-@group(0) @binding(6) var<storage, read_write> worklist_length: u32;
-
-// Not negative when the toplist is ranked by number count: 2F above it packs as 1.
-override COUNT_THRESHOLD: f32;
+// Stamped for each block of templates that may read a value which is too loud to pack, or reaches its peak bar.
+@group(0) @binding(6) var<storage, read_write> loud_blocks: array<u32>;
+// Its first word is its length.
+@group(0) @binding(7) var<storage, read_write> worklist: array<u32>;
 
 const WIDTH = 256u;
 const MOST_WORKGROUPS = 65535u;
-const EVEN_LANES = vec4u(0, 2, 4, 6);
 
-fn bar_of(bin: u32) -> Bar {
-    return bars[chunk.first_bar + bin / STRETCH];
+// The bins that the `part`-th value of each of the four words holds, and no further than `last`.
+fn bins_of(position: u32, part: u32, last: u32) -> vec4u {
+    let lanes = vec4u(0, 2, 4, 6) + part % 2 + part / 2 * 8;
+    return min(position + lanes * chunk.lane_length, vec4u(last));
 }
 
-fn values_at(slots: vec4u) -> vec4f {
-    return vec4f(rows[slots.x], rows[slots.y], rows[slots.z], rows[slots.w]);
-}
-
-fn over_lines(two_f: vec4f, slots: vec4u) -> vec4f {
-    var summands = max(chunk.summand.gain * two_f - chunk.summand.knee, vec4f()) + chunk.summand.offset;
-    for (var detector = 0u; detector < DETECTORS; detector++) {
-        summands -= chunk.summand.shares[detector] * values_at(slots + (detector + 1) * chunk.channel_stride);
+fn stamp_readers(entry: u32, bin: u32) {
+    let reach = chunk.row_length - chunk.bins;
+    let last = block_of(entry, min(bin, chunk.bins - 1));
+    for (var block = block_of(entry, max(bin, reach) - reach); block <= last; block++) {
+        loud_blocks[block] = chunk.stamp;
     }
-    return max(summands, vec4f());
 }
 
-fn levels(row: u32, lane_bins: vec4u) -> vec4u {
-    let bins = min(lane_bins, vec4u(chunk.row_length - 1));
-    var summands = values_at(row + bins);
-    if COUNT_THRESHOLD >= 0.0 {
-        return vec4u(summands > vec4f(COUNT_THRESHOLD));
+fn levels(two_f: vec4f, entry: u32, row: u32, bins: vec4u) -> vec4u {
+    let summands = summands_of(two_f, row + bins);
+    let exact = ceil(summands * chunk.scale);
+    let is_clipped = exact > vec4f(f32(HIGHEST_LEVEL));
+    if any(is_clipped | (summands >= vec4f(chunk.lowest_peak))) {
+        for (var word = 0u; word < 4; word++) {
+            if is_clipped[word] || summands[word] >= bar_of(bins[word]).peak {
+                stamp_readers(entry, bins[word]);
+            }
+        }
     }
-    if chunk.summand.offset != 0.0 {
-        summands = over_lines(summands, row + bins);
-    }
-    let peaks = vec4f(bar_of(bins.x).peak, bar_of(bins.y).peak, bar_of(bins.z).peak, bar_of(bins.w).peak);
-    return select(vec4u(min(ceil(summands * chunk.scale), vec4f(f32(CAP)))), vec4u(CAP), summands >= peaks);
+    return vec4u(min(exact, vec4f(f32(HIGHEST_LEVEL))));
 }
 
-fn starts(lane_bins: vec4u) -> vec4u {
-    let bins = min(lane_bins, vec4u(chunk.bins - 1));
-    let sums = vec4f(bar_of(bins.x).sum, bar_of(bins.y).sum, bar_of(bins.z).sum, bar_of(bins.w).sum);
-    return PASSED - vec4u(min(sums * chunk.scale, vec4f(f32(CAP))));
+fn packed_levels(entry: u32, segment: u32, position: u32) -> vec4u {
+    let row = row_start(entry, segment);
+    let last = chunk.row_length - 1;
+    // All loads come first, so that they are under way together.
+    var two_f = array<vec4f, 4>();
+    for (var part = 0u; part < LANES / 4; part++) {
+        two_f[part] = values_at(row + bins_of(position, part, last));
+    }
+    var words = levels(two_f[0], entry, row, bins_of(position, 0, last));
+    words |= levels(two_f[1], entry, row, bins_of(position, 1, last)) << vec4u(BITS);
+    if BITS == 8 {
+        words |= levels(two_f[2], entry, row, bins_of(position, 2, last)) << vec4u(16);
+        words |= levels(two_f[3], entry, row, bins_of(position, 3, last)) << vec4u(24);
+    }
+    return words;
+}
+
+fn starts(position: u32, parity: u32) -> vec4u {
+    var words = vec4u();
+    for (var part = parity; part < LANES / 4; part += 2) {
+        let bins = bins_of(position, part, chunk.bins - 1);
+        let sums = vec4f(bar_of(bins.x).sum, bar_of(bins.y).sum, bar_of(bins.z).sum, bar_of(bins.w).sum);
+        words |= (PASSED - vec4u(min(sums * chunk.scale, vec4f(f32(PASSED / 2))))) << vec4u(part / 2 * 16);
+    }
+    return words;
 }
 
 fn clear(entry: u32, position: u32) {
@@ -68,7 +79,7 @@ fn clear(entry: u32, position: u32) {
     }
     if position == 0 && entry == 0 {
         marks[chunk.entries * chunk.marks_per_entry] = 0;
-        worklist_length = 0;
+        worklist[0] = 0;
     }
 }
 
@@ -79,14 +90,12 @@ fn pack(@builtin(global_invocation_id) id: vec3u) {
     if id.x >= chunk.packed_stride {
         return;
     }
-    let low = id.x + EVEN_LANES * chunk.lane_length;
-    let high = low + chunk.lane_length;
     if id.y < chunk.segments {
-        let row = row_start(id.z, id.y);
-        packed[packed_start(id.z, id.y) + id.x] = levels(row, low) | (levels(row, high) << vec4u(16));
+        packed[packed_start(id.z, id.y) + id.x] = packed_levels(id.z, id.y, id.x);
     }
     if id.y == min(chunk.segments, MOST_WORKGROUPS - 1) {
-        packed[packed_start(id.z, chunk.segments) + id.x] = starts(low) | (starts(high) << vec4u(16));
+        packed[packed_start(id.z, chunk.segments) + id.x] = starts(id.x, 0);
+        packed[packed_start(id.z, chunk.segments + 1) + id.x] = starts(id.x, 1);
         if chunk.is_first_screen != 0 {
             clear(id.z, id.x);
         }

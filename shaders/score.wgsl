@@ -31,10 +31,16 @@ struct BatchOutput {
 @group(0) @binding(2) var<storage> shifts: array<vec4u>;
 @group(0) @binding(3) var<storage> floors: array<Floor>;
 @group(0) @binding(4) var<storage> rows: array<f32>;
-@group(0) @binding(5) var<storage> worklist_length: u32;
-@group(0) @binding(6) var<storage> worklist: array<u32>;
-@group(0) @binding(7) var<storage> masks: array<u32>;
-@group(0) @binding(8) var<storage, read_write> batch_output: BatchOutput;
+// Its first word is its length.
+@group(0) @binding(5) var<storage> worklist: array<u32>;
+@group(0) @binding(6) var<storage> masks: array<u32>;
+@group(0) @binding(7) var<storage, read_write> batch_output: BatchOutput;
+
+const WIDTH = ITEM_BINS * ITEM_FINES / 4;
+// Values in a line of the cache.
+const LINE = 32u;
+// Covers the rounding of a Bayes factor, relative to the terms in it.
+const SLACK = 1e-5;
 
 // One channel's sums and maxima over the segments, for four neighbouring fine points.
 struct Tally {
@@ -137,6 +143,49 @@ fn reaches_a_floor(record: Record) -> bool {
     return false;
 }
 
+// Upper bounds of the statistics, from the joint rows and each detector's 2F in the loudest segment alone.
+// They reject most templates near a line at a third of the cost. Gives those of `lanes` that are left.
+fn may_reach_a_floor(entry: u32, quad: u32, bin: u32, lanes: u32) -> u32 {
+    var sums = vec4f();
+    var peaks = vec4f();
+    var loudest = vec4u();
+    for (var segment = 0u; segment < chunk.segments; segment++) {
+        let slots = row_start(entry, segment) + bin + shifts[quad * chunk.segments + segment];
+        let two_f = values_at(slots, 0);
+        sums += two_f;
+        loudest = select(loudest, slots, two_f >= peaks);
+        peaks = max(peaks, two_f);
+    }
+    let own = transpose(mat4x4f(values_at(loudest, 1), values_at(loudest, 2), values_at(loudest, 3), values_at(loudest, 4)));
+    let weights = abs(scorer.gaussian_weight) + abs(scorer.transient_weight) + 1.0;
+    var left = 0u;
+    for (var lane = 0u; lane < 4; lane++) {
+        var bound = Record();
+        bound.two_f = sums[lane] * scorer.segment_share * (1.0 + SLACK);
+        bound.number_count = chunk.segments;
+        bound.bayes_factors = bayes_factors(sums[lane], peaks[lane], own[lane], own[lane]);
+        bound.bayes_factors += SLACK * (abs(bound.bayes_factors) + sums[lane] + weights);
+        bound.bin = chunk.first_bin + bin;
+        left |= u32(reaches_a_floor(bound)) << lane;
+    }
+    return lanes & left;
+}
+
+// With few items, the time goes to waiting for memory, one segment after another. This asks for all at once.
+fn prefetch(entry: u32, first_bin: u32, quad: u32, thread: u32) {
+    var sum = 0.0;
+    for (var index = thread; index < 4 * chunk.segments * (DETECTORS + 1); index += WIDTH) {
+        let segment = index / 4 % chunk.segments;
+        let own = shifts[quad * chunk.segments + segment];
+        let bin = min(first_bin + min(own.x, own.w) + index % 4 * LINE, chunk.row_length - 1);
+        sum += rows[index / 4 / chunk.segments * chunk.channel_stride + row_start(entry, segment) + bin];
+    }
+    // Never true, but it keeps the loads.
+    if sum == -1.0 {
+        atomicAdd(&batch_output.count, 0);
+    }
+}
+
 fn append(record: Record) {
     let slot = atomicAdd(&batch_output.count, 1);
     if slot < chunk.room {
@@ -153,15 +202,24 @@ fn score(
     @builtin(workgroup_id) group: vec3u,
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_id) thread: vec3u,
+    @builtin(local_invocation_index) thread_index: u32,
 ) {
-    for (var index = group.x; index < worklist_length; index += groups.x) {
-        let item = worklist[index];
+    let items = worklist[0];
+    let is_crowded = items > 2 * groups.x && DETECTORS > 0;
+    for (var index = group.x; index < items; index += groups.x) {
+        let item = worklist[1 + index];
         let block = item / fine_groups();
         let entry = block / blocks_per_entry();
         let bin = block % blocks_per_entry() * ITEM_BINS + thread.x;
         let first_fine = item % fine_groups() * ITEM_FINES + 4 * thread.y;
-        var lanes = (masks[item] >> (4 * thread.y)) % 16;
-        if lanes == 0 || bin >= chunk.bins {
+        if items <= groups.x {
+            prefetch(entry, bin - thread.x, first_fine / 4 - thread.y + firstTrailingBit(masks[item]) / 4, thread_index);
+        }
+        var lanes = select(0, (masks[item] >> (4 * thread.y)) % 16, bin < chunk.bins);
+        if lanes != 0 && is_crowded {
+            lanes = may_reach_a_floor(entry, first_fine / 4, bin, lanes);
+        }
+        if lanes == 0 {
             continue;
         }
         let tallies = tally(entry, first_fine / 4, bin);

@@ -1,91 +1,135 @@
 // Adds the packed rows at the shifts of each fine point. These sums are upper bounds, so a template
-// under its bar cannot enter a toplist. The others go on the worklist, in blocks.
+// under its bar cannot enter a toplist. The few others are summed again without rounding, and those
+// that still reach their bar go on the worklist.
 
 // Shifts of four fine points, by segment.
 @group(0) @binding(1) var<storage> shifts: array<vec4u>;
 @group(0) @binding(2) var<storage> packed: array<vec4u>;
+@group(0) @binding(3) var<storage> bars: array<Bar>;
+@group(0) @binding(4) var<storage> rows: array<f32>;
+@group(0) @binding(5) var<storage> loud_blocks: array<u32>;
 // One for each stretch of each entry.
-@group(0) @binding(3) var<storage, read_write> marks: array<atomic<u32>>;
-@group(0) @binding(4) var<storage, read_write> masks: array<atomic<u32>>;
-@group(0) @binding(5) var<storage, read_write> worklist_length: atomic<u32>;
-@group(0) @binding(6) var<storage, read_write> worklist: array<u32>;
+@group(0) @binding(6) var<storage, read_write> marks: array<atomic<u32>>;
+@group(0) @binding(7) var<storage, read_write> masks: array<atomic<u32>>;
+// Its first word is its length.
+@group(0) @binding(8) var<storage, read_write> worklist: array<atomic<u32>>;
 
-// A workgroup's shape: positions in a lane, by threads at each position.
-override POSITIONS: u32;
+// A workgroup has this many threads at each of its positions in a lane. Each takes four fine points.
 override STACK: u32;
-// Fine points for each thread: 2 or 4.
-override FINES: u32;
+const POSITIONS = 32u;
 
-// Eight lanes of sums for each of a thread's fine points.
+// The even lanes of a packed word, and the lowest bit of each sum in a word.
+override EVEN_LANES: u32 = select(0xffffu, 0xff00ffu, BITS == 8);
+override ONES: u32 = select(1u, 0x10001u, BITS == 8);
+
+// One fine point's sums in all lanes.
 struct Sums {
-    a: vec4u,
-    b: vec4u,
-    c: vec4u,
-    d: vec4u,
+    even: vec4u,
+    odd: vec4u,
 }
 
-fn shifts_of(first_fine: u32, segment: u32) -> vec4u {
-    let quad = shifts[first_fine / 4 * chunk.segments + segment];
-    return select(quad, quad.zwzw, FINES == 2 && first_fine % 4 == 2);
+fn with_values(sums: Sums, words: vec4u) -> Sums {
+    return Sums(sums.even + (words & vec4u(EVEN_LANES)), sums.odd + ((words >> vec4u(BITS)) & vec4u(EVEN_LANES)));
 }
 
-fn with_row(sums: Sums, slots: vec4u) -> Sums {
-    if FINES == 2 {
-        return Sums(sums.a + packed[slots.x], sums.b + packed[slots.y], vec4u(), vec4u());
-    }
-    return Sums(sums.a + packed[slots.x], sums.b + packed[slots.y], sums.c + packed[slots.z], sums.d + packed[slots.w]);
+fn with_four_rows(sums: Sums, first: u32, second: u32, third: u32, fourth: u32) -> Sums {
+    return with_values(sums, packed[first] + packed[second] + packed[third] + packed[fourth]);
 }
 
-fn bits_of(sums: Sums) -> vec4u {
-    return sums.a | sums.b | sums.c | sums.d;
+// Bit n is set if lane n has reached its bar.
+fn passed_lanes(sums: Sums) -> u32 {
+    let top = vec4u(2 * BITS - 1);
+    let pairs = ((sums.even >> top) & vec4u(ONES)) | (((sums.odd >> top) & vec4u(ONES)) << vec4u(1));
+    let lanes = pairs.x | (pairs.y << 2) | (pairs.z << 4) | (pairs.w << 6);
+    return (lanes | (lanes >> 8)) & 0xffff;
 }
 
-// Sets PASSED in each lane in which one of the thread's fine points reached its bar. A lane that
-// wraps has shown that bit before, and its carry only raises its neighbour.
-fn passed_lanes(entry: u32, position: u32, first_fine: u32) -> vec4u {
-    let start = packed[packed_start(entry, chunk.segments) + position];
-    var sums = Sums(start, start, start, start);
+// `passed_lanes` for each of four fine points.
+fn rounded_sums(entry: u32, position: u32, quad: u32) -> vec4u {
+    let start = packed_start(entry, chunk.segments) + position;
+    var a = Sums(packed[start], packed[start + chunk.packed_stride]);
+    var b = a;
+    var c = a;
+    var d = a;
     var row = packed_start(entry, 0) + position;
-    var seen = vec4u();
-    var segment = 0u;
-    for (; segment + 1 < chunk.segments; segment += 2) {
-        let first = row + shifts_of(first_fine, segment);
-        let second = row + chunk.packed_stride + shifts_of(first_fine, segment + 1);
-        sums = with_row(with_row(sums, first), second);
-        seen |= bits_of(sums);
-        row += 2 * chunk.packed_stride;
+    var at = quad * chunk.segments;
+    let end = at + chunk.segments;
+    for (; at + 3 < end; at += 4) {
+        let first = row + shifts[at];
+        let second = row + chunk.packed_stride + shifts[at + 1];
+        let third = row + 2 * chunk.packed_stride + shifts[at + 2];
+        let fourth = row + 3 * chunk.packed_stride + shifts[at + 3];
+        a = with_four_rows(a, first.x, second.x, third.x, fourth.x);
+        b = with_four_rows(b, first.y, second.y, third.y, fourth.y);
+        c = with_four_rows(c, first.z, second.z, third.z, fourth.z);
+        d = with_four_rows(d, first.w, second.w, third.w, fourth.w);
+        row += 4 * chunk.packed_stride;
     }
-    if segment < chunk.segments {
-        seen |= bits_of(with_row(sums, row + shifts_of(first_fine, segment)));
+    for (; at < end; at++) {
+        let slots = row + shifts[at];
+        a = with_values(a, packed[slots.x]);
+        b = with_values(b, packed[slots.y]);
+        c = with_values(c, packed[slots.z]);
+        d = with_values(d, packed[slots.w]);
+        row += chunk.packed_stride;
     }
-    return seen & vec4u(PASSED | (PASSED << 16));
+    let any_sum = a.even | a.odd | b.even | b.odd | c.even | c.odd | d.even | d.odd;
+    if all((any_sum & vec4u(PASSED * ONES)) == vec4u()) {
+        return vec4u();
+    }
+    return vec4u(passed_lanes(a), passed_lanes(b), passed_lanes(c), passed_lanes(d));
 }
 
-fn report(entry: u32, bin: u32, first_fine: u32) {
-    let item = item_of(entry, bin / ITEM_BINS, first_fine / ITEM_FINES);
-    let fines = ((1u << min(chunk.fines - first_fine, FINES)) - 1) << (first_fine % ITEM_FINES);
-    if speaks_for(vec2u(item, fines)) && atomicOr(&masks[item], fines) == 0 {
-        worklist[atomicAdd(&worklist_length, 1)] = item;
+fn exact_sum(entry: u32, bin: u32, fine: u32) -> f32 {
+    var sums = vec4f();
+    for (var first = 0u; first < chunk.segments; first += 4) {
+        let four = first + vec4u(0, 1, 2, 3);
+        let segments = min(four, vec4u(chunk.segments - 1));
+        let at = fine / 4 * chunk.segments + segments;
+        let own = vec4u(shifts[at.x][fine % 4], shifts[at.y][fine % 4], shifts[at.z][fine % 4], shifts[at.w][fine % 4]);
+        let slots = row_start(entry, 0) + segments * chunk.row_stride + own + bin;
+        sums += select(vec4f(), summands_of(values_at(slots), slots), four == segments);
+    }
+    return dot(sums, vec4f(1.0));
+}
+
+// `fines` are bits of the item's mask.
+fn report(entry: u32, bin: u32, item: u32, fines: u32) {
+    if atomicOr(&masks[item], fines) == 0 {
+        atomicStore(&worklist[1 + atomicAdd(&worklist[0], 1)], item);
         atomicStore(&marks[entry * chunk.marks_per_entry + bin / STRETCH], 1);
     }
+}
+
+fn is_loud(entry: u32, bin: u32) -> bool {
+    return loud_blocks[block_of(entry, bin)] == chunk.stamp;
 }
 
 // Workgroups run through the fine points (x) first, so that neighbours read the same rows.
 @compute @workgroup_size(POSITIONS, STACK)
 fn screen(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) thread: vec3u) {
-    let first_fine = (group.x * STACK + thread.y) * FINES;
+    let entry = group.z;
+    let first_fine = 4 * (group.x * STACK + thread.y);
     if first_fine >= chunk.fines {
         return;
     }
+    let fines = min(chunk.fines - first_fine, 4);
+    // Loud blocks pass whole. A thread looks after those of one lane.
+    let first_bin = group.y * POSITIONS + thread.x * chunk.lane_length;
+    if thread.x < LANES && first_bin % ITEM_BINS == 0 && first_bin < chunk.bins && is_loud(entry, first_bin) {
+        report(entry, first_bin, item_of(entry, first_bin, first_fine), ((1u << fines) - 1) << (first_fine % ITEM_FINES));
+    }
+
     let position = group.y * POSITIONS + thread.x;
-    let words = passed_lanes(group.z, position, first_fine);
-    // Bit w is the low lane of word w, and bit 16 + w its high lane.
-    var lanes = (words.x >> 15) | (words.y >> 14) | (words.z >> 13) | (words.w >> 12);
-    for (; lanes != 0; lanes &= lanes - 1) {
-        let bit = firstTrailingBit(lanes);
-        let bin = position + (2 * (bit % 16) + bit / 16) * chunk.lane_length;
-        if bin < chunk.bins {
-            report(group.z, bin, first_fine);
+    let lanes = rounded_sums(entry, position, first_fine / 4);
+    var left = lanes.xz | (lanes.yw << vec2u(16));
+    while any(left != vec2u()) {
+        let bit = select(firstTrailingBit(left.x), 32 + firstTrailingBit(left.y), left.x == 0);
+        left &= left - vec2u(1 - bit / 32, bit / 32);
+        let bin = position + bit % 16 * chunk.lane_length;
+        let fine = first_fine + bit / 16;
+        if bin < chunk.bins && fine < chunk.fines && !is_loud(entry, bin) && exact_sum(entry, bin, fine) >= bar_of(bin).sum {
+            report(entry, bin, item_of(entry, bin, fine), 1u << (fine % ITEM_FINES));
         }
     }
 }

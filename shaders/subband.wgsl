@@ -51,9 +51,9 @@ fn load(series: u32, thread: u32) -> Stored {
     );
 }
 
-// Both halves of each word, times 2^16.
+// Both parts of each sample, times 2^16. `cut` has allowed for the low half's share in the whole word.
 fn unpacked(words: vec4u) -> Quad {
-    return Quad(vec4f(bitcast<vec4i>(words << vec4u(16))), vec4f(bitcast<vec4i>(words & vec4u(0xffff0000))));
+    return Quad(vec4f(bitcast<vec4i>(words << vec4u(16))), vec4f(bitcast<vec4i>(words)));
 }
 
 fn power(x: Quad) -> vec4f {
@@ -71,6 +71,14 @@ fn store_bin(part: Target, position: u32, two_f: f32) {
 }
 
 fn store_quad(part: Target, first: u32, two_f: vec4f) {
+    if !DECIMATED && all(vec2u(first, first + 3 * THREADS) - part.first < vec2u(part.count)) {
+        let slot = part.slot + first;
+        rows[slot] = two_f.x;
+        rows[slot + THREADS] = two_f.y;
+        rows[slot + 2 * THREADS] = two_f.z;
+        rows[slot + 3 * THREADS] = two_f.w;
+        return;
+    }
     store_bin(part, first, two_f.x);
     store_bin(part, first + THREADS, two_f.y);
     store_bin(part, first + 2 * THREADS, two_f.z);
@@ -80,7 +88,7 @@ fn store_quad(part: Target, first: u32, two_f: vec4f) {
 fn store(row: Row, slot: u32, piece: u32, thread: u32, two_f: mat4x4f) {
     let served = served_by(row, piece);
     let part = Target(slot, served.x, served.y, row.window.decimation);
-    let first = piece * useful_bins(row) + thread - row.window.guard - u32(row.start);
+    let first = piece * useful_bins(row) + first_output(thread) - row.window.guard - u32(row.start);
     store_quad(part, first, two_f[0]);
     store_quad(part, first + 512, two_f[1]);
     store_quad(part, first + 1024, two_f[2]);
@@ -93,27 +101,30 @@ fn first_series(row: Row, piece: u32, channel: u32) -> u32 {
 
 // Transforms the pieces that `run` names, as `runs` does, for one channel.
 fn write_run(row: Row, run: vec4u, channel: u32, thread: u32) {
-    // Each series is fetched while the one before it is transformed.
     var next = load(first_series(row, run.z + firstTrailingBit(run.w), channel), thread);
     let chirp = chirp_points(row.chirp, row.window, thread);
-    let twiddles = piece_twiddles(thread);
+    let roots = roots_of(thread);
     let baseline = vec4f(norms[run.y * (DETECTORS + 1) + channel].w);
     let slot = channel * chunk.channel_stride + row_start(run.x, run.y);
-    var left = run.w;
-    while left != 0 {
+    var two_f = mat4x4f(baseline, baseline, baseline, baseline);
+    var is_second = false;
+    // One series at a time. With both of a piece in the loop's body, AMD's compiler needs 168 registers.
+    for (var left = run.w; left != 0; is_second = !is_second) {
         let piece = run.z + firstTrailingBit(left);
-        left &= left - 1;
+        left &= left - u32(is_second);
         let following = select(piece, run.z + firstTrailingBit(left), left != 0);
-        var two_f = mat4x4f(baseline, baseline, baseline, baseline);
-        for (var series = 0u; series < 2; series++) {
-            let words = next.words;
-            let scale = next.scale / 65536.0;
-            let samples = Points(unpacked(words[0]), unpacked(words[1]), unpacked(words[2]), unpacked(words[3]));
-            next = load(first_series(row, select(piece, following, series == 1), channel) + 1 - series, thread);
-            let x = transform_piece(points_times(samples, chirp), twiddles, thread);
-            two_f += mat4x4f(power(x.a), power(x.b), power(x.c), power(x.d)) * (scale * scale);
+        let words = next.words;
+        let scale = next.scale / 65536.0;
+        let samples = Points(unpacked(words[0]), unpacked(words[1]), unpacked(words[2]), unpacked(words[3]));
+        begin_transform(points_times(samples, chirp), roots, thread);
+        // Fetched here, where few registers are in use.
+        next = load(first_series(row, following, channel) + u32(!is_second), thread);
+        let x = finish_transform(roots, thread);
+        two_f += mat4x4f(power(x.a), power(x.b), power(x.c), power(x.d)) * (scale * scale);
+        if is_second {
+            store(row, slot, piece, thread, two_f);
+            two_f = mat4x4f(baseline, baseline, baseline, baseline);
         }
-        store(row, slot, piece, thread, two_f);
     }
 }
 

@@ -24,7 +24,7 @@ pub use self::device::{Device, DeviceInfo, DeviceKind};
 pub use self::gpu::adapter::{AdapterReport, reports as adapter_reports};
 pub use self::gpu::default_budget as gpu_budget;
 pub use self::gpu::device::{in_parallel, overlap};
-pub use self::gpu::variant::{Change, Variant, screen_shapes};
+pub use self::gpu::variant::{Change, SCREEN_STACKS, Variant};
 #[cfg(test)]
 pub use self::gpu::{Capacity, device::Gpu, sabotage::Loss};
 use self::gpu::{GpuEngine, Ticket};

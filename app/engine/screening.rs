@@ -23,6 +23,9 @@ const KNEE: f32 = 14.0;
 /// A joint bar is loose if a sum of noise is this few standard deviations under it, or a peak's is under this 2F.
 const LOOSE_DEVIATIONS: f32 = 3.5;
 const LOOSE_PEAK: f32 = 28.0;
+/// Gaussian noise hardly ever reaches this 2F, or a sum so many standard deviations above its mean.
+const LOUDEST_NOISE: f32 = 48.0;
+const RARE_DEVIATIONS: f32 = 6.0;
 
 /// A template can reach a floor only if its summands add up to `sum`, or one of them reaches `peak`.
 #[repr(C)]
@@ -47,6 +50,20 @@ pub struct Summand {
 impl Summand {
     pub fn reads_detectors(&self) -> bool {
         self.offset != 0.0
+    }
+
+    /// Gaussian noise exceeds this once in a billion bins.
+    pub fn largest_in_noise(&self) -> f32 {
+        match self.reads_detectors() {
+            true => self.offset + (LOUDEST_NOISE - self.knee) / 2.0,
+            false => LOUDEST_NOISE,
+        }
+    }
+
+    /// What could be added to each of `segments` summands of Gaussian noise before their sum came near `bar`.
+    pub fn room_under(&self, bar: f32, segments: usize) -> f32 {
+        let segments = segments as f32;
+        (bar - RARE_DEVIATIONS * (8.0 * segments).sqrt()) / segments - self.offset.max(4.0)
     }
 }
 

@@ -64,8 +64,9 @@ impl KnownAnswer {
                 false => EVEN_ODDS,
             };
         }
-        let (detectors, is_decimated) = (stage.data.detectors.len(), stage.is_decimated());
-        Self::new(Self::search(methods, &ranking, detectors, is_decimated)?).await
+        let has_wide_bins = stage.is_decimated() || stage.has_wide_bins();
+        let detectors = stage.data.detectors.len();
+        Self::new(Self::search(methods, &ranking, detectors, has_wide_bins)?).await
     }
 
     /// A test for the usual kernels of `method`.
@@ -112,7 +113,7 @@ impl KnownAnswer {
         (coherent, recalculation): (Coherent, Option<Coherent>),
         ranking: &Ranking,
         detectors: usize,
-        is_decimated: bool,
+        has_wide_bins: bool,
     ) -> Result<Prepared> {
         let signal = Injection {
             sky: SIGNAL_SKY,
@@ -127,7 +128,7 @@ impl KnownAnswer {
             .with_detectors(&detectors, 1.0, START, 3.0 * SEGMENT_SECONDS)?
             .with_injections([signal])?
             .to_memory()?;
-        let step = if is_decimated { 1e-4 } else { 3e-5 };
+        let step = if has_wide_bins { 1e-4 } else { 3e-5 };
         let mut grid = GridSpec::new(Sky::Points(vec![SIGNAL_SKY]), Axis::new(50.0, 0.015, step));
         (grid.spin_downs[0], grid.refinement[0]) =
             (Axis::new(-2e-9, 2e-9, 2e-9), Refinement::Points(3));

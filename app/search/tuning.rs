@@ -8,12 +8,11 @@ use crate::astro::{Detector, GpsTime, SkyPosition};
 use crate::bank::{Axis, GridSpec, Refinement, Sky};
 use crate::data::Simulation;
 use crate::engine::batch::{Batch, BatchOutput, Task};
-use crate::engine::scoring::{Floor, Key, UNREACHABLE};
+use crate::engine::scoring::{Floor, Key};
 use crate::engine::stage::Stage;
 use crate::engine::{Change, Device, DeviceKind, Engine, Variant};
 use crate::formats::Store;
 use crate::plan::{self, Coherent, Prepared, Resources, SearchSpec, Segments, Tuning};
-use crate::stats::{LinePrior, Statistic};
 use crate::{Error, Result};
 
 /// The first line of a stored tuning. The second names the device, the third the variant.
@@ -27,11 +26,9 @@ const TRIAL_SECONDS: f64 = 0.08;
 const TRIAL_FOCUSES: usize = 3;
 const TRIAL_ROW_BINS: usize = 512;
 
-/// One bin in this many passes the trial's screen, as near a loud line.
-const BINS_PER_PASSING_BIN: usize = 64;
 const TRIAL_ROOM: usize = 1024;
-/// The trial counts no segments, so no template reaches this floor. Its tie-breaker sets the screen's bar.
-const LOOSE_FLOOR: Key = [1.0, 0.0];
+/// No template passes the screen for this.
+const HIGH_FLOOR: Key = [1000.0; 2];
 
 /// Sets a GPU's variant as `resources` ask, with what `store` remembers.
 pub async fn tune(
@@ -43,14 +40,14 @@ pub async fn tune(
     let Device::Gpu(gpu) = device else {
         return Ok(());
     };
-    let (info, has_subgroups) = (gpu.info.clone(), gpu.has_subgroups());
+    let info = gpu.info.clone();
     let heading = format!("{FORMAT}\n{}\n", gpu.identity);
     let key = format!(
         "tuning-{:08x}",
         crc::Crc::<u32>::new(&crc::CRC_32_ISCSI).checksum(gpu.identity.as_bytes())
     );
     let saved = (store.and_then(|store| store.recall(&key)))
-        .and_then(|text| Variant::named(text.strip_prefix(&heading)?.trim(), has_subgroups));
+        .and_then(|text| Variant::named(text.strip_prefix(&heading)?.trim()));
     match (resources.tuning, saved) {
         (Tuning::Off, _) => return Ok(()),
         (Tuning::Saved, Some(variant)) => {
@@ -72,7 +69,7 @@ pub async fn tune(
         )));
     }
     report(Event::Tuning(info.clone()))?;
-    match fastest(device, resources.gpu_memory, has_subgroups).await {
+    match fastest(device, resources.gpu_memory).await {
         Ok(variant) => {
             device.set_variant(variant);
             remember(variant).or_else(|error| {
@@ -90,19 +87,15 @@ pub async fn tune(
 }
 
 /// Tries each change in turn on the best variant so far.
-async fn fastest(
-    device: &mut Device,
-    gpu_memory: Option<u64>,
-    has_subgroups: bool,
-) -> Result<Variant> {
+async fn fastest(device: &mut Device, gpu_memory: Option<u64>) -> Result<Variant> {
     let Prepared { plan, data, .. } = trial_search()?;
-    let stage = Stage::search(&plan, &data, 2)?;
+    let stage = Stage::search(&plan, &data, 1)?;
     let mut try_out = async |variant: Variant| {
         device.set_variant(variant);
         trial(device, &stage, gpu_memory).await
     };
     let mut best = (Variant::default(), try_out(Variant::default()).await?);
-    for change in Change::all(has_subgroups) {
+    for change in Change::all() {
         let variant = best.0.with(change);
         let tried = try_out(variant).await?;
         let gain = match change {
@@ -137,8 +130,6 @@ fn trial_search() -> Result<Prepared> {
         (Axis::new(-2e-8, 2e-8, 1e-10), Refinement::Points(51));
     let mut spec = SearchSpec::new(Segments::Fixed { length, most }, grid);
     spec.coherent = Coherent::RESAMPLING;
-    spec.ranking.statistics = vec![Statistic::NumberCount];
-    (spec.ranking.count_threshold, spec.ranking.lines) = (None, Some(LinePrior::default()));
     plan::prepare(&spec, &Resources::default(), &files, &mut Vec::new())
 }
 
@@ -147,10 +138,10 @@ async fn trial(device: &Device, stage: &Stage<'_>, gpu_memory: Option<u64>) -> R
     let mut engine = Engine::new(device, stage, gpu_memory).await?;
     let limits = engine.limits();
     let cell = Part::first(stage, u64::MAX, limits);
-    let mut floors = [0, cell.bins.len() / BINS_PER_PASSING_BIN].map(Floor::open);
-    (floors[0].keys[0], floors[1].keys[0]) = (LOOSE_FLOOR, [1.0, UNREACHABLE.sqrt()]);
+    let mut floor = Floor::open(0);
+    floor.keys[0] = HIGH_FLOOR;
     let shifts = cell.shifts(stage)?;
-    let mut search = cell.batch(stage, limits.tile, shifts, floors.to_vec(), TRIAL_ROOM);
+    let mut search = cell.batch(stage, limits.tile, shifts, vec![floor], TRIAL_ROOM);
     let spins = std::mem::take(&mut search.spins);
     let (mut rate, mut focus_seconds, mut rows) = (0f64, f64::MAX, Vec::new());
     for fewer_bins in (0..TRIAL_FOCUSES).rev() {

@@ -8,6 +8,8 @@ struct Points {
     d: Quad,
 }
 
+// Threads in a workgroup, which holds 2,048 points.
+const THREADS = 128u;
 const LANE = vec4f(0.0, 1.0, 2.0, 3.0);
 const COS_16TH = 0.92387953251;
 const SIN_16TH = 0.38268343237;
@@ -78,10 +80,7 @@ fn join_halves(x: Quad, y: Quad, high: Quad) -> array<Quad, 2> {
 
 // Two interleaved transforms of eight points.
 fn radix8(x: Points) -> Points {
-    return finish_radix8(radix4(x));
-}
-
-fn finish_radix8(y: Points) -> Points {
+    let y = radix4(x);
     let first = join_halves(y.a, y.b, quad_of(
         lane(y.a, 2), lane(y.a, 3), back_eighth(lane(y.b, 2)), back_eighth(lane(y.b, 3)),
     ));
@@ -91,10 +90,7 @@ fn finish_radix8(y: Points) -> Points {
 }
 
 fn radix16(x: Points) -> Points {
-    return finish_radix16(radix4(x));
-}
-
-fn finish_radix16(y: Points) -> Points {
+    let y = radix4(x);
     let one = vec2f(COS_16TH, -SIN_16TH);
     let three = vec2f(SIN_16TH, -COS_16TH);
     return radix4(transposed(Points(

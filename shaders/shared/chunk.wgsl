@@ -21,7 +21,7 @@ struct Chunk {
     row_stride: u32,
     channel_stride: u32,
     segments: u32,
-    // Screening folds a row into eight lanes of this many bins.
+    // Screening folds a row into lanes of this many bins.
     lane_length: u32,
     packed_stride: u32,
     // The summand times this is what screening adds up.
@@ -41,6 +41,10 @@ struct Chunk {
     runs_per_row: u32,
     // Later screens add to what the first let pass.
     is_first_screen: u32,
+    // Differs from that of every earlier screen, so that what is stamped with it need not be cleared.
+    stamp: u32,
+    // No bar's `peak` is lower.
+    lowest_peak: f32,
 }
 
 // Detectors whose own rows are computed; 0 when no statistic needs them.

@@ -1,28 +1,47 @@
-// What packing, screening and scoring agree on.
+// What packing and screening agree on. The including file binds `bars` and `rows`.
 
-// Packed sums start this far below PASSED: their bar, scaled. Packed values are at most CAP, which no
-// bar exceeds. So a sum cannot step over PASSED..2 PASSED in two additions, and bit 15 is seen.
-const CAP = 16383u;
-const PASSED = 0x8000u;
-
-// An item is a block of bins at a group of fine points of one entry. Its mask has a bit for each
-// fine point that may have passed the screen; the worklist names the items whose mask is not empty.
-const ITEM_BINS = 64u;
-const ITEM_FINES = 16u;
-
-fn blocks_per_entry() -> u32 {
-    return (chunk.bins + ITEM_BINS - 1) / ITEM_BINS;
+// What a stretch of bins must reach for one of its templates to have a chance of a toplist.
+struct Bar {
+    // The sum over segments.
+    sum: f32,
+    // Or a single segment's 2F.
+    peak: f32,
 }
 
-fn fine_groups() -> u32 {
-    return (chunk.fines + ITEM_FINES - 1) / ITEM_FINES;
+// Not negative when the toplist is ranked by number count: 2F above it counts as 1.
+override COUNT_THRESHOLD: f32;
+// Bits of a packed value, 8 or 16. A vector of 128 bits holds one value of each lane.
+override BITS: u32;
+override LANES: u32 = 128 / BITS;
+// Four values add up without a carry.
+override HIGHEST_LEVEL: u32 = (1u << (BITS - 2)) - 1;
+// Sums have twice the bits, so a vector holds every other lane's. They start their bar below this.
+override PASSED: u32 = 1u << (2 * BITS - 1);
+
+fn bar_of(bin: u32) -> Bar {
+    return bars[chunk.first_bar + bin / STRETCH];
 }
 
-fn item_of(entry: u32, block: u32, fine_group: u32) -> u32 {
-    return (entry * blocks_per_entry() + block) * fine_groups() + fine_group;
+fn values_at(slots: vec4u) -> vec4f {
+    return vec4f(rows[slots.x], rows[slots.y], rows[slots.z], rows[slots.w]);
 }
 
-// An entry's packed rows: one for each segment, then one of starting values.
+// `two_f` is the joint 2F at `slots`.
+fn summands_of(two_f: vec4f, slots: vec4u) -> vec4f {
+    if COUNT_THRESHOLD >= 0.0 {
+        return vec4f(two_f > vec4f(COUNT_THRESHOLD));
+    }
+    if chunk.summand.offset == 0.0 {
+        return two_f;
+    }
+    var summands = max(chunk.summand.gain * two_f - chunk.summand.knee, vec4f()) + chunk.summand.offset;
+    for (var detector = 0u; detector < DETECTORS; detector++) {
+        summands -= chunk.summand.shares[detector] * values_at(slots + (detector + 1) * chunk.channel_stride);
+    }
+    return max(summands, vec4f());
+}
+
+// An entry's packed rows: one for each segment, then the starting values of the even and the odd lanes.
 fn packed_start(entry: u32, row: u32) -> u32 {
-    return (entry * (chunk.segments + 1) + row) * chunk.packed_stride;
+    return (entry * (chunk.segments + 2) + row) * chunk.packed_stride;
 }

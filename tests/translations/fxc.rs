@@ -86,8 +86,6 @@ fn the_compiler_is_microsofts() {
 #[test]
 fn fxc_compiles_every_kernel() {
     let refusals: Vec<_> = (kernels().into_par_iter().with_max_len(1))
-        // With FXC, wgpu offers no subgroups.
-        .filter(|kernel| !kernel.uses_subgroups)
         .filter_map(|kernel| {
             let (source, entry) = to_hlsl(&kernel, ShaderModel::V5_1).unwrap();
             let started = Instant::now();

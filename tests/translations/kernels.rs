@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use chirpless::internal::screen_shapes;
+use chirpless::internal::SCREEN_STACKS;
 use naga::back::pipeline_constants::process_overrides;
 use naga::compact::{KeepUnused, compact};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
@@ -14,8 +14,6 @@ type Constants = Vec<(&'static str, f64)>;
 pub struct Kernel {
     /// Its name and constants.
     pub label: String,
-    #[cfg_attr(not(windows), expect(dead_code))]
-    pub uses_subgroups: bool,
     pub module: Module,
     pub info: ModuleInfo,
 }
@@ -45,10 +43,8 @@ pub fn kernels() -> Vec<Kernel> {
             let mut module = whole.clone();
             module.entry_points = vec![entry.clone()];
             compact(&mut module, KeepUnused::No);
-            let validate =
-                |allowed| Validator::new(ValidationFlags::all(), allowed).validate(&module);
-            let info = validate(Capabilities::SUBGROUP).unwrap();
-            let uses_subgroups = validate(Capabilities::empty()).is_err();
+            let mut validator = Validator::new(ValidationFlags::all(), Capabilities::empty());
+            let info = validator.validate(&module).unwrap();
             for constants in constants_for(&module) {
                 let values = (constants.iter())
                     .map(|&(name, value)| (name.to_owned(), value))
@@ -57,7 +53,6 @@ pub fn kernels() -> Vec<Kernel> {
                 let (module, info) = process_overrides(&module, &info, stage, &values).unwrap();
                 kernels.push(Kernel {
                     label: format!("{} {constants:?}", entry.name),
-                    uses_subgroups,
                     module: module.into_owned(),
                     info: info.into_owned(),
                 });
@@ -95,11 +90,9 @@ pub fn choices(name: &str, is_exhaustive: bool) -> Vec<Constants> {
         "TERMS" if is_exhaustive => each("TERMS", &(1..=64).map(f64::from).collect::<Vec<_>>()),
         "TERMS" => each("TERMS", &[1.0, 8.0, 64.0]),
         "THREADS" => each("THREADS", &[64.0, 256.0]),
-        "POSITIONS" => Vec::from(screen_shapes().map(|shape| {
-            let names = ["POSITIONS", "STACK", "FINES"].into_iter();
-            names.zip(shape.map(|size| size as f64)).collect()
-        })),
-        "STACK" | "FINES" | "SLOTS" => vec![Vec::new()],
+        "BITS" => each("BITS", &[8.0, 16.0]),
+        "STACK" => each("STACK", &SCREEN_STACKS.map(|stack| stack as f64)),
+        "SLOTS" | "LANES" | "HIGHEST_LEVEL" | "PASSED" | "EVEN_LANES" | "ONES" => vec![Vec::new()],
         _ => panic!("list here the values that the engine gives to {name}"),
     }
 }

@@ -19,7 +19,7 @@ const FAMILIES: [&str; 3] = ["vega20", "navi21", "gfx1100"];
 /// With more, a SIMD of Vega 20 holds only one wave.
 const MOST_REGISTERS: u64 = 128;
 /// The constants that tuning chooses. The search sets the others.
-const TUNED: [&str; 3] = ["POSITIONS", "STACK", "FINES"];
+const TUNED: [&str; 1] = ["STACK"];
 
 type Constants<'a> = Vec<(&'a str, f64)>;
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -69,14 +69,14 @@ fn print_table() -> Outcome<()> {
             module.entry_points = vec![entry.clone()];
             compact(&mut module, KeepUnused::No);
             for constants in combinations(&module, &given) {
-                let (row, note, is_small) = measure(&compilers, &module, source, &constants)?;
+                let (row, is_small) = measure(&compilers, &module, source, &constants)?;
                 let label = |with_tuned: bool| {
                     let shown =
                         (constants.iter()).filter(|it| with_tuned || !TUNED.contains(&it.0));
                     let words = shown.map(|(name, value)| format!(" {name}={value}"));
                     entry.name.clone() + &words.collect::<String>()
                 };
-                println!("{row} {}{note}", label(true));
+                println!("{row} {}", label(true));
                 *fits.entry(label(false)).or_default() |= is_small;
             }
         }
@@ -112,22 +112,15 @@ fn combinations<'a>(module: &'a Module, given: &Constants<'a>) -> Vec<Constants<
     sets
 }
 
-/// A row's figures with a note on subgroups, and whether the kernel is small enough on every card.
+/// A row's figures, and whether the kernel is small enough on every card.
 fn measure(
     compilers: &[Compiler],
     module: &Module,
     source: &str,
     constants: &Constants,
-) -> Outcome<(String, &'static str, bool)> {
-    let validate = |allowed| {
-        let validated = Validator::new(ValidationFlags::all(), allowed).validate(module);
-        validated.map_err(|error| error.emit_to_string(source))
-    };
-    let info = validate(Capabilities::all())?;
-    let note = match validate(Capabilities::all() - Capabilities::SUBGROUP) {
-        Ok(_) => "",
-        Err(_) => " in subgroups",
-    };
+) -> Outcome<(String, bool)> {
+    let validated = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module);
+    let info = validated.map_err(|error| error.emit_to_string(source))?;
     let values = (constants.iter().map(|&(name, value)| (name.into(), value))).collect();
     let stage = Some((ShaderStage::Compute, module.entry_points[0].name.as_str()));
     let (module, info) = process_overrides(module, &info, stage, &values)?;
@@ -144,5 +137,5 @@ fn measure(
         row += &format!("{registers:4} {spills:3} {waves:3} {instructions:5} |");
         is_small &= registers <= MOST_REGISTERS && spills == 0;
     }
-    Ok((row, note, is_small))
+    Ok((row, is_small))
 }

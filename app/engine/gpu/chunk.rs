@@ -7,12 +7,21 @@ use bytemuck::{Pod, Zeroable};
 use crate::engine::screening::{STRETCH, Summand};
 use crate::engine::stage::Stage;
 
-/// A worklist item's extent, as in `shaders/shared/screening.wgsl`.
+/// A worklist item's extent, as in `shaders/shared/worklist.wgsl`.
 pub const ITEM_BINS: usize = 64;
 pub const ITEM_FINES: usize = 16;
-const LANES: usize = 8;
 /// Chunks of a batch start at multiples of this many bins.
-pub const CHUNK_GRAIN: usize = ITEM_BINS * LANES;
+pub const CHUNK_GRAIN: usize = 2 * STRETCH;
+/// With more segments, rounding each to six bits would let too many templates through.
+const MOST_BYTE_SEGMENTS: usize = 256;
+
+/// Bits of a packed value.
+pub fn packed_bits(stage: &Stage) -> usize {
+    match stage.segments() {
+        ..=MOST_BYTE_SEGMENTS => 8,
+        _ => 16,
+    }
+}
 
 /// The rows that are in memory together. `shaders/shared/chunk.wgsl` explains the fields.
 #[repr(C)]
@@ -40,7 +49,9 @@ pub struct Chunk {
     pub run: u32,
     pub runs_per_row: u32,
     pub is_first_screen: u32,
-    pub padding: [u32; 3],
+    pub stamp: u32,
+    pub lowest_peak: f32,
+    pub padding: u32,
 }
 
 impl Chunk {
@@ -51,7 +62,8 @@ impl Chunk {
         } else {
             row_length.next_multiple_of(32)
         };
-        let lane_length = bins.len().div_ceil(LANES).next_multiple_of(ITEM_BINS);
+        let lanes = 128 / packed_bits(stage);
+        let lane_length = bins.len().div_ceil(lanes).next_multiple_of(ITEM_BINS);
         let screened = |count: usize| count as u32 * u32::from(!stage.is_recalculation);
         Self {
             first_entry: entries.start as u32,
@@ -88,7 +100,7 @@ impl Footprint {
         let times = |count: usize, each: usize| entries.saturating_mul(count).saturating_mul(each);
         Self {
             rows: times(stage.segments() * stage.channels, chunk.row_stride as usize),
-            packed: times(stage.segments() + 1, chunk.packed_stride as usize),
+            packed: times(stage.segments() + 2, chunk.packed_stride as usize),
             marks: times(chunk.marks_per_entry as usize + 1, 1),
             blocks: times(bins.div_ceil(ITEM_BINS), 1),
             pieces: times(stage.pieces_for(bins), 1),

@@ -15,12 +15,16 @@ use crate::astro::{GpsTime, Spin};
 use crate::data::Data;
 use crate::engine::profile::{Step, work};
 use crate::engine::stage::Stage;
+use crate::engine::stage::dirichlet::tap_polynomials;
 use crate::engine::stage::phase::{Slope, wrapped_wide};
 use crate::engine::stage::view::SegmentView;
 use crate::stats::MAX_DETECTORS;
 
 /// Threads in a workgroup of `demod`.
-const WIDTH: usize = 64;
+const WIDTH: usize = 128;
+/// Bins for each thread of `demodulate_runs`, and entries for each workgroup of `demodulate_points`.
+const RUN: usize = 8;
+const POINTS: usize = 16;
 /// The epoch lies this long before the data, so that no barycentric time precedes it.
 pub const LEAD_SECONDS: f64 = 1000.0;
 /// Complex values that go up before the host waits for their staging memory.
@@ -126,10 +130,11 @@ impl<'a> Demodulated<'a> {
         let arrivals = commands.storage::<Arrival>(stage.data.sft_count());
         let sources = commands.storage::<Source>(memory.limits.entries);
 
-        let name = if stage.is_recalculation {
-            "demodulate_points"
-        } else {
-            "demodulate_rows"
+        let taps = commands.constant(&tap_polynomials(stage.terms));
+        let name = match (stage.is_recalculation, stage.has_wide_bins()) {
+            (true, _) => "demodulate_points",
+            (false, true) => "demodulate_bins",
+            (false, false) => "demodulate_runs",
         };
         let overrides = [
             ("TERMS", stage.terms as f64),
@@ -139,7 +144,15 @@ impl<'a> Demodulated<'a> {
         let bins = Samples::new(commands, memory);
         for (index, group) in memory.groups.iter().enumerate() {
             let (norms, own_bins) = (&shared.norms, bins.buffer(index));
-            let tables = [&band, &first_sfts, &arrivals, norms, &sources, own_bins];
+            let tables = [
+                &band,
+                &first_sfts,
+                &arrivals,
+                norms,
+                &sources,
+                own_bins,
+                &taps,
+            ];
             let buffers = [&tables[..], &[&shared.rows]];
             groups.push(BoundGroup {
                 kernel: commands.kernel(shaders::DEMOD, name, &overrides, buffers),
@@ -213,11 +226,12 @@ impl<'a> Demodulated<'a> {
         for (index, group) in self.groups.iter().enumerate() {
             self.bins.fetch(commands, index);
             let workgroups = if self.stage.is_recalculation {
-                [entries.div_ceil(WIDTH), group.segments, 1]
+                [entries.div_ceil(POINTS), group.segments, 1]
+            } else if self.stage.has_wide_bins() {
+                [bins.div_ceil(WIDTH), entries, group.segments]
             } else {
-                // A thread takes four bins, from a multiple of four on.
-                let bins = bins + chunk.first_bin as usize % 4;
-                [bins.div_ceil(4 * WIDTH), entries, group.segments]
+                let bins = bins + chunk.first_bin as usize % RUN;
+                [bins.div_ceil(RUN * WIDTH), entries, group.segments]
             };
             let part = Chunk {
                 first_segment: group.first_segment,

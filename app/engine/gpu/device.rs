@@ -137,10 +137,6 @@ impl Gpu {
         })
     }
 
-    pub fn has_subgroups(&self) -> bool {
-        self.device.features().contains(wgpu::Features::SUBGROUP)
-    }
-
     /// An error that names the device, and its first failure in place of `symptom` if there was one.
     pub fn failed(&self, symptom: &str) -> Error {
         let cause = match self.failure.get() {
@@ -241,9 +237,8 @@ mod platform {
 
     use super::{Gpu, HOST_BUFFER, Submission, oneshot};
 
-    /// The second is for [`host_buffer`], and every native back end has it.
-    pub const FEATURES: wgpu::Features =
-        wgpu::Features::SUBGROUP.union(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS);
+    /// For [`host_buffer`]. Every native back end has it.
+    pub const FEATURES: wgpu::Features = wgpu::Features::MAPPABLE_PRIMARY_BUFFERS;
     /// Submissions take milliseconds, so a GPU that is silent for this long has hung.
     const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_secs(300);
 
@@ -362,7 +357,6 @@ mod platform {
 
     const NUDGE_PERIOD: std::time::Duration = std::time::Duration::from_millis(5);
 
-    /// A browser wants `enable subgroups;`, which the native compiler refuses; both get the same source.
     pub const FEATURES: wgpu::Features = wgpu::Features::empty();
 
     /// A worker has one thread.

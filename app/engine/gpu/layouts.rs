@@ -53,7 +53,7 @@ fn structs_match_their_twins() {
     assert_twins!(SUBBAND, Chirp: cycles offset);
     assert_twins!(SUBBAND, Chunk: summand first_entry entries first_bin bins row_length row_stride channel_stride
         segments lane_length packed_stride scale first_bar marks_per_entry first_fine fines room first_segment
-        first_sft run runs_per_row is_first_screen);
+        first_sft run runs_per_row is_first_screen stamp lowest_peak);
     assert_twins!(PACK, Summand: shares gain knee offset);
     assert_twins!(DEMOD, Arrival: seconds rest doppler a b step);
     assert_twins!(DEMOD, Source: phase spin bin bin_fraction);
@@ -86,7 +86,7 @@ fn structs_match_their_twins() {
 }
 
 #[test]
-fn only_the_subgroup_variant_needs_more_than_core_webgpu() {
+fn no_kernel_needs_more_than_core_webgpu() {
     use naga::valid::{Capabilities, ValidationFlags, Validator};
     let is_core = |source| {
         let module = naga::front::wgsl::parse_str(source).unwrap();
@@ -102,5 +102,4 @@ fn only_the_subgroup_variant_needs_more_than_core_webgpu() {
         .map(is_core),
         [true; 17]
     );
-    assert!(!is_core(SCREEN_IN_SUBGROUPS));
 }

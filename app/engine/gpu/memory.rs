@@ -29,7 +29,7 @@ const MOST_ENTRIES: usize = 4096;
 /// Bounds the tables that have a value for each segment and each entry or fine point.
 const TABLE_LENGTH: usize = 1 << 18;
 const MOST_WORKLIST_ITEMS: usize = 1 << 19;
-/// A workgroup of `screen` takes at least four fine points, and 16 bins in each of eight lanes.
+/// A workgroup of `screen` takes at least four fine points, and 32 bins in each of eight lanes.
 const MOST_FINES: usize = 4 * MOST_WORKGROUPS;
 const WIDEST_CHUNK: usize = 1 << 21;
 

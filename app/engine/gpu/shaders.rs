@@ -31,24 +31,18 @@ const fn text_of(bytes: &[u8]) -> &str {
 }
 
 pub const RESAMPLE: &str = wgsl!("shared/turns", "shared/pieces", "resample");
-pub const FFT: &str = wgsl!(
-    "shared/turns",
-    "shared/butterflies",
-    "shared/exchange",
-    "shared/pieces",
-    "fft"
-);
+pub const FFT: &str = wgsl!("shared/turns", "shared/butterflies", "shared/pieces", "fft");
 pub const CUT: &str = wgsl!(
     "shared/turns",
     "shared/butterflies",
-    "shared/exchange",
+    "shared/short_fft",
     "shared/pieces",
     "cut"
 );
 pub const SUBBAND: &str = wgsl!(
     "shared/turns",
     "shared/butterflies",
-    "shared/exchange",
+    "shared/short_fft",
     "shared/pieces",
     "shared/chunk",
     "shared/row",
@@ -72,7 +66,12 @@ pub const RANK: &str = wgsl!(
     "shared/statistics",
     "rank"
 );
-pub const PACK: &str = wgsl!("shared/chunk", "shared/screening", "pack");
+pub const PACK: &str = wgsl!(
+    "shared/chunk",
+    "shared/screening",
+    "shared/worklist",
+    "pack"
+);
 pub const WANTED: &str = wgsl!(
     "shared/turns",
     "shared/pieces",
@@ -81,22 +80,16 @@ pub const WANTED: &str = wgsl!(
     "wanted"
 );
 pub const SCREEN: &str = wgsl!(
-    "shared/each_thread",
     "shared/chunk",
     "shared/screening",
-    "screen"
-);
-pub const SCREEN_IN_SUBGROUPS: &str = wgsl!(
-    "shared/subgroup",
-    "shared/chunk",
-    "shared/screening",
+    "shared/worklist",
     "screen"
 );
 pub const RECEIPT: &str = wgsl!("receipt");
 pub const PEAKS: &str = wgsl!("peaks");
 pub const SCORE: &str = wgsl!(
     "shared/chunk",
-    "shared/screening",
+    "shared/worklist",
     "shared/statistics",
     "score"
 );

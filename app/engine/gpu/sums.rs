@@ -2,16 +2,15 @@
 
 use wgpu::Buffer;
 
-use super::chunk::{Chunk, ITEM_BINS, ITEM_FINES};
+use super::chunk::{Chunk, ITEM_BINS, ITEM_FINES, packed_bits};
 use super::commands::Commands;
 use super::kernel::{Buffers, Kernel, MOST_WORKGROUPS};
 use super::memory::Memory;
-use super::variant::ScreenShape;
 use super::{RowBuffers, shaders};
 use crate::engine::batch::{MOST_RECORDS, Selection};
 use crate::engine::profile::{Step, Work, work};
 use crate::engine::scoring::{Floor, Record};
-use crate::engine::screening::{Bar, MOST_SCREENS, STRETCH, Summand, screens};
+use crate::engine::screening::{Bar, MOST_SCREENS, STRETCH, Screen, Summand, screens};
 use crate::engine::stage::Stage;
 
 /// Threads in a workgroup of `pack` and of `rescore`.
@@ -19,8 +18,10 @@ const PACK_WIDTH: usize = 256;
 const RESCORE_WIDTH: usize = 64;
 /// Enough workgroups of `score` to fill a large GPU.
 const SCORE_WORKGROUPS: usize = 1024;
-/// The largest packed value, as in `shaders/shared/screening.wgsl`.
-const CAP: f32 = 16383.0;
+/// Positions in a lane for each workgroup of `screen`.
+const SCREEN_POSITIONS: usize = 32;
+/// Finer levels would gain nothing.
+const FINEST_LEVEL: f32 = 1.0 / 32.0;
 /// Bytes before the records: their count, padded.
 pub const OUTPUT_HEADER: usize = 16;
 
@@ -30,7 +31,9 @@ pub struct Sums<'a> {
     bars: Buffer,
     floors: Buffer,
     pub output: Buffer,
-    shape: ScreenShape,
+    stack: usize,
+    /// That of the last screen.
+    stamp: u32,
     /// Packing and screening; `None` in a recalculation.
     screen: Option<[Kernel; 2]>,
     score: Kernel,
@@ -42,6 +45,7 @@ pub struct Sums<'a> {
 struct Pass {
     summand: Summand,
     scale: f32,
+    lowest_peak: f32,
     first_bar: u32,
 }
 
@@ -52,7 +56,7 @@ impl<'a> Sums<'a> {
         memory: &Memory,
         shared: &RowBuffers,
     ) -> Self {
-        let (shape, limits) = (commands.gpu.variant.screen, memory.limits);
+        let (stack, limits) = (commands.gpu.variant.stack, memory.limits);
         let scorer = commands.constant(&[stage.scorer]);
         let shifts = commands.storage::<[u32; 4]>(limits.fines.div_ceil(4) * stage.segments());
         let stretches = (limits.tile + stage.reach).div_ceil(STRETCH);
@@ -60,8 +64,8 @@ impl<'a> Sums<'a> {
         let floors = commands.storage::<Floor>(stage.scorer.bands as usize);
 
         let items = memory.chunk.blocks * limits.fines.div_ceil(ITEM_FINES);
-        let [worklist, masks, length] =
-            [items, items, 1].map(|count| commands.storage::<u32>(count));
+        let [worklist, masks, loud] =
+            [1 + items, items, memory.chunk.blocks].map(|count| commands.storage::<u32>(count));
         let records = if stage.is_recalculation {
             limits.entries
         } else {
@@ -78,24 +82,21 @@ impl<'a> Sums<'a> {
                 -1.0
             };
             let (rows, packed, marks) = (&shared.rows, &shared.packed, &shared.marks);
-            let constants = [("COUNT_THRESHOLD", threshold.into()), detectors];
-            let buffers: Buffers = [&[&bars, rows], &[packed, marks, &masks, &length]];
-            let pack = commands.kernel(shaders::PACK, "pack", &constants, buffers);
             let constants = [
-                ("POSITIONS", shape.positions),
-                ("STACK", shape.stack),
-                ("FINES", shape.fines),
+                ("COUNT_THRESHOLD", threshold.into()),
+                ("BITS", packed_bits(stage) as f64),
+                detectors,
+                ("STACK", stack as f64),
             ];
-            let constants = constants.map(|(name, value)| (name, value as f64));
-            let source = match commands.gpu.variant.subgroups {
-                true => shaders::SCREEN_IN_SUBGROUPS,
-                false => shaders::SCREEN,
-            };
-            let buffers: Buffers = [&[&shifts, packed], &[marks, &masks, &length, &worklist]];
-            [pack, commands.kernel(source, "screen", &constants, buffers)]
+            let buffers: Buffers = [&[&bars, rows], &[packed, marks, &masks, &loud, &worklist]];
+            let pack = commands.kernel(shaders::PACK, "pack", &constants[..3], buffers);
+            let inputs = [&shifts, packed, &bars, rows, &loud];
+            let buffers: Buffers = [&inputs, &[marks, &masks, &worklist]];
+            let screen = commands.kernel(shaders::SCREEN, "screen", &constants, buffers);
+            [pack, screen]
         });
         let rows = &shared.rows;
-        let inputs = [&scorer, &shifts, &floors, rows, &length, &worklist, &masks];
+        let inputs = [&scorer, &shifts, &floors, rows, &worklist, &masks];
         let name = match stage.is_recalculation {
             true => "rescore",
             false => "score",
@@ -107,7 +108,8 @@ impl<'a> Sums<'a> {
             bars,
             floors,
             output,
-            shape,
+            stack,
+            stamp: 0,
             screen,
             score,
             passes: Vec::new(),
@@ -122,7 +124,8 @@ impl<'a> Sums<'a> {
         for screen in screens(scorer, &selection.floors, selection.bins.clone(), *reach) {
             self.passes.push(Pass {
                 summand: screen.summand,
-                scale: self.scale(&screen.bars),
+                scale: self.scale(&screen),
+                lowest_peak: (screen.bars.iter()).fold(f32::MAX, |low, bar| low.min(bar.peak)),
                 first_bar: bars.len() as u32,
             });
             bars.extend(screen.bars);
@@ -139,22 +142,31 @@ impl<'a> Sums<'a> {
             .any(|pass| pass.summand.reads_detectors())
     }
 
-    /// The finest rounding at which the usual bar fits the cap. A higher bar is lowered to it.
-    fn scale(&self, bars: &[Bar]) -> f32 {
+    /// Levels for each unit of the summand. Coarse levels let more templates through, and fine ones clip more values.
+    fn scale(&self, Screen { summand, bars }: &Screen) -> f32 {
         if self.stage.scorer.screens_by_count() {
             return 1.0;
         }
         let mut sums: Vec<f32> = bars.iter().map(|bar| bar.sum).collect();
-        let (_, median, _) = sums.select_nth_unstable_by(bars.len() / 2, f32::total_cmp);
-        CAP / median.max(1.0)
+        let (_, &mut bar, _) = sums.select_nth_unstable_by(bars.len() / 2, f32::total_cmp);
+        let highest_level = ((1 << (packed_bits(self.stage) - 2)) - 1) as f32;
+        // A bar far above the noise can afford coarser levels.
+        let spare = summand.room_under(bar, self.stage.segments()) / 2.0;
+        let range = summand
+            .largest_in_noise()
+            .max(highest_level * spare.max(FINEST_LEVEL));
+        highest_level / range.min(bar.max(1.0))
     }
 
-    pub fn screen(&self, commands: &mut Commands, chunk: &Chunk) {
+    pub fn screen(&mut self, commands: &mut Commands, chunk: &Chunk) {
         for (index, pass) in self.passes.iter().enumerate() {
+            self.stamp = self.stamp.wrapping_add(1);
             let chunk = Chunk {
                 summand: pass.summand,
                 scale: pass.scale,
                 first_bar: pass.first_bar + chunk.first_bar,
+                stamp: self.stamp,
+                lowest_peak: pass.lowest_peak,
                 is_first_screen: (index == 0).into(),
                 ..*chunk
             };
@@ -181,12 +193,8 @@ impl<'a> Sums<'a> {
         let packers = (segments + 1).min(MOST_WORKGROUPS);
         commands.dispatch(pack, chunk, [packed.div_ceil(PACK_WIDTH), packers, entries]);
         commands.begin(Step::Screening, || work::screening(rows, 4 * lane, fines));
-        let across = fines.div_ceil(self.shape.stack * self.shape.fines);
-        commands.dispatch(
-            screen,
-            chunk,
-            [across, lane / self.shape.positions, entries],
-        );
+        let across = fines.div_ceil(4 * self.stack);
+        commands.dispatch(screen, chunk, [across, lane / SCREEN_POSITIONS, entries]);
     }
 
     pub fn score(&self, commands: &mut Commands, chunk: &Chunk) {

@@ -2,60 +2,28 @@
 
 use std::fmt;
 
-/// How the screen's threads share its work.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct ScreenShape {
-    /// Positions in a lane, per workgroup. Divides 64.
-    pub positions: usize,
-    /// Threads at each position.
-    pub stack: usize,
-    /// Fine points per thread: 2 or 4.
-    pub fines: usize,
-}
-
 /// A choice of shape for each kernel that has one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Variant {
-    pub screen: ScreenShape,
+    /// Threads at each position in a workgroup of `screen`.
+    pub stack: usize,
     /// Pieces that one workgroup of `subband` transforms: a power of two, up to 16.
     pub run: usize,
     /// The long transforms' radix in one dispatch: 256, or 16 with the same arithmetic.
     pub radix: usize,
-    /// Whether the threads of a subgroup report what passed the screen together.
-    pub subgroups: bool,
-}
-
-const fn shape(positions: usize, stack: usize, fines: usize) -> ScreenShape {
-    ScreenShape {
-        positions,
-        stack,
-        fines,
-    }
 }
 
 /// The first of each is the default.
-const SCREENS: [ScreenShape; 5] = [
-    shape(32, 4, 4),
-    shape(64, 4, 4),
-    shape(64, 1, 4),
-    shape(16, 16, 4),
-    shape(32, 8, 2),
-];
+pub const SCREEN_STACKS: [usize; 3] = [4, 2, 8];
 const RUNS: [usize; 3] = [8, 2, 16];
 const RADICES: [usize; 2] = [256, 16];
-
-/// The positions, stack and fine points of each shape, for the test that translates every kernel.
-pub fn screen_shapes() -> [[usize; 3]; SCREENS.len()] {
-    SCREENS.map(|shape| [shape.positions, shape.stack, shape.fines])
-}
 
 impl Default for Variant {
     fn default() -> Self {
         Self {
-            screen: SCREENS[0],
+            stack: SCREEN_STACKS[0],
             run: RUNS[0],
             radix: RADICES[0],
-            subgroups: false,
         }
     }
 }
@@ -63,20 +31,16 @@ impl Default for Variant {
 /// One change to a variant.
 #[derive(Debug, Clone, Copy)]
 pub enum Change {
-    Screen(ScreenShape),
+    Stack(usize),
     Run(usize),
-    Subgroups,
     Radix(usize),
 }
 
 impl Change {
     /// Every way to depart from the default.
-    pub fn all(has_subgroups: bool) -> impl Iterator<Item = Self> {
-        let screens = SCREENS[1..].iter().copied().map(Self::Screen);
-        let runs = RUNS[1..].iter().copied().map(Self::Run);
-        screens
-            .chain(runs)
-            .chain(has_subgroups.then_some(Self::Subgroups))
+    pub fn all() -> impl Iterator<Item = Self> {
+        (SCREEN_STACKS[1..].iter().copied().map(Self::Stack))
+            .chain(RUNS[1..].iter().copied().map(Self::Run))
             .chain(RADICES[1..].iter().copied().map(Self::Radix))
     }
 }
@@ -85,32 +49,31 @@ impl Variant {
     #[must_use]
     pub fn with(mut self, change: Change) -> Self {
         match change {
-            Change::Screen(screen) => self.screen = screen,
+            Change::Stack(stack) => self.stack = stack,
             Change::Run(run) => self.run = run,
             Change::Radix(radix) => self.radix = radix,
-            Change::Subgroups => self.subgroups = true,
         }
         self
     }
 
-    /// The variant that prints as `name`, if this device can run it.
-    pub fn named(name: &str, has_subgroups: bool) -> Option<Self> {
-        let mut all = vec![Self::default()];
-        for change in Change::all(has_subgroups) {
-            all.extend(all.clone().into_iter().map(|variant| variant.with(change)));
-        }
-        all.into_iter().find(|variant| variant.to_string() == name)
+    /// The variant that prints as `name`. Release 0.1.0 stored no stack, and the shapes of another screen.
+    pub fn named(name: &str) -> Option<Self> {
+        let value = |key: &str, choices: &[usize]| {
+            let mut words = name.split(' ');
+            let text = words.find_map(|word| word.strip_prefix(key))?;
+            text.parse().ok().filter(|value| choices.contains(value))
+        };
+        Some(Self {
+            stack: value("stack=", &SCREEN_STACKS).unwrap_or(SCREEN_STACKS[0]),
+            run: value("run=", &RUNS)?,
+            radix: value("radix=", &RADICES)?,
+        })
     }
 }
 
 impl fmt::Display for Variant {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (run, radix, subgroups) = (self.run, self.radix, self.subgroups);
-        let (positions, stack, fines) =
-            (self.screen.positions, self.screen.stack, self.screen.fines);
-        write!(
-            formatter,
-            "screen={positions}x{stack}x{fines} run={run} radix={radix} subgroups={subgroups}"
-        )
+        let Self { stack, run, radix } = self;
+        write!(formatter, "stack={stack} run={run} radix={radix}")
     }
 }

@@ -1,6 +1,7 @@
 //! What both engines share about one pass over the data: all that is worked out in `f64` on the host.
 
 pub mod blocks;
+pub mod dirichlet;
 pub mod phase;
 pub mod resampling;
 pub mod series;
@@ -130,6 +131,12 @@ impl<'a> Stage<'a> {
     /// Whether a row of any segment skips bins of its spectrum.
     pub fn is_decimated(&self) -> bool {
         self.transforms().iter().any(|own| own.decimation > 1)
+    }
+
+    /// Whether it demodulates rows with few bins to an SFT bin.
+    pub fn has_wide_bins(&self) -> bool {
+        self.resampling.is_none()
+            && self.grid.steps[0] * self.data.sft_duration > dirichlet::WIDEST_BIN
     }
 
     pub fn view(&self, sky: usize) -> Vec<SegmentView> {

@@ -188,10 +188,9 @@ fn wide_search() -> Prepared {
 #[ignore = "needs a GPU adapter"]
 fn every_variant_gives_the_same_toplists() {
     let mut devices = gpus(1);
-    let changes = Change::all(as_gpu(&devices[0]).has_subgroups());
     let search = wide_search();
     let (expected, _) = swept(&devices, &search);
-    for change in changes {
+    for change in Change::all() {
         devices[0].set_variant(Variant::default().with(change));
         let (found, _) = swept(&devices, &search);
         assert_same(&found, &expected, &format!("{change:?}"));
@@ -293,6 +292,11 @@ fn a_gpu_is_tuned_once_for_each_driver() {
     assert_eq!(start(&mut device, Tuning::Off, cancel()), (false, chosen));
     assert_eq!(start(&mut device, Tuning::Saved, cancel()), (false, other));
     assert!(start(&mut device, Tuning::Again, cancel()).0);
+
+    let released = "screen=16x16x4 run=16 radix=16 subgroups=true";
+    (store.remember(&key, &text.replace(&chosen.to_string(), released))).unwrap();
+    let (began, kept) = start(&mut device, Tuning::Saved, cancel());
+    assert_eq!((began, kept.run, kept.radix), (false, 16, 16));
 
     store.remember(&key, &text[..text.len() - 9]).unwrap();
     let (began, _) = start(&mut device, Tuning::Saved, cancel());
