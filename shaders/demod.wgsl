@@ -16,7 +16,7 @@ const WIDTH = 128u;
 const RUN = 8u;
 // Polynomials in workgroup memory, and the SFTs that they can be of.
 const POLYNOMIALS = 112u;
-const STAGED = POLYNOMIALS / 2;
+const STAGED = 32u;
 
 // The kernel's sum between two SFT bins: the coefficients of powers 0 to 3, and 4 to 7.
 struct Polynomial {
@@ -87,25 +87,25 @@ fn horner(low: vec4f, high: vec4f, x: f32) -> f32 {
 }
 
 // Adds the `index`-th staged SFT, which has `span` polynomials, to Fa and Fb of a run of bins from `place` on.
-fn add_run(sums: ptr<function, array<vec4f, RUN>>, index: u32, span: u32, place: Place) {
+// A run may cross an SFT bin: this adds the part before it, or with `is_late` the rest. Says whether there is a rest.
+fn add_run(sums: ptr<function, array<vec4f, RUN>>, index: u32, span: u32, place: Place, is_late: bool) -> bool {
     let sft = staged[index];
     let position = position_of(place, sft.signal, sft.doppler);
+    let own = polynomials[index * span + u32(place.bin + i32(floor(position)) - sft.first_bin) + u32(is_late)];
+    let first = 2.0 * (position - floor(position)) - 1.0;
     let advance = 2.0 * band.spacing * (1.0 + sft.doppler);
-    var slot = index * span + u32(place.bin + i32(floor(position)) - sft.first_bin);
-    var own = polynomials[slot];
-    var x = 2.0 * (position - floor(position)) - 1.0;
+    let early = u32(min((1.0 - first) / advance, f32(RUN))) + 1;
     var phase = turn(-sft.signal.cycles - cycles_after(sft.step, place.steps));
+    var previous = times(phase, sft.rotation * vec2f(1.0, -1.0));
     for (var lane = 0u; lane < RUN; lane++) {
-        if lane > 0 && x >= 1.0 {
-            x -= 2.0;
-            slot++;
-            own = polynomials[slot];
-        }
+        let x = first - 2.0 * f32(is_late) + f32(lane) * advance;
         let value = times(vec2f(horner(own.low.re, own.high.re, x), horner(own.low.im, own.high.im, x)), phase);
-        (*sums)[lane] += value.xyxy * sft.antenna.xxyy;
-        x += advance;
-        phase = times(phase, sft.rotation);
+        (*sums)[lane] += select(vec2f(), value, (lane >= early) == is_late).xyxy * sft.antenna.xxyy;
+        let next = 2.0 * sft.rotation.x * phase - previous;
+        previous = phase;
+        phase = next;
     }
+    return early < RUN;
 }
 
 fn write_two_f(f: vec4f, entry: u32, segment: u32, channel: u32, bin: u32) {
@@ -128,7 +128,7 @@ fn demodulate_runs(@builtin(workgroup_id) group: vec3u, @builtin(local_invocatio
     let bin = u32(place.steps) - chunk.first_bin;
     // The SFT bins that a workgroup's signals lie above, with a margin for rounding and the Doppler shift.
     let span = u32(f32(RUN * WIDTH) * band.spacing + 0.1) + 2;
-    let together = POLYNOMIALS / span;
+    let together = min(POLYNOMIALS / span, STAGED);
     var joint = array<vec4f, RUN>();
     for (var detector = 0u; detector < 4; detector++) {
         let end = first_sfts[4 * segment + detector + 1];
@@ -150,8 +150,13 @@ fn demodulate_runs(@builtin(workgroup_id) group: vec3u, @builtin(local_invocatio
                 polynomials[thread] = polynomial_of(sft, below + i32(thread % span));
             }
             workgroupBarrier();
+            // Few runs cross, each in other SFTs, so their rests are added together afterwards.
+            var crossing = 0u;
             for (var index = 0u; index < count; index++) {
-                add_run(&own, index, span, place);
+                crossing |= u32(add_run(&own, index, span, place, false)) << index;
+            }
+            for (; crossing != 0; crossing &= crossing - 1) {
+                _ = add_run(&own, firstTrailingBit(crossing), span, place, true);
             }
         }
         for (var lane = 0u; lane < RUN; lane++) {

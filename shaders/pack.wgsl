@@ -20,24 +20,24 @@ fn bins_of(position: u32, part: u32, last: u32) -> vec4u {
     return min(position + lanes * chunk.lane_length, vec4u(last));
 }
 
-fn stamp_readers(entry: u32, bin: u32) {
-    let reach = chunk.row_length - chunk.bins;
-    let last = block_of(entry, min(bin, chunk.bins - 1));
-    for (var block = block_of(entry, max(bin, reach) - reach); block <= last; block++) {
-        loud_blocks[block] = chunk.stamp;
+fn stamp_if_loud(entry: u32, bin: u32, two_f: f32, is_clipped: bool) {
+    if is_clipped || two_f >= bar_of(bin).peak {
+        let reach = chunk.row_length - chunk.bins;
+        let last = block_of(entry, min(bin, chunk.bins - 1));
+        for (var block = block_of(entry, max(bin, reach) - reach); block <= last; block++) {
+            loud_blocks[block] = chunk.stamp;
+        }
     }
 }
 
 fn levels(two_f: vec4f, entry: u32, row: u32, bins: vec4u) -> vec4u {
-    let summands = summands_of(two_f, row + bins);
-    let exact = ceil(summands * chunk.scale);
+    let exact = ceil(summands_of(two_f, row + bins) * chunk.scale);
     let is_clipped = exact > vec4f(f32(HIGHEST_LEVEL));
-    if any(is_clipped | (summands >= vec4f(chunk.lowest_peak))) {
-        for (var word = 0u; word < 4; word++) {
-            if is_clipped[word] || summands[word] >= bar_of(bins[word]).peak {
-                stamp_readers(entry, bins[word]);
-            }
-        }
+    if any(is_clipped | (two_f >= vec4f(chunk.lowest_peak))) {
+        stamp_if_loud(entry, bins.x, two_f.x, is_clipped.x);
+        stamp_if_loud(entry, bins.y, two_f.y, is_clipped.y);
+        stamp_if_loud(entry, bins.z, two_f.z, is_clipped.z);
+        stamp_if_loud(entry, bins.w, two_f.w, is_clipped.w);
     }
     return vec4u(min(exact, vec4f(f32(HIGHEST_LEVEL))));
 }
@@ -70,7 +70,8 @@ fn starts(position: u32, parity: u32) -> vec4u {
 }
 
 fn clear(entry: u32, position: u32) {
-    let items = blocks_per_entry() * fine_groups();
+    // Deferred blocks have one mask each.
+    let items = blocks_per_entry() * select(1, fine_groups(), chunk.most_deferred == 0);
     for (var item = position; item < items; item += chunk.packed_stride) {
         masks[entry * items + item] = 0;
     }
@@ -79,7 +80,9 @@ fn clear(entry: u32, position: u32) {
     }
     if position == 0 && entry == 0 {
         marks[chunk.entries * chunk.marks_per_entry] = 0;
-        worklist[0] = 0;
+        if chunk.most_deferred == 0 || chunk.first_entry + chunk.first_bar == 0 {
+            worklist[0] = 0;
+        }
     }
 }
 

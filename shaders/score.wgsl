@@ -24,6 +24,8 @@ struct Record {
 
 struct BatchOutput {
     count: atomic<u32>,
+    // Items on the worklists.
+    passed: atomic<u32>,
     records: array<Record>,
 }
 
@@ -36,9 +38,6 @@ struct BatchOutput {
 @group(0) @binding(6) var<storage> masks: array<u32>;
 @group(0) @binding(7) var<storage, read_write> batch_output: BatchOutput;
 
-const WIDTH = ITEM_BINS * ITEM_FINES / 4;
-// Values in a line of the cache.
-const LINE = 32u;
 // Covers the rounding of a Bayes factor, relative to the terms in it.
 const SLACK = 1e-5;
 
@@ -46,73 +45,80 @@ const SLACK = 1e-5;
 struct Tally {
     sums: vec4f,
     peaks: vec4f,
-    peak_segments: vec4u,
+    // Where the maxima are in the joint rows.
+    peak_slots: vec4u,
 }
 
-struct Tallies {
-    joint: Tally,
-    counts: vec4u,
-    // The detectors' own.
-    a: Tally,
-    b: Tally,
-    c: Tally,
-    d: Tally,
+fn value_at(slot: u32, channel: u32) -> f32 {
+    if channel > DETECTORS {
+        return 0.0;
+    }
+    return rows[slot + channel * chunk.channel_stride];
 }
 
 fn values_at(slots: vec4u, channel: u32) -> vec4f {
-    if channel > DETECTORS {
-        return vec4f();
-    }
-    let own = slots + channel * chunk.channel_stride;
-    return vec4f(rows[own.x], rows[own.y], rows[own.z], rows[own.w]);
+    return vec4f(value_at(slots.x, channel), value_at(slots.y, channel), value_at(slots.z, channel), value_at(slots.w, channel));
 }
 
-fn with_values(tally: Tally, values: vec4f, segment: u32) -> Tally {
-    let peak_segments = select(tally.peak_segments, vec4u(segment), values >= tally.peaks);
-    return Tally(tally.sums + values, max(tally.peaks, values), peak_segments);
+fn detectors_at(slot: u32) -> vec4f {
+    return vec4f(value_at(slot, 1), value_at(slot, 2), value_at(slot, 3), value_at(slot, 4));
 }
 
-fn with_segment(tallies: Tallies, slots: vec4u, segment: u32) -> Tallies {
-    let two_f = values_at(slots, 0);
-    return Tallies(
-        with_values(tallies.joint, two_f, segment),
-        tallies.counts + vec4u(two_f > vec4f(scorer.count_threshold)),
-        with_values(tallies.a, values_at(slots, 1), segment),
-        with_values(tallies.b, values_at(slots, 2), segment),
-        with_values(tallies.c, values_at(slots, 3), segment),
-        with_values(tallies.d, values_at(slots, 4), segment),
-    );
+// Of four fine points.
+fn slots_in(segment: u32, entry: u32, quad: u32, bin: u32) -> vec4u {
+    return row_start(entry, segment) + bin + shifts[quad * chunk.segments + segment];
 }
 
-fn tally(entry: u32, quad: u32, bin: u32) -> Tallies {
-    var tallies = Tallies();
-    let first_shift = quad * chunk.segments;
+fn with_values(tally: Tally, slots: vec4u, channel: u32) -> Tally {
+    let values = values_at(slots, channel);
+    return Tally(tally.sums + values, max(tally.peaks, values), select(tally.peak_slots, slots, values >= tally.peaks));
+}
+
+fn tally(entry: u32, quad: u32, bin: u32, channel: u32) -> Tally {
+    var own = Tally();
     var segment = 0u;
-    // Often few threads run, so each keeps two segments' loads under way.
-    for (; segment + 1 < chunk.segments; segment += 2) {
-        let first = row_start(entry, segment) + bin + shifts[first_shift + segment];
-        let second = row_start(entry, segment + 1) + bin + shifts[first_shift + segment + 1];
-        tallies = with_segment(with_segment(tallies, first, segment), second, segment + 1);
+    // Four segments' loads are under way together.
+    for (; segment + 3 < chunk.segments; segment += 4) {
+        for (var next = 0u; next < 4; next++) {
+            own = with_values(own, slots_in(segment + next, entry, quad, bin), channel);
+        }
     }
-    if segment < chunk.segments {
-        tallies = with_segment(tallies, row_start(entry, segment) + bin + shifts[first_shift + segment], segment);
+    for (; segment < chunk.segments; segment++) {
+        own = with_values(own, slots_in(segment, entry, quad, bin), channel);
     }
-    return tallies;
+    return own;
 }
 
-// The statistics of one of the four fine points.
-fn record_of(t: Tallies, lane: u32) -> Record {
+// The sums are not yet divided by the number of segments.
+fn with_segment(before: Record, slot: u32, segment: u32) -> Record {
+    var record = before;
+    let two_f = value_at(slot, 0);
+    let own = detectors_at(slot);
+    record.two_f += two_f;
+    record.number_count += u32(two_f > scorer.count_threshold);
+    record.peak_segment = select(record.peak_segment, segment, two_f >= record.peak);
+    record.peak = max(record.peak, two_f);
+    record.detector_two_f += own;
+    record.detector_peak_segments = select(record.detector_peak_segments, vec4u(segment), own >= record.detector_peaks);
+    record.detector_peaks = max(record.detector_peaks, own);
+    return record;
+}
+
+// All of a template's record but its place.
+fn record_of(entry: u32, fine: u32, bin: u32) -> Record {
     var record = Record();
-    let sums = vec4f(t.a.sums[lane], t.b.sums[lane], t.c.sums[lane], t.d.sums[lane]);
-    record.detector_two_f = sums * scorer.detector_shares;
-    record.detector_peaks = vec4f(t.a.peaks[lane], t.b.peaks[lane], t.c.peaks[lane], t.d.peaks[lane]);
-    record.detector_peak_segments =
-        vec4u(t.a.peak_segments[lane], t.b.peak_segments[lane], t.c.peak_segments[lane], t.d.peak_segments[lane]);
-    record.two_f = t.joint.sums[lane] * scorer.segment_share;
-    record.peak = t.joint.peaks[lane];
-    record.peak_segment = t.joint.peak_segments[lane];
-    record.number_count = t.counts[lane];
-    record.bayes_factors = bayes_factors(t.joint.sums[lane], record.peak, sums, record.detector_peaks);
+    var segment = 0u;
+    for (; segment + 3 < chunk.segments; segment += 4) {
+        for (var next = 0u; next < 4; next++) {
+            record = with_segment(record, slots_in(segment + next, entry, fine / 4, bin)[fine % 4], segment + next);
+        }
+    }
+    for (; segment < chunk.segments; segment++) {
+        record = with_segment(record, slots_in(segment, entry, fine / 4, bin)[fine % 4], segment);
+    }
+    record.bayes_factors = bayes_factors(record.two_f, record.peak, record.detector_two_f, record.detector_peaks);
+    record.two_f *= scorer.segment_share;
+    record.detector_two_f *= scorer.detector_shares;
     return record;
 }
 
@@ -129,61 +135,47 @@ fn band_of(bin: u32) -> u32 {
     return low;
 }
 
-fn reaches_a_floor(record: Record) -> bool {
-    let band = band_of(record.bin);
-    for (var list = 0u; list < scorer.lists; list++) {
+fn reaches_a_floor(band: u32, two_f: f32, number_count: u32, bayes: vec3f) -> bool {
+    var reaches = false;
+    for (var list = 0u; list < 3; list++) {
         let statistic = scorer.statistics[list];
-        let value = value_of(statistic, record.two_f, record.number_count, record.bayes_factors);
-        let tie_breaker = select(record.two_f, f32(record.number_count), statistic == 0);
+        let value = value_of(statistic, two_f, number_count, bayes);
+        let tie_breaker = select(two_f, f32(number_count), statistic == 0);
         let key = floors[band].keys[list];
-        if value > key.x || (value == key.x && tie_breaker >= key.y) {
-            return true;
-        }
+        reaches |= list < scorer.lists && (value > key.x || (value == key.x && tie_breaker >= key.y));
     }
-    return false;
+    return reaches;
 }
 
-// Upper bounds of the statistics, from the joint rows and each detector's 2F in the loudest segment alone.
-// They reject most templates near a line at a third of the cost. Gives those of `lanes` that are left.
-fn may_reach_a_floor(entry: u32, quad: u32, bin: u32, lanes: u32) -> u32 {
-    var sums = vec4f();
-    var peaks = vec4f();
-    var loudest = vec4u();
-    for (var segment = 0u; segment < chunk.segments; segment++) {
-        let slots = row_start(entry, segment) + bin + shifts[quad * chunk.segments + segment];
-        let two_f = values_at(slots, 0);
-        sums += two_f;
-        loudest = select(loudest, slots, two_f >= peaks);
-        peaks = max(peaks, two_f);
-    }
-    let own = transpose(mat4x4f(values_at(loudest, 1), values_at(loudest, 2), values_at(loudest, 3), values_at(loudest, 4)));
+// A bit for each of four fine points that may reach a floor, if its detectors' sums and peaks are at least these columns.
+fn may_reach_a_floor(band: u32, joint: Tally, sums: mat4x4f, peaks: mat4x4f) -> u32 {
     let weights = abs(scorer.gaussian_weight) + abs(scorer.transient_weight) + 1.0;
-    var left = 0u;
+    var lanes = 0u;
     for (var lane = 0u; lane < 4; lane++) {
-        var bound = Record();
-        bound.two_f = sums[lane] * scorer.segment_share * (1.0 + SLACK);
-        bound.number_count = chunk.segments;
-        bound.bayes_factors = bayes_factors(sums[lane], peaks[lane], own[lane], own[lane]);
-        bound.bayes_factors += SLACK * (abs(bound.bayes_factors) + sums[lane] + weights);
-        bound.bin = chunk.first_bin + bin;
-        left |= u32(reaches_a_floor(bound)) << lane;
+        let sum = joint.sums[lane];
+        let bayes = bayes_factors(sum, joint.peaks[lane], sums[lane], peaks[lane]);
+        let bounds = bayes + SLACK * (abs(bayes) + sum + weights);
+        lanes |= u32(reaches_a_floor(band, sum * scorer.segment_share * (1.0 + SLACK), chunk.segments, bounds)) << lane;
     }
-    return lanes & left;
+    return lanes;
 }
 
-// With few items, the time goes to waiting for memory, one segment after another. This asks for all at once.
-fn prefetch(entry: u32, first_bin: u32, quad: u32, thread: u32) {
-    var sum = 0.0;
-    for (var index = thread; index < 4 * chunk.segments * (DETECTORS + 1); index += WIDTH) {
-        let segment = index / 4 % chunk.segments;
-        let own = shifts[quad * chunk.segments + segment];
-        let bin = min(first_bin + min(own.x, own.w) + index % 4 * LINE, chunk.row_length - 1);
-        sum += rows[index / 4 / chunk.segments * chunk.channel_stride + row_start(entry, segment) + bin];
+// Those of `lanes` that are worth a record. Each detector's 2F in the loudest segment alone rejects most
+// templates near a line, at the cost of one channel.
+fn sifted(entry: u32, quad: u32, bin: u32, band: u32, lanes: u32) -> u32 {
+    let joint = tally(entry, quad, bin, 0);
+    let slots = joint.peak_slots;
+    let loudest = mat4x4f(detectors_at(slots.x), detectors_at(slots.y), detectors_at(slots.z), detectors_at(slots.w));
+    let left = lanes & may_reach_a_floor(band, joint, loudest, loudest);
+    if left == 0 || DETECTORS == 0 {
+        return left;
     }
-    // Never true, but it keeps the loads.
-    if sum == -1.0 {
-        atomicAdd(&batch_output.count, 0);
-    }
+    let a = tally(entry, quad, bin, 1);
+    let b = tally(entry, quad, bin, 2);
+    let c = tally(entry, quad, bin, 3);
+    let d = tally(entry, quad, bin, 4);
+    let sums = transpose(mat4x4f(a.sums, b.sums, c.sums, d.sums));
+    return left & may_reach_a_floor(band, joint, sums, transpose(mat4x4f(a.peaks, b.peaks, c.peaks, d.peaks)));
 }
 
 fn append(record: Record) {
@@ -196,6 +188,30 @@ fn append(record: Record) {
     }
 }
 
+// An item's place in the chunk.
+struct Item {
+    entry: u32,
+    first_bin: u32,
+    first_fine: u32,
+    mask: u32,
+    // Its entry in the batch, and the bin at which its rows start.
+    origin: vec2u,
+}
+
+fn item_at(index: u32) -> Item {
+    if chunk.most_deferred != 0 {
+        let entry = index / fine_groups();
+        let first_fine = index % fine_groups() * ITEM_FINES;
+        let origin = deferred_place(worklist[1 + chunk.first_deferred + entry]) + vec2u(0, chunk.first_bin);
+        return Item(entry, 0, first_fine, (1u << min(chunk.fines - first_fine, ITEM_FINES)) - 1, origin);
+    }
+    let item = worklist[1 + index];
+    let block = item / fine_groups();
+    let entry = block / blocks_per_entry();
+    let origin = vec2u(chunk.first_entry + entry, chunk.first_bin);
+    return Item(entry, block % blocks_per_entry() * ITEM_BINS, item % fine_groups() * ITEM_FINES, masks[item], origin);
+}
+
 // Workgroups take turns through the worklist, whose length only the device knows.
 @compute @workgroup_size(ITEM_BINS, ITEM_FINES / 4)
 fn score(
@@ -204,31 +220,30 @@ fn score(
     @builtin(local_invocation_id) thread: vec3u,
     @builtin(local_invocation_index) thread_index: u32,
 ) {
-    let items = worklist[0];
-    let is_crowded = items > 2 * groups.x && DETECTORS > 0;
+    let is_deferred = chunk.most_deferred != 0;
+    let items = select(worklist[0], deferred_entries(worklist[0]) * fine_groups(), is_deferred);
+    if group.x + thread_index + chunk.first_deferred == 0 {
+        atomicAdd(&batch_output.passed, worklist[0]);
+    }
     for (var index = group.x; index < items; index += groups.x) {
-        let item = worklist[1 + index];
-        let block = item / fine_groups();
-        let entry = block / blocks_per_entry();
-        let bin = block % blocks_per_entry() * ITEM_BINS + thread.x;
-        let first_fine = item % fine_groups() * ITEM_FINES + 4 * thread.y;
-        if items <= groups.x {
-            prefetch(entry, bin - thread.x, first_fine / 4 - thread.y + firstTrailingBit(masks[item]) / 4, thread_index);
-        }
-        var lanes = select(0, (masks[item] >> (4 * thread.y)) % 16, bin < chunk.bins);
-        if lanes != 0 && is_crowded {
-            lanes = may_reach_a_floor(entry, first_fine / 4, bin, lanes);
-        }
-        if lanes == 0 {
+        let item = item_at(index);
+        let bin = item.first_bin + thread.x;
+        let quad = item.first_fine / 4 + thread.y;
+        var lanes = (item.mask >> (4 * thread.y)) % 16;
+        if lanes == 0 || item.origin.y + bin >= chunk.end_bin {
             continue;
         }
-        let tallies = tally(entry, first_fine / 4, bin);
+        let band = band_of(item.origin.y + bin);
+        if (lanes & (lanes - 1)) != 0 {
+            lanes = sifted(item.entry, quad, bin, band, lanes);
+        }
         for (; lanes != 0; lanes &= lanes - 1) {
-            var record = record_of(tallies, firstTrailingBit(lanes));
-            record.entry = chunk.first_entry + entry;
-            record.fine = chunk.first_fine + first_fine + firstTrailingBit(lanes);
-            record.bin = chunk.first_bin + bin;
-            if reaches_a_floor(record) {
+            let fine = 4 * quad + firstTrailingBit(lanes);
+            var record = record_of(item.entry, fine, bin);
+            if reaches_a_floor(band, record.two_f, record.number_count, record.bayes_factors) {
+                record.entry = item.origin.x;
+                record.fine = chunk.first_fine + fine;
+                record.bin = item.origin.y + bin;
                 append(record);
             }
         }
@@ -241,14 +256,12 @@ fn rescore(@builtin(global_invocation_id) id: vec3u) {
     if id.x >= chunk.entries {
         return;
     }
-    var record = record_of(tally(id.x, 0, 0), 0);
+    var record = record_of(id.x, 0, 0);
     record.entry = chunk.first_entry + id.x;
     while record.loudest_segment < record.peak_segment && rows[row_start(id.x, record.loudest_segment)] < record.peak {
         record.loudest_segment++;
     }
-    let slots = vec4u(row_start(id.x, record.loudest_segment));
-    record.loudest_detector_two_f =
-        vec4f(values_at(slots, 1).x, values_at(slots, 2).x, values_at(slots, 3).x, values_at(slots, 4).x);
+    record.loudest_detector_two_f = detectors_at(row_start(id.x, record.loudest_segment));
     batch_output.records[record.entry] = record;
     atomicAdd(&batch_output.count, 1);
 }

@@ -80,13 +80,21 @@ fn rounded_sums(entry: u32, position: u32, quad: u32) -> vec4u {
     return vec4u(passed_lanes(a), passed_lanes(b), passed_lanes(c), passed_lanes(d));
 }
 
+// Without indexing, for which NVIDIA's compiler would go through workgroup memory.
+fn shift_of(fine: u32, segment: u32) -> u32 {
+    let quad = shifts[fine / 4 * chunk.segments + segment];
+    let pair = select(quad.xy, quad.zw, fine % 4 >= 2);
+    return select(pair.x, pair.y, fine % 2 == 1);
+}
+
 fn exact_sum(entry: u32, bin: u32, fine: u32) -> f32 {
     var sums = vec4f();
     for (var first = 0u; first < chunk.segments; first += 4) {
         let four = first + vec4u(0, 1, 2, 3);
         let segments = min(four, vec4u(chunk.segments - 1));
-        let at = fine / 4 * chunk.segments + segments;
-        let own = vec4u(shifts[at.x][fine % 4], shifts[at.y][fine % 4], shifts[at.z][fine % 4], shifts[at.w][fine % 4]);
+        let own = vec4u(
+            shift_of(fine, segments.x), shift_of(fine, segments.y), shift_of(fine, segments.z), shift_of(fine, segments.w),
+        );
         let slots = row_start(entry, 0) + segments * chunk.row_stride + own + bin;
         sums += select(vec4f(), summands_of(values_at(slots), slots), four == segments);
     }
@@ -95,7 +103,13 @@ fn exact_sum(entry: u32, bin: u32, fine: u32) -> f32 {
 
 // `fines` are bits of the item's mask.
 fn report(entry: u32, bin: u32, item: u32, fines: u32) {
-    if atomicOr(&masks[item], fines) == 0 {
+    if chunk.most_deferred != 0 {
+        if atomicOr(&masks[block_of(entry, bin)], 1) == 0 {
+            let slot = min(atomicAdd(&worklist[0], 1), chunk.most_deferred - 1);
+            let block = (chunk.first_bar * STRETCH + bin) / ITEM_BINS;
+            atomicStore(&worklist[1 + slot], ((chunk.first_entry + entry) << BLOCK_BITS) | block);
+        }
+    } else if atomicOr(&masks[item], fines) == 0 {
         atomicStore(&worklist[1 + atomicAdd(&worklist[0], 1)], item);
         atomicStore(&marks[entry * chunk.marks_per_entry + bin / STRETCH], 1);
     }
@@ -103,6 +117,11 @@ fn report(entry: u32, bin: u32, item: u32, fines: u32) {
 
 fn is_loud(entry: u32, bin: u32) -> bool {
     return loud_blocks[block_of(entry, bin)] == chunk.stamp;
+}
+
+// A loud block has passed already, and sixteen bits round too little for this to pay.
+fn passes_unrounded(entry: u32, bin: u32, fine: u32) -> bool {
+    return !is_loud(entry, bin) && (BITS == 16 || exact_sum(entry, bin, fine) >= bar_of(bin).sum);
 }
 
 // Workgroups run through the fine points (x) first, so that neighbours read the same rows.
@@ -128,7 +147,7 @@ fn screen(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) thr
         left &= left - vec2u(1 - bit / 32, bit / 32);
         let bin = position + bit % 16 * chunk.lane_length;
         let fine = first_fine + bit / 16;
-        if bin < chunk.bins && fine < chunk.fines && !is_loud(entry, bin) && exact_sum(entry, bin, fine) >= bar_of(bin).sum {
+        if bin < chunk.bins && fine < chunk.fines && passes_unrounded(entry, bin, fine) {
             report(entry, bin, item_of(entry, bin, fine), 1u << (fine % ITEM_FINES));
         }
     }

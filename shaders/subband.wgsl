@@ -1,6 +1,7 @@
 // Rows of 2F from the pieces: multiply by the chirp that leads from the central spin-down to a
 // coarse point's own, transform in workgroup memory, and add the powers of the two series.
 
+@group(0) @binding(2) var<storage> chirps: array<Chirp>;
 @group(0) @binding(3) var<storage> norms: array<Normalisation>;
 @group(0) @binding(4) var<storage> pieces: array<vec4u>;
 @group(0) @binding(5) var<storage> piece_scales: array<f32>;
@@ -128,17 +129,6 @@ fn write_run(row: Row, run: vec4u, channel: u32, thread: u32) {
     }
 }
 
-// Whole rows, from the joint channel on: x is the channel and entry, y the run of pieces, z the segment.
-@compute @workgroup_size(THREADS)
-fn whole_rows(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let entry = group.x % chunk.entries;
-    let row = row_of(entry, group.z);
-    let run = run_of(row, group.y);
-    if run.x < run.y {
-        write_run(row, vec4u(entry, group.z, run.x, (1u << (run.y - run.x)) - 1), group.x / chunk.entries, thread);
-    }
-}
-
 // With an early return, Direct3D's FXC would not see that all threads reach the same barriers.
 fn wanted_run(index: u32) -> vec4u {
     var wanted: vec4u;
@@ -153,9 +143,10 @@ fn wanted_run(index: u32) -> vec4u {
     return wanted;
 }
 
-// The wanted pieces of one detector (y). Workgroups take turns through a list whose length only the device knows.
+// The wanted pieces of one channel (y). Workgroups take turns through a list whose length only the device may know.
+// This one kernel makes all rows, because another might round differently.
 @compute @workgroup_size(THREADS)
-fn detector_rows(
+fn subband_rows(
     @builtin(workgroup_id) group: vec3u,
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) thread: u32,
@@ -165,7 +156,7 @@ fn detector_rows(
     for (var index = group.x; index < count; index += groups.x) {
         let run = wanted_run(index);
         if run.w != 0 {
-            write_run(row_of(run.x, run.y), run, group.y + 1, thread);
+            write_run(row_of(run.x, run.y), run, chunk.first_channel + group.y, thread);
         }
     }
 }

@@ -1,6 +1,7 @@
 // Lists the pieces that a template which passed the screen may read. Only those are transformed
 // for each detector alone.
 
+@group(0) @binding(2) var<storage> chirps: array<Chirp>;
 // One for each stretch of each entry, then the length of `runs`.
 @group(0) @binding(3) var<storage, read_write> marks: array<atomic<u32>>;
 // Entry, segment, first piece, and a bit for each wanted piece from there on.

@@ -73,11 +73,18 @@ pub struct Selection {
     pub room: usize,
 }
 
+impl Selection {
+    /// Whether every template is reported.
+    pub fn is_open(&self) -> bool {
+        self.floors.iter().all(Floor::is_open)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub enum BatchOutput {
     /// All that the task asked for, in any order.
     Records(Vec<Record>),
-    /// Some of too many records.
+    /// Some of too many records, or of those in too many blocks that passed the screen.
     Overflow(Vec<Record>),
     /// By segment.
     Rows(Vec<Vec<f32>>),

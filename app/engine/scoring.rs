@@ -67,6 +67,10 @@ impl Floor {
         }
     }
 
+    pub fn is_open(&self) -> bool {
+        self.keys[0][0] == -UNREACHABLE
+    }
+
     /// The index of the sub-band that holds `bin`.
     pub fn band_of(floors: &[Self], bin: usize) -> usize {
         floors.partition_point(|floor| floor.first_bin as usize <= bin) - 1

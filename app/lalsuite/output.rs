@@ -8,6 +8,7 @@ use crate::formats::{
     Input, Layout, Provenance, ResultTable, UnitResult, UnitRow, general, on_one_line,
     printed_rows, reference_line, setting_lines, statistic_name, toplist_text,
 };
+use crate::parallel::*;
 use crate::plan::{Plan, Prepared, SearchSpec};
 use crate::search::{Finished, Outcome, Writer};
 
@@ -112,8 +113,9 @@ impl Outputs {
         let Prepared { plan, data, .. } = finished.prepared;
         let (header, detectors) = (self.header(plan), detector_names(data));
         let (mut files, mut tables) = (Vec::new(), Vec::new());
-        for (suffix, toplist) in (toplist_suffixes(finished.spec).iter()).zip(&outcome.toplists) {
-            let text = toplist_text(&header, self.layout(plan), &detectors, toplist);
+        let text = |toplist| toplist_text(&header, self.layout(plan), &detectors, toplist);
+        let texts: Vec<String> = outcome.toplists.par_iter().map(text).collect();
+        for (suffix, text) in toplist_suffixes(finished.spec).iter().zip(texts) {
             let table = || ResultTable::parse(&text).expect("a toplist file reads back");
             tables.extend(self.csv_name(suffix).map(|name| (name, table().to_csv())));
             files.push((self.named(suffix), text));

@@ -39,6 +39,7 @@ const LINES_LEAD: f64 = -20.0;
 
 pub struct KnownAnswer {
     prepared: Prepared,
+    packed_bits: usize,
     /// The CPU engine's.
     expected: Answer,
 }
@@ -66,7 +67,8 @@ impl KnownAnswer {
         }
         let has_wide_bins = stage.is_decimated() || stage.has_wide_bins();
         let detectors = stage.data.detectors.len();
-        Self::new(Self::search(methods, &ranking, detectors, has_wide_bins)?).await
+        let search = Self::search(methods, &ranking, detectors, has_wide_bins)?;
+        Self::new(search, stage.packed_bits).await
     }
 
     /// A test for the usual kernels of `method`.
@@ -80,7 +82,7 @@ impl KnownAnswer {
             lines: Some(LinePrior::new(EVEN_ODDS, vec![0.01; 2])),
         };
         let methods = (coherent, Some(coherent));
-        Self::new(Self::search(methods, &ranking, 2, false)?).await
+        Self::new(Self::search(methods, &ranking, 2, false)?, 8).await
     }
 
     /// Has `devices` compile what are most likely the kernels of a search, while its data are yet to be read.
@@ -104,9 +106,13 @@ impl KnownAnswer {
         Ok(())
     }
 
-    async fn new(prepared: Prepared) -> Result<Self> {
-        let expected = answer(&Device::Cpu, &prepared).await?;
-        Ok(Self { prepared, expected })
+    async fn new(prepared: Prepared, packed_bits: usize) -> Result<Self> {
+        let expected = answer(&Device::Cpu, &prepared, packed_bits).await?;
+        Ok(Self {
+            prepared,
+            packed_bits,
+            expected,
+        })
     }
 
     fn search(
@@ -149,7 +155,9 @@ impl KnownAnswer {
     /// Only a GPU computes an answer of its own.
     pub async fn check(&self, device: &Device) -> Verdict {
         let fault = match device {
-            Device::Gpu(_) => self.fault_in(&answer(device, &self.prepared).await?)?,
+            Device::Gpu(_) => {
+                self.fault_in(&answer(device, &self.prepared, self.packed_bits).await?)?
+            }
             _ => self.fault_in(&self.expected)?,
         };
         Ok(fault.map(|fault| format!("in a test with a known answer {fault}")))
@@ -220,8 +228,13 @@ fn floor_at(records: &[Record], ranking: &Ranking, rank: usize) -> Floor {
     floor
 }
 
-async fn answer(device: &Device, Prepared { plan, data, .. }: &Prepared) -> Result<Answer> {
-    let (grid, stage) = (&plan.grid, Stage::search(plan, data, 1)?);
+async fn answer(
+    device: &Device,
+    Prepared { plan, data, .. }: &Prepared,
+    packed_bits: usize,
+) -> Result<Answer> {
+    let (grid, mut stage) = (&plan.grid, Stage::search(plan, data, 1)?);
+    stage.packed_bits = packed_bits;
     let mut engine = Engine::new(device, &stage, None).await?;
     let part = Part {
         coarse: stage.blocks.around(grid, 0).0,
@@ -235,7 +248,9 @@ async fn answer(device: &Device, Prepared { plan, data, .. }: &Prepared) -> Resu
     let screened = records(&mut engine, &batch(floor)).await?;
     // Whole blocks pass the screen, so with lower floors a faulty one would hide behind its neighbours.
     let (highest, mut has_tops) = (floor_at(&all, &plan.ranking, 1), true);
-    for (list, &statistic) in plan.ranking.statistics.iter().enumerate() {
+    // After a batch that little passed, a GPU scores the next in another way. So the first list comes twice.
+    let lists = plan.ranking.statistics.iter().enumerate();
+    for (list, &statistic) in lists.clone().take(1).chain(lists) {
         let mut floor = highest;
         floor.keys = [[UNREACHABLE; 2]; 3];
         floor.keys[list] = highest.keys[list];

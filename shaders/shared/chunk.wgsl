@@ -37,7 +37,7 @@ struct Chunk {
     first_sft: u32,
     // Pieces that share one workgroup, and so one evaluation of the chirp.
     run: u32,
-    // Not zero when every piece is wanted for each detector.
+    // Not zero when every piece is wanted.
     runs_per_row: u32,
     // Later screens add to what the first let pass.
     is_first_screen: u32,
@@ -45,6 +45,14 @@ struct Chunk {
     stamp: u32,
     // No bar's `peak` is lower.
     lowest_peak: f32,
+    // The first channel whose rows this dispatch computes.
+    first_channel: u32,
+    // Not zero when scoring is deferred to the batch's end: the most blocks that the worklist may then name.
+    most_deferred: u32,
+    // In that scoring, the first of those blocks that is an entry of this chunk.
+    first_deferred: u32,
+    // No template lies at this bin or above.
+    end_bin: u32,
 }
 
 // Detectors whose own rows are computed; 0 when no statistic needs them.

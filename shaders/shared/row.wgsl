@@ -1,4 +1,4 @@
-// Where a row of 2F lies among the pieces of its segment.
+// Where a row of 2F lies among the pieces of its segment. The including file binds `chirps`.
 
 // One coarse point in one segment.
 struct Chirp {
@@ -9,7 +9,6 @@ struct Chirp {
 }
 
 @group(0) @binding(1) var<storage> windows: array<Window>;
-@group(0) @binding(2) var<storage> chirps: array<Chirp>;
 
 struct Row {
     window: Window,

@@ -4,7 +4,7 @@
 struct Bar {
     // The sum over segments.
     sum: f32,
-    // Or a single segment's 2F.
+    // Or a single segment's joint 2F.
     peak: f32,
 }
 

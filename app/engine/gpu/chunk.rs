@@ -12,16 +12,6 @@ pub const ITEM_BINS: usize = 64;
 pub const ITEM_FINES: usize = 16;
 /// Chunks of a batch start at multiples of this many bins.
 pub const CHUNK_GRAIN: usize = 2 * STRETCH;
-/// With more segments, rounding each to six bits would let too many templates through.
-const MOST_BYTE_SEGMENTS: usize = 256;
-
-/// Bits of a packed value.
-pub fn packed_bits(stage: &Stage) -> usize {
-    match stage.segments() {
-        ..=MOST_BYTE_SEGMENTS => 8,
-        _ => 16,
-    }
-}
 
 /// The rows that are in memory together. `shaders/shared/chunk.wgsl` explains the fields.
 #[repr(C)]
@@ -51,6 +41,10 @@ pub struct Chunk {
     pub is_first_screen: u32,
     pub stamp: u32,
     pub lowest_peak: f32,
+    pub first_channel: u32,
+    pub most_deferred: u32,
+    pub first_deferred: u32,
+    pub end_bin: u32,
     pub padding: u32,
 }
 
@@ -62,7 +56,7 @@ impl Chunk {
         } else {
             row_length.next_multiple_of(32)
         };
-        let lanes = 128 / packed_bits(stage);
+        let lanes = 128 / stage.packed_bits;
         let lane_length = bins.len().div_ceil(lanes).next_multiple_of(ITEM_BINS);
         let screened = |count: usize| count as u32 * u32::from(!stage.is_recalculation);
         Self {
@@ -70,6 +64,7 @@ impl Chunk {
             entries: entries.len() as u32,
             first_bin: bins.start as u32,
             bins: bins.len() as u32,
+            end_bin: bins.end as u32,
             row_length: row_length as u32,
             row_stride: row_stride as u32,
             channel_stride: (entries.len() * stage.segments()).saturating_mul(row_stride) as u32,
@@ -95,6 +90,7 @@ pub struct Footprint {
 }
 
 impl Footprint {
+    /// With all channels' rows.
     pub fn of(stage: &Stage, entries: usize, bins: usize) -> Self {
         let chunk = Chunk::new(stage, 0..1, 0..bins);
         let times = |count: usize, each: usize| entries.saturating_mul(count).saturating_mul(each);
@@ -104,6 +100,26 @@ impl Footprint {
             marks: times(chunk.marks_per_entry as usize + 1, 1),
             blocks: times(bins.div_ceil(ITEM_BINS), 1),
             pieces: times(stage.pieces_for(bins), 1),
+        }
+    }
+
+    /// With all but the rows for `factor` times the entries, of which those hold only the joint channel.
+    pub fn with_lists_times(self, factor: usize) -> Self {
+        let more = |count: usize| count.saturating_mul(factor);
+        Self {
+            packed: more(self.packed),
+            marks: more(self.marks),
+            blocks: more(self.blocks),
+            ..self
+        }
+    }
+
+    /// Without the detectors' own rows.
+    pub fn joint_only(self, stage: &Stage) -> Self {
+        Self {
+            rows: self.rows / stage.channels,
+            pieces: 0,
+            ..self
         }
     }
 

@@ -53,7 +53,8 @@ fn structs_match_their_twins() {
     assert_twins!(SUBBAND, Chirp: cycles offset);
     assert_twins!(SUBBAND, Chunk: summand first_entry entries first_bin bins row_length row_stride channel_stride
         segments lane_length packed_stride scale first_bar marks_per_entry first_fine fines room first_segment
-        first_sft run runs_per_row is_first_screen stamp lowest_peak);
+        first_sft run runs_per_row is_first_screen stamp lowest_peak first_channel most_deferred first_deferred
+        end_bin);
     assert_twins!(PACK, Summand: shares gain knee offset);
     assert_twins!(DEMOD, Arrival: seconds rest doppler a b step);
     assert_twins!(DEMOD, Source: phase spin bin bin_fraction);
@@ -96,10 +97,10 @@ fn no_kernel_needs_more_than_core_webgpu() {
     };
     assert_eq!(
         [
-            RESAMPLE, FFT, CUT, SUBBAND, WANTED, DEMOD, LIST, HETERODYNE, GRADIENT, ROWS, SCAN,
-            RANK, PACK, SCREEN, SCORE, PEAKS, RECEIPT
+            RESAMPLE, FFT, CUT, SUBBAND, WANTED, DEFERRED, DEMOD, LIST, HETERODYNE, GRADIENT, ROWS,
+            SCAN, RANK, PACK, SCREEN, SCORE, PEAKS, RECEIPT
         ]
         .map(is_core),
-        [true; 17]
+        [true; 18]
     );
 }

@@ -1,12 +1,14 @@
 //! Shares the GPU's memory among the data, the pieces and the rows.
 
 use super::chunk::{CHUNK_GRAIN, Footprint, ITEM_FINES};
+use super::deferral::Deferral;
 use super::device::Gpu;
 use super::groups::{Group, data_bytes};
 use super::kernel::MOST_WORKGROUPS;
 use super::limits::{self, LONGEST_ROW, MEBIBYTE, floor_bytes, piece_bytes, sft_table_bytes};
 use crate::engine::batch::{Demands, Limits, MOST_RECORDS};
 use crate::engine::scoring::Record;
+use crate::engine::screening::lines_lead;
 use crate::engine::stage::subbands::{LONG_SAMPLE_COST, PIECE};
 use crate::engine::stage::{Stage, narrower_band};
 use crate::{CapacityError, Error, Result};
@@ -28,7 +30,9 @@ const ENTRIES_TOGETHER: usize = 4;
 const MOST_ENTRIES: usize = 4096;
 /// Bounds the tables that have a value for each segment and each entry or fine point.
 const TABLE_LENGTH: usize = 1 << 18;
-const MOST_WORKLIST_ITEMS: usize = 1 << 19;
+/// Fewer fine points at once would make a batch compute the same rows again, so a chunk leaves room for these.
+const FINES_TOGETHER: usize = 1024;
+const MOST_WORKLIST_ITEMS: usize = 1 << 20;
 /// A workgroup of `screen` takes at least four fine points, and 32 bins in each of eight lanes.
 const MOST_FINES: usize = 4 * MOST_WORKGROUPS;
 const WIDEST_CHUNK: usize = 1 << 21;
@@ -51,6 +55,8 @@ pub struct Memory {
     /// The most template bins in a chunk.
     pub chunk_bins: usize,
     pub chunk: Footprint,
+    /// The most items on the worklist.
+    pub items: usize,
     /// All that it takes of the GPU.
     pub bytes: u64,
 }
@@ -116,22 +122,26 @@ impl Memory {
         let (entries, chunk_bins, chunk) = largest_chunk(stage, tile, |chunk| {
             chunk.bytes(spectra) <= row_bytes && chunk.largest_buffer() <= gpu.largest_buffer
         });
-        let fines = (MOST_WORKLIST_ITEMS / chunk.blocks * ITEM_FINES)
+        let dense_entries = chunk.room_for(Footprint::of(stage, 1, chunk_bins));
+        let blocks = Footprint::of(stage, dense_entries, chunk_bins).blocks;
+        let fines = (MOST_WORKLIST_ITEMS / blocks.max(1) * ITEM_FINES)
             .min(TABLE_LENGTH / stage.segments())
-            .clamp(ITEM_FINES, MOST_FINES);
+            .clamp(ITEM_FINES, MOST_FINES)
+            .min(stage.grid.fine_count());
         Some(Self {
             groups,
             is_streamed,
             limits: Limits {
                 tile,
                 entries,
-                fines: fines.min(stage.grid.fine_count()),
+                fines,
                 row_bins: chunk_bins.min(TABLE_LENGTH * 8 / stage.segments()),
             },
             pieces,
             spectra,
             chunk_bins,
             chunk,
+            items: chunk.blocks.max(blocks * fines.div_ceil(ITEM_FINES)),
             bytes: budget - left + chunk.bytes(spectra),
         })
     }
@@ -167,7 +177,14 @@ impl Memory {
 
     /// Entries that fit a chunk of `bins`.
     pub fn entries_for(&self, stage: &Stage, bins: usize) -> usize {
-        self.chunk.room_for(Footprint::of(stage, 1, bins))
+        let own = Footprint::of(stage, 1, bins);
+        let items = own.blocks * self.limits.fines.div_ceil(ITEM_FINES);
+        self.chunk.room_for(own).min(self.items / items.max(1))
+    }
+
+    /// The same, where scoring is deferred.
+    pub fn joint_entries_for(&self, stage: &Stage, bins: usize) -> usize {
+        (self.chunk).room_for(Footprint::of(stage, 1, bins).joint_only(stage))
     }
 }
 
@@ -216,6 +233,14 @@ fn too_small(stage: &Stage, budget: u64) -> Error {
     CapacityError::GpuMemory { mebibytes, band }.into()
 }
 
+/// How many times the entries a chunk holds when scoring is deferred. Screens against the lines do not allow that.
+fn deferring_factor(stage: &Stage) -> usize {
+    match Deferral::is_possible(stage) && !lines_lead(&stage.scorer) {
+        true => stage.channels,
+        false => 1,
+    }
+}
+
 /// The most entries in a batch, and the bins and footprint of the largest chunk.
 fn largest_chunk(
     stage: &Stage,
@@ -223,6 +248,12 @@ fn largest_chunk(
     fits: impl Fn(Footprint) -> bool,
 ) -> (usize, usize, Footprint) {
     let mut most_entries = (TABLE_LENGTH / stage.segments()).min(MOST_ENTRIES);
+    let factor = deferring_factor(stage);
+    let footprint = |entries, bins| Footprint::of(stage, entries, bins).with_lists_times(factor);
+    let fine_groups = (stage.grid.fine_count().min(FINES_TOGETHER)).div_ceil(ITEM_FINES);
+    let fits = |chunk: Footprint| {
+        fits(chunk) && chunk.blocks / factor <= MOST_WORKLIST_ITEMS / fine_groups
+    };
     let mut bins = 1;
     if !stage.is_recalculation {
         most_entries = most_entries.min(stage.grid.coarse_count());
@@ -230,15 +261,17 @@ fn largest_chunk(
         let widest = WIDEST_CHUNK.min(LONGEST_ROW - stage.reach);
         bins = (1..tile.div_ceil(CHUNK_GRAIN))
             .map(|parts| tile.div_ceil(parts).next_multiple_of(CHUNK_GRAIN))
-            .find(|&bins| bins <= widest && fits(Footprint::of(stage, together, bins)))
+            .find(|&bins| bins <= widest && fits(footprint(together, bins)))
             .unwrap_or(CHUNK_GRAIN)
             .min(tile);
     }
-    let entries = (2..=most_entries)
-        .take_while(|&entries| fits(Footprint::of(stage, entries, bins)))
-        .last()
-        .unwrap_or(1);
-    (most_entries, bins, Footprint::of(stage, entries, bins))
+    let chunks = (1..=most_entries).map(|entries| footprint(entries, bins));
+    let largest = chunks.take_while(|&chunk| fits(chunk)).last();
+    (
+        most_entries,
+        bins,
+        largest.unwrap_or(Footprint::of(stage, 1, bins)),
+    )
 }
 
 #[cfg(all(test, not(target_arch = "wasm32")))]

@@ -5,6 +5,7 @@ pub mod baseband;
 mod capacity;
 mod chunk;
 mod commands;
+mod deferral;
 mod demodulated;
 pub mod device;
 mod groups;
@@ -34,6 +35,7 @@ use wgpu::Buffer;
 pub use self::capacity::Capacity;
 use self::chunk::{CHUNK_GRAIN, Chunk};
 use self::commands::{Commands, Owned};
+use self::deferral::Deferral;
 use self::demodulated::Demodulated;
 use self::device::{Gpu, Mapping, Submission, hand_over};
 use self::memory::Memory;
@@ -60,6 +62,7 @@ struct RowBuffers {
     rows: Buffer,
     packed: Buffer,
     marks: Buffer,
+    worklist: Buffer,
 }
 
 enum Method<'a> {
@@ -69,7 +72,7 @@ enum Method<'a> {
 
 /// Where one batch's results come back.
 struct Readback {
-    /// The receipt, then the number of records.
+    /// The receipt, the number of records, and the items that passed the screen.
     header: Owned,
     body: Owned,
 }
@@ -80,7 +83,16 @@ pub struct Ticket {
     receipt: Receipt,
     readback: Readback,
     expected: Expected,
+    screened: Screened,
     stamps: Vec<Stamps>,
+}
+
+/// What the count of a batch's passed items is to be set against.
+#[derive(Default)]
+struct Screened {
+    /// More are an overflow.
+    room: Option<usize>,
+    sample_size: Option<usize>,
 }
 
 enum Expected {
@@ -99,6 +111,7 @@ pub struct GpuEngine<'a> {
     shared: RowBuffers,
     method: Method<'a>,
     sums: Sums<'a>,
+    deferral: Deferral,
     focus: Option<Focus>,
     /// The last focus's sky point as each segment sees it. The tiles of a band share that.
     views: Vec<SegmentView>,
@@ -139,11 +152,18 @@ impl<'a> GpuEngine<'a> {
             rows: commands.storage::<f32>(memory.chunk.rows.max(2 * memory.spectra)),
             packed: commands.storage::<[u32; 4]>(memory.chunk.packed.max(memory.spectra / 2)),
             marks: commands.storage::<u32>(memory.chunk.marks),
+            worklist: commands.storage::<u32>(1 + memory.items),
         };
+        let deferral = Deferral::new(stage, &memory);
         let sums = Sums::new(&mut commands, stage, &memory, &shared);
         let method = match &stage.resampling {
             Some(resampling) => Method::Resampled(Box::new(Resampled::new(
-                &commands, stage, resampling, &memory, &shared,
+                &commands,
+                stage,
+                resampling,
+                &memory,
+                &shared,
+                deferral.together,
             ))),
             None => Method::Demodulated(Demodulated::new(&mut commands, stage, &memory, &shared)),
         };
@@ -154,6 +174,7 @@ impl<'a> GpuEngine<'a> {
             shared,
             method,
             sums,
+            deferral,
             focus: None,
             views: Vec::new(),
             last_found: 0,
@@ -166,12 +187,13 @@ impl<'a> GpuEngine<'a> {
     }
 
     pub fn submit(&mut self, batch: &Batch) -> Ticket {
-        self.commands.write(&self.sums.output, 0, &[0u32]);
+        self.commands.write(&self.sums.output, 0, &[0u32; 2]);
         self.prepare(batch);
         let entries = batch.spins.len();
+        let mut screened = Screened::default();
         let expected = match &batch.task {
             Task::Search(selection) => {
-                self.search(entries, selection, batch.submission_share);
+                screened = self.search(entries, selection, batch.submission_share);
                 Expected::Records(selection.room)
             }
             Task::Rescore => {
@@ -185,14 +207,14 @@ impl<'a> GpuEngine<'a> {
                     row_length: bins.len() as u32,
                     ..Chunk::new(self.stage, 0..1, bins.clone())
                 };
-                self.joint_rows(&chunk);
+                self.whole_rows(&chunk, 1);
                 Expected::Rows {
                     stride: chunk.row_stride as usize,
                     bins: bins.len(),
                 }
             }
         };
-        self.finish(expected)
+        self.finish(expected, screened)
     }
 
     /// Prepares the batch's focus, unless it is the current one, and sends its entries up.
@@ -224,11 +246,23 @@ impl<'a> GpuEngine<'a> {
         }
     }
 
-    fn search(&mut self, entries: usize, selection: &Selection, submission_share: f64) {
+    fn search(&mut self, entries: usize, selection: &Selection, submission_share: f64) -> Screened {
         self.sums.set_selection(&mut self.commands, selection);
+        let room =
+            (self.deferral.room_for(entries, selection)).filter(|_| !self.sums.reads_detectors());
+        let with_selection = |chunk| Chunk {
+            first_fine: selection.shifts.fines.start as u32,
+            fines: selection.shifts.fines.len() as u32,
+            room: selection.room as u32,
+            most_deferred: room.unwrap_or(0) as u32,
+            ..chunk
+        };
         let mut unsubmitted_share = 0.0;
         for bins in even_parts(selection.bins.clone(), self.memory.chunk_bins, CHUNK_GRAIN) {
-            let together = self.memory.entries_for(self.stage, bins.len());
+            let together = match room {
+                Some(_) => self.memory.joint_entries_for(self.stage, bins.len()),
+                None => self.memory.entries_for(self.stage, bins.len()),
+            };
             for part in even_parts(0..entries, together, 1) {
                 if unsubmitted_share >= submission_share {
                     self.commands.flush();
@@ -237,39 +271,49 @@ impl<'a> GpuEngine<'a> {
                 let own_share = share(&part, entries) * share(&bins, selection.bins.len());
                 unsubmitted_share += own_share;
                 self.commands.one_by_one = own_share > 2.0 * submission_share;
-                self.run_chunk(&Chunk {
+                self.run_chunk(&with_selection(Chunk {
                     first_bar: ((bins.start - selection.bins.start) / STRETCH) as u32,
-                    first_fine: selection.shifts.fines.start as u32,
-                    fines: selection.shifts.fines.len() as u32,
-                    room: selection.room as u32,
                     ..Chunk::new(self.stage, part, bins.clone())
-                });
+                }));
             }
         }
+        if let (Some(room), Method::Resampled(method)) = (room, &self.method) {
+            let first_entry = self.memory.limits.entries;
+            self.commands.flush();
+            for chunk in self
+                .deferral
+                .chunks(self.stage, selection, first_entry, room)
+            {
+                method.deferred_rows(&mut self.commands, &with_selection(chunk));
+                self.sums.score(&mut self.commands, &with_selection(chunk));
+            }
+        }
+        let sample_size = Deferral::sample_size(entries, selection);
+        Screened { room, sample_size }
     }
 
-    /// In a recalculation, and by demodulation, each detector's too.
-    fn joint_rows(&mut self, chunk: &Chunk) {
+    /// Of at least the first `channels`. Demodulation gives all.
+    fn whole_rows(&mut self, chunk: &Chunk, channels: usize) {
         match &self.method {
-            Method::Resampled(method) => method.joint_rows(&mut self.commands, chunk),
+            Method::Resampled(method) => method.whole_rows(&mut self.commands, chunk, channels),
             Method::Demodulated(method) => method.rows(&mut self.commands, chunk),
         }
     }
 
     fn run_chunk(&mut self, chunk: &Chunk) {
-        self.joint_rows(chunk);
-        let reads_detectors = self.sums.reads_detectors();
-        if reads_detectors && let Method::Resampled(method) = &self.method {
-            method.all_detector_rows(&mut self.commands, chunk);
-        }
+        let needs_all = self.stage.is_recalculation || self.sums.reads_detectors();
+        self.whole_rows(chunk, if needs_all { self.stage.channels } else { 1 });
         self.sums.screen(&mut self.commands, chunk);
-        if !reads_detectors && let Method::Resampled(method) = &self.method {
+        if chunk.most_deferred > 0 {
+            return;
+        }
+        if !needs_all && let Method::Resampled(method) = &self.method {
             method.detector_rows(&mut self.commands, chunk);
         }
         self.sums.score(&mut self.commands, chunk);
     }
 
-    fn finish(&mut self, expected: Expected) -> Ticket {
+    fn finish(&mut self, expected: Expected, screened: Screened) -> Ticket {
         let (source, offset, bytes) = match expected {
             Expected::Records(room) => {
                 (&self.sums.output, OUTPUT_HEADER, room * size_of::<Record>())
@@ -282,14 +326,14 @@ impl<'a> GpuEngine<'a> {
         };
         let spare = (self.spare_readbacks.pop()).filter(|own| own.body.0.size() >= bytes as u64);
         let readback = spare.unwrap_or_else(|| Readback {
-            header: self.commands.readback::<u32>(2),
+            header: self.commands.readback::<u32>(3),
             body: self.commands.readback::<u8>(bytes),
         });
         // A batch may allocate nothing, and must meet a test's new limit all the same.
         #[cfg(test)]
         self.commands.gpu.ration(&readback.body.0);
         let (submission, receipt) = self.commands.finish(&readback.header.0, |encoder| {
-            encoder.copy_buffer_to_buffer(&self.sums.output, 0, &readback.header.0, 4, 4);
+            encoder.copy_buffer_to_buffer(&self.sums.output, 0, &readback.header.0, 4, 8);
             encoder.copy_buffer_to_buffer(source, offset as u64, &readback.body.0, 0, bytes as u64);
         });
         Ticket {
@@ -297,6 +341,7 @@ impl<'a> GpuEngine<'a> {
             receipt,
             readback,
             expected,
+            screened,
             stamps: self.commands.profiler.take_stamps(),
         }
     }
@@ -309,16 +354,19 @@ impl<'a> GpuEngine<'a> {
             }
             Expected::Rows { stride, .. } => stride * self.stage.segments() * size_of::<f32>(),
         };
-        let header = Mapping::new(&readback.header.0, 8);
+        let header = Mapping::new(&readback.header.0, 12);
         let body = Mapping::new(&readback.body.0, likely_bytes);
-        let header: Vec<u32> = gpu.read_mapped(header, 2, &submission).await?;
+        let header: Vec<u32> = gpu.read_mapped(header, 3, &submission).await?;
         ticket.receipt.check(gpu, header[0])?;
         let output = match ticket.expected {
             Expected::Records(room) => {
-                let found = header[1] as usize;
+                let (found, passed) = (header[1] as usize, header[2] as usize);
+                if let Some(sample_size) = ticket.screened.sample_size {
+                    self.deferral.learn(passed, sample_size);
+                }
                 self.last_found = found.min(room);
                 let records = gpu.read_mapped(body, self.last_found, &submission).await?;
-                if found > room {
+                if found > room || ticket.screened.room.is_some_and(|room| passed > room) {
                     BatchOutput::Overflow(records)
                 } else {
                     BatchOutput::Records(records)

@@ -5,6 +5,7 @@ use wgpu::Buffer;
 
 use super::chunk::Chunk;
 use super::commands::Commands;
+use super::deferral::LONGEST_RUN;
 use super::groups::Group;
 use super::kernel::{Buffers, Kernel, MOST_WORKGROUPS};
 use super::memory::Memory;
@@ -25,10 +26,10 @@ use crate::parallel::*;
 /// Outputs of one workgroup of `resample`.
 const RESAMPLED_PER_WORKGROUP: usize = 1024;
 
-/// Pieces that one workgroup of `wanted` looks at.
+/// Pieces that one workgroup of `wanted` or `deferred` looks at.
 const LISTED_PER_WORKGROUP: usize = 256;
-/// Enough workgroups for each detector's wanted pieces to fill a large GPU.
-const DETECTOR_WORKGROUPS: usize = 1024;
+/// Enough workgroups for a channel's listed pieces to fill a large GPU.
+const LISTED_WORKGROUPS: usize = 1024;
 /// This share of a slice's workgroups is enough for the rows to fill a GPU.
 const SLICE_PER_ROW_WORKGROUP: usize = 8;
 /// Streams whose series go up before the staging memory is freed.
@@ -73,9 +74,10 @@ pub struct Resampled<'a> {
     wide_pass: Vec<[Kernel; 2]>,
     narrow_pass: [Kernel; 2],
     cut: [Kernel; 2],
-    whole_rows: Kernel,
-    /// Listing the wanted pieces, and transforming them; `None` where no screen asks for them.
-    detector_rows: Option<[Kernel; 2]>,
+    rows: Kernel,
+    /// Listing the pieces that passed templates read: in a chunk, and at the batch's end. `None` where none will.
+    list_wanted: Option<Kernel>,
+    list_deferred: Option<Kernel>,
     focused: Vec<FocusedSegment>,
 }
 
@@ -86,12 +88,14 @@ impl<'a> Resampled<'a> {
         resampling: &'a Resampling,
         memory: &Memory,
         shared: &RowBuffers,
+        deferred_entries: usize,
     ) -> Self {
         let series = Samples::new(commands, memory);
         let tracks = commands.storage::<Track>(stage.data.streams().count());
         let knots = commands.storage::<Knot>(stage.data.sft_count());
         let windows = commands.storage::<Window>(stage.segments());
-        let chirps = commands.storage::<Chirp>(stage.segments() * memory.limits.entries);
+        let chirps = commands
+            .storage::<Chirp>(stage.segments() * (memory.limits.entries + deferred_entries));
         let scratch = [&shared.rows, &shared.packed];
         let pieces = commands.storage::<[u32; PIECE]>(2 * stage.channels * memory.pieces);
         let scales = commands.storage::<f32>(2 * stage.channels * memory.pieces);
@@ -110,24 +114,19 @@ impl<'a> Resampled<'a> {
             let buffers: Buffers = [&[&tracks, &windows, norms, spectra], &[&pieces, &scales]];
             commands.kernel(shaders::CUT, "cut", &[detectors], buffers)
         };
-        let (runs, marks) = (
-            commands.storage::<[u32; 4]>(memory.chunk.pieces),
-            &shared.marks,
-        );
-        let rows = |name| {
-            let constants = [detectors, ("DECIMATED", stage.is_decimated().into())];
-            let tables = [&windows, &chirps, norms, &pieces, &scales, marks, &runs];
-            commands.kernel(
-                shaders::SUBBAND,
-                name,
-                &constants,
-                [&tables, &[&shared.rows]],
-            )
-        };
-        let detector_rows = (stage.channels > 1 && !stage.is_recalculation).then(|| {
+        let most_runs = memory.chunk.pieces.max(stage.segments() * deferred_entries);
+        let (runs, marks) = (commands.storage::<[u32; 4]>(most_runs), &shared.marks);
+        let constants = [detectors, ("DECIMATED", stage.is_decimated().into())];
+        let tables = [&windows, &chirps, norms, &pieces, &scales, marks, &runs];
+        let buffers: Buffers = [&tables, &[&shared.rows]];
+        let rows = commands.kernel(shaders::SUBBAND, "subband_rows", &constants, buffers);
+        let list_wanted = (stage.channels > 1 && !stage.is_recalculation).then(|| {
             let buffers: Buffers = [&[&windows, &chirps], &[marks, &runs]];
-            let list = commands.kernel(shaders::WANTED, "list_wanted", &[], buffers);
-            [list, rows("detector_rows")]
+            commands.kernel(shaders::WANTED, "list_wanted", &[], buffers)
+        });
+        let list_deferred = (deferred_entries > 0).then(|| {
+            let buffers: Buffers = [&[&windows, &shared.worklist], &[&chirps, marks, &runs]];
+            commands.kernel(shaders::DEFERRED, "list_deferred", &[], buffers)
         });
         Self {
             resample: (0..memory.groups.len()).map(resample).collect(),
@@ -137,8 +136,9 @@ impl<'a> Resampled<'a> {
             },
             narrow_pass: pass("narrow_pass"),
             cut: scratch.map(cut),
-            whole_rows: rows("whole_rows"),
-            detector_rows,
+            rows,
+            list_wanted,
+            list_deferred,
             focused: Vec::new(),
             layout: Vec::new(),
             series,
@@ -282,43 +282,42 @@ impl<'a> Resampled<'a> {
         commands.write(&self.chirps, 0, &chirps);
     }
 
-    /// The joint rows; in a recalculation, each detector's too.
-    pub fn joint_rows(&self, commands: &mut Commands, chunk: &Chunk) {
-        let channels = if self.stage.is_recalculation {
-            self.stage.channels
-        } else {
-            1
-        };
-        let (chunk, [entries, runs, segments]) = self.in_runs(commands, chunk);
+    /// Whole rows of the first `channels`.
+    pub fn whole_rows(&self, commands: &mut Commands, chunk: &Chunk, channels: usize) {
+        let (mut chunk, [entries, runs, segments]) = self.in_runs(commands, chunk);
+        chunk.runs_per_row = runs as u32;
         commands.begin(Step::SubbandRows, || {
             let bins = chunk.row_length as usize;
             work::subband_rows(&self.focused, entries, bins, work::PACKED_SAMPLE)
                 .times(channels as f64)
         });
-        let workgroups = [entries * channels, runs, segments];
-        commands.dispatch(&self.whole_rows, &chunk, workgroups);
-    }
-
-    /// Each detector's whole rows. Any other kernel than that for the marked ones might round otherwise.
-    pub fn all_detector_rows(&self, commands: &mut Commands, chunk: &Chunk) {
-        if let Some([_, transform]) = &self.detector_rows {
-            let (mut chunk, [entries, runs, segments]) = self.in_runs(commands, chunk);
-            chunk.runs_per_row = runs as u32;
-            commands.begin(Step::DetectorRows, Work::default);
-            let workgroups = (entries * runs * segments).min(MOST_WORKGROUPS);
-            commands.dispatch(transform, &chunk, [workgroups, self.stage.channels - 1, 1]);
-        }
+        let workgroups = (entries * runs * segments).min(MOST_WORKGROUPS);
+        commands.dispatch(&self.rows, &chunk, [workgroups, channels, 1]);
     }
 
     /// Each detector's rows, where the screen has marked them.
     pub fn detector_rows(&self, commands: &mut Commands, chunk: &Chunk) {
-        if let Some([list_wanted, transform]) = &self.detector_rows {
-            let (chunk, [entries, runs, segments]) = self.in_runs(commands, chunk);
+        if let Some(list_wanted) = &self.list_wanted {
+            let (mut chunk, [entries, runs, segments]) = self.in_runs(commands, chunk);
+            chunk.first_channel = 1;
             commands.begin(Step::DetectorRows, Work::default);
             let lists = (runs * chunk.run as usize).div_ceil(LISTED_PER_WORKGROUP);
             commands.dispatch(list_wanted, &chunk, [lists, segments, entries]);
-            let workgroups = (entries * runs * segments).min(DETECTOR_WORKGROUPS);
-            commands.dispatch(transform, &chunk, [workgroups, self.stage.channels - 1, 1]);
+            let workgroups = (entries * runs * segments).min(LISTED_WORKGROUPS);
+            commands.dispatch(&self.rows, &chunk, [workgroups, self.stage.channels - 1, 1]);
+        }
+    }
+
+    /// All channels' rows for a chunk of deferred blocks.
+    pub fn deferred_rows(&self, commands: &mut Commands, chunk: &Chunk) {
+        if let Some(list_deferred) = &self.list_deferred {
+            let run = LONGEST_RUN as u32;
+            let (chunk, rows) = (Chunk { run, ..*chunk }, chunk.entries * chunk.segments);
+            commands.begin(Step::DetectorRows, Work::default);
+            let lists = (rows as usize).div_ceil(LISTED_PER_WORKGROUP);
+            commands.dispatch(list_deferred, &chunk, [lists, 1, 1]);
+            let workgroups = (rows as usize).min(LISTED_WORKGROUPS);
+            commands.dispatch(&self.rows, &chunk, [workgroups, self.stage.channels, 1]);
         }
     }
 

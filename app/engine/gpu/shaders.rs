@@ -79,6 +79,14 @@ pub const WANTED: &str = wgsl!(
     "shared/row",
     "wanted"
 );
+pub const DEFERRED: &str = wgsl!(
+    "shared/turns",
+    "shared/pieces",
+    "shared/chunk",
+    "shared/row",
+    "shared/worklist",
+    "deferred"
+);
 pub const SCREEN: &str = wgsl!(
     "shared/chunk",
     "shared/screening",

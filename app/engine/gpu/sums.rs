@@ -2,14 +2,14 @@
 
 use wgpu::Buffer;
 
-use super::chunk::{Chunk, ITEM_BINS, ITEM_FINES, packed_bits};
+use super::chunk::{Chunk, ITEM_BINS, ITEM_FINES};
 use super::commands::Commands;
 use super::kernel::{Buffers, Kernel, MOST_WORKGROUPS};
 use super::memory::Memory;
 use super::{RowBuffers, shaders};
 use crate::engine::batch::{MOST_RECORDS, Selection};
 use crate::engine::profile::{Step, Work, work};
-use crate::engine::scoring::{Floor, Record};
+use crate::engine::scoring::{Floor, Record, UNREACHABLE};
 use crate::engine::screening::{Bar, MOST_SCREENS, STRETCH, Screen, Summand, screens};
 use crate::engine::stage::Stage;
 
@@ -17,12 +17,12 @@ use crate::engine::stage::Stage;
 const PACK_WIDTH: usize = 256;
 const RESCORE_WIDTH: usize = 64;
 /// Enough workgroups of `score` to fill a large GPU.
-const SCORE_WORKGROUPS: usize = 1024;
+const SCORE_WORKGROUPS: usize = 2048;
 /// Positions in a lane for each workgroup of `screen`.
 const SCREEN_POSITIONS: usize = 32;
 /// Finer levels would gain nothing.
 const FINEST_LEVEL: f32 = 1.0 / 32.0;
-/// Bytes before the records: their count, padded.
+/// Bytes before the records: their count and that of the items that passed the screen, padded.
 pub const OUTPUT_HEADER: usize = 16;
 
 pub struct Sums<'a> {
@@ -63,9 +63,10 @@ impl<'a> Sums<'a> {
         let bars = commands.storage::<Bar>(MOST_SCREENS * stretches);
         let floors = commands.storage::<Floor>(stage.scorer.bands as usize);
 
-        let items = memory.chunk.blocks * limits.fines.div_ceil(ITEM_FINES);
-        let [worklist, masks, loud] =
-            [1 + items, items, memory.chunk.blocks].map(|count| commands.storage::<u32>(count));
+        let items = memory.items;
+        let [masks, loud] =
+            [items, memory.chunk.blocks].map(|count| commands.storage::<u32>(count));
+        let worklist = &shared.worklist;
         let records = if stage.is_recalculation {
             limits.entries
         } else {
@@ -84,19 +85,19 @@ impl<'a> Sums<'a> {
             let (rows, packed, marks) = (&shared.rows, &shared.packed, &shared.marks);
             let constants = [
                 ("COUNT_THRESHOLD", threshold.into()),
-                ("BITS", packed_bits(stage) as f64),
+                ("BITS", stage.packed_bits as f64),
                 detectors,
                 ("STACK", stack as f64),
             ];
-            let buffers: Buffers = [&[&bars, rows], &[packed, marks, &masks, &loud, &worklist]];
+            let buffers: Buffers = [&[&bars, rows], &[packed, marks, &masks, &loud, worklist]];
             let pack = commands.kernel(shaders::PACK, "pack", &constants[..3], buffers);
             let inputs = [&shifts, packed, &bars, rows, &loud];
-            let buffers: Buffers = [&inputs, &[marks, &masks, &worklist]];
+            let buffers: Buffers = [&inputs, &[marks, &masks, worklist]];
             let screen = commands.kernel(shaders::SCREEN, "screen", &constants, buffers);
             [pack, screen]
         });
         let rows = &shared.rows;
-        let inputs = [&scorer, &shifts, &floors, rows, &worklist, &masks];
+        let inputs = [&scorer, &shifts, &floors, rows, worklist, &masks];
         let name = match stage.is_recalculation {
             true => "rescore",
             false => "score",
@@ -121,7 +122,8 @@ impl<'a> Sums<'a> {
         let Stage { scorer, reach, .. } = self.stage;
         let mut bars = Vec::new();
         self.passes.clear();
-        for screen in screens(scorer, &selection.floors, selection.bins.clone(), *reach) {
+        let screens = screens(scorer, &selection.floors, selection.bins.clone(), *reach);
+        for screen in with_peaks_merged(screens) {
             self.passes.push(Pass {
                 summand: screen.summand,
                 scale: self.scale(&screen),
@@ -149,7 +151,7 @@ impl<'a> Sums<'a> {
         }
         let mut sums: Vec<f32> = bars.iter().map(|bar| bar.sum).collect();
         let (_, &mut bar, _) = sums.select_nth_unstable_by(bars.len() / 2, f32::total_cmp);
-        let highest_level = ((1 << (packed_bits(self.stage) - 2)) - 1) as f32;
+        let highest_level = ((1 << (self.stage.packed_bits - 2)) - 1) as f32;
         // A bar far above the noise can afford coarser levels.
         let spare = summand.room_under(bar, self.stage.segments()) / 2.0;
         let range = summand
@@ -208,4 +210,17 @@ impl<'a> Sums<'a> {
         commands.begin(Step::Scoring, Work::default);
         commands.dispatch(&self.score, chunk, [workgroups, 1, 1]);
     }
+}
+
+/// Packing tests the joint 2F against the peak bars in any screen, so those need none of their own.
+fn with_peaks_merged(mut screens: Vec<Screen>) -> Vec<Screen> {
+    if let [joint, next, ..] = &mut screens[..]
+        && joint.bars.iter().all(|bar| bar.sum == UNREACHABLE)
+    {
+        for (bar, own) in next.bars.iter_mut().zip(&joint.bars) {
+            bar.peak = bar.peak.min(own.peak);
+        }
+        screens.remove(0);
+    }
+    screens
 }

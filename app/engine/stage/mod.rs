@@ -17,9 +17,14 @@ use self::view::SegmentView;
 use super::profile::Meter;
 use super::scoring::Scorer;
 use crate::Result;
+use crate::astro::SkyFrame;
 use crate::bank::Grid;
 use crate::data::Data;
+use crate::parallel::*;
 use crate::plan::{Coherent, Method, Plan, Prepared};
+
+/// With more segments, rounding each to the levels of a byte would let too many templates through the screen.
+const MOST_BYTE_SEGMENTS: usize = 256;
 
 /// The search itself, or the recalculation of its candidates.
 pub struct Stage<'a> {
@@ -34,6 +39,8 @@ pub struct Stage<'a> {
     pub channels: usize,
     /// Bins of a row beyond those of its templates.
     pub reach: usize,
+    /// Bits of a value in the rows that a GPU screens.
+    pub packed_bits: usize,
     /// Whether rows are single bins at given spins.
     pub is_recalculation: bool,
     pub scorer: Scorer,
@@ -113,6 +120,10 @@ impl<'a> Stage<'a> {
             blocks: Blocks::whole(&plan.grid),
             channels: 1 + data.detectors.len(),
             reach: 0,
+            packed_bits: match data.segments.len() {
+                ..=MOST_BYTE_SEGMENTS => 8,
+                _ => 16,
+            },
             is_recalculation: true,
             scorer: Scorer::new(&plan.ranking, data),
             meter: Meter::default(),
@@ -140,7 +151,14 @@ impl<'a> Stage<'a> {
     }
 
     pub fn view(&self, sky: usize) -> Vec<SegmentView> {
-        SegmentView::all(self.data, self.grid.sky[sky], self.channels)
+        let (data, sky) = (self.data, self.grid.sky[sky]);
+        if !self.is_recalculation {
+            return SegmentView::all(data, sky, self.channels);
+        }
+        // A recalculation has few templates at each sky point, so its device waits for this.
+        let frame = SkyFrame::new(sky);
+        let view = |segment| SegmentView::new(segment, data.sft_duration, &frame, self.channels);
+        data.segments.par_iter().map(view).collect()
     }
 
     /// Pieces that all segments need together for a tile of `bins` templates.

@@ -101,7 +101,12 @@ impl SegmentView {
         data.segments.iter().map(view).collect()
     }
 
-    fn new(segment: &Segment, sft_duration: f64, frame: &SkyFrame, channels: usize) -> Self {
+    pub(super) fn new(
+        segment: &Segment,
+        sft_duration: f64,
+        frame: &SkyFrame,
+        channels: usize,
+    ) -> Self {
         let mut norms = vec![Normalisation::default(); channels];
         let mut sfts = Vec::with_capacity(segment.streams.len());
         for stream in &segment.streams {

@@ -186,6 +186,53 @@ fn wide_search() -> Prepared {
 
 #[test]
 #[ignore = "needs a GPU adapter"]
+fn deferred_scoring_and_either_packing_give_the_same_records() {
+    let (mut device, search) = (gpus(1).remove(0), wide_search());
+    // Several chunks to a batch.
+    as_gpu_mut(&mut device).largest_buffer = 2 << 20;
+    for packed_bits in [8, 16] {
+        let stage = Stage {
+            packed_bits,
+            ..stage_of(&search)
+        };
+        let mut engine = block_on(Engine::new(&device, &stage, None)).unwrap();
+        let mut part = Part::first(&stage, u64::MAX, engine.limits());
+        // Between the line and the signal. Neither end is that of a block.
+        part.bins = 3601..part.bins.end.min(9003);
+        let (tile, shifts) = (engine.limits().tile, part.shifts(&stage).unwrap());
+        let mut run = |floor, room| {
+            let batch = part.batch(&stage, tile, shifts.clone(), vec![floor], room);
+            let BatchOutput::Records(mut records) = block_on(engine.run(&batch)).unwrap().0 else {
+                return None;
+            };
+            records.sort_by_key(|record| (record.entry, record.fine, record.bin));
+            Some(records)
+        };
+        let floor_at = |bsgl: f32| {
+            let mut floor = Floor::open(0);
+            floor.keys = [[bsgl, 0.0], [1e6; 2], [1e6; 2]];
+            floor
+        };
+        let all = run(floor_at(-4.0), MOST_RECORDS).unwrap();
+        let mut values = Vec::from_iter(all.iter().map(|record| record.bayes_factors[0]));
+        values.sort_by(|a, b| b.total_cmp(a));
+        for rank in [3, 3, 1, 6] {
+            let best = all
+                .iter()
+                .filter(|own| own.bayes_factors[0] >= values[rank]);
+            let found = run(floor_at(values[rank]), 4096);
+            assert_eq!(found, Some(best.copied().collect()), "{packed_bits} bits");
+        }
+        assert_eq!(run(floor_at(1e6), 4096), Some(Vec::new()));
+        // Many pass where few were expected. The batch is asked for again, or is whole.
+        let low = floor_at(values[values.len().min(3000) - 1]);
+        let (first, second) = (run(low, 4096), run(low, 4096).unwrap());
+        assert!(second.len() > 500 && first.is_none_or(|first| first == second));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
 fn every_variant_gives_the_same_toplists() {
     let mut devices = gpus(1);
     let search = wide_search();

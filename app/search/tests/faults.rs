@@ -9,7 +9,9 @@ use crate::{DeviceKind, Error, Search};
 type Patch = [&'static str; 2];
 /// Sines that are 2% too large at small angles.
 const POOR_SINES: Patch = ["return x * (PI + ", "return x * (1.02 * PI + "];
-const WRONG_MEAN: Patch = ["* scorer.segment_share;", "* scorer.segment_share * 1.5;"];
+const WRONG_MEAN: Patch = ["*= scorer.segment_share;", "*= scorer.segment_share * 1.5;"];
+/// Affects only the scoring that is deferred to the end of a batch.
+const MISPLACED_BLOCKS: Patch = ["chirp.offset += ", "chirp.offset += 7 + "];
 const BLIND_SCREEN: Patch = [
     "ceil(summands * chunk.scale)",
     "ceil(0.5 * summands * chunk.scale)",
@@ -230,7 +232,7 @@ fn the_cpu_engine_takes_over_from_a_slower_gpu_unless_that_was_assigned() {
 fn a_corrupt_kernel_fails_the_known_answer_test() {
     let files = noise();
     let expected = uninterrupted((&on("cpu"), &files));
-    for patch in [POOR_SINES, WRONG_MEAN, BLIND_SCREEN] {
+    for patch in [POOR_SINES, WRONG_MEAN, BLIND_SCREEN, MISPLACED_BLOCKS] {
         let rig = Rig::new(1, Some(patch));
         let (outcome, events) = rig.search(&Session::default(), (FLAGS, &files), |_| {});
         let messages = warnings(&events).concat();

@@ -86,7 +86,7 @@ fn the_most_fine_points_fit_every_shape_of_the_screen() {
     let mut search = small("ResampBest");
     let grid = &mut search.plan.grid;
     (grid.refinement, grid.steps[1]) = ([MAX_FINE_POINTS - 1, 1], 0.0);
-    let shapes = Change::all(false).filter(|change| matches!(change, Change::Screen(_)));
+    let shapes = Change::all().filter(|change| matches!(change, Change::Stack(_)));
     for variant in shapes.map(|shape| Variant::default().with(shape)) {
         let stage = stage_of(&search);
         assert_eq!(validated(&stage, variant, DEFAULT_LARGEST_BUFFER), None);

@@ -149,6 +149,13 @@ fn rows_agree_with_plain_sums(device: Device) {
         ("no shared transform", 1e-5, wide_steps, "Resamp"),
         ("third order", 1e-5, higher_orders, "Resamp"),
         ("third order, demodulated", 1e-5, higher_orders, "Demod"),
+        (
+            "the widest bins for polynomials",
+            5.55e-5,
+            spin_downs,
+            "Demod",
+        ),
+        ("wider bins", 2e-4, spin_downs, "Demod"),
     ] {
         let flags = format!(
             "--tStack=86400 --nStacksMax=2 --FreqBand=0.04 --dFreq={step} {spins} --FstatMethod={method}Best"
