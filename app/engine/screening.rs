@@ -22,10 +22,9 @@ const OFFSET: f32 = 8.0;
 const KNEE: f32 = 14.0;
 /// A joint bar is loose if a sum of noise is this few standard deviations under it, or a peak's is under this 2F.
 const LOOSE_DEVIATIONS: f32 = 3.5;
-const LOOSE_PEAK: f32 = 28.0;
-/// Gaussian noise hardly ever reaches this 2F, or a sum so many standard deviations above its mean.
-const LOUDEST_NOISE: f32 = 48.0;
-const RARE_DEVIATIONS: f32 = 6.0;
+const LOOSE_PEAK: f32 = 24.0;
+/// What the loudest segment of a template on a toplist typically adds to a detector's sum.
+const PEAK_EXCESS: f32 = 15.0;
 
 /// A template can reach a floor only if its summands add up to `sum`, or one of them reaches `peak`.
 #[repr(C)]
@@ -50,20 +49,6 @@ pub struct Summand {
 impl Summand {
     pub fn reads_detectors(&self) -> bool {
         self.offset != 0.0
-    }
-
-    /// Gaussian noise exceeds this once in a billion bins.
-    pub fn largest_in_noise(&self) -> f32 {
-        match self.reads_detectors() {
-            true => self.offset + (LOUDEST_NOISE - self.knee) / 2.0,
-            false => LOUDEST_NOISE,
-        }
-    }
-
-    /// What could be added to each of `segments` summands of Gaussian noise before their sum came near `bar`.
-    pub fn room_under(&self, bar: f32, segments: usize) -> f32 {
-        let segments = segments as f32;
-        (bar - RARE_DEVIATIONS * (8.0 * segments).sqrt()) / segments - self.offset.max(4.0)
     }
 }
 
@@ -133,6 +118,8 @@ struct Bounds<'a> {
     /// The mean of the lines' prior weights, by those shares.
     line_weight: f32,
     lines_lead: bool,
+    /// The lines' part in the bound of the largest 2F. Gaussian noise has the rest.
+    part_in_peaks: f32,
 }
 
 impl<'a> Bounds<'a> {
@@ -146,14 +133,21 @@ impl<'a> Bounds<'a> {
         let highest = usual.into_iter().fold(-UNREACHABLE, f32::max);
         let can_lead = usual.map(|own| f32::from(u8::from(own >= highest - spread)));
         let shares = can_lead.map(|own| own / can_lead.iter().sum::<f32>());
+        let mean = |values: [f32; MAX_DETECTORS]| -> f32 {
+            (shares.iter().zip(values))
+                .map(|(share, value)| share * value)
+                .sum()
+        };
+        // With this part the bound lets the least of Gaussian noise through, as the largest 2F has an exponential tail.
+        let lead = mean(usual) + PEAK_EXCESS / 2.0 - LN_2 - scorer.gaussian_weight;
+        let part_in_peaks = (lead / (2.0 * segments * mean(shares))).clamp(0.0, 1.0);
         Self {
             scorer,
+            part_in_peaks,
             segments,
             slack: 1e-5 + segments * f32::EPSILON,
             shares,
-            line_weight: (shares.iter().zip(scorer.line_weights))
-                .map(|(share, weight)| share * weight)
-                .sum(),
+            line_weight: mean(scorer.line_weights),
             lines_lead: scorer.gaussian_weight < highest + 2.0 * spread,
         }
     }
@@ -172,8 +166,8 @@ impl<'a> Bounds<'a> {
 
     /// A difference of large values errs by a share of those, so each is rounded outwards by itself.
     fn summand(&self, bound: Bound) -> Summand {
-        let over_lines = |knee| Summand {
-            shares: self.shares.map(|share| share * (1.0 - self.slack)),
+        let over_lines = |knee, part: f32| Summand {
+            shares: self.shares.map(|share| part * share * (1.0 - self.slack)),
             gain: 1.0 + self.slack,
             knee,
             offset: OFFSET,
@@ -181,8 +175,8 @@ impl<'a> Bounds<'a> {
         };
         match bound {
             Bound::Joint => Summand::zeroed(),
-            Bound::SumOverLines => over_lines(0.0),
-            Bound::PeakOverLines => over_lines(KNEE),
+            Bound::SumOverLines => over_lines(0.0, 1.0),
+            Bound::PeakOverLines => over_lines(KNEE, self.part_in_peaks),
         }
     }
 
@@ -191,7 +185,12 @@ impl<'a> Bounds<'a> {
         let (noise, offsets) = match (bound, statistic) {
             (Bound::Joint, _) => (scorer.gaussian_weight, 0.0),
             (_, Statistic::Bsgl) => (self.line_weight, OFFSET * segments),
-            _ => (self.line_weight - LN_2, OFFSET * segments),
+            (Bound::SumOverLines, _) => (self.line_weight - LN_2, OFFSET * segments),
+            (Bound::PeakOverLines, _) => {
+                let lines = self.part_in_peaks * (self.line_weight - LN_2);
+                let gaussian = (1.0 - self.part_in_peaks) * scorer.gaussian_weight;
+                (lines + gaussian, OFFSET * segments)
+            }
         };
         let weights = noise.abs() + scorer.transient_weight.abs() + offsets;
         let lowered = |bar: f32| (bar - self.slack * (bar.abs() + 2.0 * weights)).max(0.0);

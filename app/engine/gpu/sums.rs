@@ -20,6 +20,9 @@ const RESCORE_WIDTH: usize = 64;
 const SCORE_WORKGROUPS: usize = 2048;
 /// Positions in a lane for each workgroup of `screen`.
 const SCREEN_POSITIONS: usize = 32;
+/// Gaussian noise hardly ever reaches this 2F, or a sum so many standard deviations above its mean.
+const LOUDEST_NOISE: f32 = 48.0;
+const RARE_DEVIATIONS: f32 = 6.0;
 /// Finer levels would gain nothing.
 const FINEST_LEVEL: f32 = 1.0 / 32.0;
 /// Bytes before the records: their count and that of the items that passed the screen, padded.
@@ -153,10 +156,11 @@ impl<'a> Sums<'a> {
         let (_, &mut bar, _) = sums.select_nth_unstable_by(bars.len() / 2, f32::total_cmp);
         let highest_level = ((1 << (self.stage.packed_bits - 2)) - 1) as f32;
         // A bar far above the noise can afford coarser levels.
-        let spare = summand.room_under(bar, self.stage.segments()) / 2.0;
-        let range = summand
-            .largest_in_noise()
-            .max(highest_level * spare.max(FINEST_LEVEL));
+        let segments = self.stage.segments() as f32;
+        let rare_sum =
+            summand.offset.max(4.0) * segments + RARE_DEVIATIONS * (8.0 * segments).sqrt();
+        let spare = (bar - rare_sum) / segments / 2.0;
+        let range = LOUDEST_NOISE.max(highest_level * spare.max(FINEST_LEVEL));
         highest_level / range.min(bar.max(1.0))
     }
 

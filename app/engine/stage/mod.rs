@@ -16,6 +16,7 @@ use self::subbands::{Neighbourhood, Transform};
 use self::view::SegmentView;
 use super::profile::Meter;
 use super::scoring::Scorer;
+use super::screening::lines_lead;
 use crate::Result;
 use crate::astro::SkyFrame;
 use crate::bank::Grid;
@@ -112,6 +113,7 @@ impl<'a> Stage<'a> {
                 })
             }
         };
+        let scorer = Scorer::new(&plan.ranking, data);
         Ok(Self {
             grid: &plan.grid,
             data,
@@ -120,12 +122,13 @@ impl<'a> Stage<'a> {
             blocks: Blocks::whole(&plan.grid),
             channels: 1 + data.detectors.len(),
             reach: 0,
+            // Sums against the lines spread less than those of 2F, so rounding weighs more in them.
             packed_bits: match data.segments.len() {
-                ..=MOST_BYTE_SEGMENTS => 8,
+                ..=MOST_BYTE_SEGMENTS if !lines_lead(&scorer) => 8,
                 _ => 16,
             },
             is_recalculation: true,
-            scorer: Scorer::new(&plan.ranking, data),
+            scorer,
             meter: Meter::default(),
         })
     }
