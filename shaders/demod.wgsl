@@ -15,7 +15,7 @@ const WIDTH = 128u;
 // Bins for each thread of `demodulate_runs`.
 const RUN = 8u;
 // Polynomials in workgroup memory, and the SFTs that they can be of.
-const POLYNOMIALS = 112u;
+const POLYNOMIALS = WIDTH;
 const STAGED = 32u;
 
 // The kernel's sum between two SFT bins: the coefficients of powers 0 to 3, and 4 to 7.
@@ -32,6 +32,8 @@ struct Staged {
     // From one bin of a row to the next.
     rotation: vec2f,
     doppler: f32,
+    // Bins of a row in one SFT bin.
+    density: f32,
     // The SFT bin of its first polynomial.
     first_bin: i32,
 }
@@ -94,13 +96,15 @@ fn add_run(sums: ptr<function, array<vec4f, RUN>>, index: u32, span: u32, place:
     let own = polynomials[index * span + u32(place.bin + i32(floor(position)) - sft.first_bin) + u32(is_late)];
     let first = 2.0 * (position - floor(position)) - 1.0;
     let advance = 2.0 * band.spacing * (1.0 + sft.doppler);
-    let early = u32(min((1.0 - first) / advance, f32(RUN))) + 1;
+    let early = u32(min(0.5 * (1.0 - first) * sft.density, f32(RUN))) + 1;
     var phase = turn(-sft.signal.cycles - cycles_after(sft.step, place.steps));
     var previous = times(phase, sft.rotation * vec2f(1.0, -1.0));
     for (var lane = 0u; lane < RUN; lane++) {
         let x = first - 2.0 * f32(is_late) + f32(lane) * advance;
         let value = times(vec2f(horner(own.low.re, own.high.re, x), horner(own.low.im, own.high.im, x)), phase);
-        (*sums)[lane] += select(vec2f(), value, (lane >= early) == is_late).xyxy * sft.antenna.xxyy;
+        if (lane >= early) == is_late {
+            (*sums)[lane] += value.xyxy * sft.antenna.xxyy;
+        }
         let next = 2.0 * sft.rotation.x * phase - previous;
         previous = phase;
         phase = next;
@@ -145,7 +149,8 @@ fn demodulate_runs(@builtin(workgroup_id) group: vec3u, @builtin(local_invocatio
                 if thread % span == 0 {
                     let rotation = turn(-cycles_after(arrival.step, 1));
                     let antenna = vec2f(arrival.a, arrival.b);
-                    staged[thread / span] = Staged(signal, arrival.step, antenna, rotation, arrival.doppler, below);
+                    let density = 1.0 / (band.spacing * (1.0 + arrival.doppler));
+                    staged[thread / span] = Staged(signal, arrival.step, antenna, rotation, arrival.doppler, density, below);
                 }
                 polynomials[thread] = polynomial_of(sft, below + i32(thread % span));
             }

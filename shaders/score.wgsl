@@ -38,6 +38,8 @@ struct BatchOutput {
 @group(0) @binding(6) var<storage> masks: array<u32>;
 @group(0) @binding(7) var<storage, read_write> batch_output: BatchOutput;
 
+// Segments whose loads are under way together. Most come from memory, and few threads read each.
+const TOGETHER = 8u;
 // Covers the rounding of a Bayes factor, relative to the terms in it.
 const SLACK = 1e-5;
 
@@ -69,22 +71,17 @@ fn slots_in(segment: u32, entry: u32, quad: u32, bin: u32) -> vec4u {
     return row_start(entry, segment) + bin + shifts[quad * chunk.segments + segment];
 }
 
-fn with_values(tally: Tally, slots: vec4u, channel: u32) -> Tally {
-    let values = values_at(slots, channel);
-    return Tally(tally.sums + values, max(tally.peaks, values), select(tally.peak_slots, slots, values >= tally.peaks));
-}
-
 fn tally(entry: u32, quad: u32, bin: u32, channel: u32) -> Tally {
     var own = Tally();
-    var segment = 0u;
-    // Four segments' loads are under way together.
-    for (; segment + 3 < chunk.segments; segment += 4) {
-        for (var next = 0u; next < 4; next++) {
-            own = with_values(own, slots_in(segment + next, entry, quad, bin), channel);
+    for (var first = 0u; first < chunk.segments; first += TOGETHER) {
+        for (var next = 0u; next < TOGETHER; next++) {
+            let segment = min(first + next, chunk.segments - 1);
+            let slots = slots_in(segment, entry, quad, bin);
+            let values = values_at(slots, channel);
+            own.sums += values * f32(segment == first + next);
+            own.peak_slots = select(own.peak_slots, slots, values >= own.peaks);
+            own.peaks = max(own.peaks, values);
         }
-    }
-    for (; segment < chunk.segments; segment++) {
-        own = with_values(own, slots_in(segment, entry, quad, bin), channel);
     }
     return own;
 }
