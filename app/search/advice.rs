@@ -5,7 +5,8 @@ use crate::engine::stage::{Stage, subbands};
 use crate::plan::{Coherent, Method, Plan};
 
 /// Costs in samples of a pair of short transforms, as measured on a GPU.
-const COST_PER_BIN_AND_SFT: f64 = 0.6;
+const COST_PER_BIN_AND_SFT: f64 = 0.25;
+const COST_PER_WIDE_BIN_AND_SFT: f64 = 0.9;
 const COST_PER_SUMMED_VALUE: f64 = 0.02;
 /// A search that costs less takes about a second even on a CPU.
 const LEAST_COST: f64 = 3e8;
@@ -15,6 +16,7 @@ const LEAST_GAIN: f64 = 3.0;
 pub fn point_cost(stage: &Stage) -> f64 {
     let grid = stage.grid;
     let sums = COST_PER_SUMMED_VALUE * grid.templates_per_point() as f64 * stage.segments() as f64;
+    let kernels = grid.row_length() as f64 * stage.data.sft_count() as f64;
     sums + match &stage.resampling {
         Some(resampling) => subbands::cost(
             &resampling.transforms,
@@ -22,7 +24,8 @@ pub fn point_cost(stage: &Stage) -> f64 {
             stage.blocks.around(grid, 0).0.len(),
             grid.row_length(),
         ),
-        None => COST_PER_BIN_AND_SFT * grid.row_length() as f64 * stage.data.sft_count() as f64,
+        None if stage.has_wide_bins() => COST_PER_WIDE_BIN_AND_SFT * kernels,
+        None => COST_PER_BIN_AND_SFT * kernels,
     }
 }
 

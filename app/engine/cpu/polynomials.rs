@@ -1,7 +1,6 @@
 //! Demodulates rows with narrow bins. Many of them fall between the same two bins of an SFT, where the sum over the
 //! kernel's taps is one polynomial.
 
-use std::f64::consts::PI;
 use std::ops::Range;
 
 use fearless_simd::{f32x16, prelude::*};
@@ -10,14 +9,15 @@ use rustfft::num_complex::Complex32;
 use super::turns::turn;
 use crate::astro::Spin;
 use crate::data::Data;
+use crate::engine::stage::dirichlet::tap_polynomials;
 use crate::engine::stage::phase::Slope;
 use crate::engine::stage::view::SftView;
 
 const LANES: usize = 16;
 /// Bins of a row whose amplitudes stay in the first-level cache.
 pub const CHUNK: usize = 512;
-/// Terms of the kernel's power series between two bins of an SFT. The rest are under 10⁻⁷ of its peak.
-const POWERS: usize = 12;
+/// Coefficients of the kernel's polynomial between two bins of an SFT.
+const POWERS: usize = 10;
 
 /// Fa and Fb in each bin, by real and imaginary part. A vector may start at the last bin.
 pub type Amplitudes = [[f32; CHUNK + LANES]; 4];
@@ -27,23 +27,16 @@ pub struct Kernel<'a> {
     data: &'a Data,
     /// Hz between the bins of a row.
     step: f64,
-    /// By tap, the power series of cos(πu) / (π (d + u)), for a signal u above the middle and a tap d below it.
+    /// By tap, its weight as a polynomial of u, for a signal u above the middle between two bins.
     taps: Vec<[f32; LANES]>,
 }
 
 impl<'a> Kernel<'a> {
     pub fn new(data: &'a Data, terms: usize, step: f64) -> Self {
-        let series = |tap: usize| {
-            let distance = terms as f64 - tap as f64 - 0.5;
-            let (mut series, mut cosine, mut last) = ([0.0; LANES], 1.0 / PI, 0.0);
-            for (power, value) in series[..POWERS].iter_mut().enumerate() {
-                last = (if power % 2 == 0 { cosine } else { 0.0 } - last) / distance;
-                cosine *= if power % 2 == 0 { -PI } else { PI } / (power + 1) as f64;
-                *value = last as f32;
-            }
-            series
+        let in_u = |own: [f32; POWERS]| {
+            std::array::from_fn(|power| own.get(power).map_or(0.0, |it| it * (1 << power) as f32))
         };
-        let taps = (0..2 * terms).map(series).collect();
+        let taps = tap_polynomials(terms).into_iter().map(in_u).collect();
         Self { data, step, taps }
     }
 

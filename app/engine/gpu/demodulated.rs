@@ -130,7 +130,7 @@ impl<'a> Demodulated<'a> {
         let arrivals = commands.storage::<Arrival>(stage.data.sft_count());
         let sources = commands.storage::<Source>(memory.limits.entries);
 
-        let taps = commands.constant(&tap_polynomials(stage.terms));
+        let taps = commands.constant(&tap_polynomials::<8>(stage.terms));
         let name = match (stage.is_recalculation, stage.has_wide_bins()) {
             (true, _) => "demodulate_points",
             (false, true) => "demodulate_bins",

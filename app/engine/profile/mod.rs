@@ -23,7 +23,7 @@ pub enum Step {
     SubbandRows,
     /// Rows of 2F by demodulation, in place of all the steps above.
     Demodulation,
-    /// Rounding rows to sixteen bits, which only a GPU does.
+    /// Rounding rows to one or two bytes.
     Packing,
     /// Bounding every template's sum over the segments.
     Screening,

@@ -119,14 +119,16 @@ pub fn subband_rows(
 
 pub fn demodulation(stage: &Stage, entries: usize, bins: usize) -> Work {
     let values = entries as f64 * bins as f64;
-    let (kernels, taps) = (
-        values * stage.data.sft_count() as f64,
-        2.0 * stage.terms as f64,
-    );
+    let kernels = values * stage.data.sft_count() as f64;
+    // Narrow bins share their SFT bins' taps, through a polynomial with seven multiply-adds.
+    let (taps, terms) = match stage.is_recalculation || stage.has_wide_bins() {
+        true => (2.0 * stage.terms as f64, 2.0 * stage.terms as f64),
+        false => (1.0, 7.0),
+    };
     Work {
         memory_bytes: values * (stage.segments() * stage.channels * size_of::<f32>()) as f64,
         cached_bytes: kernels * taps * COMPLEX_BYTES,
-        operations: kernels * ((taps + 2.0) * WEIGHTED_SUM + COMPLEX_PRODUCT),
+        operations: kernels * ((terms + 2.0) * WEIGHTED_SUM + COMPLEX_PRODUCT),
     }
 }
 

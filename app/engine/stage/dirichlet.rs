@@ -2,8 +2,6 @@
 
 use std::f64::consts::PI;
 
-/// Coefficients of a polynomial. With these the kernel errs by under 1e-5 of its peak.
-const COEFFICIENTS: usize = 8;
 /// The most SFT bins per bin of a row at which a workgroup of `demodulate_runs` can hold its polynomials.
 pub const WIDEST_BIN: f64 = 0.1;
 
@@ -13,7 +11,8 @@ fn weight(terms: usize, tap: usize, offset: f64) -> f64 {
 }
 
 /// Each tap's weight as a polynomial of 2 offset − 1, through Chebyshev's nodes, from the lowest power up.
-pub fn tap_polynomials(terms: usize) -> Vec<[f32; COEFFICIENTS]> {
+/// The kernel then errs by under 10⁻⁵ of its peak with 8 coefficients, and by single precision's rounding with 10.
+pub fn tap_polynomials<const COEFFICIENTS: usize>(terms: usize) -> Vec<[f32; COEFFICIENTS]> {
     let node = |index: usize| (PI * (index as f64 + 0.5) / COEFFICIENTS as f64).cos();
     let polynomial = |tap| {
         let mut sum = [0.0; COEFFICIENTS];
@@ -43,7 +42,7 @@ mod tests {
         for terms in [1, 8, 64] {
             for step in 1..200 {
                 let offset = f64::from(step) / 200.0;
-                let error = |(tap, polynomial): (usize, [f32; COEFFICIENTS])| {
+                let error = |(tap, polynomial): (usize, [f32; 8])| {
                     let horner = |sum, &own| sum * (2.0 * offset - 1.0) + f64::from(own);
                     (polynomial.iter().rev().fold(0.0, horner) - weight(terms, tap, offset)).abs()
                 };
