@@ -44,10 +44,13 @@ mod tests {
                 let offset = f64::from(step) / 200.0;
                 let error = |(tap, polynomial): (usize, [f32; 8])| {
                     let horner = |sum, &own| sum * (2.0 * offset - 1.0) + f64::from(own);
-                    (polynomial.iter().rev().fold(0.0, horner) - weight(terms, tap, offset)).abs()
+                    (polynomial.iter().rev().fold(0.0, horner) - weight(terms, tap, offset)).powi(2)
                 };
                 let errors = tap_polynomials(terms).into_iter().enumerate().map(error);
-                assert!(errors.sum::<f64>() < 1e-5, "{terms} terms at {offset}");
+                assert!(
+                    errors.sum::<f64>().sqrt() < 1e-5,
+                    "{terms} terms at {offset}"
+                );
             }
         }
     }

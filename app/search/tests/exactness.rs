@@ -213,7 +213,7 @@ fn deferred_scoring_and_either_packing_give_the_same_records() {
             floor.keys = [[bsgl, 0.0], [1e6; 2], [1e6; 2]];
             floor
         };
-        let all = run(floor_at(-4.0), MOST_RECORDS).unwrap();
+        let all = run(floor_at(-8.0), MOST_RECORDS).unwrap();
         let mut values = Vec::from_iter(all.iter().map(|record| record.bayes_factors[0]));
         values.sort_by(|a, b| b.total_cmp(a));
         for rank in [3, 3, 1, 6] {
@@ -227,7 +227,8 @@ fn deferred_scoring_and_either_packing_give_the_same_records() {
         // Many pass where few were expected. The batch is asked for again, or is whole.
         let low = floor_at(values[values.len().min(3000) - 1]);
         let (first, second) = (run(low, 4096), run(low, 4096).unwrap());
-        assert!(second.len() > 500 && first.is_none_or(|first| first == second));
+        assert!(second.len() > 500, "{}", second.len());
+        assert!(first.is_none_or(|first| first == second));
     }
 }
 

@@ -12,10 +12,7 @@ const POOR_SINES: Patch = ["return x * (PI + ", "return x * (1.02 * PI + "];
 const WRONG_MEAN: Patch = ["*= scorer.segment_share;", "*= scorer.segment_share * 1.5;"];
 /// Affects only the scoring that is deferred to the end of a batch.
 const MISPLACED_BLOCKS: Patch = ["chirp.offset += ", "chirp.offset += 7 + "];
-const BLIND_SCREEN: Patch = [
-    "ceil(summands * chunk.scale)",
-    "ceil(0.5 * summands * chunk.scale)",
-];
+const BLIND_SCREEN: Patch = ["ceil(summands_of(", "ceil(0.5 * summands_of("];
 
 /// Passes the one GPU of the tests off as `count` real ones, and keeps a handle to each that is opened.
 struct Rig {
