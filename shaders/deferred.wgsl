@@ -25,5 +25,7 @@ fn list_deferred(@builtin(global_invocation_id) id: vec3u) {
     chirp.offset += i32(place.y * windows[segment].decimation);
     chirps[chunk.first_entry * chunk.segments + id.x] = chirp;
     let run = run_of(row_of(entry, segment), 0);
-    runs[id.x] = vec4u(entry, segment, run.x, (1u << (run.y - run.x)) - 1);
+    // The last block may reach past the batch's bins.
+    let end = min(run.y, windows[segment].pieces);
+    runs[id.x] = vec4u(entry, segment, run.x, (1u << (end - run.x)) - 1);
 }

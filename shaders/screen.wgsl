@@ -1,6 +1,6 @@
 // Adds the packed rows at the shifts of each fine point. These sums are upper bounds, so a template
-// under its bar cannot enter a toplist. The few others are summed again without rounding, and those
-// that still reach their bar go on the worklist.
+// under its bar cannot enter a toplist. The others go on the worklist: after sums of bytes, only
+// if they still reach their bar without rounding.
 
 // Shifts of four fine points, by segment.
 @group(0) @binding(1) var<storage> shifts: array<vec4u>;

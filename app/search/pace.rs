@@ -98,7 +98,7 @@ impl Pace {
         self.is_quiet = records as f64 * self.size / items < (QUIET_ROOM / 4) as f64;
     }
 
-    /// Records that a batch of `items` had more records than `room`.
+    /// Records that a batch of `items` had more records than `room`, or more blocks than its engine could defer.
     pub fn overflowed(&mut self, items: u64, room: usize) {
         self.idle_since = Instant::now();
         self.is_quiet = false;

@@ -27,7 +27,7 @@ pub struct Deferral {
     most: usize,
     /// The share of all blocks up to which deferring pays.
     break_even: f64,
-    /// The share that passed in the last batch.
+    /// The share that passed in the last batch. One that was not deferred counts a block once for each of its items.
     passing_share: f64,
 }
 

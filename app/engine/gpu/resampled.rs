@@ -1,4 +1,4 @@
-//! Rows by resampling: drives `resample`, `fft`, `cut` and `subband`.
+//! Rows by resampling: drives `resample`, `fft`, `cut`, `subband`, `wanted` and `deferred`.
 
 use bytemuck::{Pod, Zeroable};
 use wgpu::Buffer;
@@ -26,7 +26,7 @@ use crate::parallel::*;
 /// Outputs of one workgroup of `resample`.
 const RESAMPLED_PER_WORKGROUP: usize = 1024;
 
-/// Pieces that one workgroup of `wanted` or `deferred` looks at.
+/// Pieces that one workgroup of `wanted` looks at, and rows that one of `deferred` does.
 const LISTED_PER_WORKGROUP: usize = 256;
 /// Enough workgroups for a channel's listed pieces to fill a large GPU.
 const LISTED_WORKGROUPS: usize = 1024;
