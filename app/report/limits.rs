@@ -17,8 +17,8 @@ pub(super) fn rough(value: f64) -> String {
 pub fn injection_summary(outcome: &Sensitivity) -> String {
     let (lost, count) = (Losses::of(&outcome.trials), outcome.trials.len());
     format!(
-        "Of {count} injected signals, {} stayed below their band’s threshold, {} were vetoed and {} were not \
-         confirmed. A limit is the amplitude at which 90% or 95% survive. Errors are statistical, and exclude calibration.",
+        "Of {count} injected signals, {} stayed below their band’s threshold, {} failed a veto and {} failed the \
+         follow-up. A limit is the amplitude at which 90% or 95% survive. Errors are statistical, and exclude calibration.",
         lost.toplist, lost.vetoes, lost.follow_up
     )
 }

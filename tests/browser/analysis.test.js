@@ -163,6 +163,13 @@ test("a campaign's merged result goes through every later step, and each survive
     await assertUsable(page);
   });
 
+  await t.test("the same clustering again outdates nothing", async () => {
+    await take(page, "Clustering");
+    await reload(page);
+    assert.ok((await downloaded(page, "merged-report.html")).includes("Confirmed: "));
+    assert.equal(await page.getByText("of an earlier clustering").count(), 0);
+  });
+
   await t.test("other known lines outdate the steps", async () => {
     await press(page, "Remove the line lists");
     await step(page, "Clustering").getByText(": finished.").waitFor();

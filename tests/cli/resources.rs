@@ -82,7 +82,7 @@ fn a_list_of_gpus_gives_the_result_of_one() {
 fn a_long_search_by_demodulation_is_told_of_resampling() {
     let scene = Scene::new("");
     // Without toplists the advice is given and nothing is computed.
-    let long = "--f1dotBand=1e-8 --df1dot=1e-11 --gammaRefine=1 --semiCohToplist=false";
+    let long = "--f1dotBand=1e-8 --df1dot=2e-12 --gammaRefine=1 --semiCohToplist=false";
     let is_advised =
         |flags: &str| stderr(&scene.search(flags)).contains("--FstatMethod=ResampBest would be");
     assert!(is_advised(long));

@@ -102,7 +102,9 @@ pub fn repetition(demo: Demo) -> AnyView {
         let parts = || {
             vec![
                 tick.into_any(),
-                hint("The page’s address repeats this run on any device."),
+                hint(
+                    "The page’s address holds the controls, the seed and the size, which give the same run on any device.",
+                ),
             ]
         };
         has_draw.get().then(|| group("repetition", parts()))

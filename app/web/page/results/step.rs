@@ -88,6 +88,8 @@ pub struct Step {
     pub settings: RwSignal<Parameters>,
     /// The last result, and its basis.
     pub last: RwSignal<Option<(Arc<StepResult>, String)>>,
+    /// The settings that gave it.
+    last_settings: StoredValue<Option<String>>,
     pub unfinished: RwSignal<Option<Unfinished>>,
     pub is_running: RwSignal<bool>,
     pub fraction: RwSignal<Option<f64>>,
@@ -113,6 +115,7 @@ impl Step {
             inputs,
             settings: RwSignal::new(usual.collect()),
             last: RwSignal::default(),
+            last_settings: StoredValue::new(None),
             unfinished: RwSignal::default(),
             is_running: RwSignal::default(),
             fraction: RwSignal::default(),
@@ -134,6 +137,7 @@ impl Step {
         if let Some(query) = text(&unfinished, "settings").or(text(&last, "settings")) {
             self.settings.set(link::decode(&query));
         }
+        self.last_settings.set_value(text(&last, "settings"));
         let result = from_value(property(&last, "result")).ok().map(Arc::new);
         self.last.set(result.zip(text(&last, "basis")));
         self.unfinished
@@ -217,7 +221,13 @@ impl Step {
         let (_worker, promise) =
             client::start(&Request { job, command }, &JsValue::UNDEFINED, on_message);
         match client::result(promise).await {
+            // A new copy of the same candidates would put their follow-up out of date.
+            Ok(_) if self.kind == StepKind::Cluster && untrack(|| self.repeats_last(&settings)) => {
+                self.save(vec![("unfinished", None)]);
+                self.unfinished.set(None);
+            }
             Ok(PackedResult(packed)) => {
+                self.last_settings.set_value(settings.as_string());
                 let basis = JsValue::from(&inputs.basis);
                 let entry = object(&[
                     ("result", &packed),
@@ -241,6 +251,10 @@ impl Step {
             }
         }
         self.is_running.set(false);
+    }
+
+    fn repeats_last(self, settings: &JsValue) -> bool {
+        self.result().is_some() && self.last_settings.get_value() == settings.as_string()
     }
 
     fn keep(self, identity: String, checkpoint: Option<Checkpoint>, settings: &JsValue) {
