@@ -61,9 +61,9 @@ fn the_json_has_every_stage_of_both_units(device: &str) {
                 "{name}"
             );
             if name == "screening" {
-                // A GPU adds two templates to a word. Padding and repeated batches add to the count.
+                // A GPU adds four templates to a word. Padding and repeated batches add to the count.
                 let sums =
-                    f64::from(templates * segments) / if device == "gpu" { 2.0 } else { 1.0 };
+                    f64::from(templates * segments) / if device == "gpu" { 4.0 } else { 1.0 };
                 let counted = number(&stage["work"]["arithmetic"]);
                 assert!(
                     (sums..3.0 * sums).contains(&counted),

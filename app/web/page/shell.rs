@@ -2,7 +2,7 @@
 
 use gloo::events::{EventListener, EventListenerOptions};
 use gloo::timers::future::TimeoutFuture;
-use js_sys::Function;
+use js_sys::{Array, Function};
 use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
 use web_sys::{DragEvent, Event};
@@ -13,6 +13,7 @@ use super::views::{
 };
 use crate::protocol::js::property;
 use crate::shared::device::Devices;
+use crate::shared::file_picker::{dropped_items, repeat_drop};
 use crate::shared::frame::{Tab, frame};
 use crate::shared::link;
 use crate::shared::task::{Task, spawn};
@@ -37,6 +38,8 @@ struct Workbench {
     /// Its listener, or why it did not load.
     opened: RwSignal<Option<Result<Function, String>>>,
     badge: RwSignal<String>,
+    /// What was dropped before it had loaded.
+    early_drops: StoredValue<Vec<Array>, LocalStorage>,
 }
 
 impl Workbench {
@@ -46,6 +49,7 @@ impl Workbench {
             is_opening: StoredValue::default(),
             opened: RwSignal::default(),
             badge: RwSignal::default(),
+            early_drops: StoredValue::new_local(Vec::new()),
         };
         effect(move || workbench.tell(demo.is_busy()));
         // An interrupted run is announced above every view.
@@ -77,6 +81,10 @@ impl Workbench {
         spawn(async move {
             let opened = open_workbench(hear).await;
             self.is_opening.set_value(opened.is_ok());
+            if opened.is_ok() {
+                let drops = std::mem::take(&mut *self.early_drops.write_value());
+                drops.iter().for_each(repeat_drop);
+            }
             let cause = |error| property(&error, "message").as_string().unwrap_or_default();
             self.opened
                 .set(Some(opened.map(Function::from).map_err(cause)));
@@ -93,10 +101,11 @@ impl Workbench {
     /// The workbench takes dropped files. Until it has loaded, the browser must not open them in place of the page.
     fn await_drop(self, event: &Event) {
         let transfer = event.unchecked_ref::<DragEvent>().data_transfer();
-        if transfer.is_some_and(|it| it.types().includes(&"Files".into(), 0)) {
+        if let Some(transfer) = transfer.filter(|it| it.types().includes(&"Files".into(), 0)) {
             event.prevent_default();
             self.open();
             if event.type_() == "drop" && self.opened.read_untracked().is_none() {
+                (self.early_drops.write_value()).push(dropped_items(&transfer.items()));
                 link::go_to(SEARCH);
             }
         }

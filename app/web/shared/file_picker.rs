@@ -4,17 +4,19 @@ use gloo::events::{EventListener, EventListenerOptions};
 use js_sys::{Array, Promise};
 use leptos::ev::{DragEvent, Event, Targeted};
 use leptos::prelude::*;
-use wasm_bindgen::JsCast;
+use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{
-    DataTransferItemList, File, FileSystemDirectoryEntry, FileSystemEntry, FileSystemFileEntry,
-    HtmlInputElement,
+    CustomEvent, CustomEventInit, DataTransferItem, DataTransferItemList, File,
+    FileSystemDirectoryEntry, FileSystemEntry, FileSystemFileEntry, HtmlInputElement,
 };
 
 use super::link::go_to;
 use super::task::spawn;
 use crate::protocol::NamedBlob;
 use crate::protocol::js::property;
+
+const EARLY_DROP: &str = "chirpless-early-drop";
 
 pub fn picker(
     label: &'static str,
@@ -71,24 +73,43 @@ pub fn accept_drops(on_pick: Callback<Vec<NamedBlob>>, fragment: &'static str) -
             event.prevent_default();
             is_dragging.set(kind == "dragover");
             if kind == "drop" {
-                take_drop(&transfer.items(), on_pick);
+                take_drop(&dropped_items(&transfer.items()), on_pick);
                 go_to(fragment);
             }
         };
         let options = EventListenerOptions::enable_prevent_default();
         EventListener::new_with_options(&window(), kind, options, listener).forget();
     }
+    let take_early = move |event: &Event| take_drop(&property(event, "detail").into(), on_pick);
+    EventListener::new(&window(), EARLY_DROP, take_early).forget();
     is_dragging.into()
 }
 
+/// A drop's files and folders. Its items can be read only during the event.
+pub fn dropped_items(items: &DataTransferItemList) -> Array {
+    let kept = |item: DataTransferItem| match item.webkit_get_as_entry().ok().flatten() {
+        Some(entry) if entry.is_directory() => Some(JsValue::from(entry)),
+        _ => item.get_as_file().ok().flatten().map(JsValue::from),
+    };
+    ((0..items.length()).filter_map(|index| kept(items.get(index)?))).collect()
+}
+
+/// Hands [`dropped_items`] to a program that has called [`accept_drops`] only after the drop.
+pub fn repeat_drop(items: &Array) {
+    let options = CustomEventInit::new();
+    options.set_detail(items);
+    if let Ok(event) = CustomEvent::new_with_event_init_dict(EARLY_DROP, &options) {
+        _ = window().dispatch_event(&event);
+    }
+}
+
 /// Passes the dropped files to `on_pick`, once the folders among them have been walked.
-fn take_drop(items: &DataTransferItemList, on_pick: Callback<Vec<NamedBlob>>) {
-    // The items can be read only during the event.
-    let (mut picked, mut entries) = (Vec::new(), Vec::new());
-    for item in (0..items.length()).filter_map(|index| items.get(index)) {
-        match item.webkit_get_as_entry().ok().flatten() {
-            Some(entry) if entry.is_directory() => entries.push(entry),
-            _ => picked.extend(item.get_as_file().ok().flatten().map(named)),
+fn take_drop(items: &Array, on_pick: Callback<Vec<NamedBlob>>) {
+    let (mut picked, mut entries) = (Vec::new(), Vec::<FileSystemEntry>::new());
+    for item in items.iter() {
+        match item.dyn_into() {
+            Ok(file) => picked.push(named(file)),
+            Err(folder) => entries.push(folder.into()),
         }
     }
     spawn(async move {
