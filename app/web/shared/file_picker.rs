@@ -95,6 +95,7 @@ pub fn dropped_items(items: &DataTransferItemList) -> Array {
 }
 
 /// Hands [`dropped_items`] to a program that has called [`accept_drops`] only after the drop.
+#[allow(dead_code, reason = "only the main page uses it")]
 pub fn repeat_drop(items: &Array) {
     let options = CustomEventInit::new();
     options.set_detail(items);
