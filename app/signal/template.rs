@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::astro::{SkyPosition, Spin};
+use crate::astro::{Orbit, SkyPosition, Spin};
 
 /// The phase-evolution (Doppler) parameters of a continuous wave.
 ///
@@ -24,12 +24,26 @@ pub struct Template {
     pub sky: SkyPosition,
     /// The wave's frequency and its derivatives at the reference time.
     pub spin: Spin,
+    /// For a source in a binary. The phase is then a series in the time of emission.
+    #[serde(default)]
+    pub orbit: Option<Orbit>,
 }
 
 impl Template {
     /// An isolated source.
     pub fn new(sky: SkyPosition, spin: Spin) -> Self {
-        Self { sky, spin }
+        Self {
+            sky,
+            spin,
+            orbit: None,
+        }
+    }
+
+    /// The same source in a binary, or isolated.
+    #[must_use]
+    pub fn with_orbit(self, orbit: impl Into<Option<Orbit>>) -> Self {
+        let orbit = orbit.into();
+        Self { orbit, ..self }
     }
 
     /// The same source, for a reference time `seconds` later.

@@ -125,7 +125,8 @@ impl<'a> Evaluator<'a> {
                 Some(gpu) => gpu.sums(&self.sequence, &runs, templates).await?,
                 None => cpu::list::sums(&self.sequence, self.terms, &runs, templates),
             };
-            for (Template { sky, spin }, sums) in templates.iter().zip(sums.chunks(runs.len())) {
+            for (Template { sky, spin, .. }, sums) in templates.iter().zip(sums.chunks(runs.len()))
+            {
                 let mut parts = vec![FaFb::default(); segments.len() * detectors];
                 for (run, sums) in runs.iter().zip(sums) {
                     parts[run.part] = parts[run.part] + FaFb::from(sums);

@@ -191,7 +191,7 @@ on_each_engine!(an_injected_wave_is_found_where_it_is);
 fn an_injected_wave_is_found_where_it_is(device: Device) {
     let data = year_of_data();
     let evaluator = block_on(Evaluator::new(&device, &data, REFERENCE, 8)).unwrap();
-    let (shared, Template { sky, spin }) = (for_scans(&evaluator), source());
+    let (shared, Template { sky, spin, .. }) = (for_scans(&evaluator), source());
     let wave = Vec::from_iter(evaluator.sequence.views(sky).iter().map(|view| {
         let phase = std::f64::consts::TAU * spin.cycles(view.time).fract();
         (

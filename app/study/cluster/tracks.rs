@@ -88,7 +88,7 @@ impl Geometry {
     }
 
     /// The template holds at the epoch.
-    pub fn track(&self, Template { sky, spin }: Template) -> Track {
+    pub fn track(&self, Template { sky, spin, .. }: Template) -> Track {
         let direction = direction_of(sky);
         let along = |vector: Vector3<f64>| vector.dot(&direction);
         let point = |segment: &SegmentGeometry| {

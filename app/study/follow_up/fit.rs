@@ -194,7 +194,8 @@ impl Fit {
 
     /// A straight `step` leaves the sphere of the sky, and is brought back to it.
     fn moved(&self, step: Offset) -> (Template, f64) {
-        let (Template { sky, spin }, along) = (self.region.centre, sky_part(step).norm_squared());
+        let (Template { sky, spin, .. }, along) =
+            (self.region.centre, sky_part(step).norm_squared());
         let inwards = spin.frequency() - (spin.frequency().powi(2) - along).max(0.0).sqrt();
         let step = step - self.compensated(sky_offset(direction_of(sky))) * inwards;
         let lost = self

@@ -105,7 +105,7 @@ impl<'a> Follower<'a> {
         let mut all = Vec::with_capacity(starts.len());
         for starts in starts.chunks(TOGETHER) {
             let moved = Vec::from_iter(starts.iter().map(|start| start.moved(later)));
-            for (Template { sky, spin }, values) in starts
+            for (Template { sky, spin, .. }, values) in starts
                 .iter()
                 .zip(self.evaluator.evaluate_in(segments, &moved).await?)
             {

@@ -78,7 +78,7 @@ impl Follower<'_> {
             tested = test(&series);
         }
         let mut part = best_part(&series, 1.0);
-        let Template { sky, spin } = series.template;
+        let Template { sky, spin, .. } = series.template;
         let swing = TAU * spin.frequency() * EARTH_RADIUS * sky.delta.cos();
         if tested.is_suspect || swing < LEAST_SWING || part.is_some() {
             series = without_lines(own, series)?;

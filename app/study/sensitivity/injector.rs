@@ -163,7 +163,8 @@ impl<'a> Injector<'a> {
             self.setup.population.source(order.number, order.band),
             self.setup.scoring,
         );
-        let (template @ Template { sky, spin }, around) = (source.template, local.around(&source));
+        let (template @ Template { sky, spin, .. }, around) =
+            (source.template, local.around(&source));
         let (wave, matrix) = self.wave(&source, order.h0, self.terms);
         let present: f64 = wave.iter().map(|(_, value)| 2.0 * value.norm_sqr()).sum();
         let statistic = Statistic::TwoF;

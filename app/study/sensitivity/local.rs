@@ -143,7 +143,7 @@ impl<'a> LocalSearch<'a> {
     pub fn around(&self, source: &Source) -> Neighbourhood {
         let (grid, mut patches, mut points) = (&self.grid, Vec::new(), Vec::new());
         let [_, _, n2, n3] = grid.counts;
-        for Template { sky, spin } in self.sky_points(source) {
+        for Template { sky, spin, .. } in self.sky_points(source) {
             let ([bins, f1s, f2s, f3s], mut offsets) = (self.indices(spin), Vec::new());
             let shared = towards(source, direction_of(sky))
                 + unit_offset(0) * (bins.start as f64 * grid.steps[0]);
