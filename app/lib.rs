@@ -74,7 +74,7 @@ pub use self::formats::Disk;
 pub use self::{
     api::{Data, Search},
     astro::{Detector, GpsTime, Orbit, SkyPosition, Spin, SsbPrecision},
-    bank::{Axis, Bank, Grid, GridSpec, Refinement, Sky, SkySpacing},
+    bank::{Axis, Bank, Grid, GridSpec, OrbitGrid, OrbitSpec, Refinement, Sky, SkySpacing},
     data::Simulation,
     engine::list::{FStatistic, FaFb},
     engine::profile::{Cost, Profile, Step, Work},

@@ -20,6 +20,39 @@ pub struct Orbit {
 }
 
 impl Orbit {
+    /// LALSuite's names of the [`values`](Self::values), which are also the headings of their columns.
+    pub const NAMES: [&str; 5] = [
+        "orbitasini",
+        "orbitPeriod",
+        "orbitTp",
+        "orbitEcc",
+        "orbitArgp",
+    ];
+    /// The greatest [`top_speed`](Self::top_speed) that is accepted. The orbits are Newtonian.
+    pub const MAX_SPEED: f64 = 0.1;
+
+    /// The orbit with these [`values`](Self::values).
+    pub fn from_values([radius, period, periapsis, eccentricity, argument]: [f64; 5]) -> Self {
+        Self {
+            radius,
+            period,
+            eccentricity,
+            argument,
+            periapsis: GpsTime::from_secs_f64(periapsis),
+        }
+    }
+
+    /// The radius, period, time of periapsis in GPS seconds, eccentricity and argument of periapsis.
+    pub fn values(&self) -> [f64; 5] {
+        [
+            self.radius,
+            self.period,
+            self.periapsis.as_secs_f64(),
+            self.eccentricity,
+            self.argument,
+        ]
+    }
+
     /// The greatest speed along the line of sight that the orbit's size allows, over c.
     pub fn top_speed(&self) -> f64 {
         self.radius * (1.0 - self.eccentricity) * self.top_angular_speed()

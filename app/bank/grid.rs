@@ -1,7 +1,8 @@
 //! The templates of a search: a coarse grid, and a fine grid around each of its points.
 
+use super::OrbitGrid;
 use super::spins::{FACTORIALS, powers};
-use crate::astro::{GpsTime, SkyPosition, Spin};
+use crate::astro::{GpsTime, Orbit, SkyPosition, Spin};
 use crate::signal::Template;
 
 /// The templates of a search, laid out at the mid-time of the data.
@@ -10,6 +11,8 @@ use crate::signal::Template;
 pub struct Grid {
     /// The sky points, in the order searched.
     pub sky: Vec<SkyPosition>,
+    /// The orbits at each of them, in a search for sources in binaries.
+    pub orbits: Option<OrbitGrid>,
     /// The middle of the data.
     pub mid_time: GpsTime,
     /// The epoch of the spins in flags and result files.
@@ -29,7 +32,35 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// Coarse spin-down points per sky point. Their index runs with f1 outermost and f3 innermost.
+    /// Orbits per sky point; 1 for isolated sources.
+    pub fn orbit_count(&self) -> usize {
+        self.orbits.as_ref().map_or(1, OrbitGrid::count)
+    }
+
+    /// Pairs of a sky point and an orbit. Each has its own times of emission, and the search takes it as one sky point.
+    pub fn target_count(&self) -> usize {
+        self.sky.len() * self.orbit_count()
+    }
+
+    /// The pair of an index below [`target_count`](Self::target_count), which runs with the sky outermost.
+    pub fn target(&self, index: usize) -> (SkyPosition, Option<Orbit>) {
+        let each = self.orbit_count();
+        let orbit = self.orbits.as_ref().map(|own| own.orbit(index % each));
+        (self.sky[index / each], orbit)
+    }
+
+    /// The most that an orbit adds to a signal's Doppler shift, over c.
+    pub fn orbital_speed(&self) -> f64 {
+        self.orbits.map_or(0.0, |own| own.fastest().top_speed())
+    }
+
+    /// The most seconds that an orbit adds to a signal's delay, or takes from it.
+    pub fn orbital_delay(&self) -> f64 {
+        let delay = |orbit: Orbit| orbit.radius * (1.0 + orbit.eccentricity);
+        self.orbits.map_or(0.0, |own| delay(own.fastest()))
+    }
+
+    /// Coarse spin-down points per sky point and orbit. Their index runs with f1 outermost and f3 innermost.
     pub fn coarse_count(&self) -> usize {
         self.counts[1..].iter().product()
     }
@@ -44,9 +75,9 @@ impl Grid {
         self.counts[0] + 2 * self.extra_bins
     }
 
-    /// Coarse points over the whole sky. Their index runs with the sky outermost.
+    /// Coarse points over the whole sky and all orbits. Their index runs with the target outermost.
     pub fn point_count(&self) -> u64 {
-        self.sky.len() as u64 * self.coarse_count() as u64
+        self.target_count() as u64 * self.coarse_count() as u64
     }
 
     /// Fine templates of each coarse point.
@@ -66,10 +97,11 @@ impl Grid {
             index / self.templates_per_point(),
             index % self.templates_per_point(),
         );
-        let [sky, coarse, fine, bin] =
+        let [target, coarse, fine, bin] =
             [point / coarse, point % coarse, within / bins, within % bins].map(|at| at as usize);
         let spin = self.at_reference_time(self.template_spin(coarse, fine, bin));
-        Template::new(self.sky[sky], spin)
+        let (sky, orbit) = self.target(target);
+        Template::new(sky, spin).with_orbit(orbit)
     }
 
     /// A coarse point, with the frequency of the first bin of its row.

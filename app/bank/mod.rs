@@ -2,16 +2,19 @@
 
 mod borders;
 mod grid;
+mod orbit;
 mod sky;
 mod spec;
 mod spins;
 
 pub(crate) use self::borders::{BORDER_SLACK, Bins};
 pub use self::grid::Grid;
+pub(crate) use self::orbit::ORBIT_FLAGS;
+pub use self::orbit::{OrbitGrid, OrbitSpec};
 pub(crate) use self::sky::{SkyMetric, sky_points};
 pub(crate) use self::spec::{AXIS_FLAGS, check_position};
 pub use self::spec::{Axis, GridSpec, Refinement, Sky, SkySpacing};
-pub(crate) use self::spins::{ROUNDING, Span, SpinBox};
+pub(crate) use self::spins::{ROUNDING, Span, SpinBox, Targets};
 use crate::astro::GpsTime;
 use crate::signal::Template;
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::OrbitSpec;
 use crate::astro::{GpsTime, SkyPosition};
 use crate::error::{Quantity, SettingError};
 use crate::formats::ALL_SKY;
@@ -34,6 +35,9 @@ pub struct GridSpec {
     pub spin_downs: [Axis; 3],
     /// Fine points per coarse step in the first two spin-downs.
     pub refinement: [Refinement; 2],
+    /// For sources in binaries: the orbits that are searched at each sky point.
+    #[serde(default)]
+    pub orbit: Option<OrbitSpec>,
     /// When the ranges hold. The default is the middle of the data.
     pub reference_time: Option<GpsTime>,
 }
@@ -98,6 +102,14 @@ impl Axis {
     pub const fn fixed(value: f64) -> Self {
         Self::new(value, 0.0, 0.0)
     }
+
+    pub(super) fn validate(self, flags: [&'static str; 3]) -> Result<(), SettingError> {
+        let Self { start, width, step } = self;
+        for (flag, value) in flags.into_iter().zip([start, width, step]) {
+            ensure(value.is_finite(), flag, "a finite number", value)?;
+        }
+        ensure(step >= 0.0, flags[2], "a step that is not negative", step)
+    }
 }
 
 pub fn check_position(position: SkyPosition) -> Result<(), SettingError> {
@@ -150,6 +162,7 @@ impl GridSpec {
             frequency,
             spin_downs: Default::default(),
             refinement: Default::default(),
+            orbit: None,
             reference_time: None,
         }
     }
@@ -161,12 +174,10 @@ impl GridSpec {
     }
 
     pub(crate) fn validate(&self) -> Result<(), SettingError> {
-        for (Axis { start, width, step }, flags) in self.axes().into_iter().zip(AXIS_FLAGS) {
-            for (flag, value) in flags.into_iter().zip([start, width, step]) {
-                ensure(value.is_finite(), flag, "a finite number", value)?;
-            }
-            ensure(step >= 0.0, flags[2], "a step that is not negative", step)?;
+        for (axis, flags) in self.axes().into_iter().zip(AXIS_FLAGS) {
+            axis.validate(flags)?;
         }
+        self.orbit.iter().try_for_each(OrbitSpec::validate)?;
         let Axis { start, width, step } = self.frequency;
         ensure(step > 0.0 || width == 0.0, "dFreq", "a step above 0", step)?;
         let lowest = start + width.min(0.0);

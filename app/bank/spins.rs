@@ -3,13 +3,15 @@
 //! Whether the end of a band is searched depends on the last bit, so every expression here keeps
 //! LALSuite's order of operations.
 
-use super::{Axis, Grid, GridSpec, Refinement};
+use super::{Axis, Grid, GridSpec, OrbitGrid, Refinement};
 use crate::Result;
 use crate::astro::{GpsTime, SkyPosition, Spin};
 use crate::data::Timeline;
 use crate::error::Quantity;
 use crate::formats::rounded;
-use crate::limits::{MAX_COARSE_POINTS, MAX_FINE_POINTS, MAX_ROW_LENGTH, MAX_TEMPLATES};
+use crate::limits::{
+    MAX_COARSE_POINTS, MAX_FINE_POINTS, MAX_ROW_LENGTH, MAX_SKY_POINTS, MAX_TEMPLATES,
+};
 
 pub(super) const FACTORIALS: [f64; 4] = [1.0, 1.0, 2.0, 6.0];
 /// The slack with which a quotient counts as whole.
@@ -82,7 +84,7 @@ impl<'a> Span<'a> {
         self.end.since(self.start)
     }
 
-    fn middle(&self) -> GpsTime {
+    pub fn middle(&self) -> GpsTime {
         self.start.after(0.5 * self.duration())
     }
 
@@ -93,6 +95,9 @@ impl<'a> Span<'a> {
         powers.sum::<f64>() / self.centres.len() as f64
     }
 }
+
+/// The sky points, and the orbits at each.
+pub type Targets = (Vec<SkyPosition>, Option<OrbitGrid>);
 
 impl GridSpec {
     /// The top of the band at the reference time.
@@ -111,18 +116,23 @@ impl GridSpec {
         ranges.moved(seconds)
     }
 
-    pub(crate) fn grid(&self, sky: Vec<SkyPosition>, span: &Span) -> Result<Grid> {
-        self.grid_within(sky, span, MAX_ROW_LENGTH as f64, MAX_TEMPLATES)
+    pub(crate) fn grid(&self, targets: Targets, span: &Span) -> Result<Grid> {
+        self.grid_within(targets, span, MAX_ROW_LENGTH as f64, MAX_TEMPLATES)
     }
 
     /// The grid of a whole campaign, which no engine could search at once.
-    pub(crate) fn grid_of_any_width(&self, sky: Vec<SkyPosition>, span: &Span) -> Result<Grid> {
-        self.grid_within(sky, span, 0.5 * usize::MAX as f64, 0.99 * u64::MAX as f64)
+    pub(crate) fn grid_of_any_width(&self, targets: Targets, span: &Span) -> Result<Grid> {
+        self.grid_within(
+            targets,
+            span,
+            0.5 * usize::MAX as f64,
+            0.99 * u64::MAX as f64,
+        )
     }
 
     fn grid_within(
         &self,
-        sky: Vec<SkyPosition>,
+        (sky, orbits): Targets,
         span: &Span,
         most_bins: f64,
         most_templates: f64,
@@ -154,10 +164,15 @@ impl GridSpec {
         Quantity::RowBins { band }.at_most(counts[0] + 2.0 * extra_bins, most_bins)?;
         Quantity::CoarsePoints.at_most(coarse, MAX_COARSE_POINTS as f64)?;
         Quantity::FinePoints.at_most(fine, MAX_FINE_POINTS as f64)?;
-        let templates = sky.len() as f64 * coarse * fine * fine_frequencies;
+        let targets = sky.len() as f64 * orbits.map_or(1.0, |own| own.count() as f64);
+        if orbits.is_some() {
+            Quantity::Orbits.at_most(targets, MAX_SKY_POINTS as f64)?;
+        }
+        let templates = targets * coarse * fine * fine_frequencies;
         Quantity::Templates.at_most(templates, most_templates)?;
         Ok(Grid {
             sky,
+            orbits,
             mid_time,
             reference_time,
             origin: Spin(corner),
@@ -208,7 +223,7 @@ mod tests {
             centres: &centres,
             segment_length: 43200.0,
         };
-        crate::lalsuite::grid_of(line)?.grid(vec![SkyPosition::default()], &span)
+        crate::lalsuite::grid_of(line)?.grid((vec![SkyPosition::default()], None), &span)
     }
 
     #[test]

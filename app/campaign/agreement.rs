@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::f64::consts::LOG10_E;
 
 use super::{Campaign, ResultError};
+use crate::astro::Orbit;
 use crate::formats::{PARAMETER_HEADINGS, Place, UnitResult, UnitRow, statistic_heading};
 use crate::search::by_key;
 use crate::stats::Statistic;
@@ -12,6 +13,8 @@ use crate::stats::Statistic;
 const TOLERANCE: f64 = 5e-4;
 /// Parameters come from the indices, and are printed with 13 digits or more.
 pub(super) const PARAMETER_TOLERANCE: f64 = 1e-11;
+/// Orbits are printed with 16.
+pub(super) const ORBIT_TOLERANCE: f64 = 1e-14;
 /// A count or a segment's number may flip on a near tie: in this share of the rows, and in these few more.
 const FLIP_SHARE: f64 = 0.02;
 const FEW_FLIPS: f64 = 2.0;
@@ -167,6 +170,7 @@ impl Comparison<'_> {
             let margin = match heading {
                 "alpha" | "delta" => PARAMETER_TOLERANCE,
                 _ if PARAMETER_HEADINGS.contains(&heading) => PARAMETER_TOLERANCE * a[column].abs(),
+                _ if Orbit::NAMES.contains(&heading) => ORBIT_TOLERANCE * a[column].abs(),
                 _ if heading.starts_with("2Fl_") && is_other_segment => continue,
                 _ if is_two_f(heading) => self.two_f_margin(&lower, lower[column]),
                 _ if heading.starts_with("log10B") => self.bayes_margin(&lower),

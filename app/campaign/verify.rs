@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use super::agreement::{Lists, PARAMETER_TOLERANCE, agree};
+use super::agreement::{Lists, ORBIT_TOLERANCE, PARAMETER_TOLERANCE, agree};
 use super::{Campaign, ResultError, Unit};
 use crate::formats::{Files, Place, UnitResult, UnitRow};
 use crate::lalsuite::Config;
@@ -83,12 +83,19 @@ fn templates(plan: &Plan, unit: &Unit, rows: &[UnitRow]) -> Result<Vec<GridIndex
         });
         let template = template.ok_or(ResultError::OutsideUnit(row.place))?;
         let [f0, f1, f2, _] = grid.at_reference_time(template.spin(grid)).0;
-        let sky = grid.sky[template.sky];
+        let (sky, orbit) = grid.target(template.sky);
         let (own, scales) = ([f0, sky.alpha, sky.delta, f1, f2], [f0, 1.0, 1.0, f1, f2]);
         let is_near = |(at, claimed): (usize, f64)| {
             (own[at] - claimed).abs() <= PARAMETER_TOLERANCE * scales[at].abs()
         };
-        match row.values().take(own.len()).enumerate().all(is_near) {
+        let last_cells = row.printed.rsplit(' ').map(str::parse::<f64>);
+        let orbit = orbit
+            .iter()
+            .flat_map(|orbit| orbit.values().into_iter().rev());
+        let has_orbit = orbit.zip(last_cells).all(|(own, claimed)| {
+            claimed.is_ok_and(|claimed| (own - claimed).abs() <= ORBIT_TOLERANCE * own.abs())
+        });
+        match has_orbit && row.values().take(own.len()).enumerate().all(is_near) {
             true => Ok(template),
             false => Err(ResultError::WrongParameters(row.place)),
         }

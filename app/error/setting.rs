@@ -78,6 +78,15 @@ pub enum SettingError {
         longest: f64,
     },
     #[error(
+        "SFTs of {duration} s are too long for this orbit at {frequency:.3} Hz, because the signal drifts out of \
+         its bin; use SFTs shorter than {longest:.0} s"
+    )]
+    SftsTooLongForOrbit {
+        duration: f64,
+        frequency: f64,
+        longest: f64,
+    },
+    #[error(
         "this search has {} {} and the limit is {}; {}",
         counted(*count), quantity.words().0, counted(*limit), quantity.remedy()
     )]
@@ -170,6 +179,7 @@ impl SettingError {
             Self::EmptySkyRegion => vec!["skyRegion", "dAlpha", "dDelta"],
             Self::TooManyPartitions { .. } => vec!["numSkyPartitions"],
             Self::ImpossibleBand { .. } | Self::SftsTooLong { .. } => vec!["Freq"],
+            Self::SftsTooLongForOrbit { .. } => vec!["orbitasini", "orbitPeriod"],
             Self::TooLarge { quantity, .. } => quantity.words().2.to_vec(),
             Self::HostMemory { .. } => vec!["FreqBand"],
             Self::BudgetTooSmall { .. } => vec!["budget"],
@@ -203,6 +213,7 @@ pub enum Quantity {
     Vertices,
     SteppedSkyPoints,
     MetricSkyPoints,
+    Orbits,
     Candidates,
     CampaignBands,
     CampaignUnits,
@@ -222,6 +233,7 @@ impl Quantity {
             Self::Vertices => ("vertices in --skyRegion", "list the points in a --skyGridFile", &["skyRegion"]),
             Self::SteppedSkyPoints => ("sky points around its region", "raise --dAlpha and --dDelta or shrink --skyRegion", &["dAlpha", "dDelta"]),
             Self::MetricSkyPoints => ("sky points to try", "raise --mismatch1, or shrink --skyRegion or the segments", &["mismatch1"]),
+            Self::Orbits => ("or more orbits at all its sky points", "narrow the orbital bands, shorten the segments, or raise --mismatch1 or the orbital steps", &["mismatch1"]),
             Self::Candidates => ("candidates over all sub-bands", "widen --toplistBand or lower --nCand1", &["toplistBand", "nCand1"]),
             Self::CampaignBands => ("bands", "raise --unitBand", &["unitBand"]),
             Self::CampaignUnits => ("units", "raise --unitTime, or split the search in parts", &["unitTime"]),

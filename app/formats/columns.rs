@@ -13,6 +13,8 @@ pub(crate) struct Layout {
     pub transient: bool,
     pub recalculated: bool,
     pub loudest_segment: bool,
+    /// The orbit follows all the statistics.
+    pub orbit: bool,
 }
 
 /// The field of a candidate that a cell holds.
@@ -31,6 +33,7 @@ impl Layout {
         transient: true,
         recalculated: true,
         loudest_segment: true,
+        orbit: true,
     };
 
     /// The heading, accessor and detector of each column after the parameters, in order.

@@ -15,13 +15,6 @@ const OTHER_KEYS: [&str; 9] = [
     "Alpha", "Delta", "refTime", "h0", "cosi", "aPlus", "aCross", "psi", "phi0",
 ];
 
-const ORBIT_KEYS: [&str; 5] = [
-    "orbitasini",
-    "orbitPeriod",
-    "orbitTp",
-    "orbitEcc",
-    "orbitArgp",
-];
 const TRANSIENT_KEYS: [&str; 4] = [
     "transientWindowType",
     "transientStartTime",
@@ -29,8 +22,6 @@ const TRANSIENT_KEYS: [&str; 4] = [
     "transientTauDays",
 ];
 
-/// Over c. The orbits are Newtonian.
-const MAX_ORBITAL_SPEED: f64 = 0.1;
 /// An exponential transient is cut off after so many of its time constants, as in LALSuite.
 const DECAYS_FOLLOWED: f64 = 3.0;
 /// More could overflow the single-precision bins of an SFT.
@@ -102,8 +93,8 @@ impl Injection {
                 is_bound,
             )?;
             ensure("orbitArgp", "a finite number", orbit.argument, true)?;
-            if !(0.0..=MAX_ORBITAL_SPEED).contains(&orbit.top_speed()) {
-                return Err(ValueError::FastOrbit(MAX_ORBITAL_SPEED));
+            if !(0.0..=Orbit::MAX_SPEED).contains(&orbit.top_speed()) {
+                return Err(ValueError::FastOrbit(Orbit::MAX_SPEED));
             }
         }
         self.transient.map_or(Ok(()), |own| {
@@ -190,7 +181,7 @@ struct Keys<'a> {
 
 impl<'a> Keys<'a> {
     fn new(file: &'a str, lines: &'a [Line]) -> Result<Self> {
-        let known = [&SPIN_KEYS[..], &OTHER_KEYS, &ORBIT_KEYS, &TRANSIENT_KEYS].concat();
+        let known = [&SPIN_KEYS[..], &OTHER_KEYS, &Orbit::NAMES, &TRANSIENT_KEYS].concat();
         for (index, line) in lines.iter().enumerate() {
             let (key, _) = line.setting();
             if !known.contains(&key) {
@@ -299,8 +290,8 @@ impl<'a> Keys<'a> {
         if orbit.eccentricity != 0.0 {
             self.within("orbitEcc", "at least 0 and less than 1", 0.0..1.0)?;
         }
-        if !(0.0..=MAX_ORBITAL_SPEED).contains(&orbit.top_speed()) {
-            return Err(self.error("orbitasini", ValueError::FastOrbit(MAX_ORBITAL_SPEED)));
+        if !(0.0..=Orbit::MAX_SPEED).contains(&orbit.top_speed()) {
+            return Err(self.error("orbitasini", ValueError::FastOrbit(Orbit::MAX_SPEED)));
         }
         Ok(Some(orbit))
     }

@@ -9,7 +9,7 @@ use super::text::read_comments;
 use super::{
     Files, Input, PARAMETER_HEADINGS, SETTING_PREFIX, read_result_text, statistic_heading,
 };
-use crate::astro::{SkyPosition, Spin};
+use crate::astro::{Orbit, SkyPosition, Spin};
 use crate::stats::{Candidate, MAX_DETECTORS, Statistic};
 use crate::{Error, FileProblem, Result, ValueError};
 
@@ -77,6 +77,12 @@ impl ResultTable {
     /// The index of the column with this heading.
     pub fn column(&self, heading: &str) -> Option<usize> {
         self.headings.iter().position(|known| known == heading)
+    }
+
+    /// The indices of the columns with an orbit's [values](Orbit::values), if the search had orbits.
+    pub fn orbit_columns(&self) -> Option<[usize; 5]> {
+        let columns = Orbit::NAMES.map(|heading| self.column(heading));
+        (!columns.contains(&None)).then(|| columns.map(Option::unwrap_or_default))
     }
 
     /// The search's arguments, without the program's name. In chirpless's files they need no `@file`.
@@ -159,6 +165,7 @@ impl ResultTable {
     /// The rows as candidates, best first. What the file has no column for is 0.
     pub fn candidates(&self) -> Vec<Candidate> {
         let parameters = PARAMETER_HEADINGS.map(|heading| self.column(heading));
+        let orbit = self.orbit_columns();
         let statistics = Layout::FULL.statistics(&self.detectors()).into_iter();
         let statistics: Vec<_> = statistics
             .filter_map(|(heading, field, x)| Some((self.column(&heading)?, field, x)))
@@ -169,6 +176,7 @@ impl ResultTable {
             let mut candidate = Candidate {
                 sky: SkyPosition { alpha, delta },
                 spin: Spin([f0, f1, f2, f3]),
+                orbit: orbit.map(|columns| Orbit::from_values(columns.map(|at| row[at]))),
                 ..Candidate::default()
             };
             for &(at, field, detector) in &statistics {
@@ -256,8 +264,10 @@ impl ResultTable {
             // LALSuite then names the columns of --getMaxFperSeg but does not write them.
             headings.retain(|own| !own.starts_with("log10B") && !own.starts_with("max2F"));
         }
+        let has_orbit = (Orbit::NAMES.iter()).any(|name| column(&headings, name).is_some());
         let needed = [
             &PARAMETER_HEADINGS[..5],
+            &Orbit::NAMES[..if has_orbit { 5 } else { 0 }],
             &["<2F>", statistic_heading(statistic)],
         ]
         .concat();

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::columns::{Field, Layout, PARAMETER_HEADINGS};
 use super::on_one_line;
 use super::printf::{push_fixed, push_general, push_whole};
+use crate::astro::Orbit;
 use crate::parallel::*;
 use crate::stats::{Candidate, Statistic, Toplist};
 
@@ -98,6 +99,7 @@ pub(crate) fn printed_rows(
     let parameter_count = if layout.f3dot { 6 } else { 5 };
     let mut headings = PARAMETER_HEADINGS[..parameter_count].to_vec();
     headings.extend(columns.iter().map(|(heading, ..)| heading.as_str()));
+    headings.extend(Orbit::NAMES.into_iter().filter(|_| layout.orbit));
 
     let row = |printer: &mut Printer, candidate: &Candidate| {
         let [f0, f1, f2, f3] = candidate.spin.0;
@@ -114,6 +116,12 @@ pub(crate) fn printed_rows(
             match field(&mut candidate, *detector) {
                 Field::Count(count) => push_whole(&mut printer.line, *count),
                 Field::Real(value) => push_fixed(&mut printer.line, *value),
+            }
+        }
+        if let Some(orbit) = candidate.orbit {
+            for value in orbit.values() {
+                printer.line.push(b' ');
+                push_general(&mut printer.line, value, 16);
             }
         }
         let text = String::from_utf8(printer.line.clone()).expect("numbers are ASCII");
@@ -186,9 +194,12 @@ mod tests {
     use crate::astro::Spin;
     use crate::formats::ResultTable;
 
+    const ORBIT: [f64; 5] = [1.44, 68023.7, 1_238_166_018.25, 0.1, 2.0];
+
     fn text(layout: Layout) -> String {
         let candidate = |f0, f1| Candidate {
             spin: Spin([f0, f1, 0.0, 0.0]),
+            orbit: layout.orbit.then_some(Orbit::from_values(ORBIT)),
             ..Candidate::default()
         };
         let toplist = Toplist {
@@ -213,7 +224,8 @@ mod tests {
     #[test]
     fn a_file_with_every_column_reads_back() {
         let table = ResultTable::parse(&text(Layout::FULL).replace('\n', "\r\n")).unwrap();
-        assert_eq!((table.headings.len(), table.rows.len()), (28, 3));
+        assert_eq!((table.headings.len(), table.rows.len()), (33, 3));
+        assert_eq!(table.candidates()[0].orbit.unwrap().values(), ORBIT);
         assert_eq!(table.column("max2F_L1seg"), Some(18));
         assert_eq!(table.detectors(), ["H1", "L1"]);
     }

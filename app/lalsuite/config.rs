@@ -166,9 +166,10 @@ pub(super) fn data(options: &Options, sfts: &str) -> Result<DataSpec> {
 fn bare_times(options: &Options) -> Vec<(&'static str, GpsTime)> {
     let bare = options.pairs().filter(|(_, text)| !text.ends_with("GPS"));
     let time = |(flag, _)| match flag {
-        "refTime" | "maxStartTime1" => {
+        "refTime" | "orbitTp" | "maxStartTime1" => {
             // A round number stands for no limit.
-            let time = (options.real(flag)).filter(|time| flag == "refTime" || time % 1e6 != 0.0);
+            let time =
+                (options.real(flag)).filter(|time| flag != "maxStartTime1" || time % 1e6 != 0.0);
             Some((flag, GpsTime::from_secs_f64(time?)))
         }
         _ => None,

@@ -1,9 +1,11 @@
-//! The flags of the sky and of the spins.
+//! The flags of the sky, the spins and the orbits.
 
 use super::options::Options;
 use crate::Result;
 use crate::astro::GpsTime;
-use crate::bank::{AXIS_FLAGS, Axis, GridSpec, Refinement, Sky, SkySpacing};
+use crate::bank::{
+    AXIS_FLAGS, Axis, GridSpec, ORBIT_FLAGS, OrbitSpec, Refinement, Sky, SkySpacing,
+};
 use crate::error::SettingError;
 use crate::formats::parse_sky_region;
 use crate::limits::MAX_FINE_POINTS;
@@ -27,6 +29,7 @@ pub(super) fn grid(options: &Options, warnings: &mut Vec<String>) -> Result<Grid
         sky_point: options.count("skyPointIndex", 0..=MAX_INDEX)?,
         frequency,
         spin_downs,
+        orbit: orbit(options)?,
         refinement: [first, options.integer("gamma2Refine")].map(refinement),
         reference_time: reference_time.map(GpsTime::from_secs_f64),
     })
@@ -50,6 +53,34 @@ fn axis(options: &Options, order: usize, warnings: &mut Vec<String>) -> Result<A
     let default = if order == 0 { 100.0 } else { 0.0 };
     let start = options.real(start).unwrap_or(default);
     Ok(Axis::new(start, width, step))
+}
+
+/// The flags of [`ORBIT_FLAGS`], with the default mismatch. As in LALSuite, `--orbitasini=0` is an isolated source.
+pub(super) fn orbit_ranges(options: &Options) -> Result<Option<OrbitSpec>> {
+    let axes = ORBIT_FLAGS.map(|flags| {
+        let [start, width, step] = flags.map(|flag| options.real(flag).unwrap_or(0.0));
+        Axis::new(start, width, step)
+    });
+    let is_set = |flag: &&&str| options.real(flag).is_some_and(|value| value != 0.0);
+    let Some(&first) = ORBIT_FLAGS.as_flattened().iter().find(is_set) else {
+        return Ok(None);
+    };
+    if options.given("orbitasini") && (axes[0].start, axes[0].width) == (0.0, 0.0) {
+        return Ok(None);
+    }
+    let mut missing = vec!["orbitasini", "orbitPeriod", "orbitTp"];
+    missing.retain(|flag| !options.given(flag));
+    match missing.is_empty() {
+        true => Ok(Some(OrbitSpec::new(axes))),
+        false => Err(SettingError::requires(first, &missing).into()),
+    }
+}
+
+fn orbit(options: &Options) -> Result<Option<OrbitSpec>> {
+    Ok(orbit_ranges(options)?.map(|orbit| OrbitSpec {
+        mismatch: options.real("mismatch1").unwrap_or(orbit.mismatch),
+        ..orbit
+    }))
 }
 
 fn sky(options: &Options, warnings: &mut Vec<String>) -> Result<Sky> {

@@ -2,7 +2,7 @@
 
 use super::options::Options;
 use super::timing::Timing;
-use crate::astro::Spin;
+use crate::astro::{Orbit, Spin};
 use crate::data::Data;
 use crate::formats::{
     Input, Layout, Provenance, ResultTable, UnitResult, UnitRow, general, on_one_line,
@@ -92,6 +92,7 @@ impl Outputs {
             transient: line_robust && plan.ranking.count_threshold.is_none(),
             recalculated: plan.recalculation.is_some(),
             loudest_segment: self.loudest_segment,
+            orbit: plan.grid.orbits.is_some(),
         }
     }
 
@@ -205,7 +206,10 @@ fn detector_names(data: &Data) -> Vec<&'static str> {
 fn dump_text(plan: &Plan, sky: usize, coarse: usize, rows: &[Vec<f32>], added: f32) -> String {
     let grid = &plan.grid;
     let Spin([first, f1, f2, _]) = grid.at_reference_time(grid.coarse_spin(coarse));
-    let [alpha, delta] = [grid.sky[sky].alpha, grid.sky[sky].delta].map(|angle| general(angle, 12));
+    let (sky, orbit) = grid.target(sky);
+    let orbit = orbit.iter().flat_map(Orbit::values);
+    let orbit = String::from_iter(orbit.map(|value| format!(" {}", general(value, 16))));
+    let [alpha, delta] = [sky.alpha, sky.delta].map(|angle| general(angle, 12));
     let constant = format!("{alpha} {delta} {} {}", general(f1, 13), general(f2, 13));
     let time = grid.reference_time;
     let (seconds, nanos) = (time.seconds(), time.subsec_nanos());
@@ -215,7 +219,7 @@ fn dump_text(plan: &Plan, sky: usize, coarse: usize, rows: &[Vec<f32>], added: f
         for (bin, two_f) in row.iter().enumerate() {
             let frequency = general(first + bin as f64 * grid.steps[0], 13);
             let two_f = general(f64::from(two_f + added), 6);
-            text += &format!("{stack} {frequency} {constant} {two_f}\n");
+            text += &format!("{stack} {frequency} {constant} {two_f}{orbit}\n");
         }
         text.push('\n');
     }

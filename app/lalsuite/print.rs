@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::ranking::SORT_ORDERS;
 use crate::astro::{GpsTime, SkyPosition};
-use crate::bank::{AXIS_FLAGS, GridSpec, Refinement, Sky, SkySpacing};
+use crate::bank::{AXIS_FLAGS, GridSpec, ORBIT_FLAGS, OrbitSpec, Refinement, Sky, SkySpacing};
 use crate::formats::ALL_SKY;
 use crate::plan::{Coherent, Method, SearchSpec, Segments};
 use crate::stats::Ranking;
@@ -24,6 +24,10 @@ pub fn flags_of(spec: &SearchSpec) -> Flags {
     });
     flags.extend(sky(&spec.grid.sky));
     flags.extend(spins(&spec.grid));
+    if let Some(orbit) = &spec.grid.orbit {
+        flags.retain(|(name, _)| *name != "mismatch1");
+        flags.extend(orbits(orbit));
+    }
     flags.push(("FstatMethod", method_name(spec.coherent).to_owned()));
     if let Some(again) = spec.recalculation {
         flags.push(("recalcToplistStats", "true".to_owned()));
@@ -96,6 +100,18 @@ fn spins(grid: &GridSpec) -> Flags {
     flags
 }
 
+fn orbits(orbit: &OrbitSpec) -> Flags {
+    let mut flags = vec![("mismatch1", number(orbit.mismatch))];
+    for (at, (axis, names)) in orbit.axes.into_iter().zip(ORBIT_FLAGS).enumerate() {
+        for (part, value) in [axis.start, axis.width, axis.step].into_iter().enumerate() {
+            if value != 0.0 || (at < 3 && part == 0) {
+                flags.push((names[part], number(value)));
+            }
+        }
+    }
+    flags
+}
+
 fn ranking(ranking: &Ranking) -> Flags {
     let mut flags = vec![("nCand1", ranking.length.to_string())];
     flags.extend(
@@ -162,6 +178,7 @@ mod tests {
             "--segmentList=a -m0.1 -f50.1 -b1e-3 --dFreq=1.5e-6 --f2dot=1e-20 --refTime=1e9",
             "-T9 --gridType1=1 --dAlpha=0.2 --f1dot=-1e-9 --f1dotBand=0 --df1dot=1e-10 -g3 -n7",
             "-T9 --gridType1=0 --skyRegion=(1,0),(2,0),(2,1) --FstatMethod=ResampBest --recalc",
+            "-T9 -m0.1 --orbitasini=0 --orbitasiniBand=2 --orbitPeriod=7e4 --orbitTp=1e9 --dorbitEcc=0.1",
             "-T9 --gridType1=3 --skyGridFile=b --computeBSGL --oLGX=1,2 --getMaxF --SortToplist=6",
         ] {
             let typed = spec(&words(&format!("--DataFiles1=*.sft {line}")));

@@ -1,8 +1,10 @@
 //! The frequency bins that a search reads. They fix its noise weights, so they follow LALSuite's rule.
 
+use std::f64::consts::{PI, TAU};
+
 use super::{Coherent, Method};
 use crate::Result;
-use crate::astro::GpsTime;
+use crate::astro::{GpsTime, Orbit};
 use crate::bank::{Grid, ROUNDING, Span, SpinBox};
 use crate::data::BinRange;
 use crate::error::SettingError;
@@ -25,9 +27,15 @@ pub(super) fn kept_bins(
         corner: grid.origin.0,
         widths: std::array::from_fn(|order| (grid.counts[order] - 1) as f64 * grid.steps[order]),
     };
-    let extra = grid.extra_bins as f64 * grid.steps[0];
+    let top = grid.coarse_spin(0).frequency() + grid.row_length() as f64 * grid.steps[0];
+    let mut extra = grid.extra_bins as f64 * grid.steps[0];
+    if let Some(orbits) = grid.orbits {
+        check_orbit(&orbits.fastest(), top, sft_duration)?;
+        let (_, highest) = frequency_extremes((coarse, grid.mid_time), span);
+        extra += (highest + extra) * (max_doppler(grid.orbital_speed()) - MAX_DOPPLER);
+    }
     let bins = bins_covering((coarse, grid.mid_time), extra, span, sft_duration, coherent)?;
-    check_sft_duration(grid, sft_duration).map(|()| bins)
+    check_sft_duration(top, sft_duration).map(|()| bins)
 }
 
 /// The same for a box of spins at some epoch, with `extra` Hz on each side.
@@ -69,8 +77,28 @@ pub(super) fn frequency_extremes((spins, epoch): (SpinBox, GpsTime), span: &Span
     (lowest, highest)
 }
 
-fn check_sft_duration(grid: &Grid, sft_duration: f64) -> Result<()> {
-    let top = grid.coarse_spin(0).frequency() + grid.row_length() as f64 * grid.steps[0];
+/// The largest relative Doppler shift of a source whose orbit has this top speed.
+pub(crate) fn max_doppler(orbital_speed: f64) -> f64 {
+    MAX_DOPPLER + orbital_speed / (1.0 - orbital_speed) * (1.0 + MAX_DOPPLER)
+}
+
+/// Refuses SFTs in which the acceleration at periapsis costs a signal over 5% of its power (Leaci and Prix 2015).
+/// That is the loss that [`LONGEST_SFT_AT_ONE_HERTZ`] allows for the Earth's rotation.
+pub(crate) fn check_orbit(orbit: &Orbit, frequency: f64, sft_duration: f64) -> Result<()> {
+    let acceleration = orbit.radius * (TAU / orbit.period / (1.0 - orbit.eccentricity)).powi(2);
+    let longest = (3.0 / (PI * frequency * acceleration)).sqrt();
+    if sft_duration < longest {
+        return Ok(());
+    }
+    Err(SettingError::SftsTooLongForOrbit {
+        duration: sft_duration,
+        frequency,
+        longest: longest.floor(),
+    }
+    .into())
+}
+
+fn check_sft_duration(top: f64, sft_duration: f64) -> Result<()> {
     let longest = LONGEST_SFT_AT_ONE_HERTZ / top.sqrt();
     if sft_duration < longest {
         return Ok(());

@@ -9,7 +9,7 @@ use super::ranking::{self, one_per_detector};
 use super::{Coherent, DataSpec, DeviceChoice, Plan, Resources, SearchSpec, Segments};
 use crate::Result;
 use crate::astro::{Ephemeris, SkyPosition};
-use crate::bank::{Grid, GridSpec, SkyMetric, Span, sky_points};
+use crate::bank::{Grid, GridSpec, OrbitGrid, SkyMetric, Span, Targets, sky_points};
 use crate::data::{
     BinRange, Catalogue, Conditioning, Data, Loader, Segmentation, Timeline, check_silence,
 };
@@ -85,6 +85,11 @@ impl Outline {
         );
         let metric = || SkyMetric::new(&sfts, duration, frequency, &self.ephemeris);
         sky_points(&spec.grid, metric, files, &mut Vec::new())
+    }
+
+    /// Its orbits in such a band.
+    pub(crate) fn orbits_at(&self, spec: &SearchSpec, frequency: f64) -> Result<Option<OrbitGrid>> {
+        orbits_at(spec, frequency, &self.catalogue, &self.timeline)
     }
 
     /// Reads and whitens the bands.
@@ -210,7 +215,7 @@ fn lay_out(
     warnings: &mut Vec<String>,
     read: impl FnOnce(Range<f64>, &mut Vec<String>) -> Result<Catalogue>,
     work: &[Input],
-    grid: fn(&GridSpec, Vec<SkyPosition>, &Span) -> Result<Grid>,
+    grid: fn(&GridSpec, Targets, &Span) -> Result<Grid>,
 ) -> Result<Outline> {
     spec.validate()?;
     warnings.extend_from_slice(&spec.text_input.warnings);
@@ -230,7 +235,8 @@ fn lay_out(
         SkyMetric::new(&sfts, timeline.sft_duration, frequency, &ephemeris)
     };
     let sky = sky_points(&spec.grid, metric, &texts, warnings)?;
-    let grid = grid(&spec.grid, sky, &span)?;
+    let orbits = orbits_at(spec, spec.grid.highest_frequency(), &catalogue, &timeline)?;
+    let grid = grid(&spec.grid, (sky, orbits), &span)?;
     warnings.extend(super::step::coarse_step(
         &grid,
         span.segment_length.min(span.duration()),
@@ -274,6 +280,24 @@ fn lay_out(
         conditioning,
         recalculation_band,
     })
+}
+
+fn orbits_at(
+    spec: &SearchSpec,
+    frequency: f64,
+    catalogue: &Catalogue,
+    timeline: &Timeline,
+) -> Result<Option<OrbitGrid>> {
+    let Some(orbit) = &spec.grid.orbit else {
+        return Ok(None);
+    };
+    let (sfts, middle) = (timeline.sfts(catalogue), Span::of(timeline).middle());
+    Ok(Some(orbit.grid(
+        &sfts,
+        timeline.sft_duration,
+        middle,
+        frequency,
+    )?))
 }
 
 /// Checkpoints hold a digest of these bytes, so their layout is part of that format.

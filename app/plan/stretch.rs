@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Outline;
-use super::band::{MAX_DOPPLER, frequency_extremes};
+use super::band::{frequency_extremes, max_doppler};
 use super::memory::BIN_BYTES;
 use crate::Result;
 use crate::bank::{Axis, Span, SpinBox};
@@ -73,7 +73,7 @@ impl Outline {
         let (spins, reference_time) = (self.spin_downs(), self.plan.grid.reference_time);
         let spread = |time: crate::GpsTime| spins.moved(time.since(reference_time)).widths[0];
         let drift = spread(self.timeline.start).max(spread(self.timeline.end));
-        2.0 * MAX_DOPPLER * frequency + drift + SIDE_BINS / self.timeline.sft_duration
+        2.0 * self.max_doppler() * frequency + drift + SIDE_BINS / self.timeline.sft_duration
     }
 
     /// The bins for the templates of `stretch` and all within their [reach](Self::reach), as far as the search of
@@ -87,13 +87,17 @@ impl Outline {
         let lowest = band.start + band.width.min(0.0);
         let first = match low <= rounded(lowest, 15) {
             true => all.start,
-            false => (least * (1.0 - MAX_DOPPLER) * duration - SIDE_BINS) as i64,
+            false => (least * (1.0 - self.max_doppler()) * duration - SIDE_BINS) as i64,
         };
         let end = match high >= rounded(lowest + band.width.abs(), 15) {
             true => all.end,
-            false => (most * (1.0 + MAX_DOPPLER) * duration + SIDE_BINS) as i64,
+            false => (most * (1.0 + self.max_doppler()) * duration + SIDE_BINS) as i64,
         };
         BinRange::from(first.max(all.start)..end.min(all.end))
+    }
+
+    fn max_doppler(&self) -> f64 {
+        max_doppler(self.plan.grid.orbital_speed())
     }
 
     /// The grid's spin-downs at the reference time, with a frequency of 0.

@@ -111,7 +111,7 @@ impl Part {
 
     fn lies_in(&self, grid: &Grid) -> bool {
         let within = |range: &Range<usize>, count| !range.is_empty() && range.end <= count;
-        self.sky < grid.sky.len()
+        self.sky < grid.target_count()
             && within(&self.coarse, grid.coarse_count())
             && within(&self.fines, grid.fine_count())
             && within(&self.bins, grid.fine_frequencies)
@@ -146,7 +146,7 @@ pub struct Schedule<'a> {
 
 impl<'a> Schedule<'a> {
     pub fn new(grid: &'a Grid) -> Self {
-        Self::of_sky_points(grid, 0..grid.sky.len())
+        Self::of_sky_points(grid, 0..grid.target_count())
     }
 
     /// The templates of the plan's share.
@@ -195,7 +195,7 @@ impl<'a> Schedule<'a> {
 
     /// `None` unless `remainder` lies in the grid.
     pub fn resumed(grid: &'a Grid, Remainder { fresh, partial }: Remainder) -> Option<Self> {
-        if fresh.end > grid.sky.len() || !partial.iter().all(|part| part.lies_in(grid)) {
+        if fresh.end > grid.target_count() || !partial.iter().all(|part| part.lies_in(grid)) {
             return None;
         }
         let mut schedule = Self::of_sky_points(grid, fresh);
@@ -219,7 +219,7 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn sky_points_begun(&self) -> usize {
-        self.open.fresh.start.min(self.grid.sky.len())
+        self.open.fresh.start.min(self.grid.target_count())
     }
 
     pub fn has_begun_parts_at(&self, sky: usize) -> bool {

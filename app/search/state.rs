@@ -108,8 +108,10 @@ impl<'a> SearchState<'a> {
     }
 
     pub fn candidate(&self, (template, record): &(GridIndex, Record)) -> Candidate {
+        let (sky, orbit) = self.grid.target(template.sky);
         Candidate {
-            sky: self.grid.sky[template.sky],
+            sky,
+            orbit,
             spin: self.grid.at_reference_time(template.spin(self.grid)),
             score: record.score(),
             recalculated: self.recalculated.get(template).map(Record::recalculated),

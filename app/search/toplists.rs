@@ -13,6 +13,7 @@ use crate::stats::{Ranking, Statistic};
 /// A template's place in the grid.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GridIndex {
+    /// Counts the grid's [targets](Grid::target).
     pub sky: usize,
     pub coarse: usize,
     pub fine: usize,
@@ -59,7 +60,7 @@ impl GridIndex {
     pub fn at(grid: &Grid, place: Place) -> Option<Self> {
         let [_, n1, n2, n3] = grid.counts.map(|count| count as u64);
         let [r1, r2] = grid.refinement.map(|count| count as u64);
-        let (skies, bins) = (grid.sky.len() as u64, grid.fine_frequencies as u64);
+        let (skies, bins) = (grid.target_count() as u64, grid.fine_frequencies as u64);
         let [sky, f1, f2, f3, bin] = place;
         let is_inside = sky < skies && f1 < n1 * r1 && f2 < n2 * r2 && f3 < n3 && bin < bins;
         is_inside.then(|| Self {
@@ -80,7 +81,7 @@ impl GridIndex {
     }
 
     pub fn lies_in(self, grid: &Grid) -> bool {
-        self.sky < grid.sky.len()
+        self.sky < grid.target_count()
             && self.coarse < grid.coarse_count()
             && self.fine < grid.fine_count()
             && self.bin < grid.fine_frequencies
@@ -275,7 +276,8 @@ fn by_rank(grid: &Grid, pool: &Pool, a: &Entry, b: &Entry) -> Ordering {
 /// LALSuite's order among equal keys, then the grid's own, so that the order of arrival never matters.
 fn by_place(grid: &Grid, a: GridIndex, b: GridIndex) -> Ordering {
     let f1 = |template: GridIndex| grid.template_spin(template.coarse, template.fine, 0).0[1];
-    let (sky_a, sky_b) = (grid.sky[a.sky], grid.sky[b.sky]);
+    let sky = |template: GridIndex| grid.sky[template.sky / grid.orbit_count()];
+    let (sky_a, sky_b) = (sky(a), sky(b));
     (a.bin.cmp(&b.bin))
         .then(sky_a.alpha.total_cmp(&sky_b.alpha))
         .then(sky_a.delta.total_cmp(&sky_b.delta))

@@ -66,7 +66,10 @@ fn lower(a: Key, b: Key) -> Key {
 
 impl<'a> Watch<'a> {
     pub fn new(stage: &'a Stage<'a>, statistic: Statistic, state: &mut SearchState) -> Self {
-        state.metadata.sky_maxima.resize(stage.grid.sky.len(), None);
+        state
+            .metadata
+            .sky_maxima
+            .resize(stage.grid.target_count(), None);
         state.metadata.sample.resize(HISTOGRAM_BINS, 0);
         Self {
             stage,
@@ -187,13 +190,13 @@ impl<'a> Watch<'a> {
 
     pub fn snapshot(&mut self, state: &SearchState) -> Snapshot {
         let (grid, maxima) = (self.stage.grid, &state.metadata.sky_maxima);
-        let run = grid.sky.len().div_ceil(MOST_SKY_POINTS);
+        let run = grid.sky.len().div_ceil(MOST_SKY_POINTS) * grid.orbit_count();
         let begun = state.schedule.sky_points_begun();
         let loudest = |first: usize| {
             let value = |sky: &usize| maxima[*sky].unwrap_or(f32::NEG_INFINITY);
             let points = first..begun.min(first + run);
             let sky = points.max_by(|a, b| value(a).total_cmp(&value(b)));
-            sky.map(|sky| (grid.sky[sky], maxima[sky]))
+            sky.map(|sky| (grid.target(sky).0, maxima[sky]))
         };
         let best = state.toplists.best_so_far(MOST_CANDIDATES);
         self.last_snapshot = Some(Instant::now());

@@ -1,7 +1,7 @@
 //! What a search finds.
 
 use super::MAX_DETECTORS;
-use crate::astro::{SkyPosition, Spin};
+use crate::astro::{Orbit, SkyPosition, Spin};
 
 /// A quantity by which templates can be ranked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -96,6 +96,8 @@ pub struct Candidate {
     pub sky: SkyPosition,
     /// Its frequency and spin-downs at the reference time.
     pub spin: Spin,
+    /// Its orbit, in a search for sources in binaries.
+    pub orbit: Option<Orbit>,
     /// The statistics by which it was ranked.
     pub score: Score,
     /// Present with `--recalcToplistStats`.

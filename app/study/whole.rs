@@ -50,6 +50,7 @@ impl<'a> WholeSearch<'a> {
             let bands = ((stretch.high - lowest) / width - 1e-6).ceil().max(1.0);
             let top = highest.min(lowest + bands * width);
             searched.plan.grid.sky = outline.sky_at(spec, top, self.job.files)?;
+            searched.plan.grid.orbits = outline.orbits_at(spec, top)?;
         }
         Ok(searched)
     }
@@ -102,10 +103,11 @@ impl<'a> WholeSearch<'a> {
     }
 }
 
-/// The width of a campaign's bands, if each has a sky grid of its own.
+/// The width of a campaign's bands, if each has a grid of sky points or orbits of its own.
 fn sky_bands(job: SearchJob) -> Option<f64> {
     let is_metric = matches!(job.spec.grid.sky, Sky::Region(_, SkySpacing::Metric(_)));
-    job.band_width.filter(|_| is_metric)
+    job.band_width
+        .filter(|_| is_metric || job.spec.grid.orbit.is_some())
 }
 
 #[cfg(all(test, not(target_arch = "wasm32")))]

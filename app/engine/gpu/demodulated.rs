@@ -162,7 +162,8 @@ impl<'a> Demodulated<'a> {
             });
         }
         let starts = data.streams().map(|stream| stream.sfts[0].start);
-        let epoch = starts.min().unwrap_or_default().after(-LEAD_SECONDS);
+        let lead = LEAD_SECONDS + stage.grid.orbital_delay().ceil();
+        let epoch = starts.min().unwrap_or_default().after(-lead);
         Self {
             stage,
             epoch,

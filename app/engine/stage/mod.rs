@@ -26,6 +26,8 @@ use crate::plan::{Coherent, Method, Plan, Prepared};
 
 /// With more segments, rounding each to the levels of a byte would let too many templates through the screen.
 const MOST_BYTE_SEGMENTS: usize = 256;
+/// SFT bins by which an orbit may stretch a row's bin. `demodulate_runs` has a margin of 0.05 for 1,024 of them.
+const WIDEST_STRETCH: f64 = 4e-5;
 
 /// The search itself, or the recalculation of its candidates.
 pub struct Stage<'a> {
@@ -147,20 +149,22 @@ impl<'a> Stage<'a> {
         self.transforms().iter().any(|own| own.decimation > 1)
     }
 
-    /// Whether it demodulates rows with few bins to an SFT bin.
+    /// Whether it demodulates rows with few bins to an SFT bin, or with bins that an orbit stretches too far.
     pub fn has_wide_bins(&self) -> bool {
+        let width = self.grid.steps[0] * self.data.sft_duration;
         self.resampling.is_none()
-            && self.grid.steps[0] * self.data.sft_duration > dirichlet::WIDEST_BIN
+            && (width > dirichlet::WIDEST_BIN || width * self.grid.orbital_speed() > WIDEST_STRETCH)
     }
 
-    pub fn view(&self, sky: usize) -> Vec<SegmentView> {
-        let (data, sky) = (self.data, self.grid.sky[sky]);
-        if !self.is_recalculation {
-            return SegmentView::all(data, sky, self.channels);
-        }
-        // A recalculation has few templates at each sky point, so its device waits for this.
+    pub fn view(&self, target: usize) -> Vec<SegmentView> {
+        let (data, (sky, orbit)) = (self.data, self.grid.target(target));
         let frame = SkyFrame::new(sky);
-        let view = |segment| SegmentView::new(segment, data.sft_duration, &frame, self.channels);
+        let source = (&frame, orbit.as_ref());
+        let view = |segment| SegmentView::new(segment, data.sft_duration, source, self.channels);
+        if !self.is_recalculation && orbit.is_none() {
+            return data.segments.iter().map(view).collect();
+        }
+        // A recalculation has few templates at each sky point, and so has an orbit, so the device waits for this.
         data.segments.par_iter().map(view).collect()
     }
 

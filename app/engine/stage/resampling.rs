@@ -219,6 +219,7 @@ struct Track<'a> {
     rate: f64,
     stored_rate: f64,
     half_sft: f64,
+    slack: f64,
 }
 
 impl<'a> Track<'a> {
@@ -241,6 +242,7 @@ impl<'a> Track<'a> {
             rate: transform.step.recip(),
             stored_rate: sampling.step.recip(),
             half_sft,
+            slack: transform.slack,
         }
     }
 
@@ -251,7 +253,8 @@ impl<'a> Track<'a> {
     }
 
     fn knots(&self) -> Vec<Knot> {
-        let samples = (self.layout.span as f64 * self.sampling.step / self.step).ceil() as i64;
+        let duration = self.layout.span as f64 * self.sampling.step + self.slack;
+        let samples = (duration / self.step).ceil() as i64;
         let mut first = 0;
         let knot = |(index, seen): (usize, &SftView)| {
             // A later SFT wins a shared sample.

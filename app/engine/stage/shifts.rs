@@ -22,7 +22,7 @@ impl Shifts {
         let segments = data.segments.len();
         let mut table = vec![[0; 4]; fines.len().div_ceil(4) * segments];
         let largest = (grid.row_length() - grid.fine_frequencies).min(2 * grid.extra_bins) as i64;
-        for (index, [epoch, delay]) in times(grid, data, grid.sky[sky]).enumerate() {
+        for (index, [epoch, delay]) in times(grid, data, grid.target(sky).0).enumerate() {
             for (fine, [f1, f2]) in offsets.iter().enumerate() {
                 let hertz = f1 * epoch + f2 * epoch * epoch / 2.0 + (f1 + f2 * epoch) * delay;
                 let shift = (grid.extra_bins as f64 + hertz / grid.steps[0] + 0.5) as i64;
@@ -64,6 +64,7 @@ impl Shifts {
 }
 
 /// For each segment, the seconds from the middle of the data to its centre, and the wave's delay then.
+/// An orbit's delay is left out: it moves a row by less than its ratio to the segment's length, in bins.
 fn times(grid: &Grid, data: &Data, sky: SkyPosition) -> impl Iterator<Item = [f64; 2]> {
     let direction = sky.unit_vector();
     let along = move |vector: [f64; 3]| {

@@ -46,6 +46,10 @@ pub struct Transform {
     pub fill: f64,
     /// Seconds from the mid-time to the segment's centre.
     pub epoch: f64,
+    /// The most seconds between the times of emission and of arrival.
+    delay: f64,
+    /// The most seconds by which an orbit lengthens the segment.
+    pub slack: f64,
     /// By stream.
     pub layouts: Vec<SeriesLayout>,
 }
@@ -63,7 +67,8 @@ impl Transform {
         let first_start = segment.streams.iter().map(|own| own.sfts[0].start).min();
         let half = first_start.map_or(data.sft_duration, |start| segment.centre.since(start));
         // Barycentric time runs up to 1.1e-4 faster, and SFTs own samples up to one step outside.
-        let occupied = 2.0 * half * (1.0 + 1.2e-4) + 2.0 * sampling.step + 0.1;
+        let slack = 2.0 * grid.orbital_delay().min(1.2 * half * grid.orbital_speed());
+        let occupied = 2.0 * half * (1.0 + 1.2e-4) + 2.0 * sampling.step + 0.1 + slack;
         let padding = ((occupied / span / FULLEST).ceil() as usize).next_power_of_two();
         let needed = samples * padding as f64;
         let length = unpadded.saturating_mul(padding).max(PIECE);
@@ -83,6 +88,8 @@ impl Transform {
             decimation: decimation as usize * padding,
             fill: occupied / (span * padding as f64),
             epoch: segment.centre.since(grid.mid_time),
+            delay: LONGEST_DELAY + grid.orbital_delay(),
+            slack,
             layouts,
         })
     }
@@ -111,12 +118,12 @@ impl Transform {
 
     /// Bins by which a row's start may differ from that of the neighbourhood's centre.
     pub fn drift(&self, around: Neighbourhood) -> usize {
-        (self.departure(around, self.epoch.abs() + LONGEST_DELAY) + 2.0) as usize
+        (self.departure(around, self.epoch.abs() + self.delay) + 2.0) as usize
     }
 
     /// Bins at each end of a piece that only feed their neighbours.
     pub fn guard(&self, around: Neighbourhood) -> usize {
-        let centre = self.epoch.abs() + LONGEST_DELAY;
+        let centre = self.epoch.abs() + self.delay;
         let end = centre + (self.fill + self.fade()) / 2.0 * self.span();
         let chirp = self.departure(around, end) - self.departure(around, centre);
         (chirp + FADE_GUARD / self.fade() + 1.0) as usize

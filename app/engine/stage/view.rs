@@ -2,8 +2,8 @@
 
 use num_complex::Complex32;
 
-use crate::astro::{SkyFrame, SkyPosition, Spin};
-use crate::data::{Data, Segment, Sft};
+use crate::astro::{GpsTime, Orbit, SkyFrame, Spin};
+use crate::data::{Segment, Sft};
 use crate::signal::AntennaMatrix;
 
 /// Above this condition number a segment cannot tell the two polarisations apart.
@@ -32,6 +32,19 @@ impl SftView {
             doppler: timing.doppler,
             antenna: Self::antenna(sft, weight, frame),
         }
+    }
+
+    /// The same in the time of emission of a source in `orbit`. Its own time counts from `epoch`.
+    #[inline]
+    pub fn emitted(self, orbit: Option<&Orbit>, epoch: GpsTime) -> Self {
+        orbit.map_or(self, |orbit| {
+            let timing = orbit.emission(epoch, self.time);
+            Self {
+                time: self.time + timing.delay,
+                doppler: self.doppler + timing.doppler * (1.0 + self.doppler),
+                ..self
+            }
+        })
     }
 
     #[inline]
@@ -85,7 +98,7 @@ impl Normalisation {
     }
 }
 
-/// One segment, for one sky point.
+/// One segment, for one sky point and orbit.
 pub struct SegmentView {
     /// By stream, then SFT.
     pub sfts: Vec<Vec<SftView>>,
@@ -94,17 +107,11 @@ pub struct SegmentView {
 }
 
 impl SegmentView {
-    /// All segments from `sky`, with `channels` normalisations each.
-    pub fn all(data: &Data, sky: SkyPosition, channels: usize) -> Vec<Self> {
-        let frame = SkyFrame::new(sky);
-        let view = |segment| Self::new(segment, data.sft_duration, &frame, channels);
-        data.segments.iter().map(view).collect()
-    }
-
+    /// With `channels` normalisations.
     pub(super) fn new(
         segment: &Segment,
         sft_duration: f64,
-        frame: &SkyFrame,
+        (frame, orbit): (&SkyFrame, Option<&Orbit>),
         channels: usize,
     ) -> Self {
         let mut norms = vec![Normalisation::default(); channels];
@@ -113,7 +120,7 @@ impl SegmentView {
             let own: Vec<SftView> = (stream.sfts.iter())
                 .map(|sft| {
                     let time = sft.start.since(segment.centre) + sft_duration / 2.0;
-                    SftView::new(sft, time, sft.weight.sqrt(), frame)
+                    SftView::new(sft, time, sft.weight.sqrt(), frame).emitted(orbit, segment.centre)
                 })
                 .collect();
             if let Some(norm) = norms.get_mut(stream.detector + 1) {

@@ -100,7 +100,17 @@ fn plan_digest(plan: &Plan) -> [u8; 32] {
         ),
         (plan.dump_rows, plan.segment_maxima),
     );
-    Sha256::digest(postcard::to_allocvec(&meaning).expect("every length is known")).into()
+    let mut digest =
+        Sha256::new_with_prefix(postcard::to_allocvec(&meaning).expect("every length is known"));
+    if let Some(orbits) = grid.orbits {
+        let values = [
+            orbits.origin,
+            orbits.steps,
+            orbits.counts.map(|count| count as f64),
+        ];
+        (values.as_flattened().iter()).for_each(|value| digest.update(value.to_le_bytes()));
+    }
+    digest.finalize().into()
 }
 
 fn crc(bytes: &[u8]) -> u32 {
@@ -170,7 +180,8 @@ pub fn read<'a>(
         true => version_1::digests(prepared),
         false => [fingerprint.plan, fingerprint.data],
     };
-    if theirs.plan != plan {
+    // Format 1 is older than orbits, and its digest leaves them out.
+    if theirs.plan != plan || is_version_1 && prepared.plan.grid.orbits.is_some() {
         return Err("it belongs to another search, with other templates or statistics".to_owned());
     }
     if theirs.data != data {

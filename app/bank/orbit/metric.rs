@@ -1,0 +1,110 @@
+//! How fast the sum of 2F falls off with the orbital parameters.
+//!
+//! The metric is the covariance of the phase's derivatives within a segment, averaged over the segments (Leaci and
+//! Prix 2015, PRD 91, 102003). It is computed at the SFTs' times, so it holds for any length of segment.
+
+use std::array::from_fn;
+use std::f64::consts::TAU;
+
+use super::{ARGUMENT, PERIAPSIS, PERIOD, fastest};
+use crate::astro::{Detector, GpsTime, Orbit};
+
+/// The metric depends on the orbit, so it is computed for this many.
+const ORBITS: usize = 16;
+/// The segments that are sampled at most, and the times in all of them together.
+const SEGMENTS: usize = 64;
+const TIMES: usize = 2048;
+/// Its multiples spread evenly modulo one, and fall in step with no period.
+const GOLDEN: f64 = 0.618_033_988_749_895;
+/// The relative step of the derivatives.
+const SMALL: f64 = 1e-6;
+
+type Matrix = [[f64; 5]; 5];
+
+pub struct OrbitMetric([Matrix; ORBITS]);
+
+impl OrbitMetric {
+    /// With a `lever`, the time of periapsis is held, that many orbits from the data. Without, the period and the
+    /// argument of periapsis vary at a constant orbital phase at `mid_time`.
+    pub fn new(
+        ranges: &[[f64; 2]; 5],
+        lever: Option<f64>,
+        (segments, sft_duration, mid_time): (&[Vec<(Detector, GpsTime)>], f64, GpsTime),
+        frequency: f64,
+    ) -> Self {
+        // The `at`-th of `count` places from 0 to 1, one in each equal part.
+        let place =
+            |at: usize, count: usize| (at as f64 + (at as f64 * GOLDEN + 0.5) % 1.0) / count as f64;
+        let sampled = segments.len().min(SEGMENTS);
+        let (each, epoch) = (TIMES / sampled, GpsTime::default());
+        Self(from_fn(|sample| {
+            let mut orbit = fastest(ranges).values();
+            let (period, [low, high]) = (orbit[PERIOD], ranges[ARGUMENT]);
+            let phase = place(sample, ORBITS);
+            orbit[PERIAPSIS] = -phase * period;
+            orbit[3] = ranges[3][usize::from(sample % 4 > 0)];
+            orbit[ARGUMENT] = low + (high - low) * (sample as f64 * GOLDEN % 1.0);
+            let steps = [
+                SMALL,
+                1e-3 * SMALL * period,
+                SMALL * period / TAU,
+                SMALL * (1.0 - orbit[3]),
+                SMALL,
+            ];
+            let mut follows = [0.0; 5];
+            follows[PERIOD] = lever.unwrap_or(0.0) - phase;
+            follows[ARGUMENT] = lever.map_or(period / TAU, |_| 0.0);
+            let delay = |mut values: [f64; 5], time: f64| {
+                let periapsis = std::mem::take(&mut values[PERIAPSIS]);
+                Orbit::from_values(values)
+                    .emission(epoch, time - periapsis)
+                    .delay
+            };
+            let mut matrix = Matrix::default();
+            for segment in 0..sampled {
+                let sfts = &segments[(place(segment, sampled) * segments.len() as f64) as usize];
+                let mut mean = [0.0; 5];
+                for at in 0..each {
+                    let sft = place(at, each) * sfts.len() as f64;
+                    let time = sfts[sft as usize].1.since(mid_time) + sft % 1.0 * sft_duration;
+                    let own = delay(orbit, time);
+                    let slopes: [f64; 5] = from_fn(|axis| {
+                        let mut other = orbit;
+                        other[axis] += steps[axis];
+                        other[PERIAPSIS] += follows[axis] * steps[axis];
+                        TAU * frequency * (delay(other, time) - own) / steps[axis]
+                    });
+                    add_square(&mut matrix, slopes, 1.0 / (each * sampled) as f64);
+                    mean = from_fn(|axis| mean[axis] + slopes[axis] / each as f64);
+                }
+                add_square(&mut matrix, mean, -1.0 / sampled as f64);
+            }
+            matrix
+        }))
+    }
+
+    /// The step in each parameter that alone has at most this mismatch.
+    pub fn steps(&self, mismatch: f64) -> [f64; 5] {
+        let largest = |at: usize| self.0.iter().fold(0.0, |most, own| own[at][at].max(most));
+        from_fn(|at| 2.0 * (mismatch / largest(at)).sqrt())
+    }
+
+    /// The mismatch at the worst corner of a cell with these sides.
+    pub fn worst_mismatch(&self, sides: [f64; 5]) -> f64 {
+        let mut worst = 0.0;
+        for matrix in &self.0 {
+            for corner in 0..16 {
+                let offset = |at: usize| sides[at] * (f64::from(corner >> at & 1) - 0.5);
+                let term = |at: usize| matrix[at / 5][at % 5] * offset(at / 5) * offset(at % 5);
+                worst = f64::max(worst, (0..25).map(term).sum());
+            }
+        }
+        worst
+    }
+}
+
+fn add_square(matrix: &mut Matrix, vector: [f64; 5], weight: f64) {
+    for (at, entry) in matrix.as_flattened_mut().iter_mut().enumerate() {
+        *entry += weight * vector[at / 5] * vector[at % 5];
+    }
+}
