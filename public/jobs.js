@@ -70,7 +70,7 @@ const PROGRAMS = {
 const ANALYSIS = ["plan", "cluster", "followUp", "step", "conclude"];
 
 /** The page's own program has these jobs too, so that a first visit needs no other. */
-const DEMO = ["demo", "engine", "reader", "toplist", "csv"];
+const DEMO = ["demo", "toplist", "csv"];
 
 /** @param {any} job */
 function programOf(job) {
@@ -105,7 +105,7 @@ export function preload(program) {
 }
 
 /**
- * For a program that is running already, and starts workers of its own.
+ * For a program that is running already.
  * @param {string} program
  * @param {WebAssembly.Module} module
  */
@@ -117,13 +117,13 @@ export function adopt(program, module) {
  * Runs a job, and gives its `Output`. Each job has its own worker: terminating it is the only way to stop the job and
  * free its memory.
  * @param {Request} request
- * @param {{ signal?: AbortSignal, control?: Control, onMessage?: (message: Message) => void, transfer?: Transferable[] }} options
+ * @param {{ signal?: AbortSignal, control?: Control, onMessage?: (message: Message) => void, transfer?: Transferable[],
+ *   program?: keyof typeof PROGRAMS }} options
  * @returns {Promise<any>}
  */
-export async function perform(request, { signal, control, onMessage, transfer = [] }) {
+export async function perform(request, { signal, control, onMessage, transfer = [], program = programOf(request.job) }) {
   signal?.throwIfAborted();
 
-  const program = programOf(request.job);
   const script = new URL("worker-start.js", import.meta.url);
   // A worker's script must be of the page's origin. A blob is, and may import from anywhere.
   const relay =
@@ -142,9 +142,10 @@ export async function perform(request, { signal, control, onMessage, transfer = 
         if (event.message) reject(failure("crash", `the worker stopped: ${event.message}`));
         else reject(failure("load", `the worker did not load: ${script}`));
       };
-      worker.onmessage = ({ data }) => {
+      worker.onmessage = ({ data, ports }) => {
         try {
           if ("result" in data) resolve(data.result);
+          else if (data.delegated) performDelegated(data.delegated, program, ports, finished.signal);
           else if (data.failure) reject(Object.assign(new Error(data.failure.message), data.failure));
           else onMessage?.(data);
         } catch (error) {
@@ -163,4 +164,33 @@ export async function perform(request, { signal, control, onMessage, transfer = 
     worker.terminate();
     if (relay) URL.revokeObjectURL(relay);
   }
+}
+
+/**
+ * Has the caller of this worker run a job in another worker of the same program, and resolves when that has ended.
+ * Firefox 150 often hangs when a worker starts a worker itself.
+ * @param {Request} request
+ * @param {MessagePort} port The one in the request.
+ * @param {AbortSignal} signal
+ */
+export function delegate(request, port, signal) {
+  const { port1: ours, port2: theirs } = new MessageChannel();
+  postMessage({ delegated: request }, { transfer: [theirs, port] });
+  signal.addEventListener("abort", () => ours.postMessage("abort"));
+  return new Promise((resolve) => (ours.onmessage = resolve));
+}
+
+/**
+ * @param {Request} request
+ * @param {keyof typeof PROGRAMS} program
+ * @param {readonly MessagePort[]} ports
+ * @param {AbortSignal} finished Of the job that asks.
+ */
+function performDelegated(request, program, [asker, port], finished) {
+  const unwanted = new AbortController();
+  const abort = () => unwanted.abort();
+  const report = () => asker.postMessage("ended");
+  asker.onmessage = abort;
+  finished.addEventListener("abort", abort);
+  perform(request, { signal: unwanted.signal, transfer: [port], program }).then(report, report);
 }

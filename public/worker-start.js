@@ -1,7 +1,5 @@
 // The worker's script: it starts the WebAssembly, and passes it the one job that jobs.js sends.
 
-import { adopt } from "./jobs.js";
-
 // Only an error that is thrown reaches the worker's caller; a rejected promise would leave it waiting.
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
@@ -31,7 +29,6 @@ const GLUE = {
  * @param {WebAssembly.Module} module
  */
 async function load(program, module) {
-  adopt(program, module);
   const glue = await GLUE[program]().catch((cause) => {
     postMessage({ failure: { kind: "load", message: `the worker did not load: ${program}.js (${cause.message})` } });
     return /** @type {Promise<never>} */ (new Promise(() => {}));

@@ -77,10 +77,16 @@ test("the page's demo finds its pulsar in Firefox, on WebGPU", async (t) => {
 });
 
 test("an embedded demo finds its pulsar in Firefox, on the CPU engine", async (t) => {
-  const page = await open(t, "embed.html?preset=directed&seed=1&device=cpu");
-  // On a busy machine a pointer can miss the button while the page is still laid out.
+  const page = await open(t, "embed.html?preset=directed&seed=1&device=cpu&args=--threads=3");
+  const workers = await page.evaluateHandle(() => {
+    const started = { count: 0 };
+    globalThis.Worker = new Proxy(Worker, { construct: (target, args) => (started.count++, Reflect.construct(target, args)) });
+    return started;
+  });
   const start = await page.waitForSelector("chirpless-search >>> button::-p-text(Start)");
   await start?.evaluate((button) => /** @type {HTMLElement} */ (button).click());
   const verdict = await page.waitForFunction(() => document.querySelector("chirpless-search")?.shadowRoot?.querySelector("[role=status] h2")?.textContent);
   assert.equal(await verdict.jsonValue(), "Pulsar found");
+  // Firefox often hangs when a worker starts a worker, so the page starts the search's and its three engines.
+  assert.ok((await workers.evaluate(({ count }) => count)) >= 4);
 });

@@ -3,13 +3,14 @@
 use js_sys::{Object, Promise, Reflect};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
-use web_sys::AbortController;
+use web_sys::{AbortController, AbortSignal, MessagePort};
 
 use super::Request;
 
 #[wasm_bindgen(raw_module = "./jobs.js")]
 extern "C" {
     fn perform(request: JsValue, options: Object) -> Promise;
+    fn delegate(request: JsValue, port: &MessagePort, signal: AbortSignal) -> Promise;
     /// Gives `jobs.js` this program, for the jobs that it has.
     pub fn adopt(program: &str, module: JsValue);
     /// Fetches and compiles a program ahead of its first job.
@@ -19,6 +20,12 @@ extern "C" {
 /// Terminates its worker when it is dropped.
 pub struct WorkerGuard(AbortController);
 
+impl WorkerGuard {
+    fn new() -> Self {
+        Self(AbortController::new().expect("browsers with WebAssembly can abort"))
+    }
+}
+
 impl Drop for WorkerGuard {
     fn drop(&mut self) {
         self.0.abort();
@@ -27,9 +34,16 @@ impl Drop for WorkerGuard {
 
 /// Starts a worker, with `options` as `perform` in `jobs.js` takes them. The promise gives its `Output` or `Failure`.
 pub fn start_worker(request: &Request, options: &[(&str, &JsValue)]) -> (WorkerGuard, Promise) {
-    let abort = AbortController::new().expect("browsers with WebAssembly can abort");
-    let options = object(&[options, &[("signal", &abort.signal())]].concat());
-    (WorkerGuard(abort), perform(to_js(request), options))
+    let guard = WorkerGuard::new();
+    let options = object(&[options, &[("signal", &guard.0.signal())]].concat());
+    (guard, perform(to_js(request), options))
+}
+
+/// Starts a worker from a worker, for a job that serves `port`. The promise resolves when it has ended.
+pub fn start_serving_worker(request: &Request, port: &MessagePort) -> (WorkerGuard, Promise) {
+    let guard = WorkerGuard::new();
+    let ended = delegate(to_js(request), port, guard.0.signal());
+    (guard, ended)
 }
 
 pub fn to_js(value: &impl Serialize) -> JsValue {

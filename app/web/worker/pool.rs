@@ -17,7 +17,7 @@ use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{MessageEvent, MessagePort};
 
 use super::context::{Context, worker_count};
-use crate::protocol::js::{property, start_worker};
+use crate::protocol::js::{property, start_serving_worker};
 use crate::protocol::{Command, Job, Request};
 
 #[wasm_bindgen]
@@ -59,8 +59,8 @@ fn lazy_worker(job: fn(MessagePort) -> Job, command: Arc<Command>) -> WorkerPort
 fn start(job: fn(MessagePort) -> Job, command: Command) -> mpsc::UnboundedSender<Call> {
     let channel = MessageChannel::new();
     let [ours, theirs] = ["port1", "port2"].map(|port| MessagePort::from(property(&channel, port)));
-    let (transfer, job) = (Array::of1(&theirs), job(theirs));
-    let (worker, ended) = start_worker(&Request { job, command }, &[("transfer", &transfer)]);
+    let job = job(theirs.clone());
+    let (worker, ended) = start_serving_worker(&Request { job, command }, &theirs);
     let (sender, mut calls) = mpsc::unbounded::<Call>();
     let relay = async move {
         let mut replies = messages(&ours);
