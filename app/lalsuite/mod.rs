@@ -26,6 +26,7 @@ pub use planning::{PlanRequest, Proposal, propose};
 pub(crate) use print::{as_args, flags_of};
 pub use recorded::{
     CandidateTable, read_candidate_table, recorded_options, recorded_reference_time,
+    recorded_result,
 };
 pub use resources::{MAX_GPU_SLOTS, parse_device, parse_gpu_load, parse_gpu_memory, parse_tuning};
 pub use simulation::{SIMULATE_FLAGS, SimulateCommand};

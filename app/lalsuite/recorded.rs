@@ -4,8 +4,8 @@ use super::SEARCH_FLAGS;
 use super::options::Options;
 use crate::astro::GpsTime;
 use crate::formats::{Files, ResultTable, lack_in, literal, read_candidates, read_result_text};
-use crate::study::Parameters;
-use crate::{Result, SettingError};
+use crate::study::{FollowUp, Parameters, SearchResult};
+use crate::{Result, SearchSpec, SettingError};
 
 /// The flags of the search that wrote the result file `name`.
 pub fn recorded_options(name: &str, table: &ResultTable, files: &dyn Files) -> Result<Options> {
@@ -26,6 +26,23 @@ pub fn recorded_reference_time(
     }
     let recorded = recorded_options(name, table, files)?;
     Ok(recorded.real("refTime").filter(|time| *time > 0.0))
+}
+
+/// The result file `name`, for setting limits. Its band is the recorded one, whatever part of it `spec` asks for.
+pub fn recorded_result<'a>(
+    (name, table): (&str, &'a ResultTable),
+    spec: &SearchSpec,
+    follow_up: Option<&'a FollowUp>,
+    files: &dyn Files,
+) -> Result<SearchResult<'a>> {
+    let recorded = recorded_options(name, table, files)?;
+    let start = recorded.real("Freq").unwrap_or(spec.grid.frequency.start);
+    let width = recorded.real("FreqBand").unwrap_or(0.0);
+    Ok(SearchResult {
+        table,
+        band: [start + width.min(0.0), start + width.max(0.0)],
+        follow_up,
+    })
 }
 
 /// Candidates from a file.

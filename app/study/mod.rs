@@ -24,7 +24,7 @@ pub(crate) use planner::{Estimator, Goal, design_search};
 pub(crate) use searched::{Searched, USUAL_FALSE_ALARM};
 pub use sensitivity::{
     BandLimit, BandMark, Efficiency, Injections, Losses, PartOutcome, SearchResult, Sensitivity,
-    SensitivityRequest, SkyChoice, Stage, Threshold, Trial, sensitivity,
+    SensitivityRequest, SkyChoice, Stage, Threshold, Trial, TrialLog, sensitivity,
 };
 pub use trace::{SegmentTrace, Trace, trace};
 pub use whole::WholeSearch;

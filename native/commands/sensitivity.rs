@@ -7,11 +7,10 @@ use chirpless::Statistic;
 use chirpless::internal::data::lines::LineList;
 use chirpless::internal::formats::{Recorder, ResultTable};
 use chirpless::internal::lalsuite::options::Options;
-use chirpless::internal::lalsuite::recorded_options;
+use chirpless::internal::lalsuite::recorded_result;
 use chirpless::internal::report::charts;
 use chirpless::internal::study::{
-    FollowUpDigest, SearchResult, Sensitivity, SensitivityRequest, SkyChoice, Threshold,
-    WholeSearch,
+    FollowUpDigest, Sensitivity, SensitivityRequest, SkyChoice, Threshold, WholeSearch,
 };
 
 use super::command_line::CommandLine;
@@ -83,7 +82,7 @@ pub struct Choice {
     #[arg(long, value_name = "VALUE")]
     threshold: Option<f64>,
     /// Sky positions: region (in the cells of the sky grid), points (on its points) or all (anywhere, with the grid's spacing)
-    #[arg(long, value_name = "WHERE", default_value = "region", value_parser = sky)]
+    #[arg(long, value_name = "WHERE", default_value = "region")]
     sky: SkyChoice,
     /// Minimum number of templates searched around each signal
     #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = count(0, 1_000_000_000))]
@@ -94,15 +93,6 @@ pub struct Choice {
     /// Random seed for the signals
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: i64,
-}
-
-fn sky(name: &str) -> Result<SkyChoice> {
-    match &*name.to_lowercase() {
-        "region" => Ok(SkyChoice::Region),
-        "points" => Ok(SkyChoice::Points),
-        "all" => Ok(SkyChoice::All),
-        _ => bail!("it must be region, points or all"),
-    }
 }
 
 /// The files that the flags name, besides the search's.
@@ -153,16 +143,16 @@ impl Choice {
             .as_ref()
             .filter(|_| !line.options.given("SortToplist"))
         {
-            let recorded = recorded_options(name, table, &study.inputs)?;
-            let start = recorded
-                .real("Freq")
-                .unwrap_or(study.config.spec().grid.frequency.start);
-            let width = recorded.real("FreqBand").unwrap_or(0.0);
-            result = Some(SearchResult {
-                table,
-                band: [start + width.min(0.0), start + width.max(0.0)],
-                follow_up: given.follow_up.as_ref().map(|own| &own.kept),
-            });
+            let (spec, follow_up) = (
+                study.config.spec(),
+                given.follow_up.as_ref().map(|own| &own.kept),
+            );
+            result = Some(recorded_result(
+                (name, table),
+                spec,
+                follow_up,
+                &study.inputs,
+            )?);
         }
         let statistic = result.map(|own| own.table.statistic);
         let request = SensitivityRequest {

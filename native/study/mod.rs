@@ -169,7 +169,7 @@ impl<'a> Runner<'a> {
             Work::Injections(all) => items.into_iter().try_for_each(|part| {
                 let show = &mut |share| progress(part as f64 + share);
                 keep(vec![
-                    pollster::block_on(all.measure(part, self.whole, show))?.to_line(),
+                    pollster::block_on(all.measure(part, self.whole, None, show))?.to_line(),
                 ])
             }),
         }

@@ -11,6 +11,7 @@ mod gains;
 mod injector;
 mod join;
 mod local;
+mod log;
 mod maximum;
 mod outliers;
 mod part;
@@ -29,6 +30,7 @@ use self::bands::{MOST_INJECTIONS, Part, parts};
 use self::curve::Analytic;
 use self::join::join;
 use self::local::recoveries;
+pub use self::log::TrialLog;
 pub use self::part::PartOutcome;
 use self::population::{Population, WHOLE_GRID};
 pub use self::portion::Injections;
@@ -60,7 +62,7 @@ pub async fn sensitivity(
     let (parts, mut outcomes) = (parts(&whole, request)?, Vec::new());
     for (done, part) in parts.iter().enumerate() {
         let on_part = &mut |share| progress((done as f64 + share) / parts.len() as f64);
-        outcomes.push(Part::measure(part, &whole, request, on_part).await?);
+        outcomes.push(Part::measure(part, &whole, request, None, on_part).await?);
     }
     Ok(join(&whole, request, outcomes, warnings))
 }

@@ -14,6 +14,7 @@ use super::exclusion::Exclusion;
 use super::gains::Gains;
 use super::injector::{Injector, Order, Setup};
 use super::local::recoveries;
+use super::log::TrialLog;
 use super::outliers;
 use super::population::Population;
 use super::response::Responses;
@@ -32,7 +33,7 @@ use crate::study::{Measured, Searched, USUAL_FALSE_ALARM, WholeSearch};
 const INJECTIONS_PER_SOURCE: usize = 6;
 const SOURCES: [usize; 2] = [10, 64];
 /// Injections that meet the same noise in a very narrow search.
-const PER_REALISATION: usize = 8;
+pub(super) const PER_REALISATION: usize = 8;
 /// The factor by which a limit may lie beyond amplitudes that were not given.
 const EXTRAPOLATION: f64 = 1.3;
 
@@ -76,6 +77,7 @@ impl Part {
         &self,
         whole: &WholeSearch<'_>,
         request: &SensitivityRequest<'_>,
+        mut log: Option<&mut TrialLog<'_>>,
         progress: &mut dyn FnMut(f64),
     ) -> Result<PartOutcome> {
         let band = |edges: &[f64]| BandLimit {
@@ -152,7 +154,11 @@ impl Part {
         }
 
         let mut warnings = Vec::new();
-        let inject = async |device: &_| loaded.inject(device, bands.clone(), self, progress).await;
+        let inject = async |device: &_| {
+            loaded
+                .inject(device, bands.clone(), self, log.as_deref_mut(), progress)
+                .await
+        };
         let mut outcome = searched.on_device(&mut warnings, inject).await?;
         outcome.warnings.extend(warnings);
         outcome.warnings.extend((self.sky != request.sky).then(|| {
@@ -204,6 +210,7 @@ impl Loaded<'_> {
         device: &Device,
         bands: Vec<BandLimit>,
         part: &Part,
+        mut log: Option<&mut TrialLog<'_>>,
         progress: &mut dyn FnMut(f64),
     ) -> Result<PartOutcome> {
         let (mut outcome, count) = (PartOutcome::without_trials(bands), part.numbers.len());
@@ -259,9 +266,14 @@ impl Loaded<'_> {
             });
         }
 
-        let trials = async |orders: &[Order], progress: &mut dyn FnMut(f64)| match self.is_narrow {
+        let inject = async |orders: &[Order], progress: &mut dyn FnMut(f64)| match self.is_narrow {
             true => self.in_fresh_noise(device, setup, orders, progress).await,
             false => injector.trials(orders, progress).await,
+        };
+        log.iter_mut().for_each(|log| log.rewind());
+        let trials = async |orders: &[Order], progress: &mut dyn FnMut(f64)| match &mut log {
+            Some(log) => log.complete(orders, &inject, progress).await,
+            None => inject(orders, progress).await,
         };
         campaign::run(
             &mut campaigns,

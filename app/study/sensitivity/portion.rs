@@ -1,11 +1,13 @@
 //! The parts of one stretch with all that they need besides the data, so that any machine can measure them.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::bands::{Part, parts};
 use super::join::join;
+use super::log::TrialLog;
 use super::part::PartOutcome;
-use super::types::{BandLimit, SearchResult, Sensitivity, SensitivityRequest};
+use super::types::{BandLimit, SearchResult, Sensitivity, SensitivityRequest, Trial};
 use crate::Result;
 use crate::formats::ResultTable;
 use crate::plan::Stretch;
@@ -85,6 +87,7 @@ impl Injections {
         &self,
         part: usize,
         whole: &WholeSearch<'_>,
+        log: Option<&mut TrialLog<'_>>,
         progress: &mut dyn FnMut(f64),
     ) -> Result<PartOutcome> {
         let table = self.toplist.as_ref().map(|(statistic, headings, band)| {
@@ -105,7 +108,9 @@ impl Injections {
             result,
             ..self.request.clone()
         };
-        self.parts[part].measure(whole, &request, progress).await
+        self.parts[part]
+            .measure(whole, &request, log, progress)
+            .await
     }
 
     /// The limits from the `outcomes` of all the parts of all stretches, in order.
@@ -133,21 +138,41 @@ impl Injections {
     }
 }
 
-impl PartOutcome {
+fn to_line(value: &impl Serialize) -> String {
+    let bytes = postcard::to_allocvec(value).expect("every length is known");
+    let digits = bytes.into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
+
+fn of_line<T: DeserializeOwned>(line: &str) -> Option<T> {
+    let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
+    let bytes: Option<Vec<u8>> = line.as_bytes().chunks(2).map(byte).collect();
+    postcard::from_bytes(&bytes?).ok()
+}
+
+impl Trial {
     /// One line that keeps every number, finite or not.
     pub fn to_line(&self) -> String {
-        let bytes = postcard::to_allocvec(self).expect("every length is known");
-        let digits = bytes.into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-        digits
-            .filter_map(|digit| char::from_digit(digit.into(), 16))
-            .collect()
+        to_line(self)
     }
 
     /// Reads that line.
     pub fn of_line(line: &str) -> Option<Self> {
-        let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
-        let bytes: Option<Vec<u8>> = line.as_bytes().chunks(2).map(byte).collect();
-        postcard::from_bytes(&bytes?).ok()
+        of_line(line)
+    }
+}
+
+impl PartOutcome {
+    /// One line that keeps every number, finite or not.
+    pub fn to_line(&self) -> String {
+        to_line(self)
+    }
+
+    /// Reads that line.
+    pub fn of_line(line: &str) -> Option<Self> {
+        of_line(line)
     }
 
     /// The first band in which two outcomes of one part differ by more than two engines do.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::SettingError;
 use crate::data::lines::LineList;
 use crate::formats::{Provenance, ResultTable};
 use crate::stats::Statistic;
@@ -18,6 +19,19 @@ pub enum SkyChoice {
     Points,
     /// Anywhere on the sky, with a piece of the search's sky grid moved there.
     All,
+}
+
+impl std::str::FromStr for SkyChoice {
+    type Err = SettingError;
+
+    fn from_str(name: &str) -> Result<Self, SettingError> {
+        match &*name.to_lowercase() {
+            "region" => Ok(Self::Region),
+            "points" => Ok(Self::Points),
+            "all" => Ok(Self::All),
+            _ => Err(SettingError::invalid("sky", "region, points or all", name)),
+        }
+    }
 }
 
 /// What a template must pass for an injection to count as found.

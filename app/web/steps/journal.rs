@@ -25,14 +25,17 @@ impl Journal {
         }
     }
 
-    /// The items so far. If any cannot be read, all are forgotten.
-    pub fn items<T>(&mut self, read: fn(&str) -> Option<T>) -> Vec<T> {
-        let items: Option<Vec<T>> = self.text.lines().skip(1).map(read).collect();
-        if items.is_none() {
-            self.text
-                .truncate(self.text.find('\n').map_or(0, |end| end + 1));
-        }
-        items.unwrap_or_default()
+    /// The items so far. The first that cannot be read is forgotten, with all after it.
+    pub fn items<T>(&mut self, read: impl FnMut(&str) -> Option<T>) -> Vec<T> {
+        let items = Vec::from_iter(self.text.lines().skip(1).map_while(read));
+        self.truncate(items.len());
+        items
+    }
+
+    /// Keeps the first `count` items.
+    pub fn truncate(&mut self, count: usize) {
+        let kept = self.text.split_inclusive('\n').take(1 + count);
+        self.text.truncate(kept.map(str::len).sum());
     }
 
     pub fn add(&mut self, line: &str) {

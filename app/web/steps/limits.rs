@@ -1,12 +1,13 @@
 //! `chirpless sensitivity`.
 
+use chirpless::Result;
 use chirpless::internal::lalsuite::options::{Flag, Kind, Options};
+use chirpless::internal::lalsuite::recorded_result;
 use chirpless::internal::report::{band_table, charts, injection_summary};
 use chirpless::internal::study::{
-    FollowUpDigest, PartOutcome, SearchResult, Sensitivity, SensitivityRequest, SkyChoice,
-    Threshold, WholeSearch,
+    FollowUpDigest, PartOutcome, Sensitivity, SensitivityRequest, Threshold, Trial, TrialLog,
+    WholeSearch,
 };
-use chirpless::{Result, SettingError};
 
 use super::journal::Journal;
 use super::{FOLLOW_UP, LIMITS, Study, refusal};
@@ -25,6 +26,9 @@ const FLAGS: &[Flag] = &[
     flag("seed", Kind::Integer),
 ];
 
+/// In the journal, the lines of the finished parts are followed by the next part's trials, each after this.
+const TRIAL: &str = "trial ";
+
 pub async fn limits(study: &Study<'_>) -> Result<StepResult, Failure> {
     if let Some(incomplete) = study.header.incomplete() {
         return Err(refusal(format!(
@@ -32,14 +36,16 @@ pub async fn limits(study: &Study<'_>) -> Result<StepResult, Failure> {
         )));
     }
     let mut request = request(study)?;
-    let (table, frequency) = (study.toplist()?, study.config.spec().grid.frequency);
-    let follow_up: Option<FollowUpDigest> = study.read_json(FOLLOW_UP)?;
-    request.result = Some(SearchResult {
-        table: &table,
-        band: [0.0f64.min(frequency.width), 0.0f64.max(frequency.width)]
-            .map(|it| frequency.start + it),
-        follow_up: follow_up.as_ref().map(|own| &own.kept),
-    });
+    let (table, follow_up) = (
+        study.toplist()?,
+        study.read_json::<FollowUpDigest>(FOLLOW_UP)?,
+    );
+    request.result = Some(recorded_result(
+        (&study.request.input, &table),
+        study.config.spec(),
+        follow_up.as_ref().map(|own| &own.kept),
+        study.files,
+    )?);
     let mut found = measure(study, &request).await?;
     let record = study.provenance("sensitivity", &[["followUp", FOLLOW_UP]])?;
     study.conclude(record, &mut found.provenance, &mut found.warnings);
@@ -49,18 +55,12 @@ pub async fn limits(study: &Study<'_>) -> Result<StepResult, Failure> {
 fn request(study: &Study) -> Result<SensitivityRequest<'static>> {
     let (options, usual): (Options, SensitivityRequest) =
         (study.request.options(FLAGS)?, Default::default());
-    let sky = match &*options.text("sky").unwrap_or("region").to_lowercase() {
-        "region" => SkyChoice::Region,
-        "points" => SkyChoice::Points,
-        "all" => SkyChoice::All,
-        other => Err(SettingError::invalid("sky", "region, points or all", other))?,
-    };
     let templates = options.count("templates", 0..=1_000_000_000)?;
     Ok(SensitivityRequest {
         injections: options.count("injections", 0..=i32::MAX as usize)?,
         band_width: positive(&options, "band")?,
         templates: templates.map_or(usual.templates, |count| count as u64),
-        sky,
+        sky: options.text("sky").map_or(Ok(usual.sky), str::parse)?,
         threshold: Threshold {
             statistic: Some(study.header.statistic),
             value: options.real("threshold"),
@@ -83,10 +83,20 @@ async fn measure(study: &Study<'_>, request: &SensitivityRequest<'_>) -> Result<
         .iter()
         .flat_map(|own| (0..own.sizes().len()).map(move |part| (own, part)));
     let (parts, mut journal) = (Vec::from_iter(parts), Journal::open(study.request, &whole));
-    let (mut outcomes, mut show) = (journal.items(PartOutcome::of_line), progress());
+    let (mut outcomes, mut trials, mut show) = (Vec::new(), Vec::new(), progress());
+    journal.items(|line| match line.strip_prefix(TRIAL) {
+        Some(line) => Trial::of_line(line).map(|it| trials.push(it)),
+        None => PartOutcome::of_line(line).map(|it| outcomes.push(it)),
+    });
     for (done, (stretch, part)) in parts.iter().enumerate().skip(outcomes.len()) {
         let show = &mut |share| show((done as f64 + share) / parts.len() as f64);
-        outcomes.push(stretch.measure(*part, &whole, show).await?);
+        let keep = &mut |batch: &[Trial]| {
+            (batch.iter()).for_each(|trial| journal.add(&format!("{TRIAL}{}", trial.to_line())));
+            journal.save();
+        };
+        let log = &mut TrialLog::new(std::mem::take(&mut trials), keep);
+        outcomes.push(stretch.measure(*part, &whole, Some(log), show).await?);
+        journal.truncate(done);
         journal.add(&outcomes[done].to_line());
         journal.save();
     }
