@@ -1,5 +1,6 @@
 //! Replacing the bins of known lines with Gaussian noise at the level of their neighbours.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rustfft::num_complex::Complex32;
@@ -115,6 +116,44 @@ impl Cleaning {
             replaced: (notches.iter())
                 .map(|notch| [notch.bins.start, notch.bins.end - 1].map(hertz))
                 .collect(),
+        })
+    }
+
+    /// What is doubtful in the outcome for all the files.
+    pub fn warnings(cleaned: &[Cleaned]) -> Vec<String> {
+        let gaps = |file: &Cleaned| {
+            let (name, count) = (&file.input.name, file.dropped_sfts);
+            format!("{name} has {count} SFTs that are all zero; they are gaps, and are left out")
+        };
+        let mut warnings = Vec::from_iter(
+            cleaned
+                .iter()
+                .filter(|file| file.dropped_sfts > 0)
+                .map(gaps),
+        );
+        if cleaned.iter().all(|file| file.replaced_bins == 0) {
+            warnings.push(
+                "no listed line lies in these SFTs' bands and detectors, so no bin has changed"
+                    .into(),
+            );
+        }
+        warnings
+    }
+
+    /// Each detector with its replaced bins, as in `3 of 200 bins (1.50%)`.
+    pub fn totals(cleaned: &[Cleaned]) -> impl Iterator<Item = (&str, String)> {
+        let mut bins: BTreeMap<&str, [u64; 2]> = BTreeMap::new();
+        for file in cleaned {
+            let [replaced, all] = bins.entry(&file.detector).or_default();
+            *replaced += file.replaced_bins as u64 * file.sfts as u64;
+            *all += file.bins as u64 * file.sfts as u64;
+        }
+        bins.into_iter().map(|(detector, [replaced, all])| {
+            let percent = 100.0 * replaced as f64 / all.max(1) as f64;
+            (
+                detector,
+                format!("{replaced} of {all} bins ({percent:.2}%)"),
+            )
         })
     }
 

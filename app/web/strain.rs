@@ -20,7 +20,7 @@ use chirpless::internal::data::strain::{Made, Recipe, Sink, TimeLists, make_sfts
 use chirpless::internal::formats::Window;
 use chirpless::internal::lalsuite::options::{Flag, Kind};
 use chirpless::internal::plot::number;
-use chirpless::{Detector, Result, SettingError};
+use chirpless::{Detector, Files, Result, SettingError};
 use hdf5_reader::storage::{DynStorage, Storage, StorageBuffer};
 use web_sys::Blob;
 
@@ -37,6 +37,8 @@ const FLAGS: &[Flag] = &[
     flag("overlap-fraction", Kind::Real),
     flag("high-pass-freq", Kind::Real),
     flag("gate-threshold", Kind::Real),
+    flag("segments", Kind::List),
+    flag("gates", Kind::List),
     flag("quality", Kind::List),
     flag("gps-start-time", Kind::Time),
     flag("gps-end-time", Kind::Time),
@@ -54,7 +56,7 @@ async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
         unreachable!("jobs.js sends only this step here")
     };
     let strain = context.command.files.clone();
-    let names = Vec::from_iter(strain.iter().map(|file| file.name.clone()));
+    let names = Vec::from_iter(request.input.lines().map(String::from));
     let open = move |name: &str| {
         let file = strain.iter().find(|file| file.name == name);
         Ok(Arc::new(BlobStorage(file.expect("it is one of these").blob.clone())) as DynStorage)
@@ -64,13 +66,19 @@ async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
         result: StepResult::default(),
         show: progress(),
     };
-    let made = make_sfts(&recipe(&request)?, &names, &open, &context.files, &mut sink)?;
+    let made = make_sfts(
+        &recipe(&request, &context.files)?,
+        &names,
+        &open,
+        &context.files,
+        &mut sink,
+    )?;
     describe(&made, &mut sink.result);
     Ok(sink.result.packed())
 }
 
 /// With the defaults of `chirpless make-sfts`.
-fn recipe(request: &StepRequest) -> Result<Recipe> {
+fn recipe(request: &StepRequest, files: &dyn Files) -> Result<Recipe> {
     let options = request.options(FLAGS)?;
     let real = |name, default| options.real(name).unwrap_or(default);
     let list = |name| options.list(name).map(<[String]>::to_vec);
@@ -82,6 +90,9 @@ fn recipe(request: &StepRequest) -> Result<Recipe> {
     let share = real("window-param", 0.001);
     let window = Window::exact_tukey(share).ok_or_else(|| {
         SettingError::invalid("window-param", "from 0 to 1 in steps of 0.0002", share)
+    });
+    let (mut provenance, names) = (request.provenance(&["make-sfts"]), |flag| {
+        list(flag).unwrap_or_default()
     });
     Ok(Recipe {
         duration: options.integer("sft-duration").unwrap_or(1800),
@@ -97,10 +108,10 @@ fn recipe(request: &StepRequest) -> Result<Recipe> {
         detector: options.text("detector").map(detector).transpose()?,
         start_time: real("gps-start-time", 0.0),
         end_time: real("gps-end-time", f64::MAX),
-        lists: TimeLists::default(),
+        lists: TimeLists::read(names("segments"), names("gates"), files, &mut provenance)?,
         label: "GWOSC".into(),
         merge: true,
-        provenance: request.provenance(&["make-sfts"]),
+        provenance,
     })
 }
 

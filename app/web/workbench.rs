@@ -8,6 +8,7 @@ mod protocol;
 mod shared;
 mod page {
     pub mod charts;
+    pub mod confirm;
     pub mod device;
     pub mod form;
     pub mod history;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
 use chirpless::Disk;
-use chirpless::internal::data::clean::{Cleaned, Cleaning};
+use chirpless::internal::data::clean::Cleaning;
 use chirpless::internal::data::lines::{LineList, source};
 use chirpless::internal::formats::Provenance;
 
@@ -13,8 +13,8 @@ use super::values::non_negative;
 use crate::files::{base_name, expand};
 use crate::output::folder::OutputFolder;
 use crate::output::{CallbackError, Outputs};
-use crate::terminal::print_json;
 use crate::terminal::progress::progress;
+use crate::terminal::{print_json, warn_all};
 
 const DETAILS: &str = "\
 Each listed bin is replaced by Gaussian noise at the level of its neighbours in the same SFT. Any signal in those bins \
@@ -73,11 +73,6 @@ impl Args {
                 failure.catch(output.append(block))
             });
             let file = failure.or(file)?;
-            if let dropped @ 1.. = file.dropped_sfts {
-                warning!(
-                    "{name} has {dropped} SFTs that are all zero; they are gaps, and are left out"
-                );
-            }
             if file.sfts > 0 {
                 output.close(target)?;
             }
@@ -85,17 +80,15 @@ impl Args {
         }
         drop(show);
         output.finish()?;
-        if cleaned.iter().all(|file| file.replaced_bins == 0) {
-            warning!(
-                "no listed line lies in these SFTs' bands and detectors, so no bin has changed"
-            );
-        }
+        warn_all(Cleaning::warnings(&cleaned));
         if self.json {
             let mut provenance = cleaning.provenance;
             (provenance.inputs).extend(cleaned.iter().map(|file| file.input.clone()));
             return print_json(&serde_json::json!({ "provenance": provenance, "files": cleaned }));
         }
-        print_totals(&cleaned);
+        for (detector, total) in Cleaning::totals(&cleaned) {
+            outln!("{detector}: replaced {total}");
+        }
         outln!("The cleaned files are in {}", self.out_dir);
         Ok(())
     }
@@ -111,17 +104,4 @@ fn targets(names: &[String]) -> Result<BTreeMap<&str, &str>> {
         }
     }
     Ok(targets)
-}
-
-fn print_totals(cleaned: &[Cleaned]) {
-    let mut bins: BTreeMap<&str, [usize; 2]> = BTreeMap::new();
-    for file in cleaned {
-        let [replaced, all] = bins.entry(&file.detector).or_default();
-        *replaced += file.replaced_bins * file.sfts;
-        *all += file.bins * file.sfts;
-    }
-    for (detector, [replaced, all]) in bins {
-        let percent = 100.0 * replaced as f64 / all.max(1) as f64;
-        outln!("{detector}: replaced {replaced} of {all} bins ({percent:.2}%)");
-    }
 }

@@ -58,6 +58,7 @@ impl<'a> TrialLog<'a> {
             let rate = size.div_ceil(PER_REALISATION) as f64 / started.elapsed().as_secs_f64();
             self.groups =
                 ((rate * BATCH_SECONDS) as usize).clamp(1, (GROWTH * self.groups).min(count));
+            show(1.0);
             (self.keep)(&trials);
             self.done.extend(trials);
         }

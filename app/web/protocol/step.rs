@@ -14,6 +14,9 @@ use super::{Checkpoint, Device, NamedBlob, Template};
 pub enum StepKind {
     MakeSfts,
     Inspect,
+    Clean,
+    /// Follows up the candidates that its flags name, and needs no result file.
+    FollowTable,
     Cluster,
     FollowUp,
     Sensitivity,
@@ -29,7 +32,7 @@ pub struct StepRequest {
     pub kind: StepKind,
     /// The step's own flags. The search's are those of the request's command.
     pub flags: Vec<String>,
-    /// The name of the result file, or the pattern of the SFTs to inspect.
+    /// The name of the result file, the pattern of the SFTs to inspect, or a line for each file to make SFTs of or to clean.
     pub input: String,
     /// The names of the files that list known lines.
     pub lines: Vec<String>,

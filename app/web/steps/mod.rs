@@ -1,6 +1,7 @@
-//! The commands `inspect`, `cluster`, `follow-up`, `sensitivity` and `report`, as steps of the page.
+//! The commands `inspect`, `clean`, `cluster`, `follow-up`, `sensitivity` and `report`, as steps of the page.
 
 mod candidate;
+mod clean;
 mod cluster;
 pub mod demo;
 mod follow_up;
@@ -28,9 +29,15 @@ const FOLLOW_UP: &str = "follow-up.json";
 const LIMITS: &str = "limits.json";
 
 pub async fn take(request: &StepRequest, context: &Context) -> Result<StepResult, Failure> {
-    if request.kind == StepKind::Inspect {
-        return Ok(inspect::inspect(request, &context.files)?);
+    match request.kind {
+        StepKind::Inspect => Ok(inspect::inspect(request, &context.files)?),
+        StepKind::Clean => Ok(clean::clean(request, &context.files)?),
+        StepKind::FollowTable => follow_up::follow_table(request, context).await,
+        _ => after_search(request, context).await,
     }
+}
+
+async fn after_search(request: &StepRequest, context: &Context) -> Result<StepResult, Failure> {
     let study = &Study::open(request, context)?;
     let mut result = match request.kind {
         StepKind::Cluster => cluster::cluster(study).await?,
@@ -39,7 +46,7 @@ pub async fn take(request: &StepRequest, context: &Context) -> Result<StepResult
         StepKind::Sensitivity => limits::limits(study).await?,
         StepKind::Report => report::report(study).await?,
         StepKind::Candidate(rank, start) => return candidate::describe(study, rank, start).await,
-        StepKind::MakeSfts | StepKind::Inspect => unreachable!("these need no search"),
+        _ => unreachable!("these need no search"),
     };
     result.device = Some(context.device(&study.device.info().await?));
     Ok(result)

@@ -19,8 +19,31 @@ pub enum Update {
     Remove(Option<NamedBlob>),
     /// What the user says that an unclear file is.
     Answer(Input),
-    /// A past run's flags, its files, and the names of those that are gone.
-    Run(Draft, Vec<NamedBlob>, Vec<String>),
+    /// A past run's flags and files.
+    Run(Draft, PastFiles),
+}
+
+pub struct PastFiles {
+    pub files: Vec<NamedBlob>,
+    /// The names of those that list known lines.
+    pub lines: Vec<String>,
+    /// The names of those that the browser no longer has.
+    pub gone: Vec<String>,
+}
+
+impl PastFiles {
+    /// A line list stays one, though its contents could also be something else.
+    async fn identify(&self) -> Vec<Input> {
+        let mut inputs = identify(&self.files).await;
+        for Input { file, info } in &mut inputs {
+            if self.lines.contains(&file.name)
+                && !matches!(info.role, FileRole::Lines | FileRole::Rejected)
+            {
+                *info = (FileRole::Lines, "Line list".into()).into();
+            }
+        }
+        inputs
+    }
 }
 
 impl Input {
@@ -68,7 +91,7 @@ impl FileSet {
                 (vec![input.clone()], false)
             }
             // The run's wildcards must not match the files of another search.
-            Update::Run(_, own, _) => (identify(own).await, self.retain(&|_| false)),
+            Update::Run(_, own) => (own.identify().await, self.retain(&|_| false)),
         };
         if loses_sfts || new.iter().any(Input::is_sft) {
             self.survey_with(&mut new, progress).await;
@@ -217,7 +240,7 @@ impl Form {
             Update::Remove(Some(file)) => sentence(&[&file.name], "removed"),
             Update::Remove(None) => "All files were removed.".into(),
             Update::Answer(Input { file, info }) => format!("{}: {}.", file.name, info.description),
-            Update::Run(flags, _, gone) => {
+            Update::Run(flags, PastFiles { gone, .. }) => {
                 let verb = "not stored with the run, and must be added again";
                 let warning = sentence(&Vec::from_iter(&gone), verb);
                 warnings.extend((!gone.is_empty()).then_some(warning));

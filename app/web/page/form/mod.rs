@@ -1,5 +1,6 @@
 //! The view "Your search": the user's files, and the form that describes a search of them.
 
+mod attachments;
 mod changes;
 mod controls;
 mod draft;
@@ -8,6 +9,7 @@ mod fields;
 mod file_list;
 mod files;
 mod flags;
+mod follow_up;
 mod paths;
 mod planner;
 mod prepare;
@@ -27,6 +29,7 @@ use crate::shared::session;
 use crate::shared::widgets::{Button, card, effect, group, maybe, section};
 use changes::Changes;
 use draft::Draft;
+pub use files::PastFiles;
 use files::Update;
 
 /// The form survives a reload under this key, which ends in its version, as a query string.
@@ -101,9 +104,9 @@ impl Form {
         self.fill(Draft::default().with(parameters), text, warnings.collect());
     }
 
-    /// Replaces the form and its files. `gone` names the run's files that the browser no longer has.
-    pub fn fill_from_run(self, args: &[String], files: Vec<NamedBlob>, gone: Vec<String>) {
-        self.update(Update::Run(Draft::of(args), files, gone));
+    /// Replaces the form and its files.
+    pub fn fill_from_run(self, args: &[String], files: PastFiles) {
+        self.update(Update::Run(Draft::of(args), files));
         link::go_to(SEARCH);
     }
 }
@@ -129,7 +132,7 @@ pub fn view(form: Form, history: History, is_dragging: Signal<bool>) -> AnyView 
     view! {
         {path::view()}
         <div class="workbench">
-            {group("stack", vec![files, prepare::result_files(form, history), prepare::make_sfts(form), survey, prepare::inspect(form), section("Settings", settings), changes::view(form)])}
+            {group("stack", vec![files, prepare::result_files(form, history), prepare::make_sfts(form), survey, prepare::inspect(form), prepare::clean(form), section("Settings", settings), follow_up::view(form), changes::view(form)])}
             <section class="card stack launch" aria-label="Start">
                 <h2>"Start"</h2>
                 {start::view(form, history)}

@@ -10,14 +10,20 @@ use super::Form;
 use super::controls::{focus_on, framed, text_input};
 use super::draft::{Draft, Origin};
 use super::fields::Field;
+use crate::page::history::path;
 use crate::page::jobs::{JobView, run};
 use crate::page::widgets::explanation;
 use crate::protocol::{Command, Failure, FailureKind, Job};
 use crate::shared::device::Devices;
-use crate::shared::widgets::{Button, facts, group, hint, maybe, phrase};
+use crate::shared::link::{self, Parameters};
+use crate::shared::session;
+use crate::shared::widgets::{Button, effect, facts, group, hint, maybe, phrase};
 
 const ABOUT: &str = "The planner chooses the [segments], steps and [sky grid] that give the greatest [depth] on this \
     device in the time, and computes their [mismatch]. Without a target it covers the whole sky. Your other settings stay.";
+
+/// The answers and the last plan's figures survive a reload under these keys, as query strings.
+const STORAGE_KEYS: [&str; 2] = ["chirpless-planner-1", "chirpless-plan-1"];
 
 /// The flags of the segments and the grid, which a plan replaces whoever set them.
 const PLANNED: &str = "segmentList tStack nStacksMax Freq FreqBand dFreq f1dot f1dotBand df1dot f2dot f2dotBand df2dot \
@@ -32,6 +38,13 @@ fn kept(draft: &Draft) -> impl Iterator<Item = (&'static str, &str, Origin)> {
         let is_planned = PLANNED.split(' ').any(|planned| planned == *name);
         (is_own && !is_planned || *name == "DataFiles1").then_some((*name, text, origin))
     })
+}
+
+/// Among a plan's figures, the name of its [`planned`] values.
+const PLAN: &str = "plan";
+
+fn planned(draft: &Draft) -> String {
+    Vec::from_iter(PLANNED.split(' ').map(|name| draft.text(name).trim())).join("|")
 }
 
 struct Question {
@@ -82,22 +95,57 @@ struct Planner {
     answers: RwSignal<[String; 7]>,
     /// The question that stopped the last attempt, and why.
     invalid: RwSignal<Option<(usize, String)>>,
+    /// Those of the last plan, each after its name.
+    figures: RwSignal<Parameters>,
     job: JobView,
 }
 
 pub fn view(form: Form) -> AnyView {
+    let [answers, figures] = STORAGE_KEYS.map(|key| link::decode(&session::read(key)));
+    let answer = |it: &Question| {
+        link::value(&answers, it.field.flag)
+            .unwrap_or_default()
+            .to_owned()
+    };
+    let is_open = answers.iter().any(|it| !it.1.is_empty()) || !figures.is_empty();
     let planner = Planner {
         form,
         devices: Devices::shared(),
-        answers: RwSignal::default(),
+        answers: RwSignal::new(QUESTIONS.each_ref().map(answer)),
+        figures: RwSignal::new(figures),
         invalid: RwSignal::default(),
         job: JobView::new(),
     };
+    effect(move || {
+        let answers = QUESTIONS
+            .iter()
+            .map(|it| it.field.flag.into())
+            .zip(planner.answers.get());
+        session::write(STORAGE_KEYS[0], &link::encode(&answers.collect()));
+        session::write(STORAGE_KEYS[1], &link::encode(&planner.figures.read()));
+    });
+    // The figures hold only as long as the form has that plan.
+    let is_planned = Memo::new(move |_| {
+        link::value(&planner.figures.read(), PLAN) == Some(&planned(&form.draft.read()))
+    });
+    path::follow(
+        path::PLANNING,
+        planner.job.is_running.into(),
+        is_planned.into(),
+    );
+    let figures = maybe(move || {
+        let figures = planner.figures.read();
+        let shown = figures
+            .iter()
+            .filter(|it| it.0 != PLAN)
+            .map(|(name, value)| (&**name, value.clone()));
+        (is_planned.get() && !planner.job.is_running.get()).then(|| facts(shown.collect()))
+    });
     let has_no_data = Signal::derive(move || form.files.read().survey.is_none());
     let label =
         phrase(move || ["Plan the search", "Stop"][usize::from(planner.job.is_running.get())]);
     view! {
-        <details>
+        <details open=is_open>
             <summary>"Let the planner set it up"</summary>
             <div class="stack planner">
                 {explanation(ABOUT)}
@@ -106,7 +154,7 @@ pub fn view(form: Form) -> AnyView {
                     <Button label disabled=has_no_data on_press=move || untrack(|| planner.toggle())/>
                     {maybe(move || has_no_data.get().then(|| hint("Add SFT files first.")))}
                 </div>
-                <div class="stack tight" aria-live="polite">{planner.job.view("Timing several searches on this device…")}</div>
+                <div class="stack tight" aria-live="polite">{planner.job.view("Timing several searches on this device…")}{figures}</div>
             </div>
         </details>
     }
@@ -193,7 +241,10 @@ impl Planner {
                 let (job, fraction) = (Job::Plan(request), Some(self.job.fraction));
                 let proposal = run(job, Command { args, files }, fraction);
                 self.invalid.set(None);
-                (self.job).start(async move { self.apply(&proposal.await?) }, facts);
+                (self.job).start(
+                    async move { self.apply(&proposal.await?) },
+                    IntoAny::into_any,
+                );
                 return;
             }
         };
@@ -217,8 +268,8 @@ impl Planner {
         Err(Failure::new(FailureKind::Input, cause))
     }
 
-    /// Fills the form, and returns the plan's main figures.
-    fn apply(self, proposal: &Proposal) -> Result<Vec<(&'static str, String)>, Failure> {
+    /// Fills the form, and shows the plan's main figures.
+    fn apply(self, proposal: &Proposal) -> Result<(), Failure> {
         self.check(proposal)?;
         let mut draft = Draft::of(&proposal.args()).by(Origin::Planner);
         // The form leaves the device to "Run on", and keeps paths as they were typed.
@@ -226,15 +277,19 @@ impl Planner {
         for (name, text, origin) in kept(&self.form.draft.get_untracked()) {
             draft.set_by(origin, name, text);
         }
-        let warnings = proposal.estimate.warnings.clone();
+        let (warnings, plan) = (proposal.estimate.warnings.clone(), planned(&draft));
         (self.form).fill(draft, "The form was filled by the planner.", warnings);
         let (segments, hours) = (proposal.segments, proposal.segment_length / 3600.0);
         let mismatch = 100.0 * proposal.mismatch.value;
-        Ok(vec![
+        let figures = [
+            (PLAN, plan),
             ("Segments", format!("{segments} of up to {hours:.1}\u{a0}h")),
             ("Sky points", proposal.sky_points.to_string()),
             ("Mean mismatch", format!("{mismatch:.0}%")),
             ("Expected depth", format!("{:.1} /√Hz", proposal.depth)),
-        ])
+        ];
+        self.figures
+            .set(figures.map(|(name, value)| (name.into(), value)).into());
+        Ok(())
     }
 }

@@ -2,19 +2,21 @@
 
 use leptos::prelude::*;
 
+use super::attachments::Attachments;
 use super::draft::Draft;
 use super::files::Update;
 use super::suggestion::all_sfts;
 use super::{Form, paths};
+use crate::page::confirm::confirmed;
 use crate::page::history::{History, path, steps};
 use crate::page::jobs::run;
 use crate::page::results::step::{Inputs, Step, fingerprint};
 use crate::page::results::step_view::{self, card, focus_card};
 use crate::page::views::SEARCH;
 use crate::protocol::{Command, FileRole, Job, NamedBlob, ParsedFlags, StepKind};
-use crate::shared::link;
 use crate::shared::task::Task;
 use crate::shared::widgets::{self, Button, group, hint, maybe, optional};
+use crate::shared::{link, session};
 
 static MAKE_SFTS: step_view::Form = step_view::Form {
     title: "SFTs from strain",
@@ -32,6 +34,8 @@ static MAKE_SFTS: step_view::Form = step_view::Form {
         ["gps-start-time", "Use data from", "the start"],
         ["gps-end-time", "Use data until", "the end"],
         ["quality", "Quality flags", "DATA,CW_CAT1"],
+        ["segments", "Use only the times in", "all good times"],
+        ["gates", "Also gate the times in", "none"],
         ["gate-threshold", "Gate glitches above SNR", "25"],
         ["high-pass-freq", "High-pass corner (Hz)", "7"],
         ["window-param", "Tapered fraction", "0.001"],
@@ -55,6 +59,21 @@ static INSPECT: step_view::Form = step_view::Form {
     ],
 };
 
+static CLEAN: step_view::Form = step_view::Form {
+    title: "Cleaning",
+    about: "Optional. Replaces the known [lines] in the [SFTs] with noise, and any signal there too. \
+        The cleaned SFTs take the place of those under Files.",
+    action: "Clean",
+    outdated: "",
+    fields: &[
+        ["widen", "Extra width on each side (Hz)", "0"],
+        ["seed", "Random seed", "1"],
+    ],
+};
+
+const NO_SFTS: &str = "Add SFTs above, or make them.";
+const DISCARD: &str = "This deletes the step’s result and its files from the browser’s storage. Download any that you need.";
+
 const RESULTS: &str = "Review the candidates of a finished search or campaign. To cluster them, follow them up or set limits, \
     first add its SFTs and other inputs too.";
 
@@ -74,52 +93,114 @@ impl Form {
     fn inputs(self, role: FileRole, missing: &'static str) -> Inputs {
         let (args, files) = (Vec::new(), self.with_role(role));
         Inputs {
-            input: all_sfts(&self.files.read().inputs),
+            input: Vec::from_iter(files.iter().map(|it| &*it.name)).join("\n"),
             obstacle: files.is_empty().then_some(missing),
             command: Command { args, files },
             ..Inputs::default()
         }
     }
+
+    fn has_all(self, files: &[NamedBlob]) -> bool {
+        let inputs = &self.files.read().inputs;
+        (files.iter()).all(|file| inputs.iter().any(|it| it.file == *file))
+    }
 }
 
 pub fn make_sfts(form: Form) -> AnyView {
-    let missing = "Add HDF5 files above. If you have SFTs, skip this step.";
-    let inputs = Signal::derive(move || form.inputs(FileRole::Strain, missing));
-    let step = Step::new(
-        StepKind::MakeSfts,
-        &[],
-        inputs,
-        Some(steps::folder("make-sfts")),
+    let (name, missing) = (
+        "make-sfts",
+        "Add HDF5 files above. If you have SFTs, skip this step.",
     );
-    // New SFTs join the files at once. Stored ones do after a reload of a form that names SFTs and has none.
-    let is_wanted = StoredValue::new(
-        link::current().0 == SEARCH && form.draft.read_untracked().has("DataFiles1"),
-    );
+    let lists = Attachments::new(name);
+    let inputs = Signal::derive(move || {
+        let mut inputs = form.inputs(FileRole::Strain, missing);
+        inputs
+            .command
+            .files
+            .extend([form.files(), lists.files.get()].concat());
+        inputs
+    });
+    let step = sft_step(form, StepKind::MakeSfts, inputs, name);
+    let pickers = vec![
+        lists.view(step, "segments", "Choose segment lists"),
+        lists.view(step, "gates", "Choose gate lists"),
+    ];
+    let has_strain = Memo::new(move |_| inputs.read().obstacle.is_none());
+    let pickers = view! { <div hidden=Signal::derive(move || !has_strain.get())>{group("row", pickers)}</div> };
+    with_outputs(
+        form,
+        step,
+        &MAKE_SFTS,
+        pickers.into_any(),
+        &[["Add the SFTs to the files", ".sft"]],
+    )
+}
+
+pub fn clean(form: Form) -> AnyView {
+    let inputs = Signal::derive(move || {
+        let (mut inputs, lists) = (
+            form.inputs(FileRole::Sfts, NO_SFTS),
+            form.with_role(FileRole::Lines),
+        );
+        let missing = lists
+            .is_empty()
+            .then_some("Add a line list above, or use the lines of an inspection.");
+        inputs.obstacle = inputs.obstacle.or(missing);
+        inputs.lines = form.line_lists();
+        inputs.command.files.extend(lists);
+        inputs
+    });
+    let step = sft_step(form, StepKind::Clean, inputs, "clean");
+    with_outputs(
+        form,
+        step,
+        &CLEAN,
+        ().into_any(),
+        &[["Use the cleaned SFTs", ""]],
+    )
+}
+
+/// A step whose new SFTs join the form's files at once. After a reload of this view, those that the form had do again.
+fn sft_step(form: Form, kind: StepKind, inputs: Signal<Inputs>, name: &str) -> Step {
+    let step = Step::new(kind, &[], inputs, Some(steps::folder(name)));
+    let key = format!("chirpless-uses-{name}");
+    let is_wanted = StoredValue::new(link::current().0 == SEARCH && session::read(&key) == "true");
     let made = Memo::new(move |_| step.files());
     Effect::new(move |earlier: Option<Vec<NamedBlob>>| {
         let (files, earlier) = (made.get(), earlier.unwrap_or_default());
         if !files.is_empty() && is_wanted.get_value() {
             let known = form.files();
-            let outdated = earlier.into_iter().filter(|file| known.contains(file));
-            outdated.for_each(|file| form.update(Update::Remove(Some(file))));
+            let is_outdated = |file: &NamedBlob| {
+                known.contains(file) && files.iter().all(|it| it.name != file.name)
+            };
+            (earlier.into_iter().filter(is_outdated))
+                .for_each(|file| form.update(Update::Remove(Some(file))));
             form.add(files.clone());
         }
         files
     });
     widgets::effect(move || *is_wanted.write_value() |= step.is_running.get());
-    with_outputs(
-        form,
-        step,
-        &MAKE_SFTS,
-        &[["Add the SFTs to the files", ".sft"]],
-    )
+    let is_used = Memo::new(move |_| !made.read().is_empty() && form.has_all(&made.read()));
+    // Its first value is from before the stored SFTs are read.
+    Effect::new(move |first: Option<()>| {
+        let is_used = is_used.get().to_string();
+        if first.is_some() {
+            session::write(&key, &is_used);
+        }
+    });
+    step
 }
 
 pub fn inspect(form: Form) -> AnyView {
     let inputs = Signal::derive(move || {
-        let inputs = form.inputs(FileRole::Sfts, "Add SFTs above, or make them.");
+        let inputs = form.inputs(FileRole::Sfts, NO_SFTS);
         let basis = fingerprint(&inputs.command.files);
-        Inputs { basis, ..inputs }
+        let input = all_sfts(&form.files.read().inputs);
+        Inputs {
+            input,
+            basis,
+            ..inputs
+        }
     });
     let step = Step::new(
         StepKind::Inspect,
@@ -131,14 +212,15 @@ pub fn inspect(form: Form) -> AnyView {
         ["Use the lines as known lines", "-lines.csv"],
         ["Use the segment list", "segments.txt"],
     ];
-    with_outputs(form, step, &INSPECT, uses)
+    with_outputs(form, step, &INSPECT, ().into_any(), uses)
 }
 
 /// The step's card, with a button for each of `uses`: its label, and the end of the names of the outputs that it adds.
-fn with_outputs(
+pub fn with_outputs(
     form: Form,
     step: Step,
     words: &'static step_view::Form,
+    extra: AnyView,
     uses: &'static [[&str; 2]],
 ) -> AnyView {
     path::show_state(step);
@@ -146,10 +228,7 @@ fn with_outputs(
         let mut files = step.files();
         files.retain(|it| it.name.ends_with(end));
         let (wanted, is_empty) = (files.clone(), files.is_empty());
-        let disabled = Signal::derive(move || {
-            let inputs = &form.files.read().inputs;
-            (wanted.iter()).all(|file| inputs.iter().any(|it| it.file == *file))
-        });
+        let disabled = Signal::derive(move || form.has_all(&wanted));
         let add = view! { <Button label class="quiet" disabled on_press=move || { focus_card(); form.add(files.clone()) }/> };
         optional((!is_empty).then(|| add.into_any()))
     };
@@ -159,14 +238,14 @@ fn with_outputs(
             .read()
             .0
             .then(|| untrack(|| Vec::from_iter(uses.iter().map(button))))?;
-        let aria_label = format!("Discard: {}", words.title);
-        buttons.push(view! { <Button label="Discard" aria_label class="quiet danger" on_press=move || { focus_card(); step.discard() }/> }.into_any());
+        buttons.extend(confirmed(
+            "Discard",
+            DISCARD,
+            Callback::new(move |()| step.discard()),
+        ));
         Some(group("row", buttons))
     });
-    group(
-        "card stack",
-        vec![card(step, words, ().into_any()), buttons],
-    )
+    group("card stack", vec![card(step, words, extra), buttons])
 }
 
 pub fn result_files(form: Form, history: History) -> AnyView {

@@ -6,8 +6,8 @@ use wasm_bindgen::JsValue;
 
 use super::History;
 use super::record::{Record, Status};
-use crate::page::results::step_view::focus_card;
-use crate::shared::widgets::{Button, card, hint, live, maybe, optional, phrase};
+use crate::page::confirm::confirmed;
+use crate::shared::widgets::{Button, card, hint, live, maybe, optional};
 
 pub fn past_runs(history: History) -> AnyView {
     // A row is redrawn only when its own record changes, so that it keeps the focus.
@@ -71,35 +71,23 @@ fn row(history: History, record: Record, is_elsewhere: bool) -> AnyView {
 
 fn actions(history: History, record: Record) -> AnyView {
     let is_finished = record.status == Status::Finished;
-    let (record, is_confirming) = (StoredValue::new(record), RwSignal::new(false));
+    let record = StoredValue::new(record);
     let is_busy = Signal::derive(move || history.runner.is_busy());
     let open = move || match is_finished {
         true => history.open(record.get_value(), Vec::new()),
         false => history.resume(record.get_value(), Vec::new()),
     };
     let copy = move || history.copy_to_form(record.get_value());
-    // The question stands apart, so that a double-click or a held key cannot answer it.
-    let question = maybe(move || {
-        let delete = move || {
-            focus_card();
-            history.delete(record.get_value());
-        };
-        is_confirming.get().then(|| {
-            view! {
-                <div class="note warning row apart confirm" role="alert">
-                    <span>"This deletes the run with its results and all its steps."</span>
-                    <Button label="Delete for good" class="danger" on_press=delete/>
-                </div>
-            }
-            .into_any()
-        })
-    });
-    let label = phrase(move || ["Delete", "Keep it"][usize::from(is_confirming.get())]);
+    let [delete, question] = confirmed(
+        "Delete",
+        "This deletes the run with its results and all its steps.",
+        Callback::new(move |()| history.delete(record.get_value())),
+    );
     view! {
         <div class="row">
             <Button label=if is_finished { "Open" } else { "Resume" } disabled=is_busy on_press=open/>
             <Button label="Copy to the form" class="quiet" on_press=copy/>
-            <Button label class="quiet danger delete" on_press=move || is_confirming.set(!is_confirming.get_untracked())/>
+            {delete}
         </div>
         {question}
     }

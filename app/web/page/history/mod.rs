@@ -10,10 +10,12 @@ use std::rc::Rc;
 
 use js_sys::{Array, Promise};
 use leptos::prelude::*;
+use serde_wasm_bindgen::from_value;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
-use super::form::Form;
+use super::form::{Form, PastFiles};
+use super::results::LINES_KEY;
 use super::views::RUNS;
 use crate::protocol::js::property;
 use crate::protocol::{Checkpoint, Command, Failure, FailureKind, NamedBlob, Results};
@@ -323,7 +325,17 @@ impl History {
                     None => gone.push(name),
                 }
             }
-            self.form.fill_from_run(&record.args, files, gone);
+            let mut lines = record.lines;
+            if let Ok(changed) =
+                from_value::<Vec<NamedBlob>>(steps::folder(&record.id).read(LINES_KEY).await)
+            {
+                files.retain(|it| !lines.contains(&it.name));
+                gone.retain(|name| !lines.contains(name));
+                lines = changed.iter().map(|it| it.name.clone()).collect();
+                files.extend(changed);
+            }
+            self.form
+                .fill_from_run(&record.args, PastFiles { files, lines, gone });
         });
     }
 

@@ -14,9 +14,10 @@ use crate::shared::widgets::{effect, phrase};
 const SCROLL_DELAY_MS: u32 = 50;
 
 /// Each step's name, its view, and a selector for its place there.
-const STEPS: [[&str; 3]; 8] = [
+const STEPS: [[&str; 3]; 9] = [
     ["Make SFTs", SEARCH, "[aria-label='SFTs from strain']"],
     ["Inspect", SEARCH, "[aria-label='Spectrum and lines']"],
+    ["Clean", SEARCH, "[aria-label='Cleaning']"],
     ["Plan", SEARCH, "details:has(.planner) > summary"],
     ["Search", SEARCH, ".launch :is(.primary:enabled, select)"],
     ["Cluster", RUNS, "#run [aria-label='Clustering']"],
@@ -24,11 +25,12 @@ const STEPS: [[&str; 3]; 8] = [
     ["Set limits", RUNS, "#run [aria-label='Upper limits']"],
     ["Report", RUNS, "#run [aria-label='Report']"],
 ];
-pub const SEARCHING: usize = 3;
+pub const PLANNING: usize = 3;
+pub const SEARCHING: usize = 4;
 
 thread_local! {
-    /// Of each step: empty, `running` or `done`.
-    static STATES: ArcRwSignal<[&'static str; STEPS.len()]> = ArcRwSignal::default();
+    /// Of each step: empty, `running` or `done`. The last is of a step that is not listed.
+    static STATES: ArcRwSignal<[&'static str; STEPS.len() + 1]> = ArcRwSignal::default();
 }
 
 /// Keeps the state of the step `at` up to date, as long as the caller's view lasts.
@@ -51,10 +53,12 @@ pub fn show_state(step: Step) {
     let at = match step.kind {
         StepKind::MakeSfts => 0,
         StepKind::Inspect => 1,
-        StepKind::Cluster => 4,
-        StepKind::FollowUp => 5,
-        StepKind::Sensitivity => 6,
-        _ => 7,
+        StepKind::Clean => 2,
+        StepKind::Cluster => 5,
+        StepKind::FollowUp => 6,
+        StepKind::Sensitivity => 7,
+        StepKind::Report => 8,
+        _ => STEPS.len(),
     };
     follow(
         at,

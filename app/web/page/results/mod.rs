@@ -28,7 +28,8 @@ use step::{Folder, Step};
 
 /// More points would hide each other, and slow the page.
 const MAX_PLOTTED: usize = 30_000;
-const LINES_KEY: &str = "lines";
+/// In a run's folder: its line lists, once they have been changed there.
+pub const LINES_KEY: &str = "lines";
 
 /// What the views of one search share.
 pub struct Run {

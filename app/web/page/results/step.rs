@@ -164,6 +164,14 @@ impl Step {
         self.result().map_or(Vec::new(), |it| it.files.clone())
     }
 
+    pub fn set(self, flag: &str, text: String) {
+        let mut settings = self.settings.write();
+        match settings.iter_mut().find(|it| it.0 == flag) {
+            Some(setting) => setting.1 = text,
+            None => settings.push((flag.into(), text)),
+        }
+    }
+
     fn flags(self) -> Vec<String> {
         let settings = self.settings.read();
         let given = settings.iter().filter(|(_, text)| !text.trim().is_empty());

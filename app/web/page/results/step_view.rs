@@ -85,13 +85,7 @@ fn field(step: Step, &[flag, label, default]: &[&'static str; 3]) -> AnyView {
             .to_owned()
     });
     let is_running: Signal<bool> = step.is_running.into();
-    let typed = move |event| {
-        let mut settings = step.settings.write();
-        match settings.iter_mut().find(|it| it.0 == flag) {
-            Some(setting) => setting.1 = event_target_value(&event),
-            None => settings.push((flag.into(), event_target_value(&event))),
-        }
-    };
+    let typed = move |event| step.set(flag, event_target_value(&event));
     view! {
         <label class="field">
             <span class="caption">{label}<code>{flag}</code></span>
