@@ -26,6 +26,7 @@ mod campaign;
 mod compare;
 mod data;
 mod demo;
+mod demo_only;
 mod engine;
 mod error;
 mod fft;
@@ -64,6 +65,7 @@ pub mod internal {
         (session.workers, session.readers) = (engines, readers);
     }
 
+    pub use crate::demo_only::link_everything;
     pub use crate::engine::{SCREEN_STACKS, SharedDevice, workers};
     pub use crate::search::{SearchCache, SearchJob, is_damaged_checkpoint, readers};
 }

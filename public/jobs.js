@@ -72,10 +72,16 @@ const ANALYSIS = ["plan", "cluster", "followUp", "step", "conclude"];
 /** The page's own program has these jobs too, so that a first visit needs no other. */
 const DEMO = ["demo", "toplist", "csv"];
 
-/** @param {any} job */
-function programOf(job) {
+/** That program cannot read tables, dates or injections, so it takes only the device and flags that are numbers. */
+const PLAIN_FLAG = /^--(device=\w+|\w+=[-+]?[\d.]+(e[-+]?\d+)?)$/;
+
+/**
+ * @param {{ job: any, command: { args: string[] } }} request
+ * @param {boolean} isForDemo Whether the page's own program asks.
+ */
+function programOf({ job, command }, isForDemo) {
   const isOneOf = (/** @type {string[]} */ names) => names.some((name) => Object.hasOwn(Object(job), name));
-  if ("page" in compiled && isOneOf(DEMO)) return "page";
+  if (isForDemo && isOneOf(DEMO) && (!job.demo || command.args.every((arg) => PLAIN_FLAG.test(arg)))) return "page";
   if (job.step?.kind === "MakeSfts") return "strain";
   return isOneOf(ANALYSIS) ? "analysis" : "worker";
 }
@@ -118,10 +124,10 @@ export function adopt(program, module) {
  * free its memory.
  * @param {Request} request
  * @param {{ signal?: AbortSignal, control?: Control, onMessage?: (message: Message) => void, transfer?: Transferable[],
- *   program?: keyof typeof PROGRAMS }} options
+ *   isForDemo?: boolean, program?: keyof typeof PROGRAMS }} options
  * @returns {Promise<any>}
  */
-export async function perform(request, { signal, control, onMessage, transfer = [], program = programOf(request.job) }) {
+export async function perform(request, { signal, control, onMessage, transfer = [], isForDemo = false, program = programOf(request, isForDemo) }) {
   signal?.throwIfAborted();
 
   const script = new URL("worker-start.js", import.meta.url);

@@ -7,10 +7,11 @@
 //! term, then axis, then piece.
 
 use std::ops::RangeInclusive;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 use super::vector::Vector;
 use super::{GpsTime, Motion};
+use crate::demo_only::is_demo_only;
 
 const FILE: &[u8] = include_bytes!("../../public/ephemeris-DE405.bin");
 const MAGIC: &[u8] = b"chirpless ephemeris\n";
@@ -20,21 +21,12 @@ const VERSION: i64 = 1;
 const DEMO_TIMES: [i64; 2] = [1_369_900_000, 1_371_500_000];
 /// The file with zeros for all other times. They compress to nothing, which saves 85 kB of a first visit to the site.
 static EXCERPT: [u8; FILE.len()] = excerpt();
-static LINKED: OnceLock<&[u8]> = OnceLock::new();
 
 /// The Earth's fit and the Sun's.
 pub static EMBEDDED: LazyLock<[Fit; 2]> = LazyLock::new(|| {
-    let file = match cfg!(all(target_arch = "wasm32", feature = "web")) {
-        true => LINKED.get().copied().unwrap_or(&EXCERPT),
-        false => FILE,
-    };
+    let file = if is_demo_only() { &EXCERPT } else { FILE };
     decode(file).expect("a test decodes the embedded ephemeris")
 });
-
-/// A program of the site has the ephemeris only for the demos' dates, unless it calls this first.
-pub fn link_whole_ephemeris() {
-    LINKED.get_or_init(|| FILE);
-}
 
 const fn excerpt() -> [u8; FILE.len()] {
     let mut kept = [0; FILE.len()];

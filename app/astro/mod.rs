@@ -15,7 +15,6 @@ mod time;
 mod vector;
 
 pub use barycentre::{DetectorState, SsbPrecision, Timing};
-pub use chebyshev::link_whole_ephemeris;
 pub use detector::Detector;
 pub use ephemeris::{Ephemeris, Motion, Table};
 pub use orbit::Orbit;

@@ -2,6 +2,7 @@
 
 use super::{Files, finite, read_lines};
 use crate::astro::{Ephemeris, GpsTime, Table};
+use crate::demo_only::beyond_demo;
 use crate::{DataError, Error, FileProblem, Result, ValueError};
 
 const TAGS: [&str; 8] = [
@@ -48,6 +49,7 @@ fn tag(name: Option<&str>) -> &'static str {
 /// One body's table: `start step count`, then for each record its time and nine numbers.
 pub fn read_ephemeris_table(name: &str, files: &dyn Files) -> Result<Table> {
     let path = locate(name, files)?;
+    beyond_demo();
     let reject = |problem| Err(Error::in_file(&path, problem));
     let mut numbers = Vec::new();
     for line in read_lines(&path, files)? {

@@ -8,6 +8,7 @@ use super::{
     parse_time, read_short_lines, unquoted,
 };
 use crate::astro::{GpsTime, Orbit, SkyPosition};
+use crate::demo_only::beyond_demo;
 use crate::{DataError, Error, FileProblem, Result, ValueError};
 
 const SPIN_KEYS: [&str; 7] = ["Freq", "f1dot", "f2dot", "f3dot", "f4dot", "f5dot", "f6dot"];
@@ -153,6 +154,7 @@ pub fn read_injections(items: &[String], files: &dyn Files) -> Result<Vec<Inject
             (true, false) => Err(DataError::UnclosedInjection(item.to_owned()))?,
             (false, _) => expand_pattern(item, files)?,
         };
+        beyond_demo();
         for name in names {
             let lines = read_short_lines(&name, files)?;
             let sections = lines.split(|line| line.text.starts_with('['));

@@ -1,9 +1,10 @@
 //! Sky grid files and sky regions.
 
 use super::table::{Column, Row, Schema, Table, Unit};
-use super::text::Limit;
+use super::text::{Limit, read_text};
 use super::{Files, finite, parse_declination, parse_right_ascension};
 use crate::astro::SkyPosition;
+use crate::demo_only::is_demo_only;
 use crate::{Error, FileProblem, Result, ValueError};
 
 pub(super) const ALPHA: Column = Column {
@@ -28,6 +29,18 @@ const SKY_GRID: Schema = Schema {
 /// Reads right ascension and declination from each row: from the first two cells and in radians,
 /// unless the headings or the cells say otherwise.
 pub fn read_sky_points(name: &str, files: &dyn Files) -> Result<Vec<SkyPosition>> {
+    if is_demo_only() {
+        // A preset's own file has two plain numbers on each line.
+        let numbers = Vec::from_iter(
+            read_text(name, files)?
+                .split_ascii_whitespace()
+                .filter_map(finite),
+        );
+        return Ok(numbers
+            .chunks_exact(2)
+            .map(|it| SkyPosition::new(it[0], it[1]))
+            .collect());
+    }
     let table = Table::read(name, files, &SKY_GRID)?;
     if table.find(&OTHER_FRAME).is_some() && table.find(&ALPHA).is_none() {
         return Err(table.heading_error(ValueError::SkyFrame));

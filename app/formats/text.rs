@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use flate2::read::MultiGzDecoder;
 
 use super::Files;
+use crate::demo_only::is_demo_only;
 use crate::{Error, FileProblem, Result};
 
 const CHUNK_BYTES: u64 = 1 << 20;
@@ -62,7 +63,8 @@ pub fn read_result_text(name: &str, files: &dyn Files) -> Result<String> {
 /// The lines that begin with `%` at the start of a file, which may be gzipped. The rest is not read.
 pub(super) fn read_comments(name: &str, files: &dyn Files) -> io::Result<String> {
     let mut plain = BufReader::new(files.open(name)?);
-    let source: Box<dyn Read> = match plain.fill_buf()?.starts_with(&GZIP_MAGIC) {
+    let source: Box<dyn Read> = match plain.fill_buf()?.starts_with(&GZIP_MAGIC) && !is_demo_only()
+    {
         true => Box::new(MultiGzDecoder::new(plain)),
         false => Box::new(plain),
     };
@@ -147,7 +149,7 @@ fn read_bytes(name: &str, files: &dyn Files, limit: Limit) -> io::Result<Vec<u8>
     let mut start = Vec::new();
     source.by_ref().take(2).read_to_end(&mut start)?;
     let source = start.as_slice().chain(source);
-    if start != GZIP_MAGIC {
+    if start != GZIP_MAGIC || is_demo_only() {
         return read_within(source, limit);
     }
     let lines = usize::MAX;

@@ -6,6 +6,7 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 
 use super::finite;
 use crate::astro::GpsTime;
+use crate::demo_only::is_demo_only;
 use crate::{DataError, Result, ValueError};
 
 /// Plain numbers that are something else far more often than GPS seconds of 1980, and what to write.
@@ -27,7 +28,9 @@ const GPS_ORIGIN_MJD: f64 = 44244.0;
 /// GPS seconds, optionally followed by `GPS`; days of terrestrial time followed by `MJD`; or a UTC
 /// date with or without a time, such as `2023-05-24T15:00:00`.
 pub fn parse_epoch(text: &str) -> Option<GpsTime> {
-    if let Some(utc) = parse_utc(text) {
+    if !is_demo_only()
+        && let Some(utc) = parse_utc(text)
+    {
         return GpsTime::from_utc(utc);
     }
     let time = match text.strip_suffix("MJD") {

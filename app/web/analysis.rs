@@ -27,7 +27,7 @@ use protocol::{Clustered, Failure, Job, Output};
 use worker::context::{Context, progress, worker_count};
 
 fn main() {
-    chirpless::internal::astro::link_whole_ephemeris();
+    chirpless::internal::link_everything();
     worker::entry::report_panics();
 }
 

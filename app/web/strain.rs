@@ -48,6 +48,7 @@ const FLAGS: &[Flag] = &[
 ];
 
 fn main() {
+    chirpless::internal::link_everything();
     worker::entry::report_panics();
 }
 

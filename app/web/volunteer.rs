@@ -17,6 +17,7 @@ mod volunteer {
 }
 
 fn main() {
+    chirpless::internal::link_everything();
     console_error_panic_hook::set_once();
     leptos::mount::mount_to_body(volunteer::shell::shell);
 }

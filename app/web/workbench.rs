@@ -21,5 +21,6 @@ mod page {
 }
 
 fn main() {
+    chirpless::internal::link_everything();
     console_error_panic_hook::set_once();
 }

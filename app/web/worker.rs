@@ -18,6 +18,6 @@ mod worker {
 use worker::jobs::perform;
 
 fn main() {
-    chirpless::internal::astro::link_whole_ephemeris();
+    chirpless::internal::link_everything();
     worker::entry::report_panics();
 }

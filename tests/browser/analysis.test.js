@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { after, test } from "node:test";
 import { gzipSync } from "node:zlib";
 
@@ -68,6 +68,31 @@ const storedKeys = (page) =>
 /** Reloads once what has been written is stored. @param {Page} page */
 const reload = (page) => storedKeys(page).then(() => page.reload());
 
+/**
+ * Starts a step, and stops it at the first checkpoint with `part` in it, however fast the machine is. Gives its text.
+ * @param {Page} page
+ * @param {string} name
+ * @returns {Promise<string>}
+ */
+const stopAtCheckpoint = (page, name, part = "") =>
+  step(page, name).locator(".step-head > button").evaluate((/** @type {HTMLElement} */ toggle, part) => new Promise((resolve) => {
+    const listen = /** @type {Function} */ (Object.getOwnPropertyDescriptor(Worker.prototype, "onmessage")?.set);
+    Object.defineProperty(Worker.prototype, "onmessage", {
+      set(listener) {
+        let isStopped = false;
+        listen.call(this, (/** @type {MessageEvent} */ event) => {
+          if (!isStopped) listener(event);
+          const text = new TextDecoder().decode(event.data.checkpoint);
+          if (!text || !text.includes(part) || isStopped) return;
+          isStopped = true;
+          toggle.click();
+          resolve(text);
+        });
+      },
+    });
+    toggle.click();
+  }), part);
+
 /** @param {number} own @param {number} other @param {number} tolerance */
 const assertClose = (own, other, tolerance) => assert.ok(Math.abs(own / other - 1) < tolerance, `${own} and ${other}`);
 
@@ -115,22 +140,7 @@ test("a campaign's merged result goes through every later step, and each survive
 
   await t.test("a follow-up that is stopped continues after a reload", async () => {
     await set(page, "Follow-up", { top: "30" });
-    // It is stopped at its first checkpoint, however fast the machine is.
-    await step(page, "Follow-up").evaluate((section) => {
-      const listen = /** @type {Function} */ (Object.getOwnPropertyDescriptor(Worker.prototype, "onmessage")?.set);
-      Object.defineProperty(Worker.prototype, "onmessage", {
-        set(listener) {
-          let isStopped = false;
-          listen.call(this, (/** @type {MessageEvent} */ event) => {
-            if (!isStopped) listener(event);
-            if (!event.data.checkpoint || isStopped) return;
-            isStopped = true;
-            /** @type {HTMLElement} */ (section.querySelector(".step-head > button")).click();
-          });
-        },
-      });
-    });
-    await press(page, "Follow up the best");
+    await stopAtCheckpoint(page, "Follow-up");
     await see(page, /^Stopped at [1-9]\d%/);
     await reload(page);
     await button(page, "Continue").waitFor();
@@ -149,7 +159,19 @@ test("a campaign's merged result goes through every later step, and each survive
     await take(page, "Upper limits", { injections: "2" });
     await see(page, /^Error: .*10/);
     await take(page, "Upper limits", { injections: "40", band: "0.01", templates: "200" });
-    const { bands } = JSON.parse(await downloaded(page, "merged-limits.json"));
+    const whole = JSON.parse(await downloaded(page, "merged-limits.json"));
+    // Each start goes on from the injections of the one before.
+    const first = await stopAtCheckpoint(page, "Upper limits", "trial");
+    await reload(page);
+    await button(page, "Continue").waitFor();
+    const second = await stopAtCheckpoint(page, "Upper limits", "trial");
+    assert.ok(second.startsWith(first) && second.length > first.length);
+    await reload(page);
+    await button(page, "Continue").waitFor();
+    await take(page, "Upper limits");
+    await button(page, "Set upper limits").waitFor();
+    assert.deepEqual(JSON.parse(await downloaded(page, "merged-limits.json")), whole);
+    const { bands } = whole;
     const own = JSON.parse(run("sensitivity merged --lines=H1-lines.csv --injections=40 --band=0.01 --templates=200 --json --device=cpu")).bands;
     const marks = (/** @type {any[]} */ all) => all.map(({ frequency, mark, injected }) => [frequency, mark, injected]);
     assert.deepEqual(marks(bands), marks(own));
@@ -177,6 +199,16 @@ test("a campaign's merged result goes through every later step, and each survive
     for (const text of ["of an earlier clustering", "set with other known lines", "since this report was written"]) await see(page, text);
   });
 
+  await t.test("a copy to the form has the run's present line lists", async () => {
+    await field(page, "Add line lists").setInputFiles({ name: "more.txt", mimeType: "", buffer: Buffer.from("0.5 0.001\n1.0 0.001\n") });
+    await see(page, "Known lines: more.txt");
+    await press(page, "Copy to the form");
+    await see(page, "filled from a past run");
+    assert.deepEqual(await page.locator('.file-list li:has-text("Line list") .name').allInnerTexts(), ["more.txt"]);
+    assert.equal(await page.getByText("What does it contain?").count(), 0);
+    await goTo(page, "Runs");
+  });
+
   await t.test("a double-click does not delete, and deleting leaves nothing", async () => {
     await button(page, "Delete").dblclick();
     await button(page, "Delete").press("Enter");
@@ -196,6 +228,44 @@ test("clustering and follow-up give the same on WebGPU", async (t) => {
   assert.match(await fact(page, "Device"), /WebGPU/);
   await take(page, "Follow-up", { top: "1" });
   assertVerdicts(JSON.parse(await downloaded(page, "merged-follow-up.json")).candidates);
+});
+
+test("a table from elsewhere is followed up, and SFTs are cleaned, without a search", async (t) => {
+  const flags = "--DataFiles1=*.sft --tStack=21600 --nStacksMax=4 --Freq=50 --FreqBand=0.03 --dFreq=2e-5 --skyRegion=(1,0.5) --device=cpu";
+  const page = await visit(t, browser, `${site.page}#search?${flags.replaceAll(" --", "&").slice(2)}`);
+  await pick(page, inputs);
+  const own = scratchFolder();
+  const table = join(own, "theirs, best.txt");
+  writeFileSync(table, "50.003 1 0.5 0\n50.02 1 0.5 0\n");
+  await field(page, "Choose a table").setInputFiles(table);
+  await take(page, "Candidates from elsewhere");
+  const { candidates } = JSON.parse(await downloaded(page, "follow-up.json"));
+  const theirs = JSON.parse(native(["follow-up", ...flags.split(" "), `--candidates=${table}`, "--json"], folder)).candidates;
+  const verdicts = [candidates, theirs].map((all) => all.map((/** @type {any} */ it) => it.verdict));
+  assert.deepEqual(verdicts[0], verdicts[1]);
+  assert.equal(candidates[0].verdict, "confirmed");
+  assertClose(candidates[0].twoF, theirs[0].twoF, 1e-3);
+
+  await take(page, "Cleaning", { widen: "0.001", seed: "3" });
+  await see(page, "2 files were replaced");
+  const sft = basename(inputs.filter((path) => path.endsWith(".sft"))[0]);
+  const total = run(`clean --lines=H1-lines.csv --widen=0.001 --seed=3 --outDir=${own} *.sft`).match(/H1: replaced (.*)/)?.[1];
+  assert.equal(await fact(page, "Replaced in H1"), total);
+  const lastBins = (/** @type {string} */ path) => readFileSync(path).subarray(-8 * 450);
+  await reload(page);
+  await see(page, "2 files were added");
+  assert.deepEqual(lastBins(await download(page, sft)), lastBins(join(own, sft)));
+  assert.notDeepEqual(lastBins(join(own, sft)), lastBins(join(folder, sft)));
+  await see(page, /^Candidate 1, at 50\.00\d+ Hz\. Confirmed/);
+  await assertUsable(page);
+
+  const isStored = async () => (await storedKeys(page)).includes("steps/clean/result");
+  const discard = page.locator(".card", { has: step(page, "Cleaning") }).getByRole("button", { name: "Discard", exact: true });
+  await discard.dblclick();
+  await discard.press("Enter");
+  assert.ok(await isStored());
+  await press(page, "Discard for good");
+  assert.ok(!(await isStored()));
 });
 
 test("a long result opens without its data, and sorts and filters all its rows", async (t) => {
@@ -224,8 +294,12 @@ test("a long result opens without its data, and sorts and filters all its rows",
 test("GWOSC's strain becomes the native program's SFTs, and they are inspected", needsShared, async (t) => {
   const strain = pathsIn(join(shared, "data/strain")).filter((path) => path.endsWith(".hdf5"));
   const flags = { "sft-duration": "2", "start-freq": "30", band: "70", "window-param": "0.5" };
-  const made = scratchFolder();
-  native(["make-sfts", ...Object.entries(flags).map(([flag, text]) => `--${flag}=${text}`), ...strain], made);
+  const [made, lists] = [scratchFolder(), scratchFolder()];
+  const [segments, gates] = [join(lists, "science.txt"), join(lists, "H1-gates.txt")];
+  writeFileSync(segments, "1126259448 1126259474\n");
+  writeFileSync(gates, "1126259462.4 0.2\n");
+  const given = Object.entries({ ...flags, segments, gates }).map(([flag, text]) => `--${flag}=${text}`);
+  native(["make-sfts", ...given, ...strain], made);
   const names = pathsIn(made).map((path) => path.slice(made.length + 1));
   native(["inspect", "--outDir=look", ...names], made);
 
@@ -237,7 +311,10 @@ test("GWOSC's strain becomes the native program's SFTs, and they are inspected",
   assert.ok(!requests.some((url) => url.includes("strain_bg")), "the HDF5 reader waits for its first use");
   await take(page, "SFTs from strain");
   await see(page, /^Error: .*1800/);
+  await field(page, "Choose segment lists").setInputFiles(segments);
+  await field(page, "Choose gate lists").setInputFiles(gates);
   await take(page, "SFTs from strain", flags);
+  await page.getByRole("row", { name: /^H1 13 .* 26 of \d+ 1 / }).waitFor();
   assert.ok(requests.some((url) => url.includes("strain_bg")));
   assert.equal(await fact(page, "Detectors"), "H1, L1");
   await take(page, "Spectrum and lines");

@@ -81,10 +81,11 @@ test("it waits for Start, then runs, reports and keeps to itself, under a strict
 });
 
 test("several share a page, each with its own controls and theme, and a seed fixes the result", async (t) => {
+  // The second has flags that the demo's own program cannot read.
   const page = await article(
     t,
     `<chirpless-search ${QUICK} controls="none" theme="dark"></chirpless-search>
-     <chirpless-search ${QUICK} controls="presets table"></chirpless-search>
+     <chirpless-search ${QUICK.replace('args="', 'args="--ephemEarth=earth00-40-DE405.dat --minStartTime1=2020-01-01 ')} controls="presets table"></chirpless-search>
      <chirpless-search ${QUICK} strength="0.1" steps="limits"></chirpless-search>
      <chirpless-search></chirpless-search>`,
   );

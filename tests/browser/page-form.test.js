@@ -6,7 +6,7 @@ import { basename, join } from "node:path";
 import { after, test } from "node:test";
 
 import { execute, host, launch, loudestRow, native, nativeProgram, needsShared, openModule, PLAIN_HOST, scratchFolder, shared } from "./harness.js";
-import { assertUsable, button, download, fact, field, paste, pathsIn, PHONE, pick, press, see, visit } from "./page-actions.js";
+import { assertUsable, button, download, fact, field, goTo, paste, pathsIn, PHONE, pick, press, see, visit } from "./page-actions.js";
 import { LONG_SEARCH, sampleFolder, SIGNAL } from "./sample.js";
 
 /** @import { Page } from "playwright-core" */
@@ -184,6 +184,16 @@ test("the planner fills the form with a search that finds the signal, natively t
   assert.ok(Math.abs(loudestRow(readFileSync(result, "utf8")).freq - SIGNAL.frequency) < 2e-5);
   native(["@planned.cfg", "--fnameout=expected"], folder);
   native(["compare", "expected", result], folder);
+
+  await goTo(page, "Your search");
+  await page.reload();
+  assert.equal(await field(page, "Target’s δ").inputValue(), answers["Target’s δ"]);
+  assert.equal(await fact(page, "Sky points"), "1");
+  const planned = page.locator(".path:visible .done", { hasText: "Plan" });
+  await planned.waitFor();
+  await field(page, "Lowest spin-down").fill("-2e-9");
+  await planned.waitFor({ state: "detached" });
+  assert.equal(await page.getByText("Expected depth").count(), 0);
 });
 
 test("wide-band SFTs are streamed: the worker's memory stays far below their size", async (t) => {

@@ -8,13 +8,14 @@ macro_rules! wgsl {
     }};
 }
 
-/// The comments would add 13 kB to the web page's download. Spaces fill the end.
+/// Comments and indentation would add 15 kB to the web page's download. Spaces fill the end.
 const fn without_comments<const LENGTH: usize>(text: &[u8]) -> [u8; LENGTH] {
     let (mut kept, mut from, mut to, mut is_comment) = ([b' '; LENGTH], 0, 0, false);
     while from < LENGTH {
         is_comment =
             text[from] != b'\n' && (is_comment || text[from] == b'/' && text[from + 1] == b'/');
-        if !is_comment {
+        let is_indentation = text[from] == b' ' && to > 0 && kept[to - 1] == b'\n';
+        if !is_comment && !is_indentation {
             kept[to] = text[from];
             to += 1;
         }

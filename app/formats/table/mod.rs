@@ -23,6 +23,7 @@ use syntax::{BLANK, Records, cells_of, normalised, separator_of, source_lines};
 use super::statements::statements;
 use super::text::{Limit, literal, read_text_within};
 use super::{Files, finite};
+use crate::demo_only::beyond_demo;
 use crate::{Error, Result, ValueError};
 
 /// The column that says which detector a row is for.
@@ -73,6 +74,7 @@ impl Table {
 
     /// Reads the text of the file `name`, or the name itself if it is a literal.
     pub fn parse(name: &str, text: &str, schema: &'static Schema) -> Result<Self> {
+        beyond_demo();
         let rows = literal(name).map(|rows| Vec::from_iter(statements(rows)).join("\n"));
         let text = rows.as_deref().unwrap_or(text);
         let preamble = Preamble::read(source_lines(text, !schema.has_labels), schema);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-const IS_DEMO: bool = matches!(env!("CARGO_CRATE_NAME").as_bytes(), b"page");
+pub const IS_DEMO: bool = matches!(env!("CARGO_CRATE_NAME").as_bytes(), b"page");
 
 pub fn serialize<T: Serialize, S: Serializer>(value: &T, serializer: S) -> Result<S::Ok, S::Error> {
     match IS_DEMO {

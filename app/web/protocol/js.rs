@@ -6,6 +6,7 @@ use wasm_bindgen::prelude::*;
 use web_sys::{AbortController, AbortSignal, MessagePort};
 
 use super::Request;
+use super::beyond_demo::IS_DEMO;
 
 #[wasm_bindgen(raw_module = "./jobs.js")]
 extern "C" {
@@ -35,7 +36,8 @@ impl Drop for WorkerGuard {
 /// Starts a worker, with `options` as `perform` in `jobs.js` takes them. The promise gives its `Output` or `Failure`.
 pub fn start_worker(request: &Request, options: &[(&str, &JsValue)]) -> (WorkerGuard, Promise) {
     let guard = WorkerGuard::new();
-    let options = object(&[options, &[("signal", &guard.0.signal())]].concat());
+    let (signal, is_for_demo) = (guard.0.signal(), IS_DEMO.into());
+    let options = object(&[options, &[("signal", &signal), ("isForDemo", &is_for_demo)]].concat());
     (guard, perform(to_js(request), options))
 }
 
