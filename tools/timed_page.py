@@ -4,6 +4,7 @@ import json
 import os
 import queue
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -46,6 +47,17 @@ def serve(texts: dict[str, str], paths: dict[str, Path], news: queue.Queue[dict]
     return server
 
 
+def with_font(profile: Path) -> dict[str, str]:
+    """The browser's environment, with $FONT as its only font if that is set. Chromium aborts if it finds none."""
+    if "FONT" not in os.environ:
+        return dict(os.environ)
+    folder = profile / "fonts"
+    folder.mkdir()
+    shutil.copy(os.environ["FONT"], folder)
+    (folder / "fonts.conf").write_text(f"<fontconfig><dir>{folder}</dir><cachedir>{folder}</cachedir></fontconfig>")
+    return {**os.environ, "FONTCONFIG_FILE": str(folder / "fonts.conf")}
+
+
 def visit(texts: dict[str, str], paths: dict[str, Path], start: str) -> dict:
     """Serves texts and files by their addresses, opens `start`, and gives the JSON that the page posts.
 
@@ -56,7 +68,7 @@ def visit(texts: dict[str, str], paths: dict[str, Path], start: str) -> dict:
     command = shlex.split(os.environ.get("CHROMIUM", "chromium --headless --enable-unsafe-webgpu --enable-gpu"))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         command += [f"--user-data-dir={profile}", "--remote-debugging-port=0", "--no-proxy-server", address]
-        browser = subprocess.Popen(command, start_new_session=True)
+        browser = subprocess.Popen(command, env=with_font(Path(profile)), start_new_session=True)
         threading.Thread(target=lambda: news.put({"error": f"the browser ended with {browser.wait()}"}), daemon=True).start()
         try:
             outcome = news.get(timeout=PATIENCE_SECONDS)
