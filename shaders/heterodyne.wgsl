@@ -24,7 +24,7 @@ struct Series {
 
 @group(0) @binding(0) var<uniform> series: Series;
 @group(0) @binding(1) var<storage> band: Band;
-@group(0) @binding(2) var<storage> states: array<SftState>;
+@group(0) @binding(2) var<storage> states: States;
 // Each SFT's place in order of time.
 @group(0) @binding(3) var<storage> places: array<u32>;
 @group(0) @binding(4) var<storage> templates: array<ListTemplate>;

@@ -16,7 +16,7 @@ struct Part {
 
 @group(0) @binding(0) var<uniform> part: Part;
 @group(0) @binding(1) var<storage> band: Band;
-@group(0) @binding(2) var<storage> states: array<SftState>;
+@group(0) @binding(2) var<storage> states: States;
 @group(0) @binding(3) var<storage> templates: array<ListTemplate>;
 // Each run's first SFT and its count.
 @group(0) @binding(4) var<storage> runs: array<vec2u>;

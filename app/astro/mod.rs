@@ -17,7 +17,7 @@ mod vector;
 pub use barycentre::{DetectorState, SsbPrecision, Timing};
 pub use detector::Detector;
 pub use ephemeris::{Ephemeris, Motion, Table};
-pub use orbit::Orbit;
+pub use orbit::{Kepler, Orbit};
 pub use sky::{SkyFrame, SkyPosition};
 pub use spin::Spin;
 pub use time::GpsTime;

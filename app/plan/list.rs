@@ -1,11 +1,12 @@
 //! The data that a list of templates needs.
 
-use super::band::bins_covering;
+use super::band::{bins_covering, frequency_extremes};
 use super::memory::check_host_memory;
 use super::{Coherent, DataSpec, Segments};
 use crate::Result;
 use crate::bank::{Bank, Span, SpinBox};
 use crate::data::{Catalogue, Conditioning, Data, Loader, Timeline, check_silence};
+use crate::error::SettingError;
 use crate::formats::Files;
 
 /// Reads and whitens the one band that holds every template of `bank`, which has at least one.
@@ -23,8 +24,21 @@ pub fn load_for(
     let spins = SpinBox::around(bank.templates().map(|template| template.spin));
     let (span, duration) = (Span::of(&timeline), timeline.sft_duration);
     let spins = (spins, bank.reference_time());
+    let (highest, mut wing) = (frequency_extremes(spins, &span).1, 0f64);
+    for orbit in bank.templates().filter_map(|template| template.orbit) {
+        orbit.validate()?;
+        wing = wing.max(highest * orbit.doppler_range());
+        let longest = orbit.longest_sft(highest);
+        if duration >= longest {
+            Err(SettingError::SftsTooLong {
+                duration,
+                frequency: highest,
+                longest: longest.floor(),
+            })?;
+        }
+    }
     let conditioning = Conditioning {
-        kept: bins_covering(spins, 0.0, &span, duration, coherent)?,
+        kept: bins_covering(spins, wing, &span, duration, coherent)?,
         median_window: spec.median_window,
         assumed_noise: spec.noise_of(&detectors)?,
         injections: spec.all_injections(files)?,

@@ -23,14 +23,24 @@ struct SftState {
     rest: f32,
 }
 
+// They share a buffer, as a kernel may bind only eight.
+struct States {
+    circle: array<Node, NODES>,
+    sfts: array<SftState>,
+}
+
 struct ListTemplate {
     source: Source,
+    orbit: Orbit,
     direction: Split,
     plus: array<f32, 6>,
     cross: array<f32, 6>,
     // The phase at the epoch.
     cycles: f32,
 }
+
+// 0 if no template has an orbit, which saves registers.
+override ORBITS: u32 = 1;
 
 const POSITION_UNIT = 1.0 / 64.0;
 const DIRECTION_UNIT = 1.0 / 32768.0;
@@ -61,19 +71,23 @@ fn shapiro_delay(sun: vec4f, velocity: vec3f, direction: vec3f) -> vec2f {
 }
 
 fn arrival_at(sft: u32, own: u32) -> Arrival {
-    let position = states[sft].position;
+    let position = states.sfts[sft].position;
     let split = templates[own].direction;
     let direction = vec3f(split.whole.xyz) * DIRECTION_UNIT + split.rest.xyz;
     let exact = dot(split.whole.xyz, position.whole.xyz);
     let seconds = (exact + (1 << (SECOND_BITS - 1))) >> SECOND_BITS;
     let correction = dot(split.rest.xyz, vec3f(position.whole.xyz) * POSITION_UNIT) + dot(direction, position.rest.xyz);
-    let shapiro = shapiro_delay(states[sft].sun, states[sft].velocity.xyz, direction);
+    let shapiro = shapiro_delay(states.sfts[sft].sun, states.sfts[sft].velocity.xyz, direction);
     let rest = f32(exact - (seconds << SECOND_BITS)) * (POSITION_UNIT * DIRECTION_UNIT)
-        + (states[sft].rest + correction - shapiro.x);
+        + (states.sfts[sft].rest + correction - shapiro.x);
     var antenna = vec2f();
     for (var at = 0u; at < 6; at++) {
-        antenna += vec2f(templates[own].plus[at], templates[own].cross[at]) * states[sft].response[at];
+        antenna += vec2f(templates[own].plus[at], templates[own].cross[at]) * states.sfts[sft].response[at];
     }
-    let doppler = dot(states[sft].velocity, vec4f(direction, 1.0)) - shapiro.y;
-    return Arrival(states[sft].seconds + bitcast<u32>(seconds), rest, doppler, antenna.x, antenna.y, Slope());
+    let doppler = dot(states.sfts[sft].velocity, vec4f(direction, 1.0)) - shapiro.y;
+    let arrival = Arrival(states.sfts[sft].seconds + bitcast<u32>(seconds), rest, doppler, antenna.x, antenna.y, Slope());
+    if ORBITS != 0 && templates[own].orbit.bits != 0 {
+        return emitted(arrival, templates[own].orbit);
+    }
+    return arrival;
 }

@@ -85,6 +85,7 @@ pub fn choices(name: &str, is_exhaustive: bool) -> Vec<Constants> {
     match name {
         "COUNT_THRESHOLD" => each("COUNT_THRESHOLD", &[-1.0, 5.2]),
         "DECIMATED" => each("DECIMATED", &[0.0, 1.0]),
+        "ORBITS" => each("ORBITS", &[0.0, 1.0]),
         "DETECTORS" if is_exhaustive => each("DETECTORS", &[0.0, 1.0, 2.0, 3.0, 4.0]),
         "DETECTORS" => each("DETECTORS", &[0.0, 4.0]),
         "TERMS" if is_exhaustive => each("TERMS", &(1..=64).map(f64::from).collect::<Vec<_>>()),

@@ -24,8 +24,10 @@ pub(in crate::engine) fn sums(
     let sums = |index: usize| {
         let (template, run) = (&templates[index / runs.len()], &runs[index % runs.len()]);
         let (first, frame) = (&sequence.sfts[run.first], SkyFrame::new(template.sky));
+        let orbit = (template.orbit).map(|orbit| orbit.kepler(sequence.reference_time));
         let views: Vec<SftView> = (stored[first.stored..][..run.count].iter())
             .map(|own| SftView::new(own.sft, own.time, own.weight, &frame))
+            .map(|view| orbit.as_ref().map_or(view, |orbit| view.emitted(orbit)))
             .collect();
         let bins = &first.stream.bins[first.index * kept.count..];
         let [fa, fb] = amplitudes(data, terms, bins, &views, template.spin);

@@ -8,6 +8,7 @@ use super::baseband::tables::Slice;
 use super::chunk::Chunk;
 use super::demodulated::{Arrival, Band, Source};
 use super::list::{ListTemplate, Part, SftState, Split};
+use super::orbit::{Node, Orbit};
 use super::peaks::Trial;
 use super::resampled::{Track, Transform};
 use super::shaders::*;
@@ -61,7 +62,9 @@ fn structs_match_their_twins() {
     assert_twins!(DEMOD, Band: first_bin bins sft_duration spacing spacing_fraction);
     assert_twins!(LIST, Split: whole rest);
     assert_twins!(LIST, SftState: position velocity sun response seconds rest);
-    assert_twins!(LIST, ListTemplate: source direction plus cross cycles);
+    assert_twins!(LIST, ListTemplate: source orbit direction plus cross cycles);
+    assert_twins!(LIST, Orbit: mean_anomaly rate whole bits rest lead);
+    assert_twins!(LIST, Node: whole rest);
     assert_twins!(LIST, RunSums: amplitudes matrix outside);
     assert_twins!(LIST, Part: first_sft first_run runs);
     assert_twins!(HETERODYNE, Series: first_sft sfts samples_per_sft);

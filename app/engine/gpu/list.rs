@@ -1,12 +1,13 @@
 //! The F-statistic at arbitrary templates: drives `list`.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, cast_slice};
 use num_complex::Complex32;
 
 use super::commands::{Commands, Owned};
 use super::demodulated::{Band, LEAD_SECONDS, Source, UPLOAD_VALUES};
 use super::device::Gpu;
 use super::kernel::MOST_WORKGROUPS;
+use super::orbit::{Orbit, circle};
 use super::shaders;
 use crate::Result;
 use crate::astro::{GpsTime, SkyFrame};
@@ -57,6 +58,7 @@ pub struct SftState {
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct ListTemplate {
     pub source: Source,
+    pub orbit: Orbit,
     pub direction: Split,
     pub plus: [f32; 6],
     pub cross: [f32; 6],
@@ -108,7 +110,7 @@ impl<'a> GpuList<'a> {
             epoch,
             bins: bins.collect(),
             band: commands.table(&[Band::new(data, 0.0)]),
-            states: commands.table(&states),
+            states: commands.table::<u8>(&[cast_slice(&circle()), cast_slice(&states)].concat()),
             sfts_per_buffer,
         };
         let (mut filled, mut staged, room) = (0, 0, sfts_per_buffer * width);
@@ -143,6 +145,7 @@ impl<'a> GpuList<'a> {
     ) -> Result<Vec<RunSums>> {
         let span = |run: &Run| [sequence.sfts[run.first].stored, run.count].map(|n| n as u32);
         let spans = Vec::from_iter(runs.iter().map(span));
+        let has_orbits = templates.iter().any(|own| own.orbit.is_some());
         let templates = Vec::from_iter(templates.iter().map(|own| self.template(sequence, own)));
         let mut commands = Commands::new(self.gpu, Meter::default());
         let (on_gpu, span_table) = (commands.table(&templates), commands.table(&spans));
@@ -153,7 +156,10 @@ impl<'a> GpuList<'a> {
             let buffer = buffer_of(&own[0]);
             let bins = &self.bins[buffer];
             let tables = [&self.band, &self.states, &on_gpu, &span_table, bins].map(|own| &own.0);
-            let constants = [("TERMS", self.terms as f64)];
+            let constants = [
+                ("TERMS", self.terms as f64),
+                ("ORBITS", f64::from(has_orbits)),
+            ];
             let kernel = commands.kernel(shaders::LIST, "list", &constants, [&tables, &[&sums.0]]);
             let part = Part {
                 first_sft: (buffer * self.sfts_per_buffer) as u32,
@@ -168,10 +174,14 @@ impl<'a> GpuList<'a> {
 
     pub(super) fn template(&self, sequence: &SftSequence, template: &Template) -> ListTemplate {
         let frame = SkyFrame::new(template.sky);
-        let lead = self.epoch.since(sequence.reference_time);
+        let (orbit, later) = (template.orbit).map_or((Orbit::zeroed(), 0.0), |orbit| {
+            Orbit::new(orbit.kepler(self.epoch))
+        });
+        let lead = self.epoch.since(sequence.reference_time) + later;
         let [plus, cross] = (frame.polarisations).map(|tensor| tensor.map(|part| part as f32));
         ListTemplate {
             source: Source::new(template.spin.moved(lead), sequence.data.sft_duration),
+            orbit,
             direction: Split::new(frame.direction(), DIRECTION_SCALE),
             plus,
             cross,

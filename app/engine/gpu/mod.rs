@@ -15,6 +15,7 @@ mod layouts;
 mod limits;
 pub mod list;
 mod memory;
+mod orbit;
 pub mod peaks;
 mod profile;
 mod receipts;

@@ -50,10 +50,17 @@ pub const SUBBAND: &str = wgsl!(
     "subband"
 );
 pub const DEMOD: &str = wgsl!("shared/turns", "shared/chunk", "shared/dirichlet", "demod");
-pub const LIST: &str = wgsl!("shared/turns", "shared/dirichlet", "shared/arrival", "list");
+pub const LIST: &str = wgsl!(
+    "shared/turns",
+    "shared/dirichlet",
+    "shared/orbit",
+    "shared/arrival",
+    "list"
+);
 pub const HETERODYNE: &str = wgsl!(
     "shared/turns",
     "shared/dirichlet",
+    "shared/orbit",
     "shared/arrival",
     "heterodyne"
 );

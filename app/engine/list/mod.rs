@@ -117,6 +117,7 @@ impl<'a> Evaluator<'a> {
         segments: &[Range<usize>],
         templates: &[Template],
     ) -> Result<Vec<FStatistic>> {
+        (templates.iter().filter_map(|own| own.orbit)).try_for_each(|orbit| orbit.validate())?;
         let (runs, detectors) = (self.runs(segments), self.sequence.data.detectors.len());
         let batch = (BATCH_WORK / self.sequence.sfts.len()).min(BATCH_SUMS / runs.len());
         let mut values = Vec::with_capacity(templates.len());

@@ -2,7 +2,7 @@
 
 use num_complex::Complex32;
 
-use crate::astro::{GpsTime, Orbit, SkyFrame, Spin};
+use crate::astro::{Kepler, Orbit, SkyFrame, Spin};
 use crate::data::{Segment, Sft};
 use crate::signal::AntennaMatrix;
 
@@ -34,17 +34,15 @@ impl SftView {
         }
     }
 
-    /// The same in the time of emission of a source in `orbit`. Its own time counts from `epoch`.
+    /// With the time of emission from a binary, whose epoch is the time at which spins hold.
     #[inline]
-    pub fn emitted(self, orbit: Option<&Orbit>, epoch: GpsTime) -> Self {
-        orbit.map_or(self, |orbit| {
-            let timing = orbit.emission(epoch, self.time);
-            Self {
-                time: self.time + timing.delay,
-                doppler: self.doppler + timing.doppler * (1.0 + self.doppler),
-                ..self
-            }
-        })
+    pub fn emitted(self, orbit: &Kepler) -> Self {
+        let emission = orbit.emission(self.time);
+        Self {
+            time: self.time + emission.delay,
+            doppler: self.doppler + emission.doppler * (1.0 + self.doppler),
+            ..self
+        }
     }
 
     #[inline]
@@ -114,13 +112,15 @@ impl SegmentView {
         (frame, orbit): (&SkyFrame, Option<&Orbit>),
         channels: usize,
     ) -> Self {
+        let orbit = orbit.map(|orbit| orbit.kepler(segment.centre));
         let mut norms = vec![Normalisation::default(); channels];
         let mut sfts = Vec::with_capacity(segment.streams.len());
         for stream in &segment.streams {
             let own: Vec<SftView> = (stream.sfts.iter())
                 .map(|sft| {
                     let time = sft.start.since(segment.centre) + sft_duration / 2.0;
-                    SftView::new(sft, time, sft.weight.sqrt(), frame).emitted(orbit, segment.centre)
+                    let view = SftView::new(sft, time, sft.weight.sqrt(), frame);
+                    orbit.as_ref().map_or(view, |orbit| view.emitted(orbit))
                 })
                 .collect();
             if let Some(norm) = norms.get_mut(stream.detector + 1) {

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::reference::demodulated;
 use super::*;
-use crate::astro::{GpsTime, SkyFrame, SkyPosition, Spin};
+use crate::astro::{GpsTime, Orbit, SkyFrame, SkyPosition, Spin};
 use crate::data::Data;
 use crate::engine::list::{Evaluator, FaFb};
 use crate::error::{Error, StudyError};
@@ -121,5 +121,56 @@ fn a_list_agrees_with_plain_sums(mut device: Device) {
         let outside = Template::new(SOURCE.0, Spin([frequency, 0.0, 0.0, 0.0]));
         let error = block_on(evaluator.evaluate(&[templates[0], outside])).unwrap_err();
         assert_eq!(error, Error::Study(StudyError::OutsideBand { frequency }));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn a_gpu_keeps_the_phase_of_any_orbit() {
+    // A pulse at the centre of each SFT demodulates to the template's phase alone.
+    let mut data = year_of_data();
+    data.kept = (2_690_000..2_710_000).into();
+    let pulse = |bin: usize| (1.0 - 2.0 * (bin % 2) as f32).into();
+    for stream in data.segments.iter_mut().flat_map(|own| &mut own.streams) {
+        stream.bins = (0..stream.sfts.len() * data.kept.count)
+            .map(pulse)
+            .collect();
+    }
+    let mut random = ChaCha8Rng::seed_from_u64(2);
+    let isolated = Template::new(SOURCE.0, Spin([1500.0, -1e-10, 0.0, 0.0]));
+    let mut templates = vec![isolated];
+    for (radius, period) in [
+        (0.005, 2400.0),
+        (1.44, 68_023.7),
+        (70.0, 3.5e6),
+        (300.0, 6e6),
+        (1300.0, 1e8),
+    ] {
+        for eccentricity in [0.0, 0.0, 0.01, 0.5, 0.9, 0.9, 0.9] {
+            templates.push(isolated.with_orbit(Orbit {
+                radius,
+                period,
+                eccentricity,
+                argument: random.random_range(0.0..TAU),
+                periapsis: GpsTime::new(START as i32, 0).after(random.random_range(-4e5..4e5)),
+            }));
+        }
+    }
+    let each = Vec::from_iter((0..data.sft_count()).map(|at| at..at + 1));
+    let [cpu, gpu] = [Device::Cpu, gpus(1).remove(0)].map(|device| {
+        let evaluator = block_on(Evaluator::new(&device, &data, REFERENCE, 8)).unwrap();
+        block_on(evaluator.evaluate_in(&each, &templates)).unwrap()
+    });
+    for ((template, cpu), gpu) in templates.iter().zip(cpu).zip(gpu) {
+        let error = |at| {
+            let [cpu, gpu] = [&cpu, &gpu].map(|own| own.joined(at..at + 1));
+            (gpu.fa * cpu.fa.conj() + gpu.fb * cpu.fb.conj())
+                .arg()
+                .abs()
+                / TAU
+        };
+        let worst = (0..each.len()).map(error).fold(0.0, f64::max);
+        eprintln!("{worst:.1e} cycles for {:?}", template.orbit);
+        assert!(cpu.is_in_band && gpu.is_in_band && worst < 1e-3);
     }
 }
