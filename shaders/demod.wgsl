@@ -12,6 +12,7 @@
 @group(0) @binding(8) var<storage, read_write> rows: array<f32>;
 
 const WIDTH = 128u;
+const BINS_WIDTH = 256u;
 // Bins for each thread of `demodulate_runs`.
 const RUN = 8u;
 // Polynomials in workgroup memory, and the SFTs that they can be of.
@@ -38,7 +39,7 @@ struct Staged {
     first_bin: i32,
 }
 
-var<workgroup> signals: array<Signal, WIDTH>;
+var<workgroup> signals: array<Signal, BINS_WIDTH>;
 var<workgroup> polynomials: array<Polynomial, POLYNOMIALS>;
 var<workgroup> staged: array<Staged, STAGED>;
 var<workgroup> partial_sums: array<vec4f, WIDTH>;
@@ -175,21 +176,21 @@ fn demodulate_runs(@builtin(workgroup_id) group: vec3u, @builtin(local_invocatio
 }
 
 // Rows with few bins to an SFT bin: a thread to each bin (x), entry (y) and segment (z).
-@compute @workgroup_size(WIDTH)
+@compute @workgroup_size(BINS_WIDTH)
 fn demodulate_bins(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let segment = chunk.first_segment + group.z;
     let source = sources[chunk.first_entry + group.y];
-    let bin = group.x * WIDTH + thread;
+    let bin = group.x * BINS_WIDTH + thread;
     let place = place_of(source, chunk.first_bin + bin);
     var joint = vec4f();
     for (var detector = 0u; detector < 4; detector++) {
         let end = first_sfts[4 * segment + detector + 1];
         var own = vec4f();
-        for (var first = first_sfts[4 * segment + detector]; first < end; first += WIDTH) {
+        for (var first = first_sfts[4 * segment + detector]; first < end; first += BINS_WIDTH) {
             workgroupBarrier();
             signals[thread] = signal_in(source, arrivals[min(first + thread, end - 1)]);
             workgroupBarrier();
-            for (var sft = first; sft < min(first + WIDTH, end); sft++) {
+            for (var sft = first; sft < min(first + BINS_WIDTH, end); sft++) {
                 let signal = signals[sft - first];
                 let cycles = signal.cycles + cycles_after(arrivals[sft].step, place.steps);
                 own += amplitudes(sft, place.bin, position_of(place, signal, arrivals[sft].doppler), cycles);

@@ -97,8 +97,11 @@ fn pack(@builtin(global_invocation_id) id: vec3u) {
         packed[packed_start(id.z, id.y) + id.x] = packed_levels(id.z, id.y, id.x);
     }
     if id.y == min(chunk.segments, MOST_WORKGROUPS - 1) {
-        packed[packed_start(id.z, chunk.segments) + id.x] = starts(id.x, 0);
-        packed[packed_start(id.z, chunk.segments + 1) + id.x] = starts(id.x, 1);
+        if id.x < chunk.lane_length {
+            let start = packed_start(id.z, chunk.segments) + id.x;
+            packed[start] = starts(id.x, 0);
+            packed[start + chunk.lane_length] = starts(id.x, 1);
+        }
         if chunk.is_first_screen != 0 {
             clear(id.z, id.x);
         }

@@ -47,7 +47,7 @@ fn passed_lanes(sums: Sums) -> u32 {
 // `passed_lanes` for each of four fine points.
 fn rounded_sums(entry: u32, position: u32, quad: u32) -> vec4u {
     let start = packed_start(entry, chunk.segments) + position;
-    var a = Sums(packed[start], packed[start + chunk.packed_stride]);
+    var a = Sums(packed[start], packed[start + chunk.lane_length]);
     var b = a;
     var c = a;
     var d = a;

@@ -108,6 +108,11 @@ pub fn lines_lead(scorer: &Scorer) -> bool {
     Bounds::new(scorer).lines_lead
 }
 
+/// The standard deviation of a sum of 2F in Gaussian noise.
+pub fn sum_deviation(segments: f32) -> f32 {
+    (8.0 * segments).sqrt()
+}
+
 struct Bounds<'a> {
     scorer: &'a Scorer,
     segments: f32,
@@ -155,7 +160,7 @@ impl<'a> Bounds<'a> {
     /// The lines cost every detector's rows, so they are left out while the joint bar is tight.
     fn choose(&self, statistic: Statistic, key: Key) -> Bound {
         let joint = self.bar(Bound::Joint, statistic, key);
-        let loose_sum = 4.0 * self.segments + LOOSE_DEVIATIONS * (8.0 * self.segments).sqrt();
+        let loose_sum = 4.0 * self.segments + LOOSE_DEVIATIONS * sum_deviation(self.segments);
         match statistic {
             _ if !self.lines_lead || key[0] == -UNREACHABLE => Bound::Joint,
             Statistic::Bsgl | Statistic::BsglTl if joint.sum < loose_sum => Bound::SumOverLines,

@@ -16,6 +16,7 @@ use crate::engine::batch::{Batch, BatchOutput, Task};
 use crate::engine::scoring::{Floor, Record, UNREACHABLE};
 use crate::engine::screening::lines_lead;
 use crate::engine::stage::Stage;
+use crate::engine::stage::dirichlet::WIDEST_BIN;
 use crate::engine::stage::subbands::FULLEST;
 use crate::engine::{Device, Engine, Focus, compile_ahead};
 use crate::formats::Injection;
@@ -88,13 +89,16 @@ impl KnownAnswer {
     /// Has `devices` compile what are most likely the kernels of a search, while its data are yet to be read.
     pub async fn compile_ahead(devices: &[Device], outline: &Outline) -> Result<()> {
         let Outline { plan, timeline, .. } = outline;
-        let is_decimated = timeline.segment_length * plan.grid.steps[0] > FULLEST;
+        let has_wide_bins = match plan.coherent.method {
+            Method::Resamp => timeline.segment_length * plan.grid.steps[0] > FULLEST,
+            Method::Demod => timeline.sft_duration * plan.grid.steps[0] > WIDEST_BIN,
+        };
         let methods = (plan.coherent, plan.recalculation);
         let test = Self::search(
             methods,
             &plan.ranking,
             timeline.detectors.len(),
-            is_decimated,
+            has_wide_bins,
         )?;
         let Prepared { plan, data, .. } = &test;
         for device in devices {

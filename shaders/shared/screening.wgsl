@@ -41,7 +41,7 @@ fn summands_of(two_f: vec4f, slots: vec4u) -> vec4f {
     return max(summands, vec4f());
 }
 
-// An entry's packed rows: one for each segment, then the starting values of the even and the odd lanes.
+// An entry's packed rows: one for each segment, then the starting values of the even and the odd lanes, which no shift lengthens.
 fn packed_start(entry: u32, row: u32) -> u32 {
-    return (entry * (chunk.segments + 2) + row) * chunk.packed_stride;
+    return (entry * chunk.segments + row) * chunk.packed_stride + 2 * entry * chunk.lane_length;
 }

@@ -69,7 +69,7 @@ impl Chunk {
             row_stride: row_stride as u32,
             channel_stride: (entries.len() * stage.segments()).saturating_mul(row_stride) as u32,
             segments: stage.segments() as u32,
-            lane_length: lane_length as u32,
+            lane_length: screened(lane_length),
             packed_stride: screened((lane_length + stage.reach).next_multiple_of(8)),
             marks_per_entry: screened(bins.len().div_ceil(STRETCH)),
             ..Self::zeroed()
@@ -96,7 +96,8 @@ impl Footprint {
         let times = |count: usize, each: usize| entries.saturating_mul(count).saturating_mul(each);
         Self {
             rows: times(stage.segments() * stage.channels, chunk.row_stride as usize),
-            packed: times(stage.segments() + 2, chunk.packed_stride as usize),
+            packed: times(stage.segments(), chunk.packed_stride as usize)
+                .saturating_add(times(2, chunk.lane_length as usize)),
             marks: times(chunk.marks_per_entry as usize + 1, 1),
             blocks: times(bins.div_ceil(ITEM_BINS), 1),
             pieces: times(stage.pieces_for(bins), 1),

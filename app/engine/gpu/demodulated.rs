@@ -20,8 +20,9 @@ use crate::engine::stage::phase::{Slope, wrapped_wide};
 use crate::engine::stage::view::SegmentView;
 use crate::stats::MAX_DETECTORS;
 
-/// Threads in a workgroup of `demod`.
+/// Threads in a workgroup of `demodulate_runs`, and of `demodulate_bins`.
 const WIDTH: usize = 128;
+const BINS_WIDTH: usize = 256;
 /// Bins for each thread of `demodulate_runs`, and entries for each workgroup of `demodulate_points`.
 const RUN: usize = 8;
 const POINTS: usize = 16;
@@ -229,7 +230,7 @@ impl<'a> Demodulated<'a> {
             let workgroups = if self.stage.is_recalculation {
                 [entries.div_ceil(POINTS), group.segments, 1]
             } else if self.stage.has_wide_bins() {
-                [bins.div_ceil(WIDTH), entries, group.segments]
+                [bins.div_ceil(BINS_WIDTH), entries, group.segments]
             } else {
                 let bins = bins + chunk.first_bin as usize % RUN;
                 [bins.div_ceil(RUN * WIDTH), entries, group.segments]

@@ -10,8 +10,8 @@ use crate::engine::stage::{Stage, narrower_band};
 use crate::{CapacityError, GpuBuffer, Result};
 
 pub const MEBIBYTE: u64 = 1 << 20;
-/// Bins in a chunk's row. A workgroup of `demod` may take only 128, and rows are padded.
-pub const LONGEST_ROW: usize = (MOST_WORKGROUPS - 1) * 128;
+/// Bins in a chunk's row. A workgroup of `demod` or `pack` may take only 256, and rows are padded.
+pub const LONGEST_ROW: usize = (MOST_WORKGROUPS - 1) * 256;
 
 /// Bytes of one piece, for all channels.
 pub fn piece_bytes(stage: &Stage) -> u64 {

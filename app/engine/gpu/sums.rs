@@ -10,7 +10,9 @@ use super::{RowBuffers, shaders};
 use crate::engine::batch::{MOST_RECORDS, Selection};
 use crate::engine::profile::{Step, Work, work};
 use crate::engine::scoring::{Floor, Record, UNREACHABLE};
-use crate::engine::screening::{Bar, MOST_SCREENS, STRETCH, Screen, Summand, screens};
+use crate::engine::screening::{
+    Bar, MOST_SCREENS, STRETCH, Screen, Summand, screens, sum_deviation,
+};
 use crate::engine::stage::Stage;
 
 /// Threads in a workgroup of `pack` and of `rescore`.
@@ -158,7 +160,7 @@ impl<'a> Sums<'a> {
         // A bar far above the noise can afford coarser levels.
         let segments = self.stage.segments() as f32;
         let rare_sum =
-            summand.offset.max(4.0) * segments + RARE_DEVIATIONS * (8.0 * segments).sqrt();
+            summand.offset.max(4.0) * segments + RARE_DEVIATIONS * sum_deviation(segments);
         let spare = (bar - rare_sum) / segments / 2.0;
         let range = LOUDEST_NOISE.max(highest_level * spare.max(FINEST_LEVEL));
         highest_level / range.min(bar.max(1.0))
