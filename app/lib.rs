@@ -84,7 +84,7 @@ pub use self::{
     error::{
         BlockProblem, CampaignError, CapacityError, DataError, DeviceError, Error, FileProblem,
         GpuBuffer, OutOfMemory, Quantity, RecipeError, Result, SettingError, SftId, SftProblem,
-        SimulationError, StrainProblem, StudyError, ValueError,
+        SimulationError, StrainProblem, StudyError, TimingError, ValueError,
     },
     formats::{Files, Injection, Input, MemoryFiles, Provenance, Source, Store, Transient},
     lalsuite::Config,
@@ -96,6 +96,7 @@ pub use self::{
         Toplist,
     },
     study::{
-        FollowUp, FollowUpStage, Followed, Measured, Parameters, SegmentTrace, Trace, Verdict,
+        FollowUp, FollowUpStage, Followed, Harmonic, KnownPulsars, Measured, Parameters,
+        PulsarRequest, PulsarResult, PulsarVerdict, SegmentTrace, SkippedPulsar, Trace, Verdict,
     },
 };

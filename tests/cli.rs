@@ -18,6 +18,7 @@ mod cli {
     pub mod make_sfts;
     pub mod oddities;
     pub mod outputs;
+    pub mod pulsars;
     pub mod report;
     pub mod resilience;
     pub mod resources;

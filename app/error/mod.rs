@@ -7,6 +7,7 @@ mod file;
 mod recipe;
 mod setting;
 mod study;
+mod timing;
 
 pub use campaign::{CampaignError, ResultError};
 pub use data::{DataError, SftId, SftProblem, SimulationError};
@@ -17,6 +18,7 @@ pub use file::{
 pub use recipe::RecipeError;
 pub use setting::{Quantity, SettingError};
 pub use study::StudyError;
+pub use timing::TimingError;
 
 /// Why a call failed.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -67,7 +69,12 @@ pub enum Error {
     /// A step after the search cannot be done as asked.
     #[error(transparent)]
     Study(#[from] StudyError),
-
+    /// A pulsar's timing solution cannot be used.
+    #[error(transparent)]
+    Timing(#[from] TimingError),
+    /// The pulsar of the named file cannot be searched for.
+    #[error("{0}: {1}")]
+    Pulsar(String, Box<Self>),
     /// A campaign cannot be split, or is not the one that was split.
     #[error(transparent)]
     Campaign(#[from] CampaignError),
@@ -92,7 +99,8 @@ impl Error {
     pub fn flags(&self) -> Vec<&str> {
         match self {
             Self::File(_, FileProblem::Strain(problem)) => problem.flags().to_vec(),
-            Self::Line(.., cause) => cause.flags(),
+            Self::Line(.., cause) | Self::Pulsar(_, cause) => cause.flags(),
+            Self::Timing(error) => error.flags(),
             Self::Data(error) => error.flags(),
             Self::Simulation(error) => error.flags().to_vec(),
             Self::Recipe(error) => error.flags(),
@@ -108,7 +116,7 @@ impl Error {
     pub fn file(&self) -> Option<&str> {
         match self {
             Self::Unreadable(file, _) | Self::File(file, _) | Self::Line(file, ..) => Some(file),
-            Self::Unwritable(file, _) => Some(file),
+            Self::Unwritable(file, _) | Self::Pulsar(file, _) => Some(file),
             Self::Recipe(error) => error.file(),
             Self::Data(error) => error.file(),
             Self::Setting(error) => error.file(),

@@ -4,6 +4,7 @@ use std::io;
 use std::mem::take;
 
 use super::columns::{Field, Layout};
+use super::csv_text;
 use super::results::{COLUMNS_LINE, LAST_LINE, REFERENCE_PREFIX, STATISTIC_PREFIX, STATISTICS};
 use super::text::read_comments;
 use super::{
@@ -228,13 +229,8 @@ impl ResultTable {
     ) -> io::Result<()> {
         let comments: Vec<String> = self.comments.iter().map(|c| format!("# {c}")).collect();
         let mut provenance = comments.join(" ");
-        // A spreadsheet would take a heading that begins otherwise for a formula.
-        let heading = |text: &String| match text.starts_with(['=', '+', '-', '@']) {
-            true => format!("'{text}"),
-            false => text.clone(),
-        };
         let mut writer = csv::Writer::from_writer(out);
-        let headings = self.headings.iter().map(heading);
+        let headings = self.headings.iter().map(|text| csv_text(text));
         writer.write_record(headings.chain(["provenance".to_owned()]))?;
         for row in rows {
             writer.write_record(row.iter().map(shortest).chain([take(&mut provenance)]))?;

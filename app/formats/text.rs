@@ -102,6 +102,14 @@ pub(super) fn numbered_lines(text: &str) -> impl Iterator<Item = (&str, usize)> 
     text.lines().flat_map(|line| line.split('\r')).zip(1..)
 }
 
+/// `text` for a cell of a CSV file, such that a spreadsheet does not take it for a formula.
+pub fn csv_text(text: &str) -> String {
+    match text.starts_with(['=', '+', '-', '@']) {
+        true => format!("'{text}"),
+        false => text.to_owned(),
+    }
+}
+
 /// `text` trimmed, and without one pair of matching quotes around it.
 pub fn unquoted(text: &str) -> &str {
     let text = text.trim();

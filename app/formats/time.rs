@@ -36,8 +36,7 @@ pub fn parse_epoch(text: &str) -> Option<GpsTime> {
     let time = match text.strip_suffix("MJD") {
         Some(days) => {
             let (whole, fraction) = whole_and_fraction(days)?;
-            GpsTime::from_secs_f64((whole - GPS_ORIGIN_MJD) * 86400.0)
-                .after(fraction * 86400.0 - 51.184)
+            mjd_in_tt(whole).after(fraction * DAY)
         }
         None => {
             let (whole, fraction) = whole_and_fraction(text.strip_suffix("GPS").unwrap_or(text))?;
@@ -101,6 +100,11 @@ pub(crate) fn check_not_unix(setting: &str, time: GpsTime, data: [GpsTime; 2]) -
 pub(super) fn unix_time(seconds: f64) -> Option<GpsTime> {
     let whole = DateTime::from_timestamp(seconds.floor() as i64, 0)?;
     Some(GpsTime::from_utc(whole.naive_utc())?.after(seconds - seconds.floor()))
+}
+
+/// Also for days of TDB, which the barycentric time scale follows.
+pub(super) fn mjd_in_tt(days: f64) -> GpsTime {
+    GpsTime::from_secs_f64((days - GPS_ORIGIN_MJD) * DAY).after(-51.184)
 }
 
 pub(super) fn mjd_in_utc(days: f64) -> Option<GpsTime> {

@@ -15,8 +15,8 @@ pub struct SearchCache {
     band: RefCell<Option<(SearchSpec, Band)>>,
 }
 
-/// A band's data, and the test for its kernels.
-type Band = (Prepared, KnownAnswer);
+/// A band's data, and the test for its kernels once that is made.
+type Band = (Prepared, Option<KnownAnswer>);
 
 impl std::fmt::Debug for SearchCache {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -25,6 +25,11 @@ impl std::fmt::Debug for SearchCache {
 }
 
 impl SearchCache {
+    /// Has the next search of `spec` use these data in place of its SFTs.
+    pub(crate) fn offer(&self, spec: &SearchSpec, prepared: Prepared) {
+        *self.band.borrow_mut() = Some((whole_band(spec), (prepared, None)));
+    }
+
     pub(super) fn take_devices(&self, resources: &Resources) -> Option<Vec<Device>> {
         let (choice, devices) = self.devices.take()?;
         (choice == resources.device).then_some(devices)

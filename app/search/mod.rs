@@ -124,7 +124,7 @@ async fn search(
     let stages = Stages::new(&run, Meter::new(profile.as_ref()))?;
     let mut manager = DeviceManager::new(&run, open, opened).await?;
     run.resume()?;
-    let test = match test {
+    let test = match test.flatten() {
         Some(test) => test,
         None => KnownAnswer::like(&prepared.plan, &stages.search).await?,
     };
@@ -170,7 +170,7 @@ async fn search(
     }
     drop(state);
     drop((run, stages));
-    cache.keep(job, manager.devices, (prepared, test));
+    cache.keep(job, manager.devices, (prepared, Some(test)));
     Ok(outcome)
 }
 

@@ -4,6 +4,7 @@ mod amplitude;
 mod metric;
 mod phase;
 mod template;
+mod timing_model;
 
 pub use amplitude::{AntennaMatrix, complex_amplitudes};
 pub use metric::{Metric, SegmentMetrics};
@@ -12,3 +13,4 @@ pub use phase::{
     spin_offset, tangents, unit_offset,
 };
 pub use template::Template;
+pub use timing_model::{Astrometry, Ellipse, EvolvingOrbit, FrequencySeries, TimingModel};

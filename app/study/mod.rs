@@ -7,6 +7,7 @@ mod digest;
 mod follow_up;
 mod planner;
 pub(crate) mod profile;
+mod pulsars;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod scene;
 mod searched;
@@ -22,6 +23,10 @@ pub use follow_up::{
 };
 pub use planner::{Estimate, Target, estimate};
 pub(crate) use planner::{Estimator, Goal, design_search};
+pub use pulsars::{
+    Harmonic, KnownPulsars, PulsarRequest, PulsarResult, PulsarVerdict, SkippedPulsar, Wave,
+    known_pulsars,
+};
 pub(crate) use searched::{Searched, USUAL_FALSE_ALARM};
 pub use sensitivity::{
     BandLimit, BandMark, Efficiency, Injections, Losses, PartOutcome, SearchResult, Sensitivity,

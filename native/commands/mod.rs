@@ -17,6 +17,7 @@ mod inspect;
 mod make_sfts;
 mod merge;
 mod plan;
+mod pulsars;
 mod report;
 mod run;
 mod search;
@@ -46,7 +47,7 @@ use crate::terminal::check_stdout;
 #[rustfmt::skip]
 const WRITE_FILES: &[&str] = &[
     "search", "simulate", "plan", "cluster", "follow-up", "sensitivity", "report", "merge", "make-sfts", "inspect",
-    "clean", "bench",
+    "clean", "bench", "pulsars",
 ];
 /// These take the flags of a search in addition to their own.
 #[rustfmt::skip]
@@ -60,6 +61,7 @@ enum Command {
     FollowUp(follow_up::Args),
     Sensitivity(sensitivity::Args),
     Report(report::Args),
+    Pulsars(pulsars::Args),
     Split(split::Args),
     Run(run::Args),
     Submit(submit::Args),
@@ -92,6 +94,7 @@ impl Command {
             Self::FollowUp(args) => args.run(line, &outputs)?,
             Self::Sensitivity(args) => args.run(line, &outputs)?,
             Self::Report(args) => args.run(line, outputs)?,
+            Self::Pulsars(args) => args.run(line, outputs)?,
             Self::Split(args) => args.run(line, &outputs)?,
             Self::Run(args) => return args.run(),
             Self::Submit(args) => args.run(line)?,

@@ -4,6 +4,7 @@
 mod lists;
 #[cfg(feature = "native")]
 mod preparing;
+mod pulsars;
 
 use std::f64::consts::TAU;
 use std::fs;
