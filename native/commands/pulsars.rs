@@ -172,10 +172,10 @@ fn print_pulsar(pulsar: &PulsarResult, found: &KnownPulsars) {
     let each = (found.detectors.iter().zip(&pulsar.detector_two_f))
         .map(|(detector, two_f)| format!("{detector} {two_f:.1}"));
     outln!(
-        "  2F {:.1} ({}), p-value {:.1e} in {}",
+        "  2F {:.1} ({}), p-value under {:.1e} in {}",
         pulsar.two_f,
         Vec::from_iter(each).join(", "),
-        pulsar.p_value,
+        pulsar.p_value.max(1e-300),
         counted(pulsar.templates, "template")
     );
     if let (Some(size), Some(cosi), Some(psi)) = (pulsar.amplitude, pulsar.cosi, pulsar.psi) {

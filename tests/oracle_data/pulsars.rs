@@ -43,6 +43,6 @@ fn timing_files_give_lalsuites_phase() {
             (differences.iter().map(|own| own - differences[0])).map(|own| own - own.round());
         let worst = strays.fold(0.0, |worst, own| own.abs().max(worst));
         println!("{name}: {worst:.1e} cycles");
-        assert!(worst < 0.01, "{name}: {differences:?}");
+        assert!(worst < 0.004, "{name}: {differences:?}");
     }
 }

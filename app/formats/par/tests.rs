@@ -10,7 +10,7 @@ fn read(text: &str) -> Result<Pulsar> {
 }
 
 fn day(mjd: f64) -> GpsTime {
-    GpsTime::from_secs_f64((mjd - 44244.0) * 86400.0 - 51.184)
+    GpsTime::from_secs_f64((mjd - 44244.0) * 86400.0).after(-51.184)
 }
 
 #[test]

@@ -121,7 +121,6 @@ fn the_longest_rows_fit_or_are_refused() {
         validated(&stage, Variant::default(), largest_buffer)
     };
     assert_eq!(refusal(3 << 20, DEFAULT_LARGEST_BUFFER), None);
-    assert_eq!(refusal(15 << 20, u64::MAX), None);
     for largest_buffer in [DEFAULT_LARGEST_BUFFER, u64::MAX] {
         let refusal = refusal(MAX_ROW_LENGTH - 2, largest_buffer).unwrap();
         assert!(

@@ -60,7 +60,7 @@ fn high_derivatives_are_followed_and_other_pulsars_get_limits_or_are_skipped() {
     let pulsars = [
         "F0 50\nF1 -1e-10\nF4 2e-26\nF5 1e-31\nDIST 2",
         "F0 50\nF1 -1e-10",
-        "PSRJ =A1\nF0 50.01 1 1e-6\nF1 -1e-10\nPX 0.5\nGLEP_1 60200\nGLF0_1 1e-4",
+        "PSRJ @A1\nF0 50.01 1 1e-6\nF1 -1e-10\nPX 0.5\nGLEP_1 60200\nGLF0_1 1e-4",
         "F0 60",
         "F0 50\nGLEP_1 60102\nGLF0_1 1e-5",
         "F0 50\nWAVE_OM 0.1\nWAVE1 0.01 0",
@@ -87,9 +87,9 @@ fn high_derivatives_are_followed_and_other_pulsars_get_limits_or_are_skipped() {
         found
             .warnings
             .iter()
-            .any(|own| own.contains("=A1: the uncertainties"))
+            .any(|own| own.contains("@A1: the uncertainties"))
     );
-    assert!(found.csv().contains("\n'=A1,2.par,not-detected,"));
+    assert!(found.csv().contains("\n'@A1,2.par,not-detected,"));
     for (skipped, cause) in found.skipped.iter().zip(["3.par: ", "GLEP_1.", "WAVE1."]) {
         assert!(skipped.reason.contains(cause), "{skipped:?}");
     }
