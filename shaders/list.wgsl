@@ -3,8 +3,8 @@
 struct RunSums {
     amplitudes: vec4f,
     matrix: vec3f,
-    // The number of SFTs in which the wave lies outside the band.
-    outside: f32,
+    // The sum of the noise weights. It is negative if the wave leaves the band.
+    weight: f32,
 }
 
 // The runs that lie in the bound buffer of bins.
@@ -12,6 +12,7 @@ struct Part {
     first_sft: u32,
     first_run: u32,
     runs: u32,
+    sfts: u32,
 }
 
 @group(0) @binding(0) var<uniform> part: Part;
@@ -20,42 +21,63 @@ struct Part {
 @group(0) @binding(3) var<storage> templates: array<ListTemplate>;
 // Each run's first SFT and its count.
 @group(0) @binding(4) var<storage> runs: array<vec2u>;
-@group(0) @binding(5) var<storage> sft_bins: array<vec2f>;
-@group(0) @binding(6) var<storage, read_write> sums: array<RunSums>;
+// Each SFT's noise weight; then for each edge of a block of bins, each SFT's running sum of noise in two parts.
+@group(0) @binding(5) var<storage> noise: array<vec2f>;
+@group(0) @binding(6) var<storage> sft_bins: array<vec2f>;
+@group(0) @binding(7) var<storage, read_write> sums: array<RunSums>;
 
 const WIDTH = 64u;
+// Neighbouring threads take one SFT for so many templates, and share their reads where frequencies are close.
+const TEMPLATES = 8u;
+const OUTSIDE = -1e30;
 
 var<workgroup> amplitudes: array<vec4f, WIDTH>;
-// A, B, C and the count outside the band.
+// A, B, C and the weight.
 var<workgroup> products: array<vec4f, WIDTH>;
 
-// x is the run and y the template.
+// As `LocalNoise::factors`.
+fn weight_factor(sft: u32, edges: vec2u) -> f32 {
+    if edges.x == edges.y {
+        return 1.0;
+    }
+    let sum = noise[(edges.y + 1) * part.sfts + sft] - noise[(edges.x + 1) * part.sfts + sft];
+    return f32(edges.y - edges.x) / (sum.x + sum.y);
+}
+
+// x is the group of templates and y the run.
 @compute @workgroup_size(WIDTH)
 fn list(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let run = runs[part.first_run + group.x];
-    let source = templates[group.y].source;
+    let own = group.x * TEMPLATES + thread % TEMPLATES;
+    let is_listed = own < arrayLength(&templates);
+    let run = runs[part.first_run + group.y];
     var own_amplitudes = vec4f();
     var own_products = vec4f();
-    for (var sft = run.x + thread; sft < run.x + run.y; sft += WIDTH) {
-        let arrival = arrival_at(sft, group.y);
-        let signal = signal_in(source, arrival);
-        let cycles = signal.cycles + templates[group.y].cycles;
-        let value = demodulated((sft - part.first_sft) * band.bins, source.bin, signal.position, cycles);
-        let below = f32(source.bin - band.first_bin) + floor(signal.position);
-        let is_outside = below < 0.0 || below >= f32(band.bins - 1);
-        own_amplitudes += vec4f(value * arrival.a, value * arrival.b);
-        own_products += vec4f(arrival.a * arrival.a, arrival.b * arrival.b, arrival.a * arrival.b, f32(is_outside));
+    if is_listed {
+        let source = templates[own].source;
+        for (var sft = run.x + thread / TEMPLATES; sft < run.x + run.y; sft += WIDTH / TEMPLATES) {
+            let arrival = arrival_at(sft, own);
+            let signal = signal_in(source, arrival);
+            let cycles = signal.cycles + templates[own].cycles;
+            let value = demodulated((sft - part.first_sft) * band.bins, source.bin, signal.position, cycles);
+            let below = f32(source.bin - band.first_bin) + floor(signal.position);
+            let is_outside = below < 0.0 || below >= f32(band.bins - 1);
+            let factor = weight_factor(sft, templates[own].edges);
+            let antenna = vec2f(arrival.a, arrival.b) * sqrt(factor);
+            own_amplitudes += value.xyxy * antenna.xxyy;
+            own_products += vec4f(antenna.xyx * antenna.xyy, select(factor * noise[sft].x, OUTSIDE, is_outside));
+        }
     }
     amplitudes[thread] = own_amplitudes;
     products[thread] = own_products;
-    for (var half = WIDTH / 2; half > 0; half /= 2) {
+    for (var half = WIDTH / 2; half >= TEMPLATES; half /= 2) {
         workgroupBarrier();
         if thread < half {
             amplitudes[thread] += amplitudes[thread + half];
             products[thread] += products[thread + half];
         }
     }
-    if thread == 0 {
-        sums[group.y * part.runs + part.first_run + group.x] = RunSums(amplitudes[0], products[0].xyz, products[0].w);
+    if thread < TEMPLATES && is_listed {
+        let sum = products[thread];
+        sums[own * part.runs + part.first_run + group.y] = RunSums(amplitudes[thread], sum.xyz, sum.w);
     }
 }

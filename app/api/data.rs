@@ -2,28 +2,36 @@
 
 use std::fmt;
 use std::ops::ControlFlow;
+use std::sync::{Mutex, PoisonError};
 
-use crate::bank::{Bank, check_position};
+use super::lists::Lists;
+use crate::bank::Bank;
 use crate::data::Catalogue;
-use crate::engine::list::{Evaluator, FStatistic};
-use crate::engine::{Device, SharedDevice};
+use crate::engine::list::FStatistic;
 use crate::error::Quantity;
 use crate::formats::{Files, MemoryFiles};
 use crate::limits::MAX_LISTED_TEMPLATES;
-use crate::plan::{self, Coherent, DataSpec, Resources, SearchSpec, Segments};
+use crate::plan::{self, DataSpec, Resources, SearchSpec, Segments};
 use crate::search::{SearchCache, SearchJob};
 use crate::study::{self, FollowUp, FollowUpRequest, Parameters};
-use crate::{Candidate, Event, GpsTime, Outcome, Result, Session, Template};
+use crate::{Candidate, Error, Event, GpsTime, Outcome, Result, Session, Template};
 
 /// The name of the list through which SFTs in memory are found, whatever their own names.
 const LIST: &str = "the given SFTs";
+const WHOLE: Segments = Segments::Fixed {
+    length: f64::INFINITY,
+    most: 1,
+};
 
 /// Short Fourier transforms (SFTs) of detector data. Each call reads the band that it needs.
 ///
-/// The futures are not `Send`; any executor will do. The [crate's example](crate) shows a whole analysis.
+/// Threads can share it. The futures are not `Send`; any executor will do. The [crate's example](crate) shows a whole analysis.
 pub struct Data {
     /// The device that the methods use. The other resources apply only to searches.
     pub resources: Resources,
+    /// How the SFTs are chosen and prepared, in the methods that take no [`SearchSpec`].
+    pub settings: DataSpec,
+    lists: Mutex<Option<Lists>>,
     files: Box<dyn Files + Send>,
     sfts: String,
 }
@@ -72,6 +80,8 @@ impl Data {
         )?;
         Ok(Self {
             resources: Resources::default(),
+            settings: DataSpec::default(),
+            lists: Mutex::default(),
             files: Box::new(files),
             sfts: pattern.to_owned(),
         })
@@ -116,43 +126,79 @@ impl Data {
     }
 
     /// The coherent 2F of all the data at each template, whose spins hold at `reference_time`.
+    ///
+    /// The band stays loaded, on the device too, until a template leaves it. A template's SFTs are weighted by their
+    /// noise in the bins that it can reach, so its value depends on no other template and on no earlier call.
     pub async fn two_f(&self, templates: &[Template], reference_time: GpsTime) -> Result<Vec<f64>> {
-        let bank = Bank::List {
-            templates: templates.to_vec(),
-            reference_time,
-        };
-        let whole = Segments::Fixed {
-            length: f64::INFINITY,
-            most: 1,
-        };
-        let values = self.f_statistic(&bank, &whole).await?;
-        Ok(values.iter().map(|own| own.coherent().two_f()).collect())
+        let go_on = |_| ControlFlow::Continue(());
+        self.two_f_with(templates, reference_time, go_on).await
+    }
+
+    /// The same, where `progress` gets the fraction done after each template.
+    ///
+    /// Returning [`ControlFlow::Break`] ends it with [`Error::Cancelled`](crate::Error::Cancelled).
+    pub async fn two_f_with(
+        &self,
+        templates: &[Template],
+        reference_time: GpsTime,
+        mut progress: impl FnMut(f64) -> ControlFlow<()>,
+    ) -> Result<Vec<f64>> {
+        let (list, two_f) = ((templates, reference_time), |own: FStatistic| {
+            own.coherent().two_f()
+        });
+        self.evaluate(list, &WHOLE, two_f, &mut progress).await
     }
 
     /// Fa, Fb and 2F in each segment and detector, for each of at most ten million templates.
     ///
-    /// It loads the whole band from the lowest template to the highest, and demodulates.
+    /// It demodulates, and keeps the data as [`two_f`](Self::two_f) does.
     pub async fn f_statistic(&self, bank: &Bank, segments: &Segments) -> Result<Vec<FStatistic>> {
+        (self.f_statistic_with(bank, segments, |_| ControlFlow::Continue(()))).await
+    }
+
+    /// The same, with `progress` as in [`two_f_with`](Self::two_f_with).
+    pub async fn f_statistic_with(
+        &self,
+        bank: &Bank,
+        segments: &Segments,
+        mut progress: impl FnMut(f64) -> ControlFlow<()>,
+    ) -> Result<Vec<FStatistic>> {
         Quantity::Templates.at_most(bank.count() as f64, MAX_LISTED_TEMPLATES as f64)?;
-        let (templates, method) = (Vec::from_iter(bank.templates()), Coherent::DEMODULATION);
-        templates
-            .iter()
-            .try_for_each(|template| check_position(template.sky))?;
-        if templates.is_empty() {
-            return Ok(Vec::new());
+        let list = (&Vec::from_iter(bank.templates())[..], bank.reference_time());
+        self.evaluate(list, segments, |own| own, &mut progress)
+            .await
+    }
+
+    async fn evaluate<T: Clone>(
+        &self,
+        list: (&[Template], GpsTime),
+        segments: &Segments,
+        reduce: fn(FStatistic) -> T,
+        progress: &mut dyn FnMut(f64) -> ControlFlow<()>,
+    ) -> Result<Vec<T>> {
+        Quantity::Templates.at_most(list.0.len() as f64, MAX_LISTED_TEMPLATES as f64)?;
+        let settings = (
+            self.own_settings(),
+            segments.clone(),
+            self.resources.device.clone(),
+        );
+        // A call that overlaps another loads a band of its own.
+        let kept = || self.lists.lock().unwrap_or_else(PoisonError::into_inner);
+        let earlier = kept().take();
+        let mut lists = Lists::reusing(earlier, settings, &*self.files)?;
+        let values = lists.evaluate(list, &*self.files, reduce, progress).await;
+        // After a device's failure, the next call opens it again.
+        if !matches!(values, Err(Error::Device(_) | Error::OutOfDeviceMemory(_))) {
+            *kept() = Some(lists);
         }
-        let spec = DataSpec {
+        values
+    }
+
+    fn own_settings(&self) -> DataSpec {
+        DataSpec {
             sfts: self.sfts.clone(),
-            ..DataSpec::default()
-        };
-        let data = plan::load_for(bank, (&spec, segments), method, &*self.files)?;
-        let evaluate = async |device: &Device| {
-            let evaluator =
-                Evaluator::new(device, &data, bank.reference_time(), method.terms).await?;
-            evaluator.evaluate(&templates).await
-        };
-        let device = SharedDevice::open(&self.resources.device);
-        device.run(&mut Vec::new(), evaluate).await
+            ..self.settings.clone()
+        }
     }
 
     fn own(&self, spec: &SearchSpec) -> SearchSpec {

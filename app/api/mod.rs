@@ -1,6 +1,7 @@
 //! The library's entry points.
 
 mod data;
+mod lists;
 mod search;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;

@@ -1,3 +1,5 @@
+use std::ops::ControlFlow;
+
 use pollster::block_on;
 
 use crate::*;
@@ -123,4 +125,81 @@ fn bad_templates_and_settings_are_errors() {
         change(&mut spec);
         assert_eq!(block_on(data.search(&spec)).unwrap_err().flags()[0], flag);
     }
+}
+
+#[test]
+fn a_template_has_one_2f_in_any_list_and_after_any_call() {
+    compare_lists(DeviceChoice::Cpu, 1e-6);
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn a_gpu_gives_a_list_the_2f_that_the_cpu_gives_each_template() {
+    compare_lists(DeviceChoice::Gpu, 2e-3);
+}
+
+/// The band is three times as wide as what a test may load at once.
+fn compare_lists(device: DeviceChoice, tolerance: f64) {
+    let simulation = Simulation::new(98.0, 10.0, 1800.0).unwrap();
+    let simulation = simulation.with_detectors(&Detector::LIGO, 1.0, START, 43_200.0);
+    let files = simulation.unwrap().sft_files().unwrap();
+    let [mut whole, mut single] = [(); 2].map(|()| Data::from_bytes(files.clone()).unwrap());
+    (whole.resources.device, single.resources.device) = (device, DeviceChoice::Cpu);
+    let orbit = Orbit {
+        radius: 20.0,
+        period: 2e6,
+        eccentricity: 0.3,
+        argument: 1.0,
+        periapsis: START,
+    };
+    let templates = Vec::from_iter((0..45).map(|at| {
+        let spin = Spin([
+            98.1 + f64::from(at * 7 % 45) * 0.22,
+            -1e-8 * f64::from(at % 4),
+            0.0,
+            0.0,
+        ]);
+        Template::new(SkyPosition::new(0.1 * f64::from(at), 0.5), spin)
+            .with_orbit((at % 3 == 0).then_some(orbit))
+    }));
+    let mut shares = Vec::new();
+    let record = |share| {
+        shares.push(share);
+        ControlFlow::Continue(())
+    };
+    let together = block_on(whole.two_f_with(&templates, START, record)).unwrap();
+    assert!(shares.is_sorted() && shares.len() == 45 && shares[44] == 1.0);
+    let stopped = block_on(whole.two_f_with(&templates, START, |_| ControlFlow::Break(())));
+    assert_eq!(stopped, Err(Error::Cancelled));
+    for (at, (template, expected)) in templates.iter().zip(together).enumerate().take(14) {
+        let later = 1e6 * (at % 2) as f64;
+        let alone =
+            || block_on(single.two_f(&[template.moved(later)], START.after(later))).unwrap()[0];
+        let own = std::thread::scope(|scope| scope.spawn(alone).join().unwrap());
+        assert!(
+            (own - expected).abs() < (tolerance + 1e-11 * later) * (4.0 + own),
+            "{own} {expected}"
+        );
+    }
+    // The weights have a mean of 1, so A + B is about 2/5 for each SFT.
+    let bank = Bank::List {
+        templates: templates.clone(),
+        reference_time: START,
+    };
+    let values = block_on(whole.f_statistic(&bank, &spec().segments)).unwrap();
+    let sizes = values
+        .iter()
+        .map(|own| own.coherent().matrix)
+        .map(|own| (own.a + own.b) / 48.0);
+    assert!((sizes.sum::<f64>() / 45.0 - 0.4).abs() < 0.05);
+    let unbound = templates[0].with_orbit(Orbit {
+        eccentricity: 1.0,
+        ..orbit
+    });
+    assert_eq!(
+        block_on(whole.two_f(&[unbound], START))
+            .unwrap_err()
+            .flags(),
+        ["orbitEcc"]
+    );
 }

@@ -154,6 +154,8 @@ pub struct Whitened {
 pub struct Loader<'a> {
     /// By segment, then detector.
     pub streams: Vec<StreamSfts>,
+    /// Gets the entry of each SFT whose noise is estimated, and that noise as [`Whitening::apply`] gives it.
+    pub(super) on_noise: &'a (dyn Fn(usize, f64, &[f32]) + Sync),
     catalogue: &'a Catalogue,
     timeline: &'a Timeline,
     conditioning: Conditioning,
@@ -180,6 +182,7 @@ impl<'a> Loader<'a> {
         conditioning.check_band(catalogue, timeline)?;
         Ok(Self {
             streams: timeline.streams(catalogue),
+            on_noise: &|_, _, _| (),
             catalogue,
             timeline,
             ephemeris,
@@ -253,6 +256,10 @@ impl<'a> Loader<'a> {
         }
     }
 
+    pub(super) fn kept(&self) -> BinRange {
+        self.conditioning.kept
+    }
+
     /// The width of the band.
     pub fn bins_per_sft(&self) -> usize {
         self.conditioning.kept.count
@@ -315,7 +322,12 @@ impl<'a> Loader<'a> {
         let powers = raw
             .chunks(LANES * self.loaded.count)
             .zip(bins.chunks_mut(LANES * kept.count))
-            .flat_map(|(raw, white)| whitening.apply(raw, white, self.inner.unwrap_or(kept)));
+            .zip(entries.chunks(LANES))
+            .flat_map(|((raw, white), entries)| {
+                let on_noise =
+                    |at: usize, unit, factors: &[f32]| (self.on_noise)(entries[at], unit, factors);
+                whitening.apply(raw, white, self.inner.unwrap_or(kept), &on_noise)
+            });
         let sft = |(&entry, power): (&usize, Result<_, SftProblem>)| {
             let [noise, inner_noise] = power.map_err(|problem| catalogue.error(entry, problem))?;
             let precision = self.conditioning.precision;

@@ -33,11 +33,14 @@ pub fn loaded_band(kept: BinRange, window: usize) -> BinRange {
 impl Whitening {
     /// Turns the loaded band of up to [`LANES`] SFTs into their whitened kept band, and gives
     /// each one's noise power over that band and over `inner`, a part of it.
+    ///
+    /// `on_noise` gets each one's place, and its noise from the bin before the kept ones on, as a unit and its factors.
     pub fn apply(
         &self,
         raw: &[Complex32],
         white: &mut [Complex32],
         inner: BinRange,
+        on_noise: &dyn Fn(usize, f64, &[f32]),
     ) -> Vec<Result<[f64; 2], SftProblem>> {
         let rows = Vec::from_iter(raw.chunks(loaded_band(self.kept, self.window).count));
         let scale = |row: &&[Complex32]| power_of_four(mean(row, |bin| power(&bin)));
@@ -58,6 +61,7 @@ impl Whitening {
             let medians: Vec<f32> = medians[..=white.len()].iter().map(|m| m[lane]).collect();
             let unit = scale / median_bias(self.window);
             divide_by_medians(kept, &medians, unit, white)?;
+            on_noise(lane, unit, &medians);
             let bands = [&medians[..], &medians[skipped..=skipped + inner.count]];
             Ok(bands.map(|medians| unit * mean(medians, f64::from)))
         };

@@ -36,7 +36,7 @@ impl SharedDevice {
         }))
     }
 
-    async fn device(&self) -> Result<&Device> {
+    pub(crate) async fn device(&self) -> Result<&Device> {
         let opening = self.0.opening.lock().ok().and_then(|mut own| own.take());
         if let Some(opening) = opening {
             drop(self.0.opened.set(opening.finish().await));

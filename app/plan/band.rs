@@ -46,7 +46,21 @@ pub(super) fn bins_covering(
     sft_duration: f64,
     coherent: Coherent,
 ) -> Result<BinRange> {
-    let (lowest, highest) = frequency_extremes(spins, span);
+    bins_between(
+        frequency_extremes(spins, span),
+        extra,
+        sft_duration,
+        coherent,
+    )
+}
+
+/// The same for sources between two frequencies.
+pub(super) fn bins_between(
+    (lowest, highest): (f64, f64),
+    extra: f64,
+    sft_duration: f64,
+    coherent: Coherent,
+) -> Result<BinRange> {
     let low = lowest * (1.0 - MAX_DOPPLER) - extra;
     let high = highest * (1.0 + MAX_DOPPLER) + extra;
     let margin = match coherent.method {

@@ -1,13 +1,19 @@
 //! The data that a list of templates needs.
 
-use super::band::{bins_covering, frequency_extremes};
+use std::ops::Range;
+
+use super::band::{bins_between, frequency_extremes};
 use super::memory::check_host_memory;
 use super::{Coherent, DataSpec, Segments};
 use crate::Result;
-use crate::bank::{Bank, Span, SpinBox};
-use crate::data::{Catalogue, Conditioning, Data, Loader, Timeline, check_silence};
+use crate::astro::{GpsTime, Orbit, Spin};
+use crate::bank::{Bank, Span, SpinBox, check_position};
+use crate::data::{
+    BinRange, Catalogue, Conditioning, Data, Loader, LocalNoise, Timeline, check_silence,
+};
 use crate::error::SettingError;
 use crate::formats::Files;
+use crate::signal::Template;
 
 /// Reads and whitens the one band that holds every template of `bank`, which has at least one.
 pub fn load_for(
@@ -16,38 +22,136 @@ pub fn load_for(
     coherent: Coherent,
     files: &dyn Files,
 ) -> Result<Data> {
-    segments.validate()?;
-    let warnings = &mut Vec::new();
-    let catalogue = Catalogue::read(&spec.sfts, spec.start_times.clone(), files, warnings)?;
-    let timeline = Timeline::new(&catalogue, &segments.read(files, warnings)?, warnings)?;
-    let detectors = Vec::from_iter(timeline.detectors.iter().map(|detector| detector.name()));
+    let sfts = ListedSfts::read(spec, segments, files)?;
     let spins = SpinBox::around(bank.templates().map(|template| template.spin));
-    let (span, duration) = (Span::of(&timeline), timeline.sft_duration);
-    let spins = (spins, bank.reference_time());
-    let (highest, mut wing) = (frequency_extremes(spins, &span).1, 0f64);
-    for orbit in bank.templates().filter_map(|template| template.orbit) {
-        orbit.validate()?;
-        wing = wing.max(highest * orbit.doppler_range());
-        let longest = orbit.longest_sft(highest);
-        if duration >= longest {
-            Err(SettingError::SftsTooLong {
-                duration,
-                frequency: highest,
-                longest: longest.floor(),
-            })?;
-        }
+    let extremes = frequency_extremes((spins, bank.reference_time()), &Span::of(&sfts.timeline));
+    let orbits = bank.templates().filter_map(|template| template.orbit);
+    let kept = sfts.bins(extremes, orbits, coherent)?;
+    let (data, ()) = sfts.load_by(kept, files, |loader| Ok((loader.load()?.0, ())))?;
+    Ok(data)
+}
+
+/// SFTs in their segments, of which no bins have been read.
+pub struct ListedSfts {
+    pub catalogue: Catalogue,
+    pub timeline: Timeline,
+    /// For a band of no bins.
+    pub conditioning: Conditioning,
+    spec: DataSpec,
+}
+
+impl ListedSfts {
+    pub fn read(spec: &DataSpec, segments: &Segments, files: &dyn Files) -> Result<Self> {
+        spec.validate()?;
+        segments.validate()?;
+        let warnings = &mut Vec::new();
+        let catalogue = Catalogue::read(&spec.sfts, spec.start_times.clone(), files, warnings)?;
+        let timeline = Timeline::new(&catalogue, &segments.read(files, warnings)?, warnings)?;
+        let detectors = Vec::from_iter(timeline.detectors.iter().map(|detector| detector.name()));
+        let conditioning = Conditioning {
+            kept: BinRange::from(0..0),
+            median_window: spec.median_window,
+            assumed_noise: spec.noise_of(&detectors)?,
+            injections: spec.all_injections(files)?,
+            precision: spec.timing,
+        };
+        Ok(Self {
+            catalogue,
+            timeline,
+            conditioning,
+            spec: spec.clone(),
+        })
     }
-    let conditioning = Conditioning {
-        kept: bins_covering(spins, wing, &span, duration, coherent)?,
-        median_window: spec.median_window,
-        assumed_noise: spec.noise_of(&detectors)?,
-        injections: spec.all_injections(files)?,
-        precision: spec.timing,
-    };
-    conditioning.check_band(&catalogue, &timeline)?;
-    check_host_memory(timeline.sft_count(), conditioning.kept)?;
-    let ephemeris = spec.read_ephemeris(files)?;
-    let (data, _) =
-        Loader::new(&catalogue, &timeline, conditioning, None, &ephemeris, files)?.load()?;
-    check_silence(&data, &catalogue, warnings).map(|()| data)
+
+    pub fn count(&self) -> usize {
+        self.timeline.sft_count()
+    }
+
+    /// Checks a template, and gives the bins that LALSuite would read for it alone.
+    pub fn bins_of(
+        &self,
+        template: &Template,
+        reference_time: GpsTime,
+        coherent: Coherent,
+    ) -> Result<Range<i64>> {
+        check_position(template.sky)?;
+        let times = [self.timeline.start, self.timeline.end].map(|own| own.since(reference_time));
+        let extremes = extremes_of(template.spin, times);
+        Ok(self.bins(extremes, template.orbit, coherent)?.indices())
+    }
+
+    /// For sources whose own frequencies stay within two `extremes`, in any of these orbits.
+    fn bins(
+        &self,
+        extremes @ (_, frequency): (f64, f64),
+        orbits: impl IntoIterator<Item = Orbit>,
+        coherent: Coherent,
+    ) -> Result<BinRange> {
+        let (duration, mut wing) = (self.timeline.sft_duration, 0f64);
+        for orbit in orbits {
+            orbit.validate()?;
+            wing = wing.max(frequency * orbit.doppler_range());
+            let longest = orbit.longest_sft(frequency);
+            if duration >= longest {
+                let longest = longest.floor();
+                Err(SettingError::SftsTooLong {
+                    duration,
+                    frequency,
+                    longest,
+                })?;
+            }
+        }
+        bins_between(extremes, wing, duration, coherent)
+    }
+
+    /// Those of `bins` that can be loaded, if they are unbroken.
+    pub fn held_of(&self, bins: Range<i64>) -> Range<i64> {
+        let margin = self.conditioning.median_window as i64 / 2 + 1;
+        let held = self
+            .catalogue
+            .common_band(&(bins.start - margin..bins.end + margin));
+        held.map_or(bins, |held| held.start + margin..held.end - margin)
+    }
+
+    pub fn load(&self, kept: BinRange, files: &dyn Files) -> Result<(Data, LocalNoise)> {
+        self.load_by(kept, files, LocalNoise::load)
+    }
+
+    fn load_by<T>(
+        &self,
+        kept: BinRange,
+        files: &dyn Files,
+        load: fn(Loader) -> Result<(Data, T)>,
+    ) -> Result<(Data, T)> {
+        let (catalogue, timeline) = (&self.catalogue, &self.timeline);
+        let conditioning = Conditioning {
+            kept,
+            ..self.conditioning.clone()
+        };
+        conditioning.check_band(catalogue, timeline)?;
+        check_host_memory(self.count(), kept)?;
+        let ephemeris = self.spec.read_ephemeris(files)?;
+        let loaded = load(Loader::new(
+            catalogue,
+            timeline,
+            conditioning,
+            None,
+            &ephemeris,
+            files,
+        )?)?;
+        check_silence(&loaded.0, catalogue, &mut Vec::new()).map(|()| loaded)
+    }
+}
+
+/// The lowest and highest frequency between two times. They are NaN if the spin is.
+fn extremes_of(spin @ Spin([_, f1, f2, f3]): Spin, [start, end]: [f64; 2]) -> (f64, f64) {
+    let sum = -f2 - (f2 * f2 - 2.0 * f1 * f3).sqrt().copysign(f2);
+    let turns = [sum / f3, 2.0 * f1 / sum]
+        .into_iter()
+        .filter(|time| (start..end).contains(time));
+    let first = spin.frequency_after(start);
+    let others = turns.chain([end]).map(|time| spin.frequency_after(time));
+    others.fold((first, first), |(low, high), own| {
+        (low.min(own), high.max(own))
+    })
 }

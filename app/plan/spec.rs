@@ -180,18 +180,22 @@ impl SearchSpec {
             within("DtermsRecalc", again.terms as u64, 1..=MAX_TERMS)?;
         }
         self.grid.validate()?;
-        self.data
-            .injections
-            .iter()
-            .try_for_each(Injection::validate)?;
         ranking::validate(&self.ranking)?;
-        let window = self.data.median_window as u64;
+        self.data.validate()?;
+        Ok(self.segments.validate()?)
+    }
+}
+
+impl DataSpec {
+    pub(super) fn validate(&self) -> Result<()> {
+        self.injections.iter().try_for_each(Injection::validate)?;
+        let window = self.median_window as u64;
         within("blocksRngMed", window, 3..=MAX_MEDIAN_WINDOW)?;
-        for &noise in self.data.assumed_noise.iter().flatten() {
+        for &noise in self.assumed_noise.iter().flatten() {
             let is_valid = (0.0..f64::INFINITY).contains(&noise);
             ensure(is_valid, "assumeSqrtSX", "numbers from 0 up", noise)?;
         }
-        Ok(self.segments.validate()?)
+        Ok(())
     }
 }
 

@@ -37,6 +37,8 @@ struct ListTemplate {
     cross: array<f32, 6>,
     // The phase at the epoch.
     cycles: f32,
+    // The edges of its noise, which are equal if it has none of its own.
+    edges: vec2u,
 }
 
 // 0 if no template has an orbit, which saves registers.

@@ -62,11 +62,11 @@ fn structs_match_their_twins() {
     assert_twins!(DEMOD, Band: first_bin bins sft_duration spacing spacing_fraction);
     assert_twins!(LIST, Split: whole rest);
     assert_twins!(LIST, SftState: position velocity sun response seconds rest);
-    assert_twins!(LIST, ListTemplate: source orbit direction plus cross cycles);
+    assert_twins!(LIST, ListTemplate: source orbit direction plus cross cycles edges);
     assert_twins!(LIST, Orbit: mean_anomaly rate whole bits rest lead);
     assert_twins!(LIST, Node: whole rest);
-    assert_twins!(LIST, RunSums: amplitudes matrix outside);
-    assert_twins!(LIST, Part: first_sft first_run runs);
+    assert_twins!(LIST, RunSums: amplitudes matrix weight);
+    assert_twins!(LIST, Part: first_sft first_run runs sfts);
     assert_twins!(HETERODYNE, Series: first_sft sfts samples_per_sft);
     assert_twins!(HETERODYNE, Heterodyne: first_sample has_data first_wave);
     assert_twins!(HETERODYNE, WaveSample: re im bin bin_fraction);

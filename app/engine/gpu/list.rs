@@ -11,10 +11,14 @@ use super::orbit::{Orbit, circle};
 use super::shaders;
 use crate::Result;
 use crate::astro::{GpsTime, SkyFrame};
-use crate::engine::list::{LONGEST_RUN, OrderedSft, Run, RunSums, SftSequence};
+use crate::data::LocalNoise;
+use crate::engine::list::{Batch, OrderedSft, Run, RunSums, SftSequence};
 use crate::engine::profile::Meter;
 use crate::signal::Template;
 
+/// The most SFTs that a workgroup sums, and its templates.
+const LONGEST_RUN: usize = 2048;
+const GROUP_TEMPLATES: usize = 8;
 /// Integers per light-second of a position, and per unit of a direction. Their products fit 31 bits.
 const POSITION_SCALE: f64 = 64.0;
 const DIRECTION_SCALE: f64 = 32768.0;
@@ -64,7 +68,9 @@ pub struct ListTemplate {
     pub cross: [f32; 6],
     /// The phase at the epoch.
     pub cycles: f32,
-    padding: [u32; 3],
+    padding: u32,
+    /// The edges of its noise, which are equal if it has none of its own.
+    pub edges: [u32; 2],
 }
 
 /// The runs that lie in one buffer of bins.
@@ -74,6 +80,7 @@ pub struct Part {
     pub first_sft: u32,
     pub first_run: u32,
     pub runs: u32,
+    pub sfts: u32,
 }
 
 /// The data on a GPU.
@@ -85,12 +92,19 @@ pub struct GpuList<'a> {
     epoch: GpsTime,
     pub(super) band: Owned,
     pub(super) states: Owned,
+    /// Each SFT's noise weight, then [`LocalNoise::sums`] in two parts each.
+    noise: Owned,
     pub(super) bins: Vec<Owned>,
     pub(super) sfts_per_buffer: usize,
 }
 
 impl<'a> GpuList<'a> {
-    pub async fn new(gpu: &'a Gpu, sequence: &SftSequence<'_>, terms: usize) -> Result<Self> {
+    pub async fn new(
+        gpu: &'a Gpu,
+        sequence: &SftSequence<'_>,
+        noise: Option<&LocalNoise>,
+        terms: usize,
+    ) -> Result<Self> {
         let (data, width) = (sequence.data, sequence.data.kept.count);
         let epoch = sequence.sfts[0].sft.start.after(-LEAD_SECONDS);
         let mut states = vec![SftState::zeroed(); sequence.sfts.len()];
@@ -98,6 +112,10 @@ impl<'a> GpuList<'a> {
             states[own.stored] =
                 SftState::new(own, own.sft.start.since(epoch) + 0.5 * data.sft_duration);
         }
+        let weights = sequence.stored.iter().map(|own| own[1] * own[1]);
+        let sums = noise.into_iter().flat_map(|noise| &noise.sums).copied();
+        let halves = |sum: f64| [sum as f32, (sum - f64::from(sum as f32)) as f32];
+        let noise = Vec::from_iter(weights.chain(sums).map(halves));
         let fitting = (gpu.largest_buffer as usize / (8 * width)).clamp(1, MOST_WORKGROUPS);
         let sfts_per_buffer = fitting - fitting % fitting.min(LONGEST_RUN);
         let mut commands = Commands::new(gpu, Meter::default());
@@ -111,8 +129,10 @@ impl<'a> GpuList<'a> {
             bins: bins.collect(),
             band: commands.table(&[Band::new(data, 0.0)]),
             states: commands.table::<u8>(&[cast_slice(&circle()), cast_slice(&states)].concat()),
+            noise: commands.table(&noise),
             sfts_per_buffer,
         };
+        drop(noise);
         let (mut filled, mut staged, room) = (0, 0, sfts_per_buffer * width);
         for stream in data.streams() {
             let mut left = &stream.bins[..];
@@ -136,17 +156,29 @@ impl<'a> GpuList<'a> {
         self.sfts_per_buffer.min(LONGEST_RUN)
     }
 
+    /// The most pairs of a template and an SFT in one batch, which keeps submissions short.
+    pub fn batch_work(&self) -> usize {
+        (self.gpu.capacity().largest_slice << 14).max(1 << 24)
+    }
+
     /// By template, then run.
     pub(in crate::engine) async fn sums(
         &self,
         sequence: &SftSequence<'_>,
-        runs: &[Run],
-        templates: &[Template],
+        Batch {
+            runs,
+            templates,
+            edges,
+        }: Batch<'_>,
     ) -> Result<Vec<RunSums>> {
         let span = |run: &Run| [sequence.sfts[run.first].stored, run.count].map(|n| n as u32);
         let spans = Vec::from_iter(runs.iter().map(span));
         let has_orbits = templates.iter().any(|own| own.orbit.is_some());
-        let templates = Vec::from_iter(templates.iter().map(|own| self.template(sequence, own)));
+        let mut templates =
+            Vec::from_iter(templates.iter().map(|own| self.template(sequence, own)));
+        for (template, edges) in templates.iter_mut().zip(edges.unwrap_or_default()) {
+            template.edges = *edges;
+        }
         let mut commands = Commands::new(self.gpu, Meter::default());
         let (on_gpu, span_table) = (commands.table(&templates), commands.table(&spans));
         let sums = commands.zeroed::<RunSums>(templates.len() * runs.len());
@@ -155,7 +187,15 @@ impl<'a> GpuList<'a> {
         for own in spans.chunk_by(|a, b| buffer_of(a) == buffer_of(b)) {
             let buffer = buffer_of(&own[0]);
             let bins = &self.bins[buffer];
-            let tables = [&self.band, &self.states, &on_gpu, &span_table, bins].map(|own| &own.0);
+            let tables = [
+                &self.band,
+                &self.states,
+                &on_gpu,
+                &span_table,
+                &self.noise,
+                bins,
+            ]
+            .map(|own| &own.0);
             let constants = [
                 ("TERMS", self.terms as f64),
                 ("ORBITS", f64::from(has_orbits)),
@@ -165,8 +205,10 @@ impl<'a> GpuList<'a> {
                 first_sft: (buffer * self.sfts_per_buffer) as u32,
                 first_run,
                 runs: runs.len() as u32,
+                sfts: sequence.sfts.len() as u32,
             };
-            commands.dispatch(&kernel, &part, [own.len(), templates.len(), 1]);
+            let groups = templates.len().div_ceil(GROUP_TEMPLATES);
+            commands.dispatch(&kernel, &part, [groups, own.len(), 1]);
             first_run += own.len() as u32;
         }
         commands.download(&sums).await
@@ -186,7 +228,8 @@ impl<'a> GpuList<'a> {
             plus,
             cross,
             cycles: template.spin.cycles(lead).fract() as f32,
-            padding: [0; 3],
+            padding: 0,
+            edges: [0; 2],
         }
     }
 }

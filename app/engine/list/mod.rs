@@ -8,6 +8,7 @@ mod values;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use futures_util::{StreamExt, stream};
 use num_complex::Complex64;
 
 pub use self::sequence::{OrderedSft, SftSequence};
@@ -16,16 +17,19 @@ use super::gpu::list::GpuList;
 use super::{Device, cpu};
 use crate::Result;
 use crate::astro::GpsTime;
-use crate::data::Data;
+use crate::data::{Data, LocalNoise};
 use crate::error::StudyError;
+use crate::parallel::current_num_threads;
 use crate::signal::{AntennaMatrix, Template};
 use crate::sort::SharedSort;
 use crate::stats::MAX_DETECTORS;
 
-/// The most SFTs that a kernel sums in single precision.
-pub(super) const LONGEST_RUN: usize = 512;
-/// The most pairs of a template and an SFT in one batch, which keeps a GPU's submissions short.
-const BATCH_WORK: usize = 1 << 25;
+/// The most SFTs that the CPU sums in single precision.
+const LONGEST_RUN: usize = 512;
+/// Pairs of a template and an SFT that a thread takes of one batch.
+const THREAD_WORK: usize = 1 << 21;
+/// The weight of an SFT in which the wave lies outside the band.
+pub(super) const OUTSIDE: f32 = -1e30;
 /// The most pairs of a template and a run in one batch, which bounds its memory.
 const BATCH_SUMS: usize = 1 << 18;
 const BATCH_TEMPLATES: usize = 1 << 15;
@@ -39,6 +43,15 @@ pub(super) struct Run {
     part: usize,
 }
 
+/// What a kernel is given.
+#[derive(Clone, Copy)]
+pub(super) struct Batch<'a> {
+    pub runs: &'a [Run],
+    pub templates: &'a [Template],
+    /// For each template, those of its noise.
+    pub edges: Option<&'a [[u32; 2]]>,
+}
+
 /// What a kernel gives for one template and run.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -47,8 +60,8 @@ pub(super) struct RunSums {
     pub amplitudes: [f32; 4],
     /// A, B and C.
     pub matrix: [f32; 3],
-    /// The number of SFTs in which the wave lies outside the band.
-    pub outside: f32,
+    /// The sum of the noise weights, or of [`OUTSIDE`].
+    pub weight: f32,
 }
 
 impl From<&RunSums> for FaFb {
@@ -70,6 +83,9 @@ pub struct Evaluator<'a> {
     /// Half-width of the Dirichlet kernel.
     pub terms: usize,
     pub(super) gpu: Option<GpuList<'a>>,
+    noise: Option<&'a LocalNoise>,
+    /// Those of the data's own segments.
+    runs: Vec<Run>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -80,17 +96,31 @@ impl<'a> Evaluator<'a> {
         reference_time: GpsTime,
         terms: usize,
     ) -> Result<Self> {
+        Self::with_noise(device, (data, None), reference_time, terms).await
+    }
+
+    /// The same, with the noise that [`evaluate_locally`](Self::evaluate_locally) needs.
+    pub async fn with_noise(
+        device: &'a Device,
+        (data, noise): (&'a Data, Option<&'a LocalNoise>),
+        reference_time: GpsTime,
+        terms: usize,
+    ) -> Result<Self> {
         let sequence = SftSequence::new(data, reference_time);
         let gpu = match device {
-            Device::Gpu(gpu) => Some(GpuList::new(gpu, &sequence, terms).await?),
+            Device::Gpu(gpu) => Some(GpuList::new(gpu, &sequence, noise, terms).await?),
             _ => None,
         };
-        Ok(Self {
+        let mut own = Self {
             device,
             sequence,
             terms,
             gpu,
-        })
+            noise,
+            runs: Vec::new(),
+        };
+        own.runs = own.runs_of(&own.sequence.segments);
+        Ok(own)
     }
 
     /// Keeps the work on a GPU to a share of so many bytes, of which the data take the rest.
@@ -118,34 +148,94 @@ impl<'a> Evaluator<'a> {
         templates: &[Template],
     ) -> Result<Vec<FStatistic>> {
         (templates.iter().filter_map(|own| own.orbit)).try_for_each(|orbit| orbit.validate())?;
-        let (runs, detectors) = (self.runs(segments), self.sequence.data.detectors.len());
-        let batch = (BATCH_WORK / self.sequence.sfts.len()).min(BATCH_SUMS / runs.len());
+        let runs = match segments == self.sequence.segments {
+            true => &self.runs,
+            false => &self.runs_of(segments),
+        };
         let mut values = Vec::with_capacity(templates.len());
-        for templates in templates.chunks(batch.clamp(1, BATCH_TEMPLATES)) {
-            let sums = match &self.gpu {
-                Some(gpu) => gpu.sums(&self.sequence, &runs, templates).await?,
-                None => cpu::list::sums(&self.sequence, self.terms, &runs, templates),
-            };
-            for (Template { sky, spin, .. }, sums) in templates.iter().zip(sums.chunks(runs.len()))
-            {
-                let mut parts = vec![FaFb::default(); segments.len() * detectors];
-                for (run, sums) in runs.iter().zip(sums) {
-                    parts[run.part] = parts[run.part] + FaFb::from(sums);
-                }
-                // A shader need not propagate NaN.
-                let is_finite = (sky.alpha + sky.delta + spin.0.iter().sum::<f64>()).is_finite();
-                values.push(FStatistic {
-                    parts,
-                    detectors,
-                    is_in_band: is_finite && sums.iter().all(|sums| sums.outside == 0.0),
-                });
-            }
-        }
+        let keep = &mut |own| {
+            values.push(own);
+            Ok(())
+        };
+        self.stream(runs, segments.len(), templates, None, keep)
+            .await?;
         Ok(values)
     }
 
+    /// Gives `take` the values of valid templates in the data's own segments, one after another, until it fails.
+    /// Each template has the noise weights between its own `edges` of the [`LocalNoise`].
+    pub async fn evaluate_locally(
+        &self,
+        templates: &[Template],
+        edges: &[[u32; 2]],
+        take: &mut dyn FnMut(FStatistic) -> Result<()>,
+    ) -> Result<()> {
+        let segments = self.sequence.segments.len();
+        (self.stream(&self.runs, segments, templates, Some(edges), take)).await
+    }
+
+    async fn stream(
+        &self,
+        runs: &[Run],
+        segments: usize,
+        templates: &[Template],
+        edges: Option<&[[u32; 2]]>,
+        take: &mut dyn FnMut(FStatistic) -> Result<()>,
+    ) -> Result<()> {
+        let (sfts, detectors) = (self.sequence.sfts.len(), self.sequence.data.detectors.len());
+        let work =
+            (self.gpu.as_ref()).map_or(THREAD_WORK * current_num_threads(), GpuList::batch_work);
+        let size = (work / sfts)
+            .min(BATCH_SUMS / runs.len())
+            .clamp(1, BATCH_TEMPLATES);
+        let compute = async |(index, templates): (usize, &[Template])| {
+            let edges = edges.map(|all| &all[index * size..][..templates.len()]);
+            let batch = Batch {
+                runs,
+                templates,
+                edges,
+            };
+            match &self.gpu {
+                Some(gpu) => gpu.sums(&self.sequence, batch).await,
+                None => Ok(cpu::list::sums(
+                    &self.sequence,
+                    self.noise,
+                    self.terms,
+                    batch,
+                )),
+            }
+        };
+        // A GPU works on one batch while the host prepares the next.
+        let batches = stream::iter(templates.chunks(size).enumerate()).map(|own| compute(own));
+        let mut batches = batches.buffered(1 + usize::from(self.gpu.is_some()));
+        let mut templates = templates.iter();
+        while let Some(batch) = batches.next().await {
+            for (sums, Template { sky, spin, .. }) in batch?.chunks(runs.len()).zip(&mut templates)
+            {
+                let mut parts = vec![FaFb::default(); segments * detectors];
+                for (run, sums) in runs.iter().zip(sums) {
+                    parts[run.part] = parts[run.part] + FaFb::from(sums);
+                }
+                let weight: f64 = sums.iter().map(|sums| f64::from(sums.weight)).sum();
+                if edges.is_some() {
+                    parts
+                        .iter_mut()
+                        .for_each(|own| *own = own.weighted(sfts as f64 / weight));
+                }
+                // A shader need not propagate NaN.
+                let is_finite = (sky.alpha + sky.delta + spin.0.iter().sum::<f64>()).is_finite();
+                take(FStatistic {
+                    parts,
+                    detectors,
+                    is_in_band: is_finite && weight > 0.0,
+                })?;
+            }
+        }
+        Ok(())
+    }
+
     /// In the data's own order. None crosses from one of a GPU's buffers to the next.
-    fn runs(&self, segments: &[Range<usize>]) -> Vec<Run> {
+    fn runs_of(&self, segments: &[Range<usize>]) -> Vec<Run> {
         let SftSequence { sfts, data, .. } = &self.sequence;
         let longest = self.gpu.as_ref().map_or(LONGEST_RUN, GpuList::longest_run);
         let mut runs: Vec<Run> = Vec::new();

@@ -35,13 +35,15 @@ pub struct SftSequence<'a> {
     pub sfts: Vec<OrderedSft<'a>>,
     /// The SFTs of each of the data's segments.
     pub segments: Vec<Range<usize>>,
+    /// Each SFT's time and weight, in the data's own order.
+    pub(in crate::engine) stored: Vec<[f64; 2]>,
 }
 
 impl<'a> SftSequence<'a> {
     pub fn new(data: &'a Data, reference_time: GpsTime) -> Self {
         let weights = (data.streams().flat_map(|stream| &stream.sfts)).map(|sft| sft.noise.recip());
         let noise = data.sft_count() as f64 / weights.sum::<f64>();
-        let (mut sfts, mut segments) = (Vec::new(), Vec::new());
+        let (mut sfts, mut segments, mut stored) = (Vec::new(), Vec::new(), Vec::new());
         for segment in &data.segments {
             let first = sfts.len();
             for stream in &segment.streams {
@@ -56,6 +58,7 @@ impl<'a> SftSequence<'a> {
                     });
                 }
             }
+            stored.extend(sfts[first..].iter().map(|own| [own.time, own.weight]));
             sfts[first..].shared_sort_by_key(|own| own.sft.start);
             segments.push(first..sfts.len());
         }
@@ -65,6 +68,7 @@ impl<'a> SftSequence<'a> {
             unit_strain: 2.0 * noise.sqrt() / data.sft_duration,
             sfts,
             segments,
+            stored,
         }
     }
 

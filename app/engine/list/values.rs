@@ -32,6 +32,16 @@ impl FaFb {
         (self.fa * x).norm_sqr() + (self.fa * y + self.fb * z).norm_sqr() + baseline
     }
 
+    /// With every SFT's noise weight `factor` times as large.
+    pub(super) fn weighted(self, factor: f64) -> Self {
+        let [a, b, c] = [self.matrix.a, self.matrix.b, self.matrix.c].map(|sum| sum * factor);
+        Self {
+            fa: self.fa * factor.sqrt(),
+            fb: self.fb * factor.sqrt(),
+            matrix: AntennaMatrix { a, b, c },
+        }
+    }
+
     /// 2F, unless there are no data.
     pub fn two_f_if_any(&self) -> Option<f64> {
         (self.matrix != AntennaMatrix::default()).then(|| self.two_f())
