@@ -13,7 +13,7 @@ use crate::formats::{Files, MemoryFiles};
 use crate::limits::MAX_LISTED_TEMPLATES;
 use crate::plan::{self, DataSpec, Resources, SearchSpec, Segments};
 use crate::search::{SearchCache, SearchJob};
-use crate::study::{self, FollowUp, FollowUpRequest, Parameters};
+use crate::study::{self, FollowUp, FollowUpRequest, Parameters, Posterior, PosteriorRequest};
 use crate::{Candidate, Error, Event, GpsTime, Outcome, Result, Session, Template};
 
 /// The name of the list through which SFTs in memory are found, whatever their own names.
@@ -177,28 +177,52 @@ impl Data {
         progress: &mut dyn FnMut(f64) -> ControlFlow<()>,
     ) -> Result<Vec<T>> {
         Quantity::Templates.at_most(list.0.len() as f64, MAX_LISTED_TEMPLATES as f64)?;
-        let settings = (
-            self.own_settings(),
-            segments.clone(),
-            self.resources.device.clone(),
-        );
+        let work =
+            async |lists: &mut Lists| lists.evaluate(list, &*self.files, reduce, progress).await;
+        self.with_lists(segments, work).await
+    }
+
+    /// Samples the posterior of a source near `candidate`, whose spin holds at `reference_time`, with all the data
+    /// coherent. The candidate must lie at or near the peak of 2F, as a follow-up's best parameters do.
+    ///
+    /// `progress` is as in [`two_f_with`](Self::two_f_with), but its fraction is a guess.
+    pub async fn posterior(
+        &self,
+        candidate: Template,
+        reference_time: GpsTime,
+        request: &PosteriorRequest,
+        mut progress: impl FnMut(f64) -> ControlFlow<()>,
+    ) -> Result<Posterior> {
+        let work = async |Lists { sfts, device, .. }: &mut Lists| {
+            let (data, candidate) = (
+                (&*sfts, &*self.files as &dyn Files),
+                (candidate, reference_time),
+            );
+            study::posterior(data, device, candidate, request, &mut progress).await
+        };
+        self.with_lists(&WHOLE, work).await
+    }
+
+    async fn with_lists<T>(
+        &self,
+        segments: &Segments,
+        work: impl AsyncFnOnce(&mut Lists) -> Result<T>,
+    ) -> Result<T> {
+        let spec = DataSpec {
+            sfts: self.sfts.clone(),
+            ..self.settings.clone()
+        };
+        let settings = (spec, segments.clone(), self.resources.device.clone());
         // A call that overlaps another loads a band of its own.
         let kept = || self.lists.lock().unwrap_or_else(PoisonError::into_inner);
         let earlier = kept().take();
         let mut lists = Lists::reusing(earlier, settings, &*self.files)?;
-        let values = lists.evaluate(list, &*self.files, reduce, progress).await;
+        let outcome = work(&mut lists).await;
         // After a device's failure, the next call opens it again.
-        if !matches!(values, Err(Error::Device(_) | Error::OutOfDeviceMemory(_))) {
+        if !matches!(outcome, Err(Error::Device(_) | Error::OutOfDeviceMemory(_))) {
             *kept() = Some(lists);
         }
-        values
-    }
-
-    fn own_settings(&self) -> DataSpec {
-        DataSpec {
-            sfts: self.sfts.clone(),
-            ..self.settings.clone()
-        }
+        outcome
     }
 
     fn own(&self, spec: &SearchSpec) -> SearchSpec {

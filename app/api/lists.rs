@@ -33,8 +33,8 @@ self_cell::self_cell!(
 /// What the calls with the same settings share.
 pub(super) struct Lists {
     settings: (DataSpec, Segments, DeviceChoice),
-    sfts: ListedSfts,
-    device: SharedDevice,
+    pub sfts: ListedSfts,
+    pub device: SharedDevice,
     band: Option<Band>,
     /// On the CPU and on the GPU.
     evaluators: [Option<Kept>; 2],

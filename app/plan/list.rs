@@ -113,6 +113,17 @@ impl ListedSfts {
         held.map_or(bins, |held| held.start + margin..held.end - margin)
     }
 
+    /// The SFTs without any bins.
+    pub fn skeleton(&self, files: &dyn Files) -> Result<Data> {
+        let ephemeris = self.spec.read_ephemeris(files)?;
+        Data::skeleton(
+            &self.catalogue,
+            &self.timeline,
+            self.conditioning.kept,
+            &ephemeris,
+        )
+    }
+
     pub fn load(&self, kept: BinRange, files: &dyn Files) -> Result<(Data, LocalNoise)> {
         self.load_by(kept, files, LocalNoise::load)
     }

@@ -2,6 +2,7 @@
 //! texts, which is written as SVG, as PNG, or onto the page's canvas.
 
 mod axis;
+mod corner;
 mod drawing;
 mod figure;
 mod frame;

@@ -91,6 +91,11 @@ impl Document {
         self.body += "</div>\n";
     }
 
+    /// A picture of the page's whole width.
+    pub fn drawing(&mut self, svg: &str, caption: &str) {
+        self.body += &format!("<figure>{svg}{}</figure>\n", element("figcaption", caption));
+    }
+
     /// Long text that is shown on request.
     pub fn folded(&mut self, summary: &str, text: &str) {
         self.fold(summary, |document| document.text("pre", text));

@@ -5,6 +5,7 @@ pub mod charts;
 mod document;
 mod limits;
 mod overview;
+mod posterior;
 mod record;
 mod sample;
 mod stages;
@@ -13,6 +14,7 @@ pub use self::candidates::candidate_figures;
 use self::charts::Sample;
 use self::document::Document;
 pub use self::limits::{band_table, injection_summary};
+pub use self::posterior::posterior_report;
 use crate::data::Data;
 use crate::data::lines::LineList;
 use crate::data::survey::{Survey, survey};
@@ -21,9 +23,10 @@ use crate::plot::Figure;
 use crate::search::SearchJob;
 use crate::study::cluster::Clustering;
 use crate::study::{
-    FollowUp, FollowUpDigest, FollowUpRequest, Sensitivity, USUAL_FALSE_ALARM, WholeSearch,
+    FollowUp, FollowUpDigest, FollowUpRequest, Posterior, Sensitivity, USUAL_FALSE_ALARM,
+    WholeSearch,
 };
-use crate::{DataError, Result};
+use crate::{DataError, Result, SettingError};
 
 /// So many unmarked candidates are followed up if no follow-up is given.
 const MOST_FOLLOWED: usize = 100;
@@ -47,6 +50,8 @@ pub struct ReportRequest<'a> {
     pub clustered: Option<Provenance>,
     /// The upper limits.
     pub sensitivity: Option<Sensitivity>,
+    /// A candidate's posterior.
+    pub posterior: Option<Posterior>,
     /// The most rows of a table of candidates.
     pub top: usize,
     /// The command and what it has read; the search's inputs are added.
@@ -153,6 +158,17 @@ impl ReportRequest<'_> {
                 Err(DataError::ForeignFollowUp)?;
             }
         }
+        let own = Vec::from_iter(sfts(&whole.outline.plan.inputs).map(|input| &input.checksum));
+        let is_ours = |given: &Posterior| {
+            sfts(&given.provenance.inputs).any(|input| own.contains(&&input.checksum))
+        };
+        if !self.posterior.as_ref().is_none_or(is_ours) {
+            Err(SettingError::invalid(
+                "posterior",
+                "a posterior of this search's data",
+                "one of other SFTs",
+            ))?;
+        }
         let Some(given) = &self.sensitivity else {
             return Ok(None);
         };
@@ -192,6 +208,9 @@ impl Study<'_> {
         self.toplist(&mut document);
         self.candidates(&mut document);
         self.follow_ups(&mut document);
+        if let Some(posterior) = &self.request.posterior {
+            posterior::section(&mut document, posterior);
+        }
         self.details(&mut document).await?;
         self.record(&mut document);
         Ok(document.finish())

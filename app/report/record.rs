@@ -75,6 +75,10 @@ impl Study<'_> {
                 "Upper limits",
                 request.sensitivity.as_ref().map(|own| &own.provenance),
             ),
+            (
+                "Posterior",
+                request.posterior.as_ref().map(|own| &own.provenance),
+            ),
             ("This report", Some(&self.clustering.provenance)),
         ];
         for (name, step) in steps

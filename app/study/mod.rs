@@ -6,6 +6,7 @@ mod csv;
 mod digest;
 mod follow_up;
 mod planner;
+mod posterior;
 pub(crate) mod profile;
 mod pulsars;
 #[cfg(all(test, not(target_arch = "wasm32")))]
@@ -23,6 +24,8 @@ pub use follow_up::{
 };
 pub use planner::{Estimate, Target, estimate};
 pub(crate) use planner::{Estimator, Goal, design_search};
+pub(crate) use posterior::posterior;
+pub use posterior::{Marginal, Posterior, PosteriorRequest};
 pub use pulsars::{
     Harmonic, KnownPulsars, PulsarRequest, PulsarResult, PulsarVerdict, SkippedPulsar, Wave,
     known_pulsars,

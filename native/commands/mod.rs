@@ -17,6 +17,7 @@ mod inspect;
 mod make_sfts;
 mod merge;
 mod plan;
+mod posterior;
 mod pulsars;
 mod report;
 mod run;
@@ -47,11 +48,11 @@ use crate::terminal::check_stdout;
 #[rustfmt::skip]
 const WRITE_FILES: &[&str] = &[
     "search", "simulate", "plan", "cluster", "follow-up", "sensitivity", "report", "merge", "make-sfts", "inspect",
-    "clean", "bench", "pulsars",
+    "clean", "bench", "pulsars", "posterior",
 ];
 /// These take the flags of a search in addition to their own.
 #[rustfmt::skip]
-const TAKE_SEARCH_FLAGS: &[&str] = &["plan", "cluster", "follow-up", "sensitivity", "report", "split"];
+const TAKE_SEARCH_FLAGS: &[&str] = &["plan", "cluster", "follow-up", "sensitivity", "report", "split", "posterior"];
 
 // `search` and `simulate` are not here, because the library parses their flags as LALSuite does.
 #[derive(Subcommand)]
@@ -59,6 +60,7 @@ enum Command {
     Plan(plan::Args),
     Cluster(cluster::Args),
     FollowUp(follow_up::Args),
+    Posterior(posterior::Args),
     Sensitivity(sensitivity::Args),
     Report(report::Args),
     Pulsars(pulsars::Args),
@@ -92,6 +94,7 @@ impl Command {
             Self::Plan(args) => args.run(line, &outputs)?,
             Self::Cluster(args) => args.run(line, &outputs)?,
             Self::FollowUp(args) => args.run(line, &outputs)?,
+            Self::Posterior(args) => args.run(line, outputs)?,
             Self::Sensitivity(args) => args.run(line, &outputs)?,
             Self::Report(args) => args.run(line, outputs)?,
             Self::Pulsars(args) => args.run(line, outputs)?,

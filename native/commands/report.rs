@@ -10,7 +10,7 @@ use chirpless::internal::lalsuite::options::Options;
 use chirpless::internal::plot::{Figure, Theme, View};
 use chirpless::internal::report::{ReportRequest, report};
 use chirpless::internal::study::cluster::Clustering;
-use chirpless::internal::study::{FollowUp, FollowUpDigest};
+use chirpless::internal::study::{FollowUp, FollowUpDigest, Posterior};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
@@ -58,6 +58,9 @@ pub struct Args {
     /// Show the upper limits in this output of 'sensitivity --json'
     #[arg(long, value_name = "FILE")]
     sensitivity: Option<String>,
+    /// Show this output of 'posterior', with a corner plot
+    #[arg(long, value_name = "FILE")]
+    posterior: Option<String>,
     /// Number of candidates to list
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = count(1, 100_000))]
     top: usize,
@@ -91,6 +94,11 @@ impl Args {
             provenance.input(&name, &study.inputs)?;
             read_outcome(&name, "sensitivity", &study)
         });
+        let posterior = self.posterior.map(|name| {
+            provenance.input(&name, &study.inputs)?;
+            let read = Posterior::from_text(&read_result_text(&name, &study.inputs)?);
+            read.with_context(|| format!("{name} is not what 'chirpless posterior' writes"))
+        });
         let title = format!("Search report: {}", base_name(result).unwrap_or_default());
         let request = ReportRequest {
             title: self.title.unwrap_or(title),
@@ -101,6 +109,7 @@ impl Args {
                 .and_then(|own| clustering_behind(&own.kept.provenance, &study)),
             follow_up,
             sensitivity: sensitivity.transpose()?,
+            posterior: posterior.transpose()?,
             top: self.top,
             settings: Options::of(&study.config).settings().collect(),
             provenance,
@@ -135,7 +144,7 @@ impl Args {
 }
 
 /// The JSON that `command` has written to the file `name`.
-fn read_outcome<T: DeserializeOwned>(name: &str, command: &str, study: &Study) -> Result<T> {
+pub fn read_outcome<T: DeserializeOwned>(name: &str, command: &str, study: &Study) -> Result<T> {
     let outcome = match fs::metadata(path_of(name)).is_ok_and(|file| file.len() > LONGEST_TEXT) {
         true => serde_json::from_reader(BufReader::new(study.inputs.open(name)?)),
         false => serde_json::from_str(&read_result_text(name, &study.inputs)?),

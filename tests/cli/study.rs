@@ -1,7 +1,7 @@
 //! `plan`, `follow-up` and `sensitivity` as commands. Their science is tested beside the library.
 
 use chirpless::internal::lalsuite::Proposal;
-use chirpless::internal::study::{FollowUp, Parameters, Sensitivity, Verdict};
+use chirpless::internal::study::{FollowUp, Parameters, Posterior, Sensitivity, Verdict};
 use serde::de::DeserializeOwned;
 
 use crate::common::{command, shared, stderr, succeed, table, words};
@@ -254,4 +254,52 @@ fn the_hardware_injection_of_o1_is_found_where_it_was_put() {
     assert!(
         (found.h0.value / 8.23e-25 - 1.0).abs() < 0.07 && (found.psi.value - 0.444).abs() < 0.03
     );
+}
+
+#[test]
+fn a_posterior_holds_its_source_and_reaches_the_report() {
+    let scene = Scene::new(&format!("{SOURCE}}}"));
+    scene.search("");
+    let line = "posterior out --prior=sky=auto -o samples --report=corner.html";
+    let found: Posterior = json(&mut scene.command(line));
+    let names = Vec::from_iter(found.parameters.iter().map(|own| &*own.name));
+    assert_eq!(
+        names.join(" "),
+        "frequency f1dot alpha delta h0 cosi psi phi0"
+    );
+    for (own, truth) in found.parameters.iter().zip([50.003, 0.0, 1.0, 0.5, 2e-24]) {
+        assert!(
+            (own.median - truth).abs() < 1.2 * (own.interval[1] - own.interval[0]),
+            "{own:?}"
+        );
+    }
+    assert!(
+        found.is_converged && found.warnings.is_empty(),
+        "{:?}",
+        found.warnings
+    );
+    assert_eq!(Posterior::from_text(&scene.read("samples")), Some(found));
+    succeed(&mut scene.command("report out --posterior=samples"));
+    for page in ["corner.html", "out.html"] {
+        assert!(scene.read(page).contains("Δfrequency"));
+    }
+
+    scene.write("list", "50.003 1 0.5 0\n");
+    let given = "posterior @search.cfg --candidates=list";
+    let short = succeed(&mut scene.command(&format!("{given} --steps=32 --walkers=8")));
+    assert!(stderr(&short).contains("have not converged"));
+    for (flag, cause) in [
+        ("--prior=orbitEcc=0.1", "one of frequency"),
+        ("--prior=sky=-1", "half-width"),
+        ("--prior=frequency=30", "Hz"),
+        ("--h0=2,1", "--h0"),
+        ("--number=2", "no candidate 2"),
+    ] {
+        let output = scene.command(&format!("{given} {flag}")).output().unwrap();
+        assert!(
+            !output.status.success() && stderr(&output).contains(cause),
+            "{}",
+            stderr(&output)
+        );
+    }
 }

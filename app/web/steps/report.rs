@@ -32,6 +32,7 @@ pub async fn report(study: &Study<'_>) -> Result<StepResult, Failure> {
         clustered: (candidates.transpose()?)
             .and_then(|it| Provenance::from_header(&it.comments, "cluster ")),
         sensitivity: study.read_json(LIMITS)?,
+        posterior: None,
         provenance: study.provenance("report", &outputs)?,
     };
     let mut result = StepResult::default();
