@@ -94,7 +94,7 @@ impl ListedSfts {
             let longest = orbit.longest_sft(frequency);
             if duration >= longest {
                 let longest = longest.floor();
-                Err(SettingError::SftsTooLong {
+                Err(SettingError::SftsTooLongForOrbit {
                     duration,
                     frequency,
                     longest,
