@@ -96,8 +96,8 @@ pub use self::{
         Toplist,
     },
     study::{
-        FollowUp, FollowUpStage, Followed, Harmonic, KnownPulsars, Marginal, Measured, Parameters,
-        Posterior, PosteriorRequest, PulsarRequest, PulsarResult, PulsarVerdict, SegmentTrace,
-        SkippedPulsar, Trace, Verdict,
+        FollowUp, FollowUpStage, Followed, Harmonic, KnownPulsars, Marginal, Measured,
+        OrbitParameters, Parameters, Posterior, PosteriorRequest, PulsarRequest, PulsarResult,
+        PulsarVerdict, SegmentTrace, SkippedPulsar, Trace, Verdict,
     },
 };

@@ -111,9 +111,8 @@ impl Data {
 
     /// Follows up candidates of the search `spec` with ever longer coherent segments, and judges each.
     pub async fn follow_up(&self, spec: &SearchSpec, candidates: &[Candidate]) -> Result<FollowUp> {
-        let start = |candidate: &Candidate| Parameters::new(candidate.sky, candidate.spin);
         let request = FollowUpRequest {
-            candidates: candidates.iter().map(start).collect(),
+            candidates: candidates.iter().map(Parameters::from).collect(),
             ..FollowUpRequest::default()
         };
         study::follow_up(self.job(&self.own(spec)), &request, &mut |_| ()).await

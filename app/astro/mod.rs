@@ -21,4 +21,5 @@ pub use orbit::{Kepler, Orbit};
 pub use sky::{SkyFrame, SkyPosition};
 pub use spin::Spin;
 pub use time::GpsTime;
+pub(crate) use time::SIDEREAL_DAY;
 pub(crate) use vector::dot;

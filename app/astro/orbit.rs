@@ -143,14 +143,20 @@ impl Kepler {
     /// The time of emission against the barycentric time `seconds` after the epoch.
     #[inline]
     pub fn emission(&self, seconds: f64) -> Timing {
-        let cycles = self.mean_anomaly + self.frequency * seconds;
-        let mean = TAU * (cycles - (cycles + 0.5f64.copysign(cycles)) as i64 as f64);
-        let (sin, cos) = self.solve(mean.abs());
-        let (sin, [x, y]) = (sin * mean.signum(), self.delays);
+        let ((sin, cos), [x, y]) = (self.anomaly(seconds), self.delays);
         Timing {
             delay: self.centre + x * cos + y * sin,
             doppler: TAU * self.frequency * (y * cos - x * sin) / (1.0 - self.eccentricity * cos),
         }
+    }
+
+    /// sin E and cos E at that time.
+    #[inline]
+    pub(crate) fn anomaly(&self, seconds: f64) -> (f64, f64) {
+        let cycles = self.mean_anomaly + self.frequency * seconds;
+        let mean = TAU * (cycles - (cycles + 0.5f64.copysign(cycles)) as i64 as f64);
+        let (sin, cos) = self.solve(mean.abs());
+        (sin * mean.signum(), cos)
     }
 
     /// sin E and cos E, for M from 0 to π. The equation is convex there, so Newton's method holds at any eccentricity.

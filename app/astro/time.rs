@@ -3,6 +3,9 @@
 use chrono::{DateTime, NaiveDateTime, Timelike};
 use serde::{Deserialize, Serialize};
 
+/// In seconds.
+pub const SIDEREAL_DAY: f64 = 86_164.090_5;
+
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
 /// The Unix time of GPS second 0: 1980 January 6.

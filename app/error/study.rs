@@ -19,6 +19,15 @@ pub enum StudyError {
     NotInToplist { candidate: usize },
     #[error("its row in the table of candidates cannot be read")]
     BadRow,
+    #[error(
+        "the search has orbits, and the candidates have none; give them the columns orbitasini, orbitPeriod and orbitTp"
+    )]
+    LacksOrbit,
+    #[error(
+        "the candidates have orbits, and the search has none; give its --orbitasini, --orbitPeriod and --orbitTp, \
+         with a Band for each that is to be fitted"
+    )]
+    UnsearchedOrbit,
     #[error("--skyRadius must be from 0 to {limit} radians")]
     SkyRadius { limit: f64 },
     #[error("--falseAlarm must lie between 0 and 1")]
@@ -53,7 +62,8 @@ impl StudyError {
     pub(super) fn flags(&self) -> Vec<&str> {
         vec![match self {
             Self::OutsideBand { .. } => "refTime",
-            Self::NotOnSky { .. } | Self::BadRow => "candidates",
+            Self::NotOnSky { .. } | Self::BadRow | Self::LacksOrbit => "candidates",
+            Self::UnsearchedOrbit => "orbitasini",
             Self::NotInToplist { .. } => "followUp",
             Self::SkyRadius { .. } => "skyRadius",
             Self::FalseAlarm => "falseAlarm",

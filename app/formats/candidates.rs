@@ -4,7 +4,7 @@ use super::sky::{ALPHA, DELTA, check_sky_units, sky_point};
 use super::table::{Column, Heading, Row, Schema, Table, is_among, is_value};
 use super::text::Limit;
 use super::{REFERENCE_PREFIX, finite, parse_time};
-use crate::astro::{GpsTime, SkyPosition, Spin};
+use crate::astro::{GpsTime, Orbit, SkyPosition, Spin};
 use crate::{Error, FileProblem, Result, ValueError};
 
 const LAYOUT: &str =
@@ -18,6 +18,14 @@ const SPIN_DOWNS: [Column; 3] = [
     Column::named("f1dot fdot f1 freqdot spindown dfdt fd"),
     Column::named("f2dot fddot f2 fdotdot fdd"),
     Column::named("f3dot fdddot f3"),
+];
+/// In the order of [`Orbit::values`]. The last two may be missing.
+const ORBIT: [Column; 5] = [
+    Column::named("orbitasini asini a1"),
+    Column::named("orbitperiod porb pb period"),
+    Column::named("orbittp tp"),
+    Column::named("orbitecc ecc"),
+    Column::named("orbitargp argp"),
 ];
 const REFERENCE_TIME: Column = Column {
     names: "reftime referencetime tref pepoch refepoch referenceepoch ref epoch",
@@ -46,11 +54,12 @@ const CANDIDATES: Schema = Schema {
 pub(crate) struct CandidateRow {
     pub sky: SkyPosition,
     pub spin: Spin,
+    pub orbit: Option<Orbit>,
     /// When the spin holds, if the row or the file says.
     pub reference_time: Option<GpsTime>,
 }
 
-/// Reads rows of `freq alpha delta f1dot [f2dot [f3dot]]`, or the columns that have such headings.
+/// Reads rows of `freq alpha delta f1dot [f2dot [f3dot [asini period tp ecc argp]]]`, or the columns that have such headings.
 /// `text` is that of the file `name`, unless the name is a literal. A bad row is an error in its place,
 /// unless most are bad.
 pub(crate) fn read_candidates(
@@ -75,7 +84,11 @@ pub(crate) fn read_candidates(
                 .get(column)
                 .is_some_and(|cell| is_value(cell))
     });
-    let is_headed = is_headed || time_column.is_some();
+    let in_orbit = ORBIT.map(|column| table.find(&column));
+    if let (Some(_), Some(at)) = (in_orbit[0], in_orbit[..3].iter().position(Option::is_none)) {
+        return Err(table.missing(&ORBIT[at]));
+    }
+    let is_headed = is_headed || time_column.is_some() || in_orbit[0].is_some();
     let higher = [1, 2].map(|order| table.find(&SPIN_DOWNS[order]));
     let stated = match time_column {
         Some(_) => None,
@@ -85,7 +98,11 @@ pub(crate) fn read_candidates(
     };
 
     let read = |row: &Row| {
-        if !is_headed && !(4..=6).contains(&row.width()) {
+        let in_orbit = match is_headed || row.width() != 11 {
+            true => in_orbit,
+            false => [6, 7, 8, 9, 10].map(Some),
+        };
+        if !is_headed && !matches!(row.width(), 4..=6 | 11) {
             return Err(ValueError::Layout(LAYOUT));
         }
         let mut spin = [row.number(frequency)?, row.number(f1dot)?, 0.0, 0.0];
@@ -99,6 +116,7 @@ pub(crate) fn read_candidates(
         Ok(CandidateRow {
             sky: sky_point(row, [alpha, delta])?,
             spin: Spin(spin),
+            orbit: orbit(row, in_orbit)?,
             reference_time: time.transpose()?.or(stated),
         })
     };
@@ -112,6 +130,37 @@ pub(crate) fn read_candidates(
         (all, count) if 2 * count > all => Err(*bad[0].clone()),
         _ => Ok(rows),
     }
+}
+
+/// An empty radius, or a period of 0, stands for an isolated source.
+fn orbit(row: &Row, columns: [Option<usize>; 5]) -> Result<Option<Orbit>, ValueError> {
+    let [
+        Some(radius),
+        Some(period),
+        Some(periapsis),
+        eccentricity,
+        argument,
+    ] = columns
+    else {
+        return Ok(None);
+    };
+    if row.cell(radius).is_empty() || row.seconds(period)? == 0.0 {
+        return Ok(None);
+    }
+    let orbit = Orbit {
+        radius: row.number(radius)?,
+        period: row.seconds(period)?,
+        periapsis: row.time(periapsis)?,
+        eccentricity: eccentricity.map_or(Ok(0.0), |at| row.number(at))?,
+        argument: argument.map_or(Ok(0.0), |at| row.angle(at, |_| None))?,
+    };
+    let invalid = |_| {
+        row.unreadable(
+            radius,
+            "the radius of a bound orbit under a tenth of the speed of light",
+        )
+    };
+    orbit.validate().map(|()| Some(orbit)).map_err(invalid)
 }
 
 /// `F0` is the wave's frequency to PyFstat, and half of that in pulsar timing.
@@ -226,6 +275,17 @@ mod tests {
             .remove(0)
             .unwrap();
         assert_eq!((plain.spin.0[2], plain.reference_time), (1e-20, None));
+        for text in [
+            "100 1 0.5 0 0 0 1.44 43200 1e9 0 0",
+            "F0,F1,Alpha,Delta,tp,period (h),asini\n100,0,1,0.5,1e9,12,1.44",
+        ] {
+            let orbit = read_candidates("list", text)
+                .unwrap()
+                .remove(0)
+                .unwrap()
+                .orbit;
+            assert_eq!(orbit.unwrap().values(), [1.44, 43200.0, 1e9, 0.0, 0.0]);
+        }
     }
 
     #[test]
@@ -242,6 +302,11 @@ mod tests {
             ),
             ("freq,ra,dec,f1dot (Hz/day)\n100,1,0.5,1e-5", "unit"),
             ("100 1 0.5", LAYOUT),
+            (
+                "freq,ra,dec,f1dot,asini,tp\n100,1,0.5,0,1,1e9",
+                "'orbitperiod'",
+            ),
+            ("100 1 0.5 0 0 0 1.44 68023 1e9 1.5 0", "bound orbit"),
         ] {
             read_candidates("list", text)
                 .expect_err(text)

@@ -4,6 +4,7 @@ use super::SEARCH_FLAGS;
 use super::options::Options;
 use crate::astro::GpsTime;
 use crate::formats::{Files, ResultTable, lack_in, literal, read_candidates, read_result_text};
+use crate::signal::Template;
 use crate::study::{FollowUp, Parameters, SearchResult};
 use crate::{Result, SearchSpec, SettingError};
 
@@ -84,7 +85,9 @@ pub fn read_candidate_table(name: &str, files: &dyn Files) -> Result<CandidateTa
         row.as_ref().map_or(Parameters::default(), |row| {
             let later =
                 (epoch.zip(row.reference_time)).map_or(0.0, |(epoch, own)| epoch.since(own));
-            Parameters::new(row.sky, row.spin.moved(later))
+            Template::new(row.sky, row.spin.moved(later))
+                .with_orbit(row.orbit)
+                .into()
         })
     });
     let mut bad = rows.iter().filter_map(|row| row.as_ref().err());

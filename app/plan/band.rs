@@ -4,12 +4,11 @@ use std::f64::consts::{PI, TAU};
 
 use super::{Coherent, Method};
 use crate::Result;
-use crate::astro::{GpsTime, Orbit};
+use crate::astro::{GpsTime, Orbit, SIDEREAL_DAY};
 use crate::bank::{Grid, ROUNDING, Span, SpinBox};
 use crate::data::BinRange;
 use crate::error::SettingError;
 
-const SIDEREAL_DAY: f64 = 86_164.090_5;
 /// 1.05 times the Earth's orbital plus equatorial speed, over c.
 pub(super) const MAX_DOPPLER: f64 = 1.059_477_234_320_040_6e-4;
 /// A signal stays within a bin of an SFT shorter than this over the root of its frequency in Hz.

@@ -16,17 +16,21 @@ const MOST_SURVIVORS: usize = 200;
 /// Other candidates get one while there are fewer than these: marked ones, and unmarked ones.
 const DETAILED: [usize; 2] = [3, 10];
 const PLACE_HEADINGS: [&str; 4] = ["Frequency (Hz)", "Spin-down (Hz/s)", "α (rad)", "δ (rad)"];
+const ORBIT_RESOLUTIONS: [f64; 5] = [1e-4, 0.1, 1.0, 1e-4, 1e-3];
 
 /// A row of the toplist, with its cluster and its follow-up if it has them.
 type Detailed<'a> = (Parameters, Option<&'a Cluster>, Option<&'a Followed>);
 
-fn place_cells(place: &Parameters) -> [String; 4] {
-    [
+fn place_cells(place: &Parameters, has_orbits: bool) -> impl Iterator<Item = String> {
+    let orbit = has_orbits.then(|| place.orbit.unwrap_or_default().values());
+    let orbit = orbit.into_iter().flatten().zip(ORBIT_RESOLUTIONS);
+    let place = [
         number(place.frequency, 1e-7),
         number(place.f1dot, place.f1dot * 1e-3),
         number(place.alpha, 1e-4),
         number(place.delta, 1e-4),
-    ]
+    ];
+    (place.into_iter()).chain(orbit.map(|(value, resolution)| number(value, resolution)))
 }
 
 fn subject(start: Parameters, followed: Option<&Followed>) -> Subject {
@@ -55,6 +59,15 @@ pub async fn candidate_figures(
 }
 
 impl Study<'_> {
+    fn has_orbits(&self) -> bool {
+        self.whole.outline.plan.grid.orbits.is_some()
+    }
+
+    fn place_headings(&self) -> Vec<&'static str> {
+        let orbit = &charts::ORBIT_LABELS[..if self.has_orbits() { 5 } else { 0 }];
+        [&PLACE_HEADINGS, orbit].concat()
+    }
+
     /// Those that matter most first: the unmarked, then the rest.
     fn by_interest(&self) -> impl Iterator<Item = &Cluster> {
         let marked = self
@@ -70,14 +83,14 @@ impl Study<'_> {
         let own_statistic =
             Some(statistic_label(&clustering.statistic)).filter(|label| label != "Mean 2F");
         let mut headings = vec!["Rank".to_owned()];
-        headings.extend(PLACE_HEADINGS.map(str::to_owned));
+        headings.extend(self.place_headings().into_iter().map(str::to_owned));
         headings.extend(own_statistic.clone());
         headings.push("Mean 2F".to_owned());
         headings.extend(clustering.detectors.iter().cloned());
         headings.extend(["Templates", "Marks"].map(str::to_owned));
         let row = |cluster: &Cluster| -> Row {
             let mut cells = vec![cluster.rank.to_string()];
-            cells.extend(place_cells(&cluster.parameters));
+            cells.extend(place_cells(&cluster.parameters, self.has_orbits()));
             let value = own_statistic.as_ref().map(|_| &cluster.value);
             let values = value
                 .into_iter()
@@ -110,7 +123,7 @@ impl Study<'_> {
         let row = |followed: &&Followed| -> Row {
             let cluster = self.cluster_of(followed);
             let mut cells = vec![cluster.map(|it| it.rank.to_string()).unwrap_or_default()];
-            cells.extend(place_cells(&followed.best));
+            cells.extend(place_cells(&followed.best, self.has_orbits()));
             cells.extend([followed.two_f, followed.threshold].map(|value| number(value, 0.1)));
             cells.push(format!("{:.0}%", 100.0 * followed.kept));
             cells.push(followed.verdict.name().to_owned());
@@ -119,7 +132,7 @@ impl Study<'_> {
         let rows: Vec<Row> = followed.iter().take(self.request.top).map(row).collect();
         let headings = [
             &["Rank"][..],
-            &PLACE_HEADINGS,
+            &self.place_headings(),
             &["Coherent 2F", "Noise reaches", "Power kept", "Verdict"],
         ];
         let headings: Vec<String> = headings.concat().into_iter().map(str::to_owned).collect();

@@ -6,7 +6,7 @@ use super::Study;
 use super::document::Document;
 use super::limits::rough;
 use crate::astro::{GpsTime, Spin};
-use crate::formats::statistic_name;
+use crate::formats::{rounded, statistic_name};
 use crate::plot::{Ink, Mark, number};
 use crate::report::charts::{self, Findings, Place, statistic_label};
 use crate::signal::Template;
@@ -135,6 +135,18 @@ impl Study<'_> {
                 true => facts.push((name, format!("{low} {unit}"))),
                 false => facts.push((name, format!("{low} to {high} {unit}"))),
             }
+        }
+        if let Some(orbits) = grid.orbits {
+            let range = |[low, high]: [f64; 2]| match [low, high].map(|end| rounded(end, 13)) {
+                [low, high] if low == high => low.to_string(),
+                [low, high] => format!("{low} to {high}"),
+            };
+            facts.extend(
+                charts::ORBIT_LABELS
+                    .into_iter()
+                    .zip(orbits.ranges.map(range)),
+            );
+            facts.push(("Orbits", orbits.count().to_string()));
         }
         let streams = data.segments.iter().flat_map(|segment| &segment.streams);
         let spans = streams.map(|it| it.sfts[it.sfts.len() - 1].start.since(it.sfts[0].start));

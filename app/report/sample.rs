@@ -23,12 +23,13 @@ pub(super) async fn sample(whole: &WholeSearch<'_>) -> Result<(Sample, Vec<f64>)
     let (mut means, mut noises) = (Vec::new(), vec![[0.0; 2]; timeline.detectors.len()]);
     for stretch in (0..count).map(|at| whole.stretches[(2 * at + 1) * all / (2 * count)]) {
         let draw = |_| {
-            let counts = [grid.sky.len(), grid.coarse_count(), grid.fine_count()];
-            let [sky, coarse, fine] = counts.map(|count| random.random_range(0..count));
+            let counts = [grid.target_count(), grid.coarse_count(), grid.fine_count()];
+            let [target, coarse, fine] = counts.map(|count| random.random_range(0..count));
             let spin = |bin| grid.at_reference_time(grid.template_spin(coarse, fine, bin));
             let frequency = stretch.low + (stretch.high - stretch.low) * random.random::<f64>();
             let bin = ((frequency - spin(0).frequency()) / grid.steps[0]) as usize;
-            Template::new(grid.sky[sky], spin(bin.min(grid.fine_frequencies - 1)))
+            let (sky, orbit) = grid.target(target);
+            Template::new(sky, spin(bin.min(grid.fine_frequencies - 1))).with_orbit(orbit)
         };
         let templates = Vec::from_iter((0..TEMPLATES / count).map(draw));
         let searched = whole.load(stretch)?;

@@ -2,12 +2,14 @@
 
 mod amplitude;
 mod metric;
+mod orbit;
 mod phase;
 mod template;
 mod timing_model;
 
 pub use amplitude::{AntennaMatrix, complex_amplitudes};
 pub use metric::{Metric, SegmentMetrics};
+pub use orbit::OrbitStep;
 pub use phase::{
     Offset, direction_of, offset_spin, phase_derivatives, position_of, sky_offset, sky_part,
     spin_offset, tangents, unit_offset,

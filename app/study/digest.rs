@@ -64,6 +64,8 @@ struct Saved {
     provenance: Provenance,
     reference_time: f64,
     detectors: Vec<String>,
+    #[serde(default)]
+    has_orbits: bool,
     candidates: Candidates,
     warnings: Vec<String>,
 }
@@ -75,6 +77,7 @@ impl From<Saved> for FollowUpDigest {
             provenance: saved.provenance,
             reference_time: saved.reference_time,
             detectors: saved.detectors,
+            has_orbits: saved.has_orbits,
             candidates: Vec::new(),
             warnings: saved.warnings,
         };

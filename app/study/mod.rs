@@ -5,6 +5,8 @@ pub mod cluster;
 mod csv;
 mod digest;
 mod follow_up;
+mod orbit_metric;
+mod parameters;
 mod planner;
 mod posterior;
 pub(crate) mod profile;
@@ -19,9 +21,10 @@ mod whole;
 
 pub use digest::FollowUpDigest;
 pub use follow_up::{
-    FollowUp, FollowUpRequest, FollowUpStage, Followed, Following, Measured, Parameters, Portion,
-    Reached, Verdict, follow_up, skipped_warning,
+    FollowUp, FollowUpRequest, FollowUpStage, Followed, Following, Measured, Portion, Reached,
+    Verdict, follow_up, skipped_warning,
 };
+pub use parameters::{OrbitParameters, Parameters};
 pub use planner::{Estimate, Target, estimate};
 pub(crate) use planner::{Estimator, Goal, design_search};
 pub(crate) use posterior::posterior;

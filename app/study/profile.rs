@@ -88,7 +88,7 @@ async fn profile(
     let mut trace = Trace::new(evaluator, &values[0]);
     trace.add_growth(evaluator, template).await?;
     let duration = searched.data.sft_duration;
-    let views = sequence.views(template.sky);
+    let views = sequence.views(template);
     let positions = views
         .iter()
         .map(|view| view.bin_position(template.spin, duration));
@@ -145,7 +145,7 @@ async fn peak(
         let mut spin = template.spin;
         spin.0[0] += frequency - f1dot * middle;
         spin.0[1] += f1dot;
-        Template::new(template.sky, spin)
+        Template { spin, ..template }
     };
     let shares = |points: i32| (-points..=points).map(move |at| f64::from(at) / f64::from(points));
     let reach = [MAP_REACH[0] / length, MAP_REACH[1] / length.powi(2)];

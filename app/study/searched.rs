@@ -2,6 +2,7 @@
 
 use super::Trace;
 use crate::astro::{SkyPosition, Spin};
+use crate::bank::Grid;
 use crate::data::Data;
 use crate::engine::list::Evaluator;
 use crate::engine::{Device, SharedDevice};
@@ -22,6 +23,17 @@ pub(crate) const USUAL_FALSE_ALARM: f64 = 0.01;
 pub fn checked_false_alarm(asked: Option<f64>) -> Result<f64> {
     let chance = Some(asked.unwrap_or(USUAL_FALSE_ALARM)).filter(|it| (1e-100..1.0).contains(it));
     Ok(chance.ok_or(StudyError::FalseAlarm)?)
+}
+
+impl Grid {
+    /// Fails unless candidates have orbits just if the search has.
+    pub(super) fn check_kind(&self, has_orbit: bool) -> Result<(), StudyError> {
+        match (self.orbits.is_some(), has_orbit) {
+            (true, false) => Err(StudyError::LacksOrbit),
+            (false, true) => Err(StudyError::UnsearchedOrbit),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// A finished search's grid and data.
@@ -121,6 +133,7 @@ impl Searched {
             let spin = Spin([bin / data.sft_duration, -1e-12 * share, 0.0, 0.0]);
             // Near the ecliptic's pole, Doppler shifts keep it within the narrowest band.
             Template::new(SkyPosition::new(4.2 + share, 1.16), spin)
+                .with_orbit(self.plan.grid.orbits.map(|own| own.fastest()))
         });
         let cpu = Evaluator::new(&Device::Cpu, data, mid_time, gpu.terms).await?;
         let segments = &cpu.sequence.segments;

@@ -40,10 +40,11 @@ pub struct SegmentTrace {
     pub(super) matrices: Vec<AntennaMatrix>,
 }
 
-/// Follows a template through the search's data. `spin` holds at the search's reference time.
+/// Follows an isolated template through the search's data. `spin` holds at the search's reference time.
 pub async fn trace(job: SearchJob<'_>, sky: SkyPosition, spin: Spin) -> Result<Trace> {
     let searched =
         Searched::load_widest(&plan::outline(job.spec, job.files, &mut Vec::new())?, job)?;
+    searched.plan.grid.check_kind(false)?;
     let traces = searched
         .traces(&[Template::new(sky, spin)], true, &mut Vec::new())
         .await;

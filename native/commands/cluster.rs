@@ -11,6 +11,7 @@ use super::study::{Study, is_csv};
 use super::values::{MAX_COUNT, count};
 use crate::output::Outputs;
 use crate::output::file::PendingFile;
+use crate::terminal::format::orbit_columns;
 use crate::terminal::{print_json, warn_all};
 
 const DETAILS: &str = "\
@@ -113,10 +114,11 @@ fn print_best(mut clustering: Clustering, top: usize) {
         .take(top)
         .cloned()
         .collect();
-    if !clustering.clusters.is_empty() {
+    if let Some(first) = clustering.clusters.first() {
+        let [orbit, _] = orbit_columns(&first.parameters);
         let statistic = statistic_label(&clustering.statistic).replace("₁₀", "10");
         outln!(
-            "\n  Rank       Frequency       f1dot    Alpha    Delta {statistic:>13} Templates  Marks"
+            "\n  Rank       Frequency       f1dot    Alpha    Delta{orbit} {statistic:>13} Templates  Marks"
         );
     }
     for cluster in &clustering.clusters {
@@ -129,8 +131,9 @@ fn print_best(mut clustering: Clustering, top: usize) {
         let marks = marks.as_deref().unwrap_or("none");
         let at = cluster.parameters;
         let (frequency, f1dot, alpha, delta) = (at.frequency, at.f1dot, at.alpha, at.delta);
+        let [_, orbit] = orbit_columns(&at);
         outln!(
-            "{rank:>6} {frequency:>15.9} {f1dot:>11.3e} {alpha:>8.4} {delta:>8.4} {value:>13.3} {members:>9}  {marks}"
+            "{rank:>6} {frequency:>15.9} {f1dot:>11.3e} {alpha:>8.4} {delta:>8.4}{orbit} {value:>13.3} {members:>9}  {marks}"
         );
     }
 }

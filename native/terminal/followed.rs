@@ -3,7 +3,7 @@
 use anyhow::Result;
 use chirpless::internal::study::{Followed, Measured, Verdict};
 
-use super::format::with_error;
+use super::format::{orbit_columns, with_error};
 use crate::study::follow_up::Outcomes;
 
 /// The numbers of candidates that are listed, and that are described in full.
@@ -28,15 +28,18 @@ pub fn print(outcomes: &Outcomes, reference_time: f64) -> Result<()> {
     let listed = order.iter().take(LISTED);
     let mut ranked =
         (listed.map(|&at| Ok((at + 1, outcomes.get(at)?)))).collect::<Result<Vec<_>>>()?;
+    let [orbit, _] =
+        (ranked.first()).map_or_else(Default::default, |own| orbit_columns(&own.1.best));
     outln!(
-        "     #  verdict                 freq      alpha      delta        f1dot     <2F>        2F  kept"
+        "     #  verdict                 freq      alpha      delta        f1dot{orbit}     <2F>        2F  kept"
     );
     for (number, own) in &ranked {
         let (at, verdict) = (own.best, own.verdict.name());
         let (frequency, alpha, delta, f1dot) = (at.frequency, at.alpha, at.delta, at.f1dot);
         let (start, end, kept) = (own.start_two_f, own.two_f, own.kept);
+        let [_, orbit] = orbit_columns(&at);
         outln!(
-            "{number:>6}  {verdict:<13}{frequency:>15.9}{alpha:>11.6}{delta:>11.6}{f1dot:>13.4e}{start:>9.2}{end:>10.1}{kept:>6.2}"
+            "{number:>6}  {verdict:<13}{frequency:>15.9}{alpha:>11.6}{delta:>11.6}{f1dot:>13.4e}{orbit}{start:>9.2}{end:>10.1}{kept:>6.2}"
         );
     }
     if order.len() > LISTED {
@@ -65,6 +68,9 @@ fn describe(number: usize, followed: &Followed, reference_time: f64) {
     let phase = std::iter::zip(followed.best.named(), followed.errors.named())
         .map(|((name, value), (_, error))| (name, Measured { value, error }));
     let amplitude = [followed.h0, followed.cosi, followed.psi];
+    let is_eccentric = followed.errors.orbit.is_some_and(|own| own.ecc > 0.0);
+    let node = followed.ascending_node.filter(|_| is_eccentric);
+    let phase = phase.chain(node.map(|own| ("ascending node", own)));
     for (name, measured) in phase.chain(["h0", "cosi", "psi"].into_iter().zip(amplitude)) {
         if measured != Measured::default() {
             outln!("  {name:<17}{}", with_error(measured));

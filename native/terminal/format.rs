@@ -1,6 +1,6 @@
 //! Numbers and lists as text.
 
-use chirpless::internal::study::Measured;
+use chirpless::internal::study::{Measured, Parameters};
 
 /// A count or rate, to three significant figures if it is large.
 pub fn quantity(value: f64) -> String {
@@ -32,6 +32,25 @@ pub fn with_error(Measured { value, error }: Measured) -> String {
         (true, _) => format!("{value:.*} ± {error:.1e}", digits(1.0)),
         (false, _) => format!("{value:.*e} ± {error:.1e}", digits(value)),
     }
+}
+
+/// The headings and the cells of an orbit, which are empty for an isolated source.
+pub fn orbit_columns(source: &Parameters) -> [String; 2] {
+    let columns =
+        source
+            .named()
+            .into_iter()
+            .skip(6)
+            .zip([(11, 5), (13, 2), (14, 1), (9, 4), (10, 4)]);
+    let (headings, cells) = columns
+        .map(|((name, value), (width, digits))| {
+            (
+                format!("{name:>width$}"),
+                format!("{value:>width$.digits$}"),
+            )
+        })
+        .unzip();
+    [headings, cells]
 }
 
 /// The name of a single file, or else the number of files.

@@ -48,7 +48,7 @@ pub fn json(outcome: &Outcome, files: Vec<String>) -> impl Serialize {
     }
     let list = |toplist: &Toplist| {
         let row = |own: &Candidate| Row {
-            parameters: Parameters::new(own.sky, own.spin),
+            parameters: own.into(),
             value: own.score.value(toplist.statistic),
             two_f: own.score.two_f,
             recalculated_two_f: own.recalculated.map(|again| again.score.two_f),

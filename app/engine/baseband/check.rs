@@ -35,8 +35,8 @@ impl Basebands<'_> {
 }
 
 impl Baseband<'_> {
-    /// Two values from the middle of the band, which need every kernel that these series use.
-    async fn probe(&mut self) -> [f64; 2] {
+    /// Three values from the middle of the band, which need every kernel that these series use.
+    async fn probe(&mut self) -> [f64; 3] {
         let (layout, data) = (&self.shared.layouts[0], self.shared.sequence.data);
         let bin = data.kept.first as f64 + 0.5 * data.kept.count as f64;
         // Near the ecliptic's pole, Doppler shifts keep it within the narrowest band.
@@ -65,7 +65,7 @@ impl Baseband<'_> {
                 )
                 .await
                 .1;
-            return [best.value.abs().into(), best.two_f.into()];
+            return [best.value.abs().into(), best.two_f.into(), 0.0];
         }
         let scan = Scan {
             centre,
@@ -82,6 +82,7 @@ impl Baseband<'_> {
         [
             best.value.into(),
             self.gradients(layout, &[centre]).await[0].0,
+            self.amplitudes(layout).await.mean_two_f(),
         ]
     }
 }

@@ -13,7 +13,7 @@ mod check;
 pub(in crate::engine) mod tables;
 pub(in crate::engine) mod tasks;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use num_complex::Complex64;
 use rustfft::Fft;
@@ -206,6 +206,7 @@ pub struct Baseband<'a> {
     shared: &'a Basebands<'a>,
     template: Template,
     series: Series<'a>,
+    injected: Weak<Vec<(f64, Complex64)>>,
 }
 
 impl<'a> Baseband<'a> {
@@ -214,17 +215,24 @@ impl<'a> Baseband<'a> {
             shared,
             template: Template::new(crate::SkyPosition::new(0.0, 0.0), crate::Spin::default()),
             series,
+            injected: Weak::new(),
         }
     }
 
     /// Adds a wave to the series that are made from now on. For each SFT it has its frequency in bins and
     /// its demodulated value, with its phase at the SFT's centre.
-    pub fn inject(&mut self, wave: &[(f64, Complex64)]) {
+    pub fn inject(&mut self, wave: &Arc<Vec<(f64, Complex64)>>) {
+        self.injected = Arc::downgrade(wave);
         let wave = self.shared.wave_samples(wave);
         match &mut self.series {
             Series::Cpu(series) => series.wave = wave,
             Series::Gpu(series) => series.inject(&wave),
         }
+    }
+
+    /// That wave, for as long as the caller of [`inject`](Self::inject) keeps it.
+    pub fn injected(&self) -> Option<Arc<Vec<(f64, Complex64)>>> {
+        self.injected.upgrade()
     }
 
     /// Makes the series of `template`, from the injected wave alone or with the data. A request must follow.

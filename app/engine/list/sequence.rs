@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use num_complex::Complex32;
 
-use crate::astro::{GpsTime, SkyFrame, SkyPosition, Spin};
+use crate::astro::{GpsTime, SkyFrame, Spin};
 use crate::data::{Data, Sft, Stream};
 use crate::engine::stage::view::SftView;
-use crate::signal::{Offset, SegmentMetrics, phase_derivatives};
+use crate::signal::{Offset, SegmentMetrics, Template, phase_derivatives};
 use crate::sort::SharedSort;
 
 const PREFETCHED: usize = 64;
@@ -110,11 +110,20 @@ impl<'a> SftSequence<'a> {
         SegmentMetrics::new(&Vec::from_iter(sfts), self.data.sft_duration, segments)
     }
 
-    /// Every SFT from `sky`, with times since the reference time.
-    pub fn views(&self, sky: SkyPosition) -> Vec<SftView> {
-        let frame = SkyFrame::new(sky);
-        let view = |own: &OrderedSft| SftView::new(own.sft, own.time, own.weight, &frame);
-        self.sfts.iter().map(view).collect()
+    /// Shows an SFT from a template's position and orbit, with its time since the reference time.
+    #[inline]
+    pub fn viewer(&self, template: Template) -> impl Fn(&OrderedSft) -> SftView + use<> {
+        let frame = SkyFrame::new(template.sky);
+        let orbit = template.orbit.map(|own| own.kepler(self.reference_time));
+        move |own| {
+            let view = SftView::new(own.sft, own.time, own.weight, &frame);
+            orbit.as_ref().map_or(view, |orbit| view.emitted(orbit))
+        }
+    }
+
+    /// Every SFT, likewise.
+    pub fn views(&self, template: Template) -> Vec<SftView> {
+        self.sfts.iter().map(self.viewer(template)).collect()
     }
 
     /// The phase derivatives of a template, `later` seconds after the centre of the `at`-th SFT.

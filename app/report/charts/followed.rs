@@ -4,6 +4,15 @@ use super::{DAY, axis_around};
 use crate::plot::{Figure, Ink, Mark, Scale, number};
 use crate::study::{FollowUpStage, Followed, Measured};
 
+/// In the order of an orbit's values.
+pub const ORBIT_LABELS: [&str; 5] = [
+    "a sin i (light-s)",
+    "Orbital period (s)",
+    "Periapsis (GPS)",
+    "Eccentricity",
+    "Argument of periapsis (rad)",
+];
+
 /// Mean 2F at each stage, beside what a signal would give.
 pub fn stages(followed: &Followed) -> Figure {
     let curve = |value: fn(&FollowUpStage) -> f64| -> Vec<[f64; 2]> {
@@ -63,6 +72,16 @@ pub fn estimates(followed: &Followed) -> Vec<(&'static str, String)> {
         ("Polarisation ψ (rad)", measured(followed.psi)),
         ("Coherent 2F", number(followed.two_f, 0.1)),
     ];
+    if let Some((best, errors)) = best.orbit.zip(errors.orbit) {
+        let values = best.values().into_iter().zip(errors.values());
+        let texts = values.map(|(value, error)| match error {
+            0.0 => format!("{value} (fixed)"),
+            _ => with_error(value, error),
+        });
+        let node = followed.ascending_node.filter(|_| errors.ecc > 0.0);
+        let node = node.map(|own| ("Ascending node (GPS)", measured(own)));
+        estimates.splice(4..4, ORBIT_LABELS.into_iter().zip(texts).chain(node));
+    }
     if errors.f2dot > 0.0 {
         estimates.insert(2, ("f2dot (Hz/s²)", with_error(best.f2dot, errors.f2dot)));
     }

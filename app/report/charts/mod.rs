@@ -10,7 +10,7 @@ mod profile;
 pub use candidate::{growth, per_segment};
 pub use data::{spectrum, up_time};
 pub use findings::{Findings, Place, Sample, statistic_label};
-pub use followed::{estimates, stages, verdict, with_error};
+pub use followed::{ORBIT_LABELS, estimates, stages, verdict, with_error};
 pub use limits::limits;
 pub(super) use profile::profile;
 

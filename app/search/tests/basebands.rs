@@ -192,7 +192,7 @@ fn an_injected_wave_is_found_where_it_is(device: Device) {
     let data = year_of_data();
     let evaluator = block_on(Evaluator::new(&device, &data, REFERENCE, 8)).unwrap();
     let (shared, Template { sky, spin, .. }) = (for_scans(&evaluator), source());
-    let wave = Vec::from_iter(evaluator.sequence.views(sky).iter().map(|view| {
+    let wave = Vec::from_iter(evaluator.sequence.views(source()).iter().map(|view| {
         let phase = std::f64::consts::TAU * spin.cycles(view.time).fract();
         (
             view.bin_position(spin, 1800.0),
@@ -204,7 +204,7 @@ fn an_injected_wave_is_found_where_it_is(device: Device) {
     for (hertz, kept) in [(0.0, 1.0), (0.5 / 1800.0, 0.4053)] {
         let template = Template::new(sky, Spin([1000.0 + hertz, -1e-10, 0.0, 0.0]));
         let found = each((&evaluator, &shared), 1, async |_, baseband| {
-            baseband.inject(&wave);
+            baseband.inject(&std::sync::Arc::new(wave.clone()));
             baseband.heterodyne(template, false);
             (baseband.gradients(&shared.layouts[1], &[step(template, source())])).await[0].0
         });

@@ -54,6 +54,7 @@ impl WholeSearch<'_> {
         progress: &mut dyn FnMut(f64),
     ) -> Result<Clustering> {
         let (outline, segments) = (&self.outline, self.outline.timeline.centres.len());
+        (outline.plan.grid).check_kind(table.orbit_columns().is_some())?;
         let noise = (segments, outline.conditioning.noise_scale());
         let mut found = Found::new(table, lines, &outline.plan, noise, false_alarm);
         let mut seen = vec![Vec::new(); self.stretches.len()];

@@ -1,5 +1,6 @@
 //! A toplist's rows from the best down, without a copy of them.
 
+use crate::astro::Orbit;
 use crate::formats::{PARAMETER_HEADINGS, ResultTable, statistic_heading};
 use crate::signal::Template;
 use crate::{SkyPosition, Spin};
@@ -9,6 +10,7 @@ pub(crate) struct Ranked<'a> {
     pub table: &'a ResultTable,
     order: Vec<usize>,
     parameters: [Option<usize>; 6],
+    orbit: Option<[usize; 5]>,
     statistics: [Option<usize>; 2],
 }
 
@@ -19,6 +21,7 @@ impl<'a> Ranked<'a> {
             table,
             order: table.ranking(),
             parameters: PARAMETER_HEADINGS.map(|heading| table.column(heading)),
+            orbit: table.orbit_columns(),
             statistics: statistics.map(|heading| table.column(heading)),
         }
     }
@@ -33,7 +36,9 @@ impl<'a> Ranked<'a> {
 
     pub fn template(&self, place: usize) -> Template {
         let [f0, alpha, delta, f1, f2, f3] = self.parameters.map(|at| self.cell(place, at));
+        let orbit = (self.orbit).map(|own| own.map(|at| self.cell(place, Some(at))));
         Template::new(SkyPosition { alpha, delta }, Spin([f0, f1, f2, f3]))
+            .with_orbit(orbit.map(Orbit::from_values))
     }
 
     pub fn frequency(&self, place: usize) -> f64 {

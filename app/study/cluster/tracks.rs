@@ -7,11 +7,10 @@ use std::f64::consts::TAU;
 
 use nalgebra::Vector3;
 
-use crate::astro::{GpsTime, Spin};
+use crate::astro::{GpsTime, Kepler, SIDEREAL_DAY, Spin};
 use crate::data::{Data, Segment};
 use crate::signal::{Template, direction_of};
 
-const SIDEREAL_DAY: f64 = 86_164.1;
 const YEAR: f64 = 31_558_150.0;
 /// The speed of the Earth's equator, in units of c.
 const ROTATION_SPEED: f64 = 1.55e-6;
@@ -19,6 +18,9 @@ const ROTATION_SPEED: f64 = 1.55e-6;
 const LEAK_MARGIN: f64 = 4.0;
 /// Cutting the data into SFTs scatters up to this share of a wave's power over this many of their bins.
 const SCATTER: (f64, f64) = (2e-3, 16.0);
+/// An orbit's Doppler shift is sampled so often in a segment, or in one period. Its extremes are within this factor of theirs.
+const SAMPLES: usize = 8;
+const BETWEEN_SAMPLES: f64 = 1.2;
 
 /// What tracks need of one segment.
 struct SegmentGeometry {
@@ -35,6 +37,7 @@ struct SegmentGeometry {
 pub(super) struct Geometry {
     all: Vec<SegmentGeometry>,
     sft_duration: f64,
+    epoch: GpsTime,
 }
 
 /// A course in frequency.
@@ -46,6 +49,22 @@ pub(super) struct Track {
     daily: [f64; 2],
     /// How far it may be off, in Hz.
     blur: f64,
+    /// For a binary, the Hz that its orbit adds to each point at times around it.
+    orbit: Vec<[f32; SAMPLES]>,
+    /// The Hz between its sidebands, or 0.
+    sideband: f64,
+}
+
+impl Track {
+    /// The most Hz by which the orbit moves it within a segment, against that of `other` if there is one.
+    fn orbit_swing(&self, other: Option<&Self>, segment: usize) -> f64 {
+        let Some(own) = self.orbit.get(segment) else {
+            return other.map_or(0.0, |other| other.orbit_swing(None, segment));
+        };
+        let theirs = other.and_then(|other| other.orbit.get(segment));
+        let gaps = own.iter().zip(theirs.unwrap_or(&[0.0; SAMPLES]));
+        BETWEEN_SAMPLES * f64::from(gaps.map(|(a, b)| (a - b).abs()).fold(0.0, f32::max))
+    }
 }
 
 impl SegmentGeometry {
@@ -68,6 +87,18 @@ impl SegmentGeometry {
         }
     }
 
+    /// The mean relative shift of a wave that reaches the barycentre `delay` seconds later, and what each sample adds.
+    fn orbital_shifts(&self, orbit: &Kepler, delay: f64) -> (f64, [f64; SAMPLES]) {
+        let length = self.length.min(orbit.frequency.recip());
+        let shifts: [f64; SAMPLES] = std::array::from_fn(|at| {
+            let later = ((at as f64 + 0.5) / SAMPLES as f64 - 0.5) * length;
+            orbit.emission(self.time + delay + later).doppler
+        });
+        // A whole orbit's is 0, which few samples of an eccentric one would miss.
+        let mean = f64::from(length == self.length) * shifts.iter().sum::<f64>() / SAMPLES as f64;
+        (mean, shifts.map(|own| own - mean))
+    }
+
     /// The width of a wave's peak, with the side bands that the turning antenna patterns add.
     fn peak_width(&self) -> f64 {
         2.0 / self.length + 2.0 / SIDEREAL_DAY
@@ -80,6 +111,7 @@ impl Geometry {
         Self {
             all: data.segments.iter().map(segment).collect(),
             sft_duration: data.sft_duration,
+            epoch,
         }
     }
 
@@ -88,7 +120,7 @@ impl Geometry {
     }
 
     /// The template holds at the epoch.
-    pub fn track(&self, Template { sky, spin, .. }: Template) -> Track {
+    pub fn track(&self, Template { sky, spin, orbit }: Template) -> Track {
         let direction = direction_of(sky);
         let along = |vector: Vector3<f64>| vector.dot(&direction);
         let point = |segment: &SegmentGeometry| {
@@ -99,11 +131,21 @@ impl Geometry {
                 f1dot + frequency * acceleration,
             ]
         };
-        Track {
+        let mut track = Track {
             points: self.all.iter().map(point).collect(),
             daily: [0, 1].map(|axis| spin.frequency() * ROTATION_SPEED * direction[axis]),
             blur: 0.0,
+            orbit: Vec::new(),
+            sideband: orbit.map_or(0.0, |own| own.period.recip()),
+        };
+        if let Some(kepler) = orbit.map(|own| own.kepler(self.epoch)) {
+            for (segment, [frequency, _]) in self.all.iter().zip(&mut track.points) {
+                let (mean, rest) = segment.orbital_shifts(&kepler, along(segment.position));
+                track.orbit.push(rest.map(|own| (own * *frequency) as f32));
+                *frequency *= 1.0 + mean;
+            }
         }
+        track
     }
 
     /// The track of a line that `track` meets in `segment`.
@@ -112,6 +154,8 @@ impl Geometry {
             points: vec![[track.points[segment][0], 0.0]; self.count()],
             daily: [0.0; 2],
             blur: self.swing(track, segment),
+            orbit: Vec::new(),
+            sideband: 0.0,
         }
     }
 
@@ -138,18 +182,24 @@ impl Geometry {
     fn swing(&self, track: &Track, segment: usize) -> f64 {
         track.points[segment][1].abs() * self.all[segment].length / 2.0
             + track.daily[0].hypot(track.daily[1])
+            + track.orbit_swing(None, segment)
     }
 
     /// A track's frequency in the middle segment, and how far from that its duplicates' may be.
     pub fn signature(&self, track: &Track) -> (f64, f64) {
         let middle = self.count() / 2;
-        (track.points[middle][0], self.all[middle].peak_width())
+        (
+            track.points[middle][0],
+            self.all[middle].peak_width() + 2.0 * track.sideband,
+        )
     }
 
-    /// Whether two tracks lie on one peak throughout.
+    /// Whether two tracks lie on one peak, or its nearest sidebands, throughout.
     pub fn are_duplicates(&self, a: &Track, b: &Track) -> bool {
-        let mut together = self.all.iter().zip(a.points.iter().zip(&b.points));
-        together.all(|(segment, (a, b))| (a[0] - b[0]).abs() <= segment.peak_width())
+        self.all.iter().enumerate().all(|(at, segment)| {
+            let gap = (a.points[at][0] - b.points[at][0]).abs();
+            gap.max(a.orbit_swing(Some(b), at)) <= segment.peak_width() + 2.0 * a.sideband
+        })
     }
 
     /// For each segment, at most what share of the power on `source` a template on `track` gathers.
@@ -160,15 +210,26 @@ impl Geometry {
     ) -> impl Iterator<Item = f64> + 'a {
         let daily = (source.daily[0] - track.daily[0]).hypot(source.daily[1] - track.daily[1]);
         let together = self.all.iter().zip(source.points.iter().zip(&track.points));
-        together.map(move |(segment, (a, b))| {
-            let smear = (a[1] - b[1]).abs() * segment.length / 2.0 + daily + source.blur;
+        together.enumerate().map(move |(at, (segment, (a, b)))| {
+            let in_orbit = track.orbit_swing(Some(source), at);
+            let smear = (a[1] - b[1]).abs() * segment.length / 2.0
+                + daily
+                + source.blur
+                + (in_orbit + 2.0 * track.sideband);
             let gap = ((a[0] - b[0]).abs() - smear - 2.0 * segment.peak_width()).max(0.0);
             let scattered = if gap * self.sft_duration < SCATTER.1 {
                 SCATTER.0
             } else {
                 0.0
             };
-            (segment.tail / (gap * gap) + scattered).min(1.0)
+            // Another orbit spreads a binary over β sidebands, of which none has over 0.46 β^(−2/3) of its power.
+            let most = match source.sideband {
+                0.0 => 1.0,
+                sideband => (in_orbit / sideband.max(segment.length.recip()))
+                    .max(1.0)
+                    .powf(-2.0 / 3.0),
+            };
+            (segment.tail / (gap * gap) + scattered).min(most)
         })
     }
 }

@@ -54,7 +54,7 @@ impl Follower<'_> {
         if self.is_radius_capped && is_loud && !self.has_all_power(&best) {
             for centre in [start].into_iter().chain(self.ring(start)) {
                 let peaks = self.peaks(baseband, centre, thresholds, Extent::Wide).await;
-                let next = self.summit(baseband, centre, peaks).await;
+                let next = self.summit(baseband, peaks).await;
                 if next.two_f > LEAST_RISE * best.two_f {
                     best = next;
                 }
@@ -75,15 +75,15 @@ impl Follower<'_> {
         // A source that is near and fully coherent explains the candidate, and needs no look further out.
         if self.stages.is_coarse(&start) {
             let peaks = self.peaks(baseband, start, thresholds, Extent::Near).await;
-            if !peaks.is_empty() {
-                let near = self.summit(baseband, start, peaks).await;
+            if !peaks.1.is_empty() {
+                let near = self.summit(baseband, peaks).await;
                 if self.has_all_power(&near) && !is_far_on_sky(&near, &start) {
                     return near;
                 }
             }
         }
         let peaks = self.peaks(baseband, start, thresholds, Extent::Whole).await;
-        let (mut from, mut best) = (start, self.summit(baseband, start, peaks).await);
+        let (mut from, mut best) = (start, self.summit(baseband, peaks).await);
         for _ in 0..MOST_RESTARTS {
             let is_lost = self.is_lost(&best, thresholds);
             if !is_lost && (self.is_dropped(&best.peaks) || !self.is_far(&best, &from, thresholds))
@@ -92,7 +92,7 @@ impl Follower<'_> {
             }
             let extent = if is_lost { Extent::Wide } else { Extent::Whole };
             let peaks = self.peaks(baseband, best.top, thresholds, extent).await;
-            let next = self.summit(baseband, best.top, peaks).await;
+            let next = self.summit(baseband, peaks).await;
             if next.two_f < LEAST_RISE * best.two_f {
                 break;
             }
@@ -139,21 +139,27 @@ impl Follower<'_> {
         (by_metric > FAR && is_doubtful) || is_far_on_sky(ascent, from)
     }
 
+    /// Each stage's, with the region from which the last is measured.
     async fn peaks(
         &self,
         baseband: &mut Baseband<'_>,
         start: Region,
         thresholds: Thresholds,
         extent: Extent,
-    ) -> Vec<Peak> {
-        (self
-            .stages
-            .ascend(&mut Surface::new(baseband, start), thresholds, extent))
-        .await
+    ) -> (Region, Vec<Peak>) {
+        let start = self.stages.with_best_orbit(baseband, start, &[]);
+        let mut surface = Surface::new(baseband, start);
+        let peaks = self.stages.ascend(&mut surface, thresholds, extent).await;
+        (surface.region, peaks)
     }
 
     /// The exact maximum at the last of `peaks`.
-    async fn summit(&self, baseband: &mut Baseband<'_>, start: Region, peaks: Vec<Peak>) -> Ascent {
+    async fn summit(
+        &self,
+        baseband: &mut Baseband<'_>,
+        (start, peaks): (Region, Vec<Peak>),
+    ) -> Ascent {
+        let mut precise_two_f = None;
         let mut top = start.moved_to(peaks[peaks.len() - 1].offset);
         if !self.is_dropped(&peaks) {
             // Heterodyning again near the coherent peak leaves no approximation.
@@ -164,13 +170,18 @@ impl Follower<'_> {
             ))
             .await;
             top = top.moved_to(best[0].offset);
+            // Only the host moves all of a binary's parameters at once, and allows for its drift within an SFT.
+            if top.centre.orbit.is_some() {
+                let series = self.climbed(self.stages.series(baseband, top.centre));
+                (top.centre, precise_two_f) = (series.template, Some(series.two_f()));
+            }
         }
         baseband.heterodyne(top.centre, true);
         let values = baseband.amplitudes(&self.stages.reported()[0]).await;
         Ascent {
             peaks,
             top,
-            two_f: values.coherent().two_f(),
+            two_f: precise_two_f.unwrap_or(values.coherent().two_f()),
             values,
         }
     }

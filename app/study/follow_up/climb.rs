@@ -5,11 +5,11 @@ use crate::engine::baseband::{Baseband, Layout};
 use crate::signal::Offset;
 
 /// The longest step of a climb: about the half-width of a peak.
-const STRIDE: f64 = 0.6;
+pub const STRIDE: f64 = 0.6;
 /// Under this share of the sum, a gain is lost in rounding, and is taken from the gradients.
 const RESOLVED: f64 = 1e-4;
 /// The least excess of the sum over noise from which a peak's curvature is estimated.
-const LEAST_EXCESS: f64 = 10.0;
+pub const LEAST_EXCESS: f64 = 10.0;
 
 /// A template and its sum of 2F.
 #[derive(Debug, Clone, Copy)]

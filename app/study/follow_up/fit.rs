@@ -1,7 +1,7 @@
 //! A source's amplitudes, and the errors of all its parameters from the Fisher matrix
 //! (Jaranowski and Królak 1999, PRD 59, 063003).
 
-use std::f64::consts::TAU;
+use std::f64::consts::{PI, TAU};
 
 use nalgebra::{SVector, Vector4};
 use num_complex::Complex64;
@@ -10,12 +10,13 @@ use super::orientation::orientation;
 use super::region::Region;
 use super::series::Series;
 use super::stages::observing_runs;
-use super::types::{Measured, Parameters};
-use crate::astro::{SkyPosition, Spin};
+use super::{Measured, Parameters};
+use crate::astro::{Orbit, SkyPosition, Spin};
 use crate::engine::list::SftSequence;
 use crate::signal::{
-    Metric, Offset, Template, direction_of, offset_spin, sky_offset, sky_part, tangents,
+    Metric, Offset, OrbitStep, Template, direction_of, offset_spin, sky_offset, sky_part, tangents,
 };
+use crate::study::OrbitParameters;
 
 /// The cycles in a gap are known if their standard error is under this: the next fringe is then five away.
 const CONNECTED: f64 = 0.2;
@@ -28,18 +29,23 @@ const TYPICAL_SHARE: f64 = 0.3;
 /// The share of it that is left when the filters are means over each SFT.
 const LEFT_BY_MEANS: f64 = 0.1;
 
-/// An [`Offset`], then the real and imaginary parts of the wave's amplitudes in a and b.
-type Change = SVector<f64, 11>;
+/// An [`Offset`], then the real and imaginary parts of the wave's amplitudes in a and b, then an [`OrbitStep`].
+type Change = SVector<f64, 16>;
 
-fn change(offset: Offset, amplitudes: [f64; 4]) -> Change {
-    std::array::from_fn(|at| {
-        if at < 7 {
-            offset[at]
-        } else {
-            amplitudes[at - 7]
-        }
+fn change(offset: Offset, orbit: OrbitStep) -> Change {
+    Change::from_fn(|at, _| match at {
+        0..7 => offset[at],
+        7..11 => 0.0,
+        _ => orbit[at - 11],
     })
-    .into()
+}
+
+fn isolated(offset: Offset) -> Change {
+    change(offset, OrbitStep::zeros())
+}
+
+fn orbit_part(change: &Change) -> OrbitStep {
+    OrbitStep::from_fn(|at, _| change[11 + at])
 }
 
 fn phase_part(change: &Change) -> Offset {
@@ -47,11 +53,17 @@ fn phase_part(change: &Change) -> Offset {
 }
 
 /// The typical relative error of taking a wave's frequency and amplitude to be constant during an SFT.
-fn waveform_error(frequency: f64, sft_duration: f64) -> f64 {
+fn waveform_error(template: Template, sft_duration: f64) -> f64 {
+    let frequency = template.spin.frequency();
     // The most that the Earth's rotation changes the mean antenna pattern and the mean phase.
     let square = (EARTH_ROTATION * sft_duration).powi(2);
     let (amplitude, phase) = (square / 6.0, TAU * frequency * EARTH_RADIUS * square / 24.0);
-    TYPICAL_SHARE * amplitude.hypot(phase)
+    let in_orbit = template.orbit.map_or(0.0, |own| {
+        TAU * frequency * own.radius * (own.top_angular_speed() * sft_duration).powi(2) / 24.0
+            * (1.0 - own.eccentricity)
+            / (1.0 + own.eccentricity)
+    });
+    TYPICAL_SHARE * amplitude.hypot(phase + in_orbit)
 }
 
 pub struct Fit {
@@ -61,10 +73,10 @@ pub struct Fit {
     /// Independent changes of one standard error each.
     errors: Vec<Change>,
     /// The step of Newton's method, if the data are given, and what it should add to 2F.
-    step: Offset,
+    step: Change,
     pub gain: f64,
     /// The Fisher matrix, and orthonormal changes of the amplitudes and spins.
-    fisher: Metric<11>,
+    fisher: Metric<16>,
     spins: Vec<Change>,
 }
 
@@ -93,19 +105,31 @@ impl Fit {
         series: Option<&Series>,
     ) -> Self {
         let template = region.centre;
-        let mut views = sequence.views(template.sky);
+        let mut views = sequence.views(template);
         for (view, filter) in views
             .iter_mut()
             .zip(series.iter().flat_map(|it| &it.filters))
         {
             view.antenna = filter.0;
         }
+        let in_orbit = template.orbit.map_or(Vec::new(), |own| {
+            let derivatives = own.phase_derivatives(region.epoch, template.spin.frequency());
+            views.iter().map(|view| derivatives(view.time)).collect()
+        });
         let sft = |at: usize| {
             let derivatives = sequence.derivatives(at, &views[at], template.spin, 0.0);
-            (views[at].antenna.map(f64::from), derivatives)
+            let in_orbit = in_orbit.get(at).copied().unwrap_or(OrbitStep::zeros());
+            (
+                views[at].antenna.map(f64::from),
+                change(derivatives, in_orbit),
+            )
         };
         let steps = [region.spin_steps(), region.sky_steps(template.sky)].concat();
-        let in_phase = steps.into_iter().map(|step| change(step, [0.0; 4]));
+        let in_phase = (steps.into_iter().map(isolated)).chain(
+            region
+                .orbit_steps()
+                .map(|step| change(Offset::zeros(), step)),
+        );
         let changes = Vec::from_iter((7..11).map(|at| Change::ith(at, 1.0)).chain(in_phase));
         // An error of relative size ε in the waveform moves a parameter by up to ε ρ standard errors
         // (Lindblom, Owen and Brown 2008, PRD 78, 124020).
@@ -115,15 +139,17 @@ impl Fit {
             .map(|view| 2.0 * value(view.antenna).norm_sqr())
             .sum();
         let left = 1.0 - (1.0 - LEFT_BY_MEANS) * series.map_or(0.0, |it| it.averaged);
-        let error = left * waveform_error(template.spin.frequency(), sequence.data.sft_duration);
+        let error = left * waveform_error(template, sequence.data.sft_duration);
         let widening = (1.0 + error * error * power).sqrt();
         let mut runs = observing_runs(sequence);
         loop {
-            let (mut fisher, mut means) = (Metric::zero(), Vec::new());
+            let (mut fisher, mut means) = (region.bounded(Metric::<16>::zero()), Vec::new());
+            // It has under half the entries.
+            let mut without_orbit = Metric::<11>::zero();
             let mut gradient = Change::zeros();
             for run in &runs {
                 // A phase that a run's SFTs share would move the amplitudes along a circle, and not a line.
-                let (mut mean, mut total) = (Offset::zeros(), f64::MIN_POSITIVE);
+                let (mut mean, mut total) = (Change::zeros(), f64::MIN_POSITIVE);
                 for ([a, b], derivatives) in run.clone().map(sft) {
                     mean += derivatives * (a * a + b * b);
                     total += a * a + b * b;
@@ -134,19 +160,20 @@ impl Fit {
                     let per_cycle = (amplitudes[0] * a + amplitudes[1] * b) * Complex64::I * TAU;
                     if let Some(Series { data, filters, .. }) = series {
                         let slope = 2.0 * ((per_cycle * filters[at].1).conj() * data[at].1).re;
-                        gradient += change((derivatives - mean) * slope, [0.0; 4]);
+                        gradient += (derivatives - mean) * slope;
                     }
-                    fisher.add_square(
-                        change((derivatives - mean) * per_cycle.re, [a, 0.0, b, 0.0]),
-                        2.0,
-                    );
-                    fisher.add_square(
-                        change((derivatives - mean) * per_cycle.im, [0.0, a, 0.0, b]),
-                        2.0,
-                    );
+                    for (first, part) in [(7, per_cycle.re), (8, per_cycle.im)] {
+                        let mut row = (derivatives - mean) * part;
+                        (row[first], row[first + 2]) = (a, b);
+                        match template.orbit {
+                            Some(_) => fisher.add_square(row, 2.0),
+                            None => without_orbit.add_square(row.fixed_rows::<11>(0).into(), 2.0),
+                        }
+                    }
                 }
                 means.push(mean);
             }
+            fisher.0 += without_orbit.0.fixed_resize::<16, 16>(0.0);
             let errors = fisher.orthonormal(&changes);
             let step: Change = errors
                 .iter()
@@ -156,14 +183,13 @@ impl Fit {
                 region: *region,
                 amplitudes,
                 errors: errors.iter().map(|error| error * widening).collect(),
-                step: phase_part(&step),
+                step,
                 gain: step.dot(&gradient),
                 spins: fisher.orthonormal(&changes[..4 + region.spin_steps().len()]),
                 fisher,
             };
-            let is_connected = |pair: &[Offset]| {
-                fit.spread(&|offset| offset.dot(&(pair[1] - pair[0]))) < CONNECTED
-            };
+            let is_connected =
+                |pair: &[Change]| fit.spread(&|own| own.dot(&(pair[1] - pair[0]))) < CONNECTED;
             match means.windows(2).position(is_connected) {
                 Some(at) => runs[at].end = runs.remove(at + 1).end,
                 None => return fit,
@@ -173,7 +199,9 @@ impl Fit {
 
     /// The template after this `share` of Newton's step.
     pub fn stepped(&self, share: f64) -> Template {
-        self.moved(self.step * share).0
+        let (step, mut region) = (self.step * share, self.region);
+        region.centre = self.moved(phase_part(&step)).0;
+        region.moved_in_orbit(orbit_part(&step)).centre
     }
 
     /// The template that lies these angles to the east and the north with the spins that suit it best, and the 2F
@@ -189,7 +217,7 @@ impl Fit {
 
     /// With the spins that best make up for `step`.
     fn compensated(&self, step: Offset) -> Offset {
-        phase_part(&self.fisher.orthogonal(change(step, [0.0; 4]), &self.spins))
+        phase_part(&self.fisher.orthogonal(isolated(step), &self.spins))
     }
 
     /// A straight `step` leaves the sphere of the sky, and is brought back to it.
@@ -200,29 +228,62 @@ impl Fit {
         let step = step - self.compensated(sky_offset(direction_of(sky))) * inwards;
         let lost = self
             .fisher
-            .length(self.fisher.orthogonal(change(step, [0.0; 4]), &self.spins));
+            .length(self.fisher.orthogonal(isolated(step), &self.spins));
         (self.region.moved_to(step).centre, lost * lost)
     }
 
     /// The standard error of a linear function of the template.
-    fn spread(&self, part: &dyn Fn(Offset) -> f64) -> f64 {
-        let offsets = self.errors.iter().map(phase_part);
-        offsets
-            .map(|offset| part(offset).powi(2))
-            .sum::<f64>()
-            .sqrt()
+    fn spread(&self, part: &dyn Fn(&Change) -> f64) -> f64 {
+        let squares = self.errors.iter().map(|own| part(own).powi(2));
+        squares.sum::<f64>().sqrt()
     }
 
     /// The template's standard errors, for a reference time `seconds` later.
     pub fn errors(&self, seconds: f64) -> Parameters {
         let (sky, frequency) = (self.region.centre.sky, self.region.centre.spin.frequency());
         let spins = [0, 1, 2, 3].map(|order| {
-            self.spread(&|offset| offset_spin(Spin::default(), offset).moved(seconds).0[order])
+            self.spread(&|own| {
+                offset_spin(Spin::default(), phase_part(own))
+                    .moved(seconds)
+                    .0[order]
+            })
         });
-        let [east, north] =
-            tangents(sky).map(|to| self.spread(&|offset| sky_part(offset).dot(&to) / frequency));
+        let [east, north] = tangents(sky)
+            .map(|to| self.spread(&|own| sky_part(phase_part(own)).dot(&to) / frequency));
         let angles = SkyPosition::new(east / sky.delta.cos(), north);
-        Parameters::new(angles, Spin(spins))
+        Parameters {
+            orbit: self.region.centre.orbit.map(|own| self.orbit_errors(own)),
+            ..Parameters::new(angles, Spin(spins))
+        }
+    }
+
+    /// Without a measurable eccentricity, the periapsis may be anywhere.
+    fn orbit_errors(&self, orbit: Orbit) -> OrbitParameters {
+        let of = |axis: usize| self.spread(&|own| orbit_part(own)[axis]);
+        let per_turn = orbit.eccentricity.max(1e-30).recip();
+        let age = self.region.epoch.since(orbit.periapsis);
+        let in_time = OrbitStep::new(0.0, -1.0, age, 0.0, per_turn);
+        let wander = (of(4) * per_turn).min(PI);
+        let most = wander + of(1) + of(2) * age.abs();
+        OrbitParameters {
+            asini: of(0),
+            period: of(2) * orbit.period / orbit.rate(),
+            tp: self.spread(&|own| orbit_part(own).dot(&in_time)).min(most) / orbit.rate(),
+            ecc: of(3),
+            argp: wander,
+        }
+    }
+
+    /// The GPS time nearest to the periapsis at which a binary's mean longitude is 0.
+    pub fn ascending_node(&self) -> Option<Measured> {
+        let orbit = self.region.centre.orbit?;
+        let argument = (orbit.argument + PI).rem_euclid(TAU) - PI;
+        let node = orbit.periapsis.after(-argument / orbit.rate());
+        let in_time = OrbitStep::new(0.0, -1.0, self.region.epoch.since(node), 0.0, 0.0);
+        Some(Measured {
+            value: node.as_secs_f64(),
+            error: self.spread(&|own| orbit_part(own).dot(&in_time)) / orbit.rate(),
+        })
     }
 
     /// h0, cos ι and ψ, where an amplitude of 1 is a strain of `unit`.

@@ -6,14 +6,15 @@ use super::ascent::{Ascent, FAR};
 use super::fit::Fit;
 use super::peak::SIDE_PEAKS;
 use super::region::Region;
-use super::series::SIDEREAL_DAY;
+use super::series::Demodulator;
 use super::stages::{Stages, Thresholds};
 use super::{FollowUpRequest, FollowUpStage, Followed, Verdict};
 use crate::Result;
+use crate::astro::SIDEREAL_DAY;
 use crate::engine::baseband::{Baseband, Basebands, Layout};
 use crate::engine::list::{Evaluator, FStatistic, FaFb, captured_power};
 use crate::error::StudyError;
-use crate::signal::{Template, direction_of, sky_offset, spin_offset, unit_offset};
+use crate::signal::{OrbitStep, Template, direction_of, sky_offset, spin_offset, unit_offset};
 use crate::stats::distributions::chi2_threshold;
 use crate::study::sky_grid::SkyGrid;
 use crate::study::{Searched, USUAL_FALSE_ALARM};
@@ -45,10 +46,15 @@ impl<'a> Follower<'a> {
         let sky_step = SkyGrid::new(&grid.sky).spacing();
         let usual = (SKY_STEPS * sky_step).min(WIDEST_SKY_RADIUS);
         let false_alarm = request.false_alarm.unwrap_or(USUAL_FALSE_ALARM);
+        let demodulator = Demodulator {
+            sequence: &evaluator.sequence,
+            windows: &searched.windows,
+            terms: evaluator.terms,
+        };
         Self {
             searched,
             evaluator,
-            stages: Stages::new(evaluator, grid, sky_step),
+            stages: Stages::new(demodulator, grid, sky_step),
             sky_radius: request.sky_radius.unwrap_or(usual),
             is_radius_capped: request.sky_radius.is_none() && 2.0 * sky_step > WIDEST_SKY_RADIUS,
             false_alarm,
@@ -67,6 +73,9 @@ impl<'a> Follower<'a> {
                 grid.counts[3] > 1,
             ],
             sky_radius: self.sky_radius,
+            orbit_scales: (self.stages.orbits.as_ref())
+                .map_or(OrbitStep::zeros(), |own| own.scales),
+            epoch: grid.mid_time,
         }
     }
 
@@ -105,7 +114,7 @@ impl<'a> Follower<'a> {
         let mut all = Vec::with_capacity(starts.len());
         for starts in starts.chunks(TOGETHER) {
             let moved = Vec::from_iter(starts.iter().map(|start| start.moved(later)));
-            for (Template { sky, spin, .. }, values) in starts
+            for (Template { sky, spin, orbit }, values) in starts
                 .iter()
                 .zip(self.evaluator.evaluate_in(segments, &moved).await?)
             {
@@ -114,6 +123,9 @@ impl<'a> Follower<'a> {
                     if !sky.alpha.is_finite() || !(0.0..FRAC_PI_2 + 1e-6).contains(&sky.delta.abs())
                     {
                         Err(StudyError::NotOnSky { candidate })
+                    } else if let Err(problem) = self.searched.plan.grid.check_kind(orbit.is_some())
+                    {
+                        Err(problem)
                     } else if !values.is_in_band {
                         Err(StudyError::OutsideBand { frequency })
                     } else {
@@ -137,17 +149,28 @@ impl<'a> Follower<'a> {
         let on_sky = (direction_of(other.sky) - direction_of(one.sky)) * one.spin.frequency();
         let metric = &self.stages.first().metric;
         let side_peaks = metric.length(unit_offset(0) * (SIDE_PEAKS as f64 / SIDEREAL_DAY));
+        if one.orbit.is_some() {
+            // Another orbit can make up for the spins, so the frequencies at the detectors are compared.
+            let [a, b] = [one, other].map(|own| self.evaluator.sequence.views(own));
+            let gaps = (a.iter().zip(&b))
+                .map(|(a, b)| a.bin_position(one.spin, 1.0) - b.bin_position(other.spin, 1.0));
+            let hertz = gaps.map(f64::abs).sum::<f64>() / a.len() as f64;
+            let sideband = one.orbit.map_or(0.0, |own| own.period.recip());
+            return metric.length(unit_offset(0) * (hertz - sideband).max(0.0)) < FAR + side_peaks;
+        }
         metric.length(spin_offset(one.spin, other.spin) + sky_offset(on_sky)) < FAR + side_peaks
     }
 
     /// What noise may reach in the search and the follow-ups of all its templates.
     pub(super) fn thresholds(&self, region: &Region) -> Thresholds {
         let scale = self.searched.noise_scale * captured_power(self.evaluator.terms);
-        let [first, coherent] =
-            [self.stages.first(), &self.stages.coherent().metrics].map(|stage| {
-                let chance = self.false_alarm / self.stages.trials(region, stage);
-                scale * chi2_threshold(chance, 4.0 * stage.segments.len() as f64)
-            });
+        let orbits = (self.stages.orbits.as_ref()).map_or([1.0; 2], |own| own.trials(region));
+        let stages = [self.stages.first(), &self.stages.coherent().metrics];
+        let [first, coherent] = [0, 1].map(|at| {
+            let stage = stages[at];
+            let chance = self.false_alarm / (self.stages.trials(region, stage) * orbits[at]);
+            scale * chi2_threshold(chance, 4.0 * stage.segments.len() as f64)
+        });
         Thresholds { first, coherent }
     }
 
@@ -197,6 +220,10 @@ impl<'a> Follower<'a> {
     }
 
     fn add_estimates(&self, followed: &mut Followed, Ascent { top, values, .. }: &Ascent) {
+        if top.centre.orbit.is_some() {
+            self.estimate(followed, &self.series(followed), 1.0);
+            return;
+        }
         let (sequence, FaFb { fa, fb, matrix }) = (&self.evaluator.sequence, values.coherent());
         let fit = Fit::new(sequence, top, matrix.best_amplitudes(fa, fb));
         let gain = captured_power(self.evaluator.terms) * self.searched.window_gain;

@@ -6,6 +6,7 @@ mod fit;
 mod follower;
 mod lines;
 mod loud;
+mod orbit;
 mod orientation;
 mod peak;
 mod portion;
@@ -30,11 +31,9 @@ pub(super) use self::follower::Follower;
 use self::follower::WIDEST_SKY_RADIUS;
 pub use self::portion::{Following, Portion, Reached};
 pub(super) use self::series::{Wave, turn};
-pub use self::types::{
-    FollowUp, FollowUpRequest, FollowUpStage, Followed, Measured, Parameters, Verdict,
-};
-use super::WholeSearch;
+pub use self::types::{FollowUp, FollowUpRequest, FollowUpStage, Followed, Measured, Verdict};
 use super::searched::checked_false_alarm;
+use super::{Parameters, WholeSearch};
 use crate::Result;
 use crate::error::StudyError;
 use crate::search::SearchJob;
@@ -138,6 +137,7 @@ impl WholeSearch<'_> {
             provenance: self.provenance(),
             reference_time: self.reference_time(),
             detectors: self.detector_names(),
+            has_orbits: self.outline.plan.grid.orbits.is_some(),
             candidates: Vec::new(),
             warnings: Vec::new(),
         }

@@ -4,8 +4,9 @@ use std::f64::consts::TAU;
 
 use super::fit::{EARTH_RADIUS, Fit};
 use super::residual::Residual;
-use super::series::{SIDEREAL_DAY, Series, turn};
+use super::series::{Series, turn};
 use super::{Followed, Follower, Parameters};
+use crate::astro::SIDEREAL_DAY;
 use crate::engine::list::{FaFb, captured_power};
 use crate::signal::Template;
 use crate::sort::SharedSort;
@@ -97,6 +98,7 @@ impl Follower<'_> {
         let earlier = -self.searched.to_mid_time();
         let gain = captured_power(self.evaluator.terms) * self.searched.window_gain;
         (own.best, own.errors) = (series.template.moved(earlier).into(), fit.errors(earlier));
+        own.ascending_node = fit.ascending_node();
         [own.h0, own.cosi, own.psi] = fit.orientation(self.evaluator.sequence.unit_strain / gain);
         series
     }

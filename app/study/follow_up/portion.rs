@@ -12,7 +12,7 @@ use crate::error::StudyError;
 use crate::plan::Stretch;
 use crate::sort::SharedSort;
 use crate::study::{Searched, Trace, WholeSearch};
-use crate::{GpsTime, Result};
+use crate::{GpsTime, Result, Template};
 
 /// The first so many candidates of a list are traced, as is every detection.
 const TRACED: usize = 20;
@@ -129,10 +129,13 @@ impl WholeSearch<'_> {
         let template = |at: usize| {
             let spin = grid.template_spin(at % grid.coarse_count(), 0, at * bins / count);
             let sky = grid.sky.get(at % grid.sky.len().max(1));
-            Parameters::new(
+            let orbit = grid.orbits.map(|own| own.orbit(at % own.count()));
+            Template::new(
                 sky.copied().unwrap_or_default(),
                 grid.at_reference_time(spin),
             )
+            .with_orbit(orbit)
+            .into()
         };
         let request = FollowUpRequest {
             candidates: (0..count).map(template).collect(),

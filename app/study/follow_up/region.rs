@@ -2,11 +2,12 @@
 
 use nalgebra::Vector3;
 
-use crate::astro::SkyPosition;
+use crate::astro::{GpsTime, SkyPosition};
 use crate::signal::{
-    Metric, Offset, Template, direction_of, offset_spin, position_of, sky_offset, sky_part,
-    tangents, unit_offset,
+    Metric, Offset, OrbitStep, Template, direction_of, offset_spin, position_of, sky_offset,
+    sky_part, tangents, unit_offset,
 };
+use crate::study::orbit_metric::{BinaryStep, binary_step};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Region {
@@ -16,6 +17,10 @@ pub struct Region {
     pub free: [bool; 4],
     /// In radians; 0 fixes the position.
     pub sky_radius: f64,
+    /// About how far in each of its coordinates an orbit may move at once; 0 fixes one.
+    pub orbit_scales: OrbitStep,
+    /// The middle of the data.
+    pub epoch: GpsTime,
 }
 
 /// The free directions at one template.
@@ -36,6 +41,32 @@ impl Region {
         }
         self.centre.spin = offset_spin(self.centre.spin, offset);
         self
+    }
+
+    pub fn moved_in_orbit(mut self, step: OrbitStep) -> Self {
+        self.centre.orbit = self.centre.orbit.map(|own| own.stepped(self.epoch, step));
+        self
+    }
+
+    /// A step of its scale in each free coordinate of the orbit.
+    pub fn orbit_steps(&self) -> impl Iterator<Item = OrbitStep> {
+        let free = (0..5).filter(|&at| self.orbit_scales[at] > 0.0);
+        free.map(|at| OrbitStep::ith(at, self.orbit_scales[at]))
+    }
+
+    /// The free spins, and then those.
+    pub fn binary_steps(&self) -> Vec<BinaryStep> {
+        let spins = (self.spin_steps().into_iter()).map(|own| binary_step(own, OrbitStep::zeros()));
+        let orbit = (self.orbit_steps()).map(|own| binary_step(Offset::zeros(), own));
+        spins.chain(orbit).collect()
+    }
+
+    /// Makes each step in orbit at least 1 long in a `metric` whose last coordinates are the orbit's.
+    pub fn bounded<const N: usize>(&self, mut metric: Metric<N>) -> Metric<N> {
+        for (at, scale) in (N - 5..).zip(&self.orbit_scales).filter(|own| *own.1 > 0.0) {
+            metric.0[(at, at)] += scale.powi(-2);
+        }
+        metric
     }
 
     fn origin(&self) -> Vector3<f64> {

@@ -1,4 +1,4 @@
-//! Tests of what the best isolated pulsar leaves of the data.
+//! Tests of what the best template leaves of the data.
 //!
 //! The χ² tests split the matched filter into parts, each of which should hold its share (Allen 2005, PRD 71, 062001).
 
@@ -7,8 +7,9 @@ use std::iter::Sum;
 
 use num_complex::Complex64;
 
-use super::series::{SIDEREAL_DAY, Series};
+use super::series::Series;
 use super::spectrum::Spectrum;
+use crate::astro::SIDEREAL_DAY;
 use crate::sort::SharedSort;
 use crate::stats::distributions::chi2_tail;
 

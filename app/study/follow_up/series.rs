@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use num_complex::{Complex32, Complex64};
 
-use crate::astro::SkyFrame;
-use crate::engine::list::{FaFb, OrderedSft, SftSequence};
+use crate::engine::list::{FaFb, SftSequence};
 use crate::engine::stage::view::SftView;
 use crate::engine::turns;
 use crate::formats::Window;
@@ -19,8 +18,6 @@ pub const REACH: f64 = 64.0;
 const SAME: f64 = 0.02;
 /// Within so many bins, a wave may hide another from the search for lines.
 const NEAR: f64 = 4.0;
-
-pub const SIDEREAL_DAY: f64 = 86_164.1;
 
 /// For each SFT, a wave's frequency in bins and its demodulated value, with its phase at the SFT's centre.
 pub type Wave = Vec<(f64, Complex64)>;
@@ -135,23 +132,25 @@ pub struct Series<'a> {
 }
 
 impl<'a> Series<'a> {
+    /// A binary's filters are always [precise](Self::precise). Otherwise its radius would come out too small.
     pub fn new(demodulator: Demodulator<'a>, template: Template) -> Self {
         let (sequence, spin) = (demodulator.sequence, template.spin);
-        let frame = SkyFrame::new(template.sky);
-        let seen = |own: &OrderedSft| {
-            let view = SftView::new(own.sft, own.time, own.weight, &frame);
+        let seen = |view: SftView| {
             let position = view.bin_position(spin, sequence.data.sft_duration);
             (
                 (position, Complex64::ZERO),
                 (view.antenna, turn(spin.cycles(view.time))),
             )
         };
-        let (mut data, filters): (Wave, Vec<_>) = sequence.sfts.iter().map(seen).unzip();
+        let (mut data, filters): (Wave, Vec<_>) =
+            (sequence.sfts.iter().map(sequence.viewer(template)))
+                .map(seen)
+                .unzip();
         for at in 0..data.len() {
             sequence.prefetch(at, |at| data[at].0);
             data[at].1 = demodulator.value(at, data[at].0);
         }
-        Self {
+        let mut series = Self {
             demodulator,
             template,
             gains: vec![1.0; data.len()],
@@ -159,7 +158,11 @@ impl<'a> Series<'a> {
             filters,
             added: Vec::new(),
             averaged: 0.0,
+        };
+        if template.orbit.is_some() {
+            series.average();
         }
+        series
     }
 
     /// The same data along another template.
@@ -198,6 +201,10 @@ impl<'a> Series<'a> {
                     let rise =
                         (self.data[after].0 - self.data[before].0) / (time(after) - time(before));
                     self.filters[at].1 *= turn(spread * rise);
+                    if self.template.orbit.is_some() {
+                        let left = 1.0 - 1.6 * (PI * spread * rise).powi(2);
+                        self.filters[at].0 = self.filters[at].0.map(|own| own * left as f32);
+                    }
                     let middle = place.clamp(1, run.len().max(3) - 2);
                     if let Some(&[first, second, third]) = run.get(middle - 1..middle + 2) {
                         let scale = spread * sequence.sfts[at].weight
@@ -216,7 +223,7 @@ impl<'a> Series<'a> {
 
     fn rebuilt(&self, template: Template, is_averaged: bool) -> Self {
         let mut series = Self::new(self.demodulator, template);
-        if is_averaged {
+        if is_averaged && template.orbit.is_none() {
             series.average();
         }
         series = series.weighted(&|at| self.gains[at]);

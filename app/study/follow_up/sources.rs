@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use super::series::{Demodulator, REACH, Series, Wave};
+use super::series::{REACH, Series, Wave};
 use super::vetoes::is_explained;
 use super::{Followed, Follower, Verdict};
 use crate::parallel::*;
@@ -67,13 +67,8 @@ impl Source {
 
 impl Follower<'_> {
     pub(super) fn series(&self, followed: &Followed) -> Series<'_> {
-        let demodulator = Demodulator {
-            sequence: &self.evaluator.sequence,
-            windows: &self.searched.windows,
-            terms: self.evaluator.terms,
-        };
         Series::new(
-            demodulator,
+            self.stages.demodulator,
             followed.best.template().moved(self.searched.to_mid_time()),
         )
     }
@@ -89,9 +84,8 @@ impl Follower<'_> {
     }
 
     /// Gives `followed` the verdict that [`Self::veto`] would, if `injected` were in the data.
-    pub(in crate::study) fn judge_injection(&self, followed: &mut Followed, injected: &Wave) {
+    pub(in crate::study) fn judge_injection(&self, followed: &mut Followed, injected: &Arc<Wave>) {
         if self.needs_vetoes(followed) {
-            let injected = Arc::new(injected.clone());
             let series = |own: &Followed| {
                 let mut series = self.series(own);
                 series.add(1.0, injected.clone());

@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use super::climb::{Convergence, Peak, Surface};
+use super::orbit::Orbits;
 use super::region::Region;
 use super::scan::bin_step;
+use super::series::{Demodulator, Series};
 use super::verdict::LEAST_KEPT;
 use crate::bank::Grid;
-use crate::engine::baseband::{Basebands, Layout};
-use crate::engine::list::{Evaluator, SftSequence};
-use crate::signal::{Metric, Offset, SegmentMetrics, unit_offset};
+use crate::engine::baseband::{Baseband, Basebands, Layout};
+use crate::engine::list::SftSequence;
+use crate::signal::{Metric, Offset, SegmentMetrics, Template, unit_offset};
 
 /// The search's segments are halved at most this often, to scan further.
 const MOST_HALVINGS: usize = 3;
@@ -32,7 +34,7 @@ const SAME_SEED: f64 = 1.2;
 const SAME_PEAK: f64 = 0.3;
 /// A climb ends on the exact maximum. Noise passes a high 2F = x there as often as in independent
 /// templates that lie √(2π / x) apart, and thresholds are at most about 100.
-const INDEPENDENT: f64 = 0.25;
+pub const INDEPENDENT: f64 = 0.25;
 /// A peak with under this share of the best one's excess over noise is left behind.
 const RIVAL: f64 = 0.5;
 /// Standard deviations by which noise may have lowered a signal's sum of 2F.
@@ -64,6 +66,8 @@ pub enum Extent {
 pub struct Stages<'a> {
     /// Its layouts are the stages, shortest segments first.
     pub basebands: Basebands<'a>,
+    pub demodulator: Demodulator<'a>,
+    pub orbits: Option<Orbits>,
     /// The place of the search's own segments.
     own: usize,
     /// The search's fine step in each spin; 0 where it has one value.
@@ -76,8 +80,8 @@ pub struct Stages<'a> {
 }
 
 impl<'a> Stages<'a> {
-    pub fn new(evaluator: &'a Evaluator, grid: &Grid, sky_step: f64) -> Self {
-        let (sequence, duration) = (&evaluator.sequence, evaluator.sequence.data.sft_duration);
+    pub fn new(demodulator: Demodulator<'a>, grid: &Grid, sky_step: f64) -> Self {
+        let (sequence, duration) = (demodulator.sequence, demodulator.sequence.data.sft_duration);
         let stage = |segments| sequence.metrics(segments);
         let mut all = vec![stage(sequence.segments.clone())];
         while all.len() <= MOST_HALVINGS && all[0].length >= 2.0 * SHORTEST * duration {
@@ -97,11 +101,17 @@ impl<'a> Stages<'a> {
                 merged(segments)
             }));
         }
+        let orbits = (grid.orbits.as_ref().zip(grid.sky.first())).map(|(orbits, &sky)| {
+            let stages = [&all[own], &all[all.len() - 1]];
+            Orbits::new(orbits, sequence, Template::new(sky, grid.origin), stages)
+        });
         let refinement = [1, grid.refinement[0], grid.refinement[1], 1];
         let with_step = |metrics| (bin_step(&metrics, duration), metrics);
         let layouts = all.into_iter().map(with_step).collect();
         Self {
-            basebands: Basebands::for_scans(sequence, evaluator.terms, layouts),
+            basebands: Basebands::for_scans(sequence, demodulator.terms, layouts),
+            demodulator,
+            orbits,
             own,
             spin_steps: std::array::from_fn(|order| match grid.counts[order] {
                 1 if refinement[order] == 1 => 0.0,
@@ -162,6 +172,23 @@ impl<'a> Stages<'a> {
         self.templates * cells.product::<f64>()
     }
 
+    /// The data along `template`, with the wave that `baseband` adds to them.
+    pub fn series(&self, baseband: &Baseband, template: Template) -> Series<'a> {
+        let mut series = Series::new(self.demodulator, template);
+        (baseband.injected().into_iter()).for_each(|wave| series.add(1.0, wave));
+        series
+    }
+
+    /// Centred on the best orbit near its own, for the stage after those whose `peaks` are given.
+    pub fn with_best_orbit(&self, baseband: &Baseband, region: Region, peaks: &[Peak]) -> Region {
+        let orbits = (self.orbits.as_ref()).filter(|own| own.scales.max() > 0.0);
+        orbits.map_or(region, |orbits| {
+            let stage = &self.reported()[peaks.len()].metrics;
+            let expected = (!peaks.is_empty()).then(|| self.excess(peaks));
+            orbits.refit(region, stage, expected, &|own| self.series(baseband, own))
+        })
+    }
+
     /// The highest lattice points around the candidate, with the search's own segments.
     ///
     /// A coarse grid's best template may match its source in only some segments, far from the peak.
@@ -189,7 +216,8 @@ impl<'a> Stages<'a> {
         found
     }
 
-    /// The best peak of each reported stage, up to the first that rules a signal out.
+    /// The best peak of each reported stage, up to the first that rules a signal out. For a binary,
+    /// `surface` moves with the peak, and the last offset is from where it ends.
     pub async fn ascend(
         &self,
         surface: &mut Surface<'_, '_>,
@@ -197,11 +225,19 @@ impl<'a> Stages<'a> {
         extent: Extent,
     ) -> Vec<Peak> {
         let (mut starts, mut best) = (vec![Offset::zeros()], Vec::<Peak>::new());
-        let (mut found, mut promising) = (self.explore(surface, extent).await, Vec::new());
+        let mut found = self.explore(surface, extent).await;
+        let mut promising: Vec<(Offset, f64)> = Vec::new();
         if extent == Extent::Near && found.iter().all(|peak| peak.sum < thresholds.first) {
             return best;
         }
         for layout @ Layout { metrics, .. } in self.reported() {
+            if let Some(&Peak { offset, .. }) = best.last().filter(|_| self.orbits.is_some()) {
+                let region = surface.region.moved_to(offset);
+                surface.region = self.with_best_orbit(surface.baseband, region, &best);
+                surface.baseband.heterodyne(surface.region.centre, true);
+                let centres = promising.iter_mut().map(|(centre, _)| centre);
+                centres.chain(&mut starts).for_each(|own| *own -= offset);
+            }
             found.extend(surface.scan(layout, &promising).await);
             let count = if best.is_empty() { BEAM } else { BEAM / 2 };
             let seeds = distinct(

@@ -1,7 +1,8 @@
 //! Candidates from a table, and their outcomes as one.
 
-use super::types::{FollowUp, Followed, Parameters};
+use super::{FollowUp, Followed, Parameters};
 use crate::Result;
+use crate::astro::Orbit;
 use crate::error::StudyError;
 use crate::formats::ResultTable;
 use crate::sort::SharedSort;
@@ -15,16 +16,20 @@ impl Parameters {
         Vec::from_iter((0..ranked.count()).map(|place| ranked.template(place).into()))
     }
 
-    /// Each value with the heading that it has in a result file.
-    pub fn named(&self) -> [(&'static str, f64); 6] {
-        [
+    /// Each value with the heading that it has in a result file. A binary has five more.
+    pub fn named(&self) -> Vec<(&'static str, f64)> {
+        let orbit = self
+            .orbit
+            .map(|own| Orbit::NAMES.into_iter().zip(own.values()));
+        let all = [
             ("freq", self.frequency),
             ("alpha", self.alpha),
             ("delta", self.delta),
             ("f1dot", self.f1dot),
             ("f2dot", self.f2dot),
             ("f3dot", self.f3dot),
-        ]
+        ];
+        all.into_iter().chain(orbit.into_iter().flatten()).collect()
     }
 }
 
@@ -38,7 +43,11 @@ impl FollowUp {
             let first = rows.partition_point(|row| row.frequency <= start.frequency - 1e-9);
             (rows[first..].iter())
                 .take_while(|row| is_same(row.frequency, start.frequency))
-                .any(|row| is_same(row.alpha, start.alpha) && is_same(row.delta, start.delta))
+                .any(|row| {
+                    is_same(row.alpha, start.alpha)
+                        && is_same(row.delta, start.delta)
+                        && row.orbit.is_some() == start.orbit.is_some()
+                })
         };
         match self.candidates.iter().position(|own| !is_row(own)) {
             None => Ok(()),
@@ -79,18 +88,28 @@ impl FollowUp {
                 followed.detector_two_f.get(at).copied().flatten(),
             );
         }
-        let phase = followed
-            .best
-            .named()
-            .into_iter()
-            .zip(followed.errors.named());
+        // A skipped candidate may lack an orbit, or have one that the search has not.
+        let named = |mut own: Parameters| {
+            own.orbit = self.has_orbits.then(|| own.orbit.unwrap_or_default());
+            own.named().into_iter()
+        };
+        let phase = named(followed.best).zip(named(followed.errors));
+        let node = (self.has_orbits).then(|| {
+            (
+                "ascending_node",
+                followed.ascending_node.unwrap_or_default(),
+            )
+        });
         let amplitude = [
             ("h0", followed.h0),
             ("cosi", followed.cosi),
             ("psi", followed.psi),
         ];
-        let measured = (phase.map(|((name, value), (_, error))| (name, value, error)))
-            .chain(amplitude.map(|(name, own)| (name, own.value, own.error)));
+        let measured = (phase.map(|((name, value), (_, error))| (name, value, error))).chain(
+            node.into_iter()
+                .chain(amplitude)
+                .map(|(name, own)| (name, own.value, own.error)),
+        );
         for (name, value, error) in measured {
             add(name.to_owned(), Some(value));
             add(format!("{name}_error"), Some(error));
@@ -99,12 +118,7 @@ impl FollowUp {
             add(name.to_owned(), followed.transient.map(|times| times[at]));
         }
         add("refTime".to_owned(), Some(self.reference_time));
-        for (name, value) in followed
-            .start
-            .named()
-            .into_iter()
-            .chain([("<2F>", followed.start_two_f)])
-        {
+        for (name, value) in named(followed.start).chain([("<2F>", followed.start_two_f)]) {
             add(format!("start_{name}"), Some(value));
         }
         cells

@@ -23,6 +23,7 @@ const SOURCE: Parameters = Parameters {
     f1dot: 0.0,
     f2dot: 0.0,
     f3dot: 0.0,
+    orbit: None,
 };
 /// At the pole of the ecliptic, the Earth's orbit does not shift the frequency.
 const POLE: Parameters = Parameters {
@@ -331,7 +332,7 @@ fn an_injection_is_judged_as_if_it_were_in_the_data() {
     let verdict = |change: &dyn Fn(usize, (f64, Complex64)) -> (f64, Complex64)| {
         let wave = Vec::from_iter(steady.iter().enumerate().map(|(at, own)| change(at, *own)));
         let (mut own, started) = (confirmed.clone(), std::time::Instant::now());
-        follower.judge_injection(&mut own, &wave);
+        follower.judge_injection(&mut own, &wave.into());
         println!(
             "{:?} in {:?}: {}",
             own.verdict,

@@ -2,66 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::astro::{SkyPosition, Spin};
 use crate::formats::Provenance;
-use crate::signal::Template;
-use crate::study::Trace;
-
-/// A source's place and phase. Frequencies are in Hz at the search's reference time, angles in radians.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Parameters {
-    /// The wave's frequency.
-    pub frequency: f64,
-    /// Right ascension.
-    pub alpha: f64,
-    /// Declination.
-    pub delta: f64,
-    /// The frequency's first derivative.
-    #[serde(default)]
-    pub f1dot: f64,
-    /// Its second.
-    #[serde(default)]
-    pub f2dot: f64,
-    /// Its third.
-    #[serde(default)]
-    pub f3dot: f64,
-}
-
-impl Parameters {
-    /// From a candidate's fields.
-    pub fn new(SkyPosition { alpha, delta }: SkyPosition, spin: Spin) -> Self {
-        let Spin([frequency, f1dot, f2dot, f3dot]) = spin;
-        Self {
-            frequency,
-            alpha,
-            delta,
-            f1dot,
-            f2dot,
-            f3dot,
-        }
-    }
-
-    /// The place.
-    pub fn sky(&self) -> SkyPosition {
-        SkyPosition::new(self.alpha, self.delta)
-    }
-
-    /// The frequency and its derivatives.
-    pub fn spin(&self) -> Spin {
-        Spin([self.frequency, self.f1dot, self.f2dot, self.f3dot])
-    }
-
-    /// The same source as a template.
-    pub fn template(&self) -> Template {
-        Template::new(self.sky(), self.spin())
-    }
-}
-
-impl From<Template> for Parameters {
-    fn from(template: Template) -> Self {
-        Self::new(template.sky, template.spin)
-    }
-}
+use crate::study::{Parameters, Trace};
 
 /// Which candidates to follow, and how.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -90,6 +32,9 @@ pub struct FollowUp {
     pub reference_time: f64,
     /// In alphabetical order.
     pub detectors: Vec<String>,
+    /// Whether the search is for sources in binaries.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_orbits: bool,
     /// In the order given.
     pub candidates: Vec<Followed>,
     /// What is doubtful in the input.
@@ -122,6 +67,9 @@ pub struct Followed {
     pub best: Parameters,
     /// The standard errors of `best`; 0 for what was held fixed.
     pub errors: Parameters,
+    /// For a binary, the GPS time nearest to `tp` at which the mean longitude is 0. Unlike `tp`, it is well measured in a nearly circular orbit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ascending_node: Option<Measured>,
     /// The strain amplitude.
     pub h0: Measured,
     /// The cosine of the inclination.
@@ -158,7 +106,7 @@ pub enum Verdict {
     Confirmed,
     /// It is a signal for only part of the run.
     Transient,
-    /// It is louder than noise, but fits no isolated pulsar: a binary, for example.
+    /// It is louder than noise, but fits none of the search's sources: an unexpected binary, for example.
     Unmodelled,
     /// It grows, but noise could reach as high. Only more data can tell.
     Inconclusive,

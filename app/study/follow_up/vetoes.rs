@@ -133,7 +133,14 @@ impl Follower<'_> {
             tested.is_loud = again.is_loud;
         }
 
+        let kind = series
+            .template
+            .orbit
+            .map_or("isolated pulsar", |_| "pulsar in such an orbit");
         let how = match tested.flaw {
+            None if tested.has_sidebands && series.template.orbit.is_some() => {
+                "it leaves evenly spaced sidebands, as a wrong orbit does"
+            }
             None if tested.has_sidebands => {
                 "it has evenly spaced sidebands, as a source in a binary does"
             }
@@ -143,10 +150,7 @@ impl Follower<'_> {
         let is_from_sky = residual.follows_antenna_pattern();
         let is_source = is_from_sky.unwrap_or(tested.is_loud || tested.has_sidebands && was_loud);
         let (verdict, why) = match is_from_sky {
-            _ if is_source => (
-                Verdict::Unmodelled,
-                format!("it fits no isolated pulsar: {how}"),
-            ),
+            _ if is_source => (Verdict::Unmodelled, format!("it fits no {kind}: {how}")),
             _ if !was_loud => return None,
             Some(_) => (
                 Verdict::Rejected,

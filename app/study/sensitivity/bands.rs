@@ -53,6 +53,9 @@ pub fn parts(whole: &WholeSearch, request: &SensitivityRequest) -> Result<Vec<Pa
     if grid.sky.is_empty() {
         return Err(StudyError::NoSkyPoint.into());
     }
+    if let Some(result) = request.result {
+        grid.check_kind(result.table.orbit_columns().is_some())?;
+    }
     let edges = edges(whole, request)?;
     let count = edges.len() - 1;
     let sky = match request.sky {

@@ -1,6 +1,7 @@
 //! Adds signals to the data one at a time, and takes each through the search, the vetoes and the follow-up.
 
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
 use super::gains::Gains;
 use super::local::LocalSearch;
@@ -122,7 +123,7 @@ impl<'a> Injector<'a> {
         let follow = async |at: usize, baseband: &mut Baseband| {
             let (source, trial) = (&sources[listed[at]], &trials[listed[at]]);
             let (wave, start) = (
-                self.wave(source, trial.h0, self.evaluator.terms).0,
+                Arc::new(self.wave(source, trial.h0, self.evaluator.terms).0),
                 trial.loudest.template(),
             );
             baseband.inject(&wave);
@@ -163,13 +164,11 @@ impl<'a> Injector<'a> {
             self.setup.population.source(order.number, order.band),
             self.setup.scoring,
         );
-        let (template @ Template { sky, spin, .. }, around) =
-            (source.template, local.around(&source));
+        let (template, around) = (source.template, local.around(&source));
         let (wave, matrix) = self.wave(&source, order.h0, self.terms);
         let present: f64 = wave.iter().map(|(_, value)| 2.0 * value.norm_sqr()).sum();
         let statistic = Statistic::TwoF;
-        baseband.inject(&{ wave });
-        baseband.heterodyne(template, false);
+        baseband.inject(&Arc::new(wave));
         let (_, alone) = (local.loudest(
             baseband,
             &around,
@@ -177,26 +176,30 @@ impl<'a> Injector<'a> {
                 statistic,
                 ..scoring
             },
+            false,
         ))
         .await;
-        baseband.heterodyne(template, true);
-        let (loudest, best) = local.loudest(baseband, &around, scoring).await;
+        let (loudest, best) = local.loudest(baseband, &around, scoring, true).await;
 
         let (grid, found) = (
             &self.searched.plan.grid,
             f64::from(best.value) > order.threshold,
         );
-        let cycles = spin.cycles(grid.reference_time.since(grid.mid_time));
+        let at_reference_time = |mut own: Template| {
+            own.spin = grid.at_reference_time(own.spin);
+            Parameters::from(own)
+        };
+        let cycles = (template.spin).cycles(grid.reference_time.since(grid.mid_time));
         let kept = f64::from(alone.two_f) * self.searched.data.segments.len() as f64;
         let trial = Trial {
-            source: Parameters::new(sky, grid.at_reference_time(spin)),
+            source: at_reference_time(template),
             h0: order.h0,
             cosi: source.cosi,
             psi: source.psi,
             phi0: (source.phase + TAU * cycles.fract()).rem_euclid(TAU),
             power: self.amplitude(order.h0).powi(2) * matrix.snr_squared(source.cosi, source.psi),
             mismatch: (1.0 - kept / present.max(f64::MIN_POSITIVE)).clamp(0.0, 1.0),
-            loudest: Parameters::new(loudest.sky, grid.at_reference_time(loudest.spin)),
+            loudest: at_reference_time(loudest),
             value: best.value.into(),
             two_f: best.two_f.into(),
             found,
@@ -214,7 +217,7 @@ impl<'a> Injector<'a> {
     fn wave(&self, source: &Source, h0: f64, terms: usize) -> (Wave, AntennaMatrix) {
         let (sequence, gains) = (&self.evaluator.sequence, self.setup.gains);
         let (views, amplitude) = (
-            sequence.views(source.template.sky),
+            sequence.views(source.template),
             self.amplitude(h0) * captured_power(terms),
         );
         let wave = source.wave(sequence, &views, &|at, position| {

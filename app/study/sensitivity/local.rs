@@ -10,6 +10,7 @@ use nalgebra::Vector3;
 
 use super::curve::Recovery;
 use super::maximum::{self, MOST_TEMPLATES, NearbyTemplate};
+use super::orbits::nearest_orbits;
 use super::population::{Population, Source};
 use super::threshold::Scoring;
 use crate::astro::Spin;
@@ -21,12 +22,12 @@ use crate::engine::list::SftSequence;
 use crate::engine::stage::shifts::Shifts;
 use crate::parallel::*;
 use crate::signal::{
-    AntennaMatrix, Offset, SegmentMetrics, Template, direction_of, offset_spin, position_of,
-    sky_offset, spin_offset, unit_offset,
+    AntennaMatrix, Offset, OrbitStep, SegmentMetrics, Template, direction_of, offset_spin,
+    position_of, sky_offset, spin_offset, unit_offset,
 };
 use crate::sort::SharedSort;
 
-/// Sky points and values of each coarse spin-down: the usual numbers, and the most.
+/// Sky points, or pairs of one and an orbit, and values of each coarse spin-down: the usual numbers, and the most.
 const SKY_POINTS: [usize; 2] = [12, 48];
 const COARSE_POINTS: [usize; 2] = [3, 15];
 /// Frequencies, likewise.
@@ -46,8 +47,12 @@ pub struct LocalSearch<'a> {
     widths: [usize; 4],
 }
 
-/// The templates around one source.
+/// Templates around one source that share a time series. A binary needs one for each sky point and orbit.
 pub struct Neighbourhood {
+    /// That of the series.
+    template: Template,
+    /// From the source to its orbit, along orthonormal axes.
+    place: OrbitStep,
     patches: Vec<Patch>,
     /// For each offset of each patch: the patch, the coarse point and the first frequency.
     points: Vec<[usize; 3]>,
@@ -66,8 +71,8 @@ impl<'a> LocalSearch<'a> {
         let (mut sky_points, mut coarse) = (SKY_POINTS[0], COARSE_POINTS[0]);
         let widths = loop {
             let [_, f1, f2, f3] = grid.counts.map(|count| count.min(coarse));
-            let others =
-                (sky_points.min(search.sky.len()) * f1 * f2 * f3) as u64 * grid.fine_count() as u64;
+            let others = (sky_points.min(search.target_count()) * f1 * f2 * f3) as u64
+                * grid.fine_count() as u64;
             let wanted = templates.div_ceil(others).min(u32::MAX.into()) as usize;
             let bins = wanted.clamp(BINS[0], most_bins).min(grid.fine_frequencies);
             if bins >= wanted || coarse >= COARSE_POINTS[1] {
@@ -98,7 +103,7 @@ impl<'a> LocalSearch<'a> {
                 period,
                 samples,
             ),
-            sky_points: sky_points.min(search.sky.len()),
+            sky_points: sky_points.min(search.target_count()),
             widths,
             fine_grid,
             grid,
@@ -115,16 +120,25 @@ impl<'a> LocalSearch<'a> {
         counts.map(|count| count as u64).product()
     }
 
-    /// The sky points that suit `source` best, each with the spin that suits it there.
-    fn sky_points(&self, source: &Source) -> Vec<Template> {
+    fn searched_spins(&self) -> Vec<Offset> {
         let searched = (0..4).filter(|&order| self.grid.counts[order] > 1);
+        searched.map(unit_offset).collect()
+    }
+
+    /// The sky points that suit `source` best, each with the spin that suits it there and its distance.
+    fn sky_points(&self, source: &Source) -> Vec<(Template, f64)> {
         let (metric, spin) = (&self.metrics().metric, source.template.spin);
-        let spins = metric.orthonormal(&Vec::from_iter(searched.map(unit_offset)));
-        let step = |point| metric.orthogonal(towards(source, point), &spins);
+        let spins = metric.orthonormal(&self.searched_spins());
+        let step = |point| metric.orthogonal(towards(source.template, point), &spins);
         let mut steps: Vec<_> = source.neighbours.iter().map(|&at| (at, step(at))).collect();
         steps.shared_sort_by(|a, b| metric.length(a.1).total_cmp(&metric.length(b.1)));
         (steps.into_iter().take(self.sky_points))
-            .map(|(point, step)| Template::new(position_of(point), offset_spin(spin, step)))
+            .map(|(point, step)| {
+                (
+                    Template::new(position_of(point), offset_spin(spin, step)),
+                    metric.length(step),
+                )
+            })
             .collect()
     }
 
@@ -140,16 +154,44 @@ impl<'a> LocalSearch<'a> {
         })
     }
 
-    pub fn around(&self, source: &Source) -> Neighbourhood {
+    pub fn around(&self, source: &Source) -> Vec<Neighbourhood> {
+        let (points, sequence) = (self.sky_points(source), self.basebands.sequence);
+        let Some(grid) = &self.grid.orbits else {
+            let targets = Vec::from_iter(points.iter().map(|own| own.0));
+            return vec![self.neighbourhood(source.template, &targets, OrbitStep::zeros())];
+        };
+        let spins = self.searched_spins();
+        let orbits = nearest_orbits(grid, sequence, source.template, &spins, self.sky_points);
+        let mut pairs = Vec::new();
+        for (mut template, distance) in points {
+            let spin = template.spin;
+            for own in &orbits {
+                (template.spin, template.orbit) = (offset_spin(spin, own.spin), Some(own.orbit));
+                pairs.push((template, own.place, distance.hypot(own.place.norm())));
+            }
+        }
+        pairs.shared_sort_by(|a, b| a.2.total_cmp(&b.2));
+        (pairs.into_iter().take(self.sky_points))
+            .map(|(template, place, _)| self.neighbourhood(template, &[template], place))
+            .collect()
+    }
+
+    /// The grid's templates around each of `targets`, in the series of `template`.
+    fn neighbourhood(
+        &self,
+        template: Template,
+        targets: &[Template],
+        place: OrbitStep,
+    ) -> Neighbourhood {
         let (grid, mut patches, mut points) = (&self.grid, Vec::new(), Vec::new());
         let [_, _, n2, n3] = grid.counts;
-        for Template { sky, spin, .. } in self.sky_points(source) {
+        for &Template { sky, spin, .. } in targets {
             let ([bins, f1s, f2s, f3s], mut offsets) = (self.indices(spin), Vec::new());
-            let shared = towards(source, direction_of(sky))
+            let shared = towards(template, direction_of(sky))
                 + unit_offset(0) * (bins.start as f64 * grid.steps[0]);
             let outer = f1s.flat_map(|f1| f2s.clone().map(move |f2| f1 * n2 + f2));
             for coarse in outer.flat_map(|outer| f3s.clone().map(move |f3| outer * n3 + f3)) {
-                offsets.push(shared + spin_offset(source.template.spin, grid.coarse_spin(coarse)));
+                offsets.push(shared + spin_offset(template.spin, grid.coarse_spin(coarse)));
                 points.push([patches.len(), coarse, bins.start]);
             }
             let drifts = Shifts::drifts(grid, self.basebands.sequence.data, sky);
@@ -159,42 +201,63 @@ impl<'a> LocalSearch<'a> {
                 drifts,
             });
         }
-        Neighbourhood { patches, points }
+        Neighbourhood {
+            template,
+            place,
+            patches,
+            points,
+        }
     }
 
-    /// The best template in `baseband`, which follows the source, with its spin at the middle of the data.
+    /// The best template for the wave in `baseband`, alone or in the data, with its spin at the middle of the data.
     pub async fn loudest(
         &self,
         baseband: &mut Baseband<'_>,
-        around: &Neighbourhood,
+        around: &[Neighbourhood],
         scoring: Scoring,
+        has_data: bool,
     ) -> (Template, Loudest) {
         let detectors = self.basebands.sequence.data.detectors.len();
         let ranking = Ranking {
             scorer: scoring.scorer.ranking_by(scoring.statistic),
             channels: 1 + usize::from(scoring.is_line_robust()) * detectors,
         };
-        let (point, best) = baseband.rank(&ranking, &around.patches).await;
+        let mut all = Vec::new();
+        // Without noise, one of the nearest is the best.
+        let count = if has_data {
+            around.len()
+        } else {
+            SKY_POINTS[0]
+        };
+        for own in around.iter().take(count) {
+            baseband.heterodyne(own.template, has_data);
+            all.push((own, baseband.rank(&ranking, &own.patches).await));
+        }
+        let (around, (point, best)) = (all.into_iter())
+            .reduce(|a, b| if b.1.1.key() > a.1.1.key() { b } else { a })
+            .expect("a grid has a template");
         let [patch, coarse, first] = around.points[point];
         let spin =
             (self.grid).template_spin(coarse, best.point as usize, first + best.bin as usize);
-        (Template::new(around.patches[patch].sky, spin), best)
+        (
+            Template::new(around.patches[patch].sky, spin).with_orbit(around.template.orbit),
+            best,
+        )
     }
 
     /// What the templates keep of `source` without noise, for a threshold `excess` above the mean of noise.
     fn recovery(&self, source: &Source, excess: f64) -> Recovery {
         let sequence = self.basebands.sequence;
-        let views = sequence.views(source.template.sky);
+        let views = sequence.views(source.template);
         let (mut best, mut floor) = (Vec::new(), f32::NEG_INFINITY);
-        let visit = &mut |patch: &Patch, offset: Offset, rows: &[f32]| {
-            dispatch!(Level::new(), _simd => self.collect(patch, offset, rows, &mut best, &mut floor));
-        };
         let wave = source.wave(sequence, &views, &|_, _| 1.0);
-        (self.basebands).rows_of_wave(
-            (source.template, &wave),
-            &self.around(source).patches,
-            visit,
-        );
+        for own in self.around(source) {
+            let visit = &mut |patch: &Patch, offset: Offset, rows: &[f32]| {
+                let step = (offset, own.place);
+                dispatch!(Level::new(), _simd => self.collect(patch, step, rows, &mut best, &mut floor));
+            };
+            (self.basebands).rows_of_wave((own.template, &wave), &own.patches, visit);
+        }
         prune(&mut best);
         let matrix = AntennaMatrix::of(views.iter().map(|view| view.antenna));
         let found = best.first().map_or(0.0, |best| best.power);
@@ -210,7 +273,7 @@ impl<'a> LocalSearch<'a> {
     fn collect(
         &self,
         patch: &Patch,
-        offset: Offset,
+        (offset, orbit): (Offset, OrbitStep),
         rows: &[f32],
         best: &mut Vec<NearbyTemplate>,
         floor: &mut f32,
@@ -236,6 +299,7 @@ impl<'a> LocalSearch<'a> {
                 best.push(NearbyTemplate {
                     power,
                     offset,
+                    orbit,
                     terms,
                 });
             }
@@ -268,6 +332,6 @@ fn prune(best: &mut Vec<NearbyTemplate>) {
 }
 
 /// The step on the sky from `source` to the unit vector `point`.
-fn towards(source: &Source, point: Vector3<f64>) -> Offset {
-    sky_offset((point - direction_of(source.template.sky)) * source.template.spin.frequency())
+fn towards(source: Template, point: Vector3<f64>) -> Offset {
+    sky_offset((point - direction_of(source.sky)) * source.spin.frequency())
 }

@@ -5,7 +5,7 @@
 
 use std::f64::consts::{SQRT_2, TAU};
 
-use crate::signal::{Offset, SegmentMetrics, unit_offset};
+use crate::signal::{Offset, OrbitStep, SegmentMetrics, unit_offset};
 
 /// The best templates that are weighed.
 pub const MOST_TEMPLATES: usize = 256;
@@ -18,6 +18,8 @@ pub struct NearbyTemplate {
     pub power: f64,
     /// From the signal to its coarse point.
     pub offset: Offset,
+    /// From the signal to its orbit, along orthonormal axes.
+    pub orbit: OrbitStep,
     /// In each segment, the root of its 2F, and the Hz by which it reads above `offset`.
     pub terms: Vec<[f32; 2]>,
 }
@@ -57,6 +59,7 @@ impl Moments {
             let apart = metrics
                 .residual
                 .length(templates[a].offset - templates[b].offset);
+            let apart = apart.hypot((templates[a].orbit - templates[b].orbit).norm());
             let (at_best, mut sums) = ((-0.5 * apart * apart).exp(), [0.0; 2]);
             let terms = templates[a].terms.iter().zip(&templates[b].terms);
             for ((own, other), (here, there)) in terms.zip(places[a].iter().zip(&places[b])) {

@@ -13,6 +13,7 @@ mod join;
 mod local;
 mod log;
 mod maximum;
+mod orbits;
 mod outliers;
 mod part;
 mod population;

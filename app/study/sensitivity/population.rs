@@ -1,6 +1,6 @@
 //! Random sources within a search's ranges, each with the sky points around it.
 
-use std::f64::consts::{FRAC_PI_4, TAU};
+use std::f64::consts::{FRAC_PI_4, PI, TAU};
 
 use crate::engine::list::SftSequence;
 use crate::engine::stage::view::SftView;
@@ -11,7 +11,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 use super::types::SkyChoice;
-use crate::astro::{SkyPosition, Spin};
+use crate::astro::{Orbit, SkyPosition, Spin};
 use crate::bank::Grid;
 use crate::signal::{Template, complex_amplitudes, direction_of, position_of, tangents};
 use crate::study::sky_grid::SkyGrid;
@@ -62,7 +62,17 @@ impl Source {
                 turn(spin.cycles(view.time)) * Complex64::new(re.into(), im.into()),
             )
         };
-        views.iter().enumerate().map(sft).collect()
+        let mut wave: Wave = views.iter().enumerate().map(sft).collect();
+        // An orbit makes it drift by up to a bin within an SFT, which turns and lowers its mean.
+        if let Some(kepler) = (self.template.orbit).map(|own| own.kepler(sequence.reference_time)) {
+            let half = 0.5 * sequence.data.sft_duration;
+            for ((position, value), view) in wave.iter_mut().zip(views) {
+                let [start, end] = [-half, half].map(|later| kepler.emission(view.time + later));
+                let drift = *position * (end.doppler - start.doppler);
+                *value *= turn(drift / 24.0) * (1.0 - (PI * drift).powi(2) / 360.0);
+            }
+        }
+        wave
     }
 }
 
@@ -115,13 +125,17 @@ impl<'a> Population<'a> {
         let [low, high] =
             band.map(|edge| (edge - drift).clamp(origin.0[0], origin.0[0] + width(0)));
         spin[0] = low + (high - low) * shares[0];
-        Source {
+        let mut source = Source {
             template: Template::new(position_of(direction), Spin(spin)),
             cosi: random.random_range(-1.0..1.0),
             psi: random.random_range(-FRAC_PI_4..FRAC_PI_4),
             phase: random.random_range(0.0..TAU),
             neighbours,
-        }
+        };
+        let mut draw = |[low, high]: [f64; 2]| low + (high - low) * random.random::<f64>();
+        source.template.orbit =
+            (self.grid.orbits).map(|own| Orbit::from_values(own.ranges.map(&mut draw)));
+        source
     }
 }
 

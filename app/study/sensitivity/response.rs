@@ -63,13 +63,11 @@ impl<'a> Responses<'a> {
     pub fn shifts(&self, grid: &Grid) -> Vec<(Detector, f64)> {
         let (data, mut shifts) = (self.sequence.data, Vec::new());
         for source in &self.sources[..TRACKS] {
-            let (frame, frequency) = (
-                SkyFrame::new(source.sky),
-                grid.at_reference_time(source.spin).frequency(),
-            );
+            let frequency = grid.at_reference_time(source.spin).frequency();
+            let view = self.sequence.viewer(*source);
             shifts.extend(self.sfts.iter().map(|own| {
-                let view = SftView::new(own.sft, own.time, own.weight, &frame);
-                let seen = view.bin_position(source.spin, data.sft_duration) / data.sft_duration;
+                let seen =
+                    view(own).bin_position(source.spin, data.sft_duration) / data.sft_duration;
                 (data.detectors[own.stream.detector], seen - frequency)
             }));
         }

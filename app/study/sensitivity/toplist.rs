@@ -57,7 +57,8 @@ impl Parameters {
     /// Whether they are one template, of which JSON may have changed a last digit.
     pub fn is_same(&self, other: &Self) -> bool {
         let mut pairs = self.named().into_iter().zip(other.named());
-        pairs.all(|((_, a), (_, b))| (a - b).abs() <= 1e-12 * a.abs())
+        self.orbit.is_some() == other.orbit.is_some()
+            && pairs.all(|((_, a), (_, b))| (a - b).abs() <= 1e-12 * a.abs())
     }
 }
 

@@ -6,6 +6,7 @@ use crate::SettingError;
 use crate::data::lines::LineList;
 use crate::formats::{Provenance, ResultTable};
 use crate::stats::Statistic;
+use crate::study::parameters::in_any_format;
 use crate::study::{FollowUp, Measured, Parameters};
 
 /// Where on the sky signals are injected.
@@ -268,6 +269,7 @@ pub struct Efficiency {
 #[serde(rename_all = "camelCase")]
 pub struct Trial {
     /// The signal's place and phase.
+    #[serde(with = "in_any_format")]
     pub source: Parameters,
     /// Its strain amplitude.
     pub h0: f64,
@@ -282,6 +284,7 @@ pub struct Trial {
     /// The share of that which its best template loses, without noise.
     pub mismatch: f64,
     /// The best template in the noise.
+    #[serde(with = "in_any_format")]
     pub loudest: Parameters,
     /// That template's statistic.
     pub value: f64,

@@ -175,7 +175,7 @@ impl Observer {
         let toplist = outcome.toplists.first();
         let statistic = toplist.map_or(Statistic::TwoF, |toplist| toplist.statistic);
         let listed = |candidate: &chirpless::Candidate| Candidate {
-            template: Template::new(candidate.sky, candidate.spin),
+            template: Template::from(candidate),
             value: candidate.score.value(statistic),
             two_f: candidate.score.two_f,
             number_count: candidate.score.number_count,

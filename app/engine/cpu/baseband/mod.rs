@@ -52,7 +52,7 @@ impl<'a> CpuSeries<'a> {
         let Basebands { table, layouts, .. } = self.shared;
         let cell = Cell::new(table, &layouts[0], template, template.sky);
         self.tensors = [cell.plus, cell.cross];
-        let views = self.shared.sequence.views(template.sky);
+        let views = self.shared.sequence.views(template);
         dispatch!(Level::new(), simd => self.fill(simd, template, &views, has_data));
     }
 

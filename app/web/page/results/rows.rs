@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chirpless::internal::plot::number;
 use chirpless::internal::report::charts::Place;
 use chirpless::internal::study::cluster::Doubt;
-use chirpless::{SkyPosition, Spin, Verdict};
+use chirpless::{Orbit, SkyPosition, Spin, Verdict};
 use js_sys::Float64Array;
 use wasm_bindgen_futures::JsFuture;
 
@@ -161,7 +161,10 @@ impl Rows {
     }
 
     /// Reads these columns of a row, with 0 for one that is not there.
-    fn reader(&self, headings: [&str; 6]) -> impl Fn(usize) -> [f64; 6] + use<'_> {
+    fn reader<const N: usize>(
+        &self,
+        headings: [&str; N],
+    ) -> impl Fn(usize) -> [f64; N] + use<'_, N> {
         let columns = headings.map(|heading| self.columns.iter().find(|it| it.heading == heading));
         move |row| columns.map(|column| column.map_or(0.0, |column| self.value(row, column)))
     }
@@ -169,7 +172,11 @@ impl Rows {
     pub fn template(&self, row: usize) -> Template {
         let read = self.reader(["alpha", "delta", "freq", "f1dot", "f2dot", "f3dot"]);
         let [alpha, delta, spin @ ..] = read(row);
-        Template::new(SkyPosition { alpha, delta }, Spin(spin))
+        let orbit = Some(Orbit::from_values(self.reader(Orbit::NAMES)(row)));
+        Template {
+            orbit: orbit.filter(|own| own.period > 0.0).map(Into::into),
+            ..Template::new(SkyPosition { alpha, delta }, Spin(spin))
+        }
     }
 
     /// Gives a row's place in the plots.

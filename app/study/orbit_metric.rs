@@ -1,0 +1,51 @@
+//! The phase and the metric near one binary, at its position. Unlike an isolated source's, they depend on the template.
+
+use std::f64::consts::TAU;
+use std::ops::Range;
+
+use nalgebra::SVector;
+
+use crate::engine::list::SftSequence;
+use crate::signal::{Metric, Offset, OrbitStep, Template, phase_derivatives};
+
+/// A step in frequency and three spin-downs, and then an [`OrbitStep`].
+pub type BinaryStep = SVector<f64, 9>;
+
+pub fn binary_step(spin: Offset, orbit: OrbitStep) -> BinaryStep {
+    BinaryStep::from_fn(|at, _| if at < 4 { spin[at] } else { orbit[at - 4] })
+}
+
+/// The step as one in spin and one in orbit.
+pub fn parts(step: BinaryStep) -> (Offset, OrbitStep) {
+    let spin = Offset::from_fn(|at, _| if at < 4 { step[at] } else { 0.0 });
+    (spin, OrbitStep::from_fn(|at, _| step[4 + at]))
+}
+
+/// For each SFT, the cycles that a unit of each coordinate adds. An isolated template has none.
+pub fn derivatives(sequence: &SftSequence, template: Template) -> Vec<BinaryStep> {
+    template.orbit.map_or(Vec::new(), |orbit| {
+        let in_orbit = orbit.phase_derivatives(sequence.reference_time, template.spin.frequency());
+        let times = sequence.views(template).into_iter().map(|view| view.time);
+        let both = |time| binary_step(phase_derivatives(time, [0.0; 3].into()), in_orbit(time));
+        times.map(both).collect()
+    })
+}
+
+/// Of the sum of 2F over `segments`.
+pub fn metric(
+    sequence: &SftSequence,
+    derivatives: &[BinaryStep],
+    segments: &[Range<usize>],
+) -> Metric<9> {
+    let weight = |at: usize| sequence.sfts[at].weight.powi(2);
+    let scale = TAU * TAU / (0..derivatives.len()).map(weight).sum::<f64>();
+    let mut metric = Metric::zero();
+    for segment in segments {
+        let total: f64 = segment.clone().map(weight).sum();
+        let shares = (segment.clone()).map(|at| derivatives[at] * (weight(at) / total));
+        let mean: BinaryStep = shares.sum();
+        (segment.clone())
+            .for_each(|at| metric.add_square(derivatives[at] - mean, scale * weight(at)));
+    }
+    metric
+}
