@@ -36,6 +36,9 @@ mod limits;
 mod parallel;
 mod plan;
 mod plot;
+#[cfg(feature = "python")]
+#[path = "../native/python/module.rs"]
+mod python;
 mod report;
 mod search;
 mod signal;

@@ -4,6 +4,7 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 readonly TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/chirpless/env
+readonly VENV=$TOOLS/venv
 readonly WASM=wasm32-unknown-unknown
 readonly WINDOWS=x86_64-pc-windows-gnu
 readonly CONDA_RUST=1.96.0
@@ -70,6 +71,15 @@ need_wasm_target() {
 need_actionlint() { web have actionlint || conda_install actionlint; }
 
 need_python_checkers() { [ -x "$TOOLS/python/bin/mypy" ] || conda_install_into "$TOOLS/python" ruff mypy numpy; }
+
+need_python_packages() {
+  cmp --silent tests/python/requirements.txt "$VENV/requirements.txt" && return
+  [ -x "$TOOLS/python3.11/bin/python" ] || conda_install_into "$TOOLS/python3.11" python=3.11
+  step "Installing tests/python/requirements.txt into $VENV"
+  "$TOOLS/python3.11/bin/python" -m venv --clear "$VENV"
+  "$VENV/bin/pip" install --quiet --no-compile --requirement tests/python/requirements.txt
+  cp tests/python/requirements.txt "$VENV"
+}
 
 need_web_tools() {
   need_rust

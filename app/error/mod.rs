@@ -95,6 +95,18 @@ impl Error {
         )
     }
 
+    /// `file` if one cannot be found, read or written, else `input` or `device`. It chooses Python's exception.
+    #[doc(hidden)]
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Unreadable(..)
+            | Self::Unwritable(..)
+            | Self::Data(DataError::NoMatch(_) | DataError::NoFolder { .. }) => "file",
+            _ if self.is_input() => "input",
+            _ => "device",
+        }
+    }
+
     /// The flags that the error is about, without dashes, the most relevant first.
     pub fn flags(&self) -> Vec<&str> {
         match self {

@@ -1,9 +1,9 @@
 //! `chirpless devices`.
 
 use anyhow::Result;
-use chirpless::{AdapterReport, DeviceKind};
+use chirpless::{AdapterReport, DeviceChoice, DeviceKind};
 
-use crate::gpu::{adapters, hardware};
+use crate::gpu::{adapters, assigned, hardware};
 use crate::terminal::print_json;
 
 /// List the GPUs, with the numbers that --device takes
@@ -13,11 +13,19 @@ pub struct Args {
     /// Print the list as JSON
     #[arg(long)]
     json: bool,
+    /// Print only the value of --device that a scheduler has assigned to this job, or 'auto'
+    #[arg(long, conflicts_with = "json")]
+    assigned: bool,
 }
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        if self.json {
+        if self.assigned {
+            let mut device = DeviceChoice::Auto;
+            assigned::apply(&mut device)?;
+            outln!("{}", assigned::flag_value(&device));
+            return Ok(());
+        } else if self.json {
             return print_json(&adapters());
         }
         adapters().iter().for_each(print);

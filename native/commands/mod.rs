@@ -42,7 +42,7 @@ use self::command_line::{CommandLine, take_overwrite};
 use crate::VERSION;
 use crate::files::name_of;
 use crate::output::Outputs;
-use crate::terminal::check_stdout;
+use crate::terminal::{check_stdout, print_error};
 
 /// These write files that the user names, and take `--overwrite`.
 #[rustfmt::skip]
@@ -140,7 +140,7 @@ pub fn process_args() -> Vec<String> {
 pub fn run(args: Vec<String>) -> ExitCode {
     let status = dispatch(&args).and_then(|status| check_stdout().map(|()| status));
     status.unwrap_or_else(|error| {
-        note!("error: {error:#}");
+        print_error(&error);
         // These commands use 1 for a negative answer. BOINC's validator retries after 3.
         ExitCode::from(match args.first().map(String::as_str) {
             Some("compare" | "doctor") => 2,

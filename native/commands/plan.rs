@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::Result;
-use chirpless::DeviceChoice;
 use chirpless::internal::campaign::config_text;
 use chirpless::internal::lalsuite::{PlanRequest, Proposal, propose};
 use chirpless::internal::study::Target;
@@ -11,6 +10,7 @@ use chirpless::internal::study::Target;
 use super::command_line::CommandLine;
 use super::study::checked_inputs;
 use super::values::Seconds;
+use crate::gpu::assigned;
 use crate::output::Outputs;
 use crate::search::configure;
 use crate::terminal::format::{duration, quantity, with_error};
@@ -89,12 +89,7 @@ impl Args {
         let is_assigned = resources.device != asked;
         if is_assigned {
             request.args.retain(|arg| !arg.starts_with("--device="));
-            let device = match resources.device {
-                DeviceChoice::Numbers(all) => {
-                    Vec::from_iter(all.iter().map(usize::to_string)).join(",")
-                }
-                _ => "cpu".to_owned(),
-            };
+            let device = assigned::flag_value(&resources.device);
             request.args.push(format!("--device={device}"));
         }
 

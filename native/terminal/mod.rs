@@ -20,6 +20,7 @@ macro_rules! warning {
     ($($text:tt)*) => { note!("warning: {}", format_args!($($text)*)) };
 }
 
+mod caller;
 #[cfg(windows)]
 pub mod double_click;
 pub mod followed;
@@ -37,7 +38,17 @@ pub fn write_stdout(line: Arguments) {
 }
 
 pub fn write_stderr(line: Arguments) {
-    drop(writeln!(io::stderr(), "{line}"));
+    match *caller::IS_LISTENING {
+        true => caller::send(&serde_json::json!({ "note": line.to_string() })),
+        false => drop(writeln!(io::stderr(), "{line}")),
+    }
+}
+
+pub fn print_error(error: &anyhow::Error) {
+    match *caller::IS_LISTENING {
+        true => caller::send_error(error),
+        false => note!("error: {error:#}"),
+    }
 }
 
 pub fn check_stdout() -> Result<()> {

@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 use chirpless::Event;
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::caller;
 use super::format::{counted, duration, quantity};
 
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
+const CALLER_INTERVAL: Duration = Duration::from_millis(100);
 const STEPS: u64 = 1000;
 
 /// The bar is cleared when this is dropped.
@@ -30,6 +32,11 @@ impl Meter {
         if !self.bar.is_hidden() {
             self.bar.set_message(message);
             self.bar.set_position((fraction * STEPS as f64) as u64);
+        } else if *caller::IS_LISTENING {
+            if self.last_line.elapsed() >= CALLER_INTERVAL {
+                self.last_line = Instant::now();
+                caller::send(&serde_json::json!({ "fraction": fraction, "task": message }));
+            }
         } else if force_line || self.last_line.elapsed() >= LINE_INTERVAL {
             self.last_line = Instant::now();
             note!("{:5.1}%, {message}", 100.0 * fraction);

@@ -50,6 +50,15 @@ pub fn apply(device: &mut DeviceChoice) -> Result<()> {
     Ok(())
 }
 
+/// The value of `--device` for a choice that [`apply`] has made or left.
+pub fn flag_value(device: &DeviceChoice) -> String {
+    match device {
+        DeviceChoice::Numbers(all) => Vec::from_iter(all.iter().map(usize::to_string)).join(","),
+        DeviceChoice::Cpu => "cpu".to_owned(),
+        _ => "auto".to_owned(),
+    }
+}
+
 fn settings(value_of: impl Fn(&str) -> Option<String>) -> Vec<Setting> {
     let setting = |name| value_of(name).map(|value| Setting { name, value });
     let names = OF_MAKERS.into_iter().chain(GENERAL);

@@ -1,0 +1,188 @@
+"""Sets of SFTs."""
+
+import os
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._command import python_errors, run
+from ._errors import InputError
+from ._files import Scratch, absolute, short
+from ._flags import Path, keyword_of, text_of, with_defaults
+from ._progress import Progress
+from ._results import Plan, Toplist, output_path
+from ._templates import rows_of
+
+Time = float | str | date
+Source = Mapping[str, Any]
+LIST = "list:"
+
+# The threads and the GPU of a parent process can be neither used nor closed after a fork.
+INHERITED: list[_core.Data] = []
+IMPORTING_PROCESS = os.getpid()
+
+
+class Data:
+    """Short Fourier transforms (SFTs) of detector data. `Data.open` and `simulate` give one."""
+
+    def __init__(self, patterns: list[tuple[str, str]], device: str | None, threads: int | None) -> None:
+        self._patterns = patterns
+        self._resources: dict[str, Any] = {"device": device, "threads": threads}
+        self._scratch: Scratch | None = None
+        self._open()
+
+    @classmethod
+    def open(cls, sfts: Path | Iterable[Path], *, device: str | int | None = None, threads: int | None = None) -> Self:
+        """Opens SFT files by their names, wildcards or folder.
+
+        `device` is "cpu", "gpu" or a GPU's number; the default is the best GPU, or else the CPU.
+        `threads` defaults to one for each core.
+        """
+        if threads is not None and threads not in range(1, _core.MAX_THREADS + 1):
+            raise InputError(f"threads must be a whole number from 1 to {_core.MAX_THREADS}, but is {threads!r}")
+        names = [sfts] if isinstance(sfts, str | bytes | os.PathLike) else sfts
+        patterns = [pattern_of(part.strip()) for name in names for part in os.fsdecode(name).split(";") if part.strip()]
+        if not patterns:
+            raise InputError("no SFT files are named")
+        return cls(patterns, None if device in (None, "auto") else text_of("device", device), threads and int(threads))
+
+    def _open(self) -> None:
+        device = self._resources["device"] or run("devices", assigned=True).strip()
+        if os.getpid() != IMPORTING_PROCESS and self._resources["device"] is None:
+            # GPU drivers do not survive a fork.
+            device = "cpu"
+        pattern = ";".join(prefix + path for prefix, path in self._patterns)
+        with python_errors():
+            self._core, self._process = _core.Data(pattern, device, self._resources["threads"] or 0), os.getpid()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._patterns, *self._resources.values())
+
+    def __repr__(self) -> str:
+        return f"Data.open({self.pattern!r})"
+
+    @property
+    def pattern(self) -> str:
+        """The files, as `--DataFiles1` takes them."""
+        return ";".join(prefix + short(path) for prefix, path in self._patterns)
+
+    def two_f(
+        self,
+        *,
+        freq: ArrayLike,
+        alpha: ArrayLike,
+        delta: ArrayLike,
+        ref_time: Time,
+        f1dot: ArrayLike = 0.0,
+        f2dot: ArrayLike = 0.0,
+        f3dot: ArrayLike = 0.0,
+        orbit_asini: ArrayLike | None = None,
+        orbit_period: ArrayLike | None = None,
+        orbit_tp: ArrayLike | None = None,
+        orbit_ecc: ArrayLike | None = None,
+        orbit_argp: ArrayLike | None = None,
+    ) -> NDArray[np.float64]:
+        """The coherent 2F of all the data, in the shape to which the arguments broadcast. Scalars give a scalar.
+
+        The frequency and its derivatives hold at `ref_time`. An orbit needs `orbit_asini` in light-seconds,
+        `orbit_period` in seconds, and `orbit_tp`, the GPS time of periapsis.
+        """
+        if np.ndim(ref_time) != 0:  # type: ignore[arg-type]
+            raise TypeError("ref_time must be one time for all templates")
+        if self._process != os.getpid():
+            INHERITED.append(self._core)
+            self._open()
+        with python_errors(), Progress("two_f") as show:
+            orbit = [orbit_asini, orbit_period, orbit_tp, orbit_ecc, orbit_argp]
+            rows = rows_of([freq, alpha, delta, f1dot, f2dot, f3dot], orbit)
+            values = self._core.two_f(rows.reshape(-1, rows.shape[-1]), text_of("ref_time", ref_time), show)
+        return np.frombuffer(values).reshape(rows.shape[:-1])[()]
+
+    def plan(
+        self, *, freq: float, freq_band: float, budget: float | str, output: Path | None = None, **flags: Any
+    ) -> Plan:
+        """Designs the most sensitive search that takes `budget`: seconds, or a time such as "10min".
+
+        It covers the whole sky, or a target at `alpha` and `delta` with an `age` in years or a range of `f1dot`.
+        The other keywords are the flags of `chirpless plan`. `output` names a config file for the commands.
+        """
+        scratch = Scratch()
+        config = short(scratch.file("plan.cfg", output))
+        details = self._run("plan", flags, freq=freq, freq_band=freq_band, budget=budget, output=config)
+        settings = {keyword_of(flag): value for flag, value in details["settings"] if flag != "DataFiles1"}
+        segments = np.loadtxt(details["segmentList"].splitlines(), ndmin=2)
+        estimate = details["estimate"]
+        return Plan(settings, segments, estimate["templates"], estimate["seconds"], details["depth"], details)
+
+    def search(
+        self,
+        plan: Plan | Path | None = None,
+        *,
+        alpha: float | str | None = None,
+        delta: float | str | None = None,
+        output: Path | None = None,
+        **flags: Any,
+    ) -> Toplist:
+        """Runs a semicoherent search, as a plan or a config file describes it, or the keywords, which override both.
+
+        They are the flags of `chirpless search`, such as `freq`, `freq_band`, `d_freq`, `t_stack` and `n_stacks_max`.
+        `alpha` and `delta` give one sky position. `output` names the result file.
+        """
+        if (alpha is None) != (delta is None):
+            raise TypeError("a sky position needs both alpha and delta")
+        own = {} if alpha is None else {"skyRegion": f"({text_of('alpha', alpha)},{text_of('delta', delta)})"}
+        config = [] if plan is None or isinstance(plan, Plan) else [f"@{os.fsdecode(plan)}"]
+        if isinstance(plan, Plan):
+            defaults = with_defaults(plan.settings, {"segment_list": plan.segments})
+            flags = with_defaults(flags, defaults | {name: None for name in ["sky_region"] if own})
+        scratch = Scratch()
+        path = output_path(scratch, "toplist.txt", output)
+        details = self._run("search", flags, *config, **own, fnameout=short(path))
+        del details["toplists"]
+        return Toplist._read(path, details, (self._scratch, scratch), self._resources)
+
+    def _run(self, command: str, flags: dict[str, Any], /, *files: str, **own: Any) -> Any:
+        flags = with_defaults(flags, self._resources)
+        return run(command, *files, DataFiles1=self.pattern, **flags, **own, json=True)
+
+
+def pattern_of(name: str) -> tuple[str, str]:
+    """Any prefix, and an absolute path."""
+    if name.startswith(LIST):
+        return LIST, absolute(name.removeprefix(LIST))
+    path = absolute(name)
+    return "", os.path.join(path, "*.sft") if os.path.isdir(path) else path
+
+
+def simulate(
+    folder: Path | None = None,
+    *,
+    sources: Source | Iterable[Source] | Path | None = None,
+    noise_sfts: Data | Path | None = None,
+    device: str | int | None = None,
+    threads: int | None = None,
+    **flags: Any,
+) -> Data:
+    """Writes SFTs of noise, lines and signals, and opens them. Without a `folder` they are temporary.
+
+    A source has the keywords of `two_f`, with `h0`, `cosi`, and optionally `psi` and `phi0`. The other keywords are the
+    flags of `chirpless simulate`: `ifos`, `sqrt_sx`, `fmin`, `band`, `start_time`, `duration`, `rand_seed` and more.
+    `noise_sfts` adds the signals to copies of those data.
+    """
+    scratch = Scratch()
+    folder = scratch.file("sfts", folder)
+    written = run(
+        "simulate",
+        injectionSources=(sources or None),
+        noiseSFTs=noise_sfts.pattern if isinstance(noise_sfts, Data) else noise_sfts,
+        **flags,
+        outSFTdir=short(folder),
+        json=True,
+    )
+    data = Data.open([os.path.join(folder, name) for name in written["files"]], device=device, threads=threads)
+    data._scratch = scratch
+    return data
