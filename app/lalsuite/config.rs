@@ -145,7 +145,7 @@ fn spec(options: &Options, added_two_f: f32, mut warnings: Vec<String>) -> Resul
     spec.validate().map(|()| spec)
 }
 
-pub(super) fn data(options: &Options, sfts: &str) -> Result<DataSpec> {
+pub(crate) fn data(options: &Options, sfts: &str) -> Result<DataSpec> {
     let text = |flag| options.text(flag).map(str::to_owned);
     let default = DataSpec::default();
     let injections = options.list("injectionSources").unwrap_or_default();

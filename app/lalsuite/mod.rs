@@ -19,6 +19,8 @@ mod unit;
 
 pub use crate::limits::MAX_THREADS;
 pub use config::Config;
+#[cfg(feature = "python")]
+pub(crate) use config::data as data_spec;
 pub use flags::SEARCH_FLAGS;
 pub(crate) use output::Outputs;
 pub use pasted::PastedCommand;

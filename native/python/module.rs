@@ -1,6 +1,7 @@
 //! `chirpless._core`: what the Python package needs in its own process. `chirpless/_core.pyi` has the signatures.
 
 use std::ffi::OsString;
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
@@ -13,9 +14,10 @@ use pyo3::types::PyByteArray;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::formats::{self, ResultTable, name_of};
-use crate::lalsuite::parse_device;
+use crate::lalsuite::{SEARCH_FLAGS, data_spec, options::Options};
+use crate::plan::ListedSfts;
 use crate::study::Sensitivity;
-use crate::{Disk, Error, FollowUp, GpsTime, Orbit, SkyPosition, Spin, Template};
+use crate::{Disk, Error, FollowUp, GpsTime, Orbit, Segments, SkyPosition, Spin, Template};
 
 /// How often a long call shows its progress and looks for Ctrl-C.
 const POLL: Duration = Duration::from_millis(100);
@@ -31,20 +33,50 @@ impl From<Error> for PyErr {
 
 #[pyclass(frozen, module = "chirpless._core")]
 struct Data {
+    /// Calls that overlap would each load a band.
     data: Mutex<crate::Data>,
     /// rayon's global pool would have no threads after a fork.
     pool: ThreadPool,
+    span: [GpsTime; 2],
+    #[pyo3(get)]
+    detectors: Vec<&'static str>,
 }
 
 #[pymethods]
 impl Data {
+    /// Takes the flags of a search that describe the data and the device.
     #[new]
-    fn new(py: Python<'_>, pattern: OsString, device: &str, threads: usize) -> PyResult<Self> {
-        let (device, pool) = (parse_device(device).map_err(Error::from)?, pool(threads)?);
-        let mut data = py.detach(|| pool.install(|| crate::Data::open(&name_of(pattern))))?;
-        data.resources.device = device;
-        let data = Mutex::new(data);
-        Ok(Self { data, pool })
+    fn new(py: Python<'_>, pattern: OsString, flags: Vec<String>) -> PyResult<Self> {
+        let options = Options::parse(SEARCH_FLAGS, &flags, &Disk, &mut Vec::new())?;
+        let settings = data_spec(&options, &name_of(pattern))?;
+        let resources = options.device_resources()?;
+        let pool = pool(resources.threads.unwrap_or(0))?;
+        let open = || -> crate::Result<_> {
+            let whole = Segments::Fixed {
+                length: f64::INFINITY,
+                most: 1,
+            };
+            let timeline = ListedSfts::read(&settings, &whole, &Disk)?.timeline;
+            Ok((crate::Data::open(&settings.sfts)?, timeline))
+        };
+        let (mut data, timeline) = py.detach(|| pool.install(open))?;
+        (data.resources, data.settings) = (resources, settings);
+        Ok(Self {
+            data: Mutex::new(data),
+            pool,
+            span: [timeline.start, timeline.end],
+            detectors: timeline.detectors.iter().map(|own| own.name()).collect(),
+        })
+    }
+
+    #[getter]
+    fn span(&self) -> (f64, f64) {
+        self.span.map(GpsTime::as_secs_f64).into()
+    }
+
+    /// Reads a time as the flags do, which refuse what looks like an MJD, a year or a Unix time.
+    fn time(&self, keyword: &str, text: &str) -> PyResult<f64> {
+        Ok(self.checked_time(keyword, text)?.as_secs_f64())
     }
 
     fn two_f<'py>(
@@ -54,17 +86,27 @@ impl Data {
         reference_time: &str,
         show: Py<PyAny>,
     ) -> PyResult<Bound<'py, PyByteArray>> {
-        let reference_time = formats::parse_time(reference_time).map_err(Error::from)?;
+        let reference_time = self.checked_time("ref_time", reference_time)?;
         let width = rows.shape()[1];
         let templates = Vec::from_iter(rows.to_vec(py)?.chunks_exact(width).map(template));
         let values = py.detach(|| {
-            let data = &mut *self.data.lock().unwrap_or_else(PoisonError::into_inner);
-            watch(&self.pool, &show, |_go_on| {
-                let data = data;
-                pollster::block_on(data.two_f(&templates, reference_time))
+            let data = &*self.data.lock().unwrap_or_else(PoisonError::into_inner);
+            watch(&self.pool, &show, |progress| {
+                pollster::block_on(data.two_f_with(&templates, reference_time, progress))
             })
         })?;
         Ok(PyByteArray::new(py, bytemuck::cast_slice(&values)))
+    }
+}
+
+impl Data {
+    fn checked_time(&self, keyword: &str, text: &str) -> PyResult<GpsTime> {
+        let time = formats::parse_time(text)
+            .map_err(|cause| Failure::new_err(("input", format!("{keyword}: {cause}"))))?;
+        if !text.ends_with("GPS") {
+            formats::check_not_unix(keyword, time, self.span)?;
+        }
+        Ok(time)
     }
 }
 
@@ -96,12 +138,15 @@ fn pool(threads: usize) -> PyResult<ThreadPool> {
 fn watch<T: Send>(
     pool: &ThreadPool,
     show: &Py<PyAny>,
-    work: impl FnOnce(&(dyn Fn(f64) -> bool + Sync)) -> crate::Result<T> + Send,
+    work: impl FnOnce(&(dyn Fn(f64) -> ControlFlow<()> + Sync)) -> crate::Result<T> + Send,
 ) -> PyResult<T> {
     let (fraction, is_stopped) = (AtomicU64::new(0), AtomicBool::new(false));
     let go_on = |done: f64| {
         fraction.store(done.to_bits(), Relaxed);
-        !is_stopped.load(Relaxed)
+        match is_stopped.load(Relaxed) {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
     };
     let (sender, receiver) = mpsc::channel();
     pool.in_place_scope(|scope| {
@@ -123,15 +168,13 @@ fn watch<T: Send>(
     })
 }
 
-/// The number that `text` stands for in the notations of the command's flags.
+/// Radians, from any notation of the command's flags.
 #[pyfunction]
-fn parse(kind: &str, text: &str) -> PyResult<Option<f64>> {
-    Ok(match kind {
-        "alpha" => formats::parse_right_ascension(text),
-        "delta" => formats::parse_declination(text),
-        "time" => Some((formats::parse_time(text).map_err(Error::from)?).as_secs_f64()),
-        _ => None,
-    })
+fn parse_angle(text: &str, is_right_ascension: bool) -> Option<f64> {
+    match is_right_ascension {
+        true => formats::parse_right_ascension(text),
+        false => formats::parse_declination(text),
+    }
 }
 
 type Toplist<'py> = (
@@ -165,12 +208,10 @@ fn table_of(command: &str, json: &[u8]) -> PyResult<String> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::{Data, Failure, parse, read_toplist, table_of};
+    use super::{Data, Failure, parse_angle, read_toplist, table_of};
 
     #[pymodule_export]
     const MAX_TEMPLATES: usize = crate::limits::MAX_LISTED_TEMPLATES;
-    #[pymodule_export]
-    const MAX_THREADS: usize = crate::limits::MAX_THREADS;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

@@ -6,6 +6,7 @@ HTCondor and BOINC hosts.
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 from collections.abc import Mapping
@@ -19,6 +20,7 @@ SCRIPTS = Path("target/wheel/scripts")
 # Every hook of maturin needs this folder.
 shutil.rmtree(SCRIPTS, ignore_errors=True)
 SCRIPTS.mkdir(parents=True)
+os.environ["MATURIN_NO_MISSING_BUILD_BACKEND_WARNING"] = "1"
 
 Settings = Mapping[str, Any] | None
 

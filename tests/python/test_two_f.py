@@ -47,6 +47,17 @@ def test_it_takes_the_notations_of_the_flags(data: Data) -> None:
         assert data.two_f(**PULSAR | written) == pytest.approx(data.two_f(**PULSAR), rel=1e-5)
 
 
+def test_settings_hold_for_two_f_and_for_searches(data: Data) -> None:
+    assert data.detectors == ["H1", "L1"] and data.span == (START, START + 4 * 86400)
+    half = Data.open(data.pattern, max_start_time=START + 2 * 86400, assume_sqrt_sx=8e-24, device="cpu", threads=1)
+    assert half.span == (START, START + 2 * 86400)
+    assert half.two_f(**PULSAR) == pytest.approx(data.two_f(**PULSAR) / 8, rel=0.2)
+    toplist = half.search(**PULSAR, t_stack=4 * 86400, recalc_toplist_stats=True)
+    assert toplist[0]["<2Fr>"] == pytest.approx(half.two_f(**PULSAR), rel=2e-3)
+    with pytest.raises(InputError, match="change min_start_time or max_start_time$"):
+        Data.open(data.pattern, min_start_time="2024-01-01")
+
+
 class Quantity(float):
     to_value = float
 

@@ -39,7 +39,8 @@ def python_errors() -> Iterator[None]:
         yield
     except _core.Failure as failure:
         kind, message = failure.args
-        raise ERROR_OF_KIND[kind](in_python_terms(message, flags_of("simulate"))) from None
+        message = in_python_terms(message, flags_of("search")).replace("_start_time1", "_start_time")
+        raise ERROR_OF_KIND[kind](message) from None
 
 
 @functools.cache

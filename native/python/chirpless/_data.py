@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._command import python_errors, run
+from ._command import flags_of, python_errors, run
 from ._errors import InputError
 from ._files import Scratch, absolute, short
-from ._flags import Path, keyword_of, text_of, with_defaults
+from ._flags import Path, arguments, keyword_of, spelling, text_of, with_defaults
 from ._progress import Progress
 from ._results import Plan, Toplist, output_path
 from ._templates import rows_of
@@ -29,38 +29,61 @@ IMPORTING_PROCESS = os.getpid()
 class Data:
     """Short Fourier transforms (SFTs) of detector data. `Data.open` and `simulate` give one."""
 
-    def __init__(self, patterns: list[tuple[str, str]], device: str | None, threads: int | None) -> None:
-        self._patterns = patterns
-        self._resources: dict[str, Any] = {"device": device, "threads": threads}
+    def __init__(self, patterns: list[tuple[str, str]], resources: dict[str, Any], settings: dict[str, Any]) -> None:
+        self._patterns, self._resources, self._settings = patterns, resources, settings
         self._scratch: Scratch | None = None
         self._open()
 
     @classmethod
-    def open(cls, sfts: Path | Iterable[Path], *, device: str | int | None = None, threads: int | None = None) -> Self:
-        """Opens SFT files by their names, wildcards or folder.
+    def open(
+        cls,
+        sfts: Path | Iterable[Path],
+        *,
+        min_start_time: Time | None = None,
+        max_start_time: Time | None = None,
+        assume_sqrt_sx: ArrayLike | None = None,
+        device: str | int | None = None,
+        threads: int | None = None,
+    ) -> Self:
+        """Opens SFT files by their names, wildcards or folder, and takes the SFTs that start between the two times.
 
+        `assume_sqrt_sx` replaces the measured noise amplitude, for all detectors or for each.
         `device` is "cpu", "gpu" or a GPU's number; the default is the best GPU, or else the CPU.
         `threads` defaults to one for each core.
         """
-        if threads is not None and threads not in range(1, _core.MAX_THREADS + 1):
-            raise InputError(f"threads must be a whole number from 1 to {_core.MAX_THREADS}, but is {threads!r}")
         names = [sfts] if isinstance(sfts, str | bytes | os.PathLike) else sfts
         patterns = [pattern_of(part.strip()) for name in names for part in os.fsdecode(name).split(";") if part.strip()]
         if not patterns:
             raise InputError("no SFT files are named")
-        return cls(patterns, None if device in (None, "auto") else text_of("device", device), threads and int(threads))
+        resources = {"device": None if device == "auto" else device, "threads": threads}
+        settings = {
+            "min_start_time": min_start_time,
+            "max_start_time": max_start_time,
+            "assume_sqrt_sx": assume_sqrt_sx,
+        }
+        return cls(patterns, given(resources), given(settings))
 
     def _open(self) -> None:
-        device = self._resources["device"] or run("devices", assigned=True).strip()
-        if os.getpid() != IMPORTING_PROCESS and self._resources["device"] is None:
+        keywords = self._settings_for("search") | self._resources
+        if "device" not in keywords:
             # GPU drivers do not survive a fork.
-            device = "cpu"
+            keywords["device"] = run("devices", assigned=True).strip() if os.getpid() == IMPORTING_PROCESS else "cpu"
         pattern = ";".join(prefix + path for prefix, path in self._patterns)
         with python_errors():
-            self._core, self._process = _core.Data(pattern, device, self._resources["threads"] or 0), os.getpid()
+            self._core = _core.Data(pattern, arguments("search", keywords, flags_of("search")))
+        self._process = os.getpid()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._patterns, *self._resources.values())
+        return type(self), (self._patterns, self._resources, self._settings)
+
+    @property
+    def detectors(self) -> list[str]:
+        return self._core.detectors
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The GPS times at which the data start and end."""
+        return self._core.span
 
     def __repr__(self) -> str:
         return f"Data.open({self.pattern!r})"
@@ -98,7 +121,7 @@ class Data:
             self._open()
         with python_errors(), Progress("two_f") as show:
             orbit = [orbit_asini, orbit_period, orbit_tp, orbit_ecc, orbit_argp]
-            rows = rows_of([freq, alpha, delta, f1dot, f2dot, f3dot], orbit)
+            rows = rows_of(self._core, [freq, alpha, delta, f1dot, f2dot, f3dot], orbit)
             values = self._core.two_f(rows.reshape(-1, rows.shape[-1]), text_of("ref_time", ref_time), show)
         return np.frombuffer(values).reshape(rows.shape[:-1])[()]
 
@@ -112,7 +135,7 @@ class Data:
         """
         scratch = Scratch()
         config = short(scratch.file("plan.cfg", output))
-        details = self._run("plan", flags, freq=freq, freq_band=freq_band, budget=budget, output=config)
+        details = self._run("plan", flags, freq=freq, freq_band=freq_band, budget=budget, output=config, json=True)
         settings = {keyword_of(flag): value for flag, value in details["settings"] if flag != "DataFiles1"}
         segments = np.loadtxt(details["segmentList"].splitlines(), ndmin=2)
         estimate = details["estimate"]
@@ -141,13 +164,22 @@ class Data:
             flags = with_defaults(flags, defaults | {name: None for name in ["sky_region"] if own})
         scratch = Scratch()
         path = output_path(scratch, "toplist.txt", output)
-        details = self._run("search", flags, *config, **own, fnameout=short(path))
+        details = self._run("search", flags, *config, **own, fnameout=short(path), json=True)
         del details["toplists"]
         return Toplist._read(path, details, (self._scratch, scratch), self._resources)
 
     def _run(self, command: str, flags: dict[str, Any], /, *files: str, **own: Any) -> Any:
-        flags = with_defaults(flags, self._resources)
-        return run(command, *files, DataFiles1=self.pattern, **flags, **own, json=True)
+        flags = with_defaults(flags, self._settings_for(command, data_files=self.pattern) | self._resources)
+        return run(command, *files, **flags, **own)
+
+    def _settings_for(self, command: str, **more: Any) -> dict[str, Any]:
+        """Some flags of a search end in 1."""
+        flags = flags_of(command)
+        return {name + "1" * (spelling(name) not in flags): value for name, value in (self._settings | more).items()}
+
+
+def given(keywords: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in keywords.items() if value is not None}
 
 
 def pattern_of(name: str) -> tuple[str, str]:

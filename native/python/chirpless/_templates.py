@@ -28,12 +28,11 @@ COLUMNS = {
 }
 LOWEST, HIGHEST = (np.array([limits[side] for limits in COLUMNS.values()]) for side in (0, 1))
 NAMES = list(COLUMNS)
-NOTATIONS = {"alpha": "alpha", "delta": "delta", "orbit_argp": "delta", "orbit_tp": "time"}
 
 
-def rows_of(isolated: list[Any], orbit: list[Any]) -> NDArray[np.float64]:
+def rows_of(data: _core.Data, isolated: list[Any], orbit: list[Any]) -> NDArray[np.float64]:
     """Broadcasts the values, and stacks them along a last axis."""
-    arrays = [array_of(name, value) for name, value in zip(NAMES, isolated + completed(orbit))]
+    arrays = [array_of(data, name, value) for name, value in zip(NAMES, isolated + completed(orbit))]
     try:
         shape = np.broadcast(*arrays).shape
     except ValueError:
@@ -62,16 +61,17 @@ def completed(orbit: list[Any]) -> list[Any]:
     return [0.0 if value is None else value for value in orbit]
 
 
-def array_of(name: str, value: Any) -> NDArray[Any]:
+def array_of(data: _core.Data, name: str, value: Any) -> NDArray[Any]:
     refuse_units(name, value)
-    if isinstance(value, str) and name in NOTATIONS:
-        text, value = value, _core.parse(NOTATIONS[name], value)
+    if isinstance(value, str) and name == "orbit_tp":
+        return np.asarray(data.time(name, value))
+    if isinstance(value, str) and name in ("alpha", "delta", "orbit_argp"):
+        text, value = value, _core.parse_angle(value, name == "alpha")
         if value is None:
             raise InputError(f"{name} must be an angle such as '68.75deg' or '4:35:01', but is {text!r}")
     array = np.asarray(value)
     if array.dtype.kind not in "fiu":
         raise TypeError(f"{name} must be a real number or an array of them, not {value!r:.60}")
     if name == "orbit_tp" and array.size and abs(array.flat[0]) < 2**31:
-        # It refuses an MJD or a year.
-        _core.parse("time", text_of(name, array.flat[0]))
+        data.time(name, text_of(name, array.flat[0]))
     return array
