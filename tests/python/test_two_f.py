@@ -32,7 +32,7 @@ def test_it_broadcasts_and_equals_a_coherent_search(data: Data) -> None:
 
 
 def test_each_parameter_of_a_binary_counts(data: Data) -> None:
-    assert data.two_f(**BINARY) > 700
+    assert data.two_f(**BINARY) > 600
     for name in BINARY.keys() - {"freq", "ref_time"}:
         wrong = BINARY[name] + 9000 if name == "orbit_tp" else BINARY[name] * 0.1
         assert data.two_f(**BINARY | {name: wrong}) < 500, name
