@@ -73,7 +73,7 @@ def test_temporary_files_last_as_long_as_they_are_needed() -> None:
     folder, toplist = Path(data.pattern.split(";")[0]).parent, data.search(**SEARCH)
     del data
     gc.collect()
-    assert toplist.cluster()["members"].sum() == 50
+    assert toplist.cluster(drop=[])["members"].sum() == 50
     path = Path(toplist.path)
     del toplist
     assert not folder.exists() and not path.exists() and os.listdir() == []

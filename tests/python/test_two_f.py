@@ -34,7 +34,7 @@ def test_it_broadcasts_and_equals_a_coherent_search(data: Data) -> None:
 def test_each_parameter_of_a_binary_counts(data: Data) -> None:
     assert data.two_f(**BINARY) > 600
     for name in BINARY.keys() - {"freq", "ref_time"}:
-        wrong = BINARY[name] + 9000 if name == "orbit_tp" else BINARY[name] * 0.1
+        wrong = BINARY[name] + 20_000 if name in ("orbit_tp", "orbit_period") else BINARY[name] * 0.1
         assert data.two_f(**BINARY | {name: wrong}) < 500, name
     isolated = data.two_f(**PULSAR, orbit_asini=[0], orbit_period=1e5, orbit_tp=START)
     assert isolated == pytest.approx([data.two_f(**PULSAR)], rel=1e-5)
@@ -75,6 +75,7 @@ class Quantity(float):
         ({"ref_time": START + 315_964_782}, InputError, "Unix"),
         ({"ref_time": [START]}, TypeError, "one time"),
         ({"f1dot": None}, TypeError, "f1dot must be a real number"),
+        ({"freq": np.float32(100.005)}, TypeError, "freq must be float64"),
         ({"alpha": Quantity(1)}, TypeError, "plain numbers"),
         ({"orbit_asini": 1}, TypeError, "also needs orbit_period and orbit_tp"),
         (BINARY | {"orbit_ecc": 1}, InputError, "^orbit_ecc takes"),

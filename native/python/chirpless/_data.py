@@ -209,7 +209,7 @@ def simulate(
     folder = scratch.file("sfts", folder)
     written = run(
         "simulate",
-        injectionSources=(sources or None),
+        injectionSources=sources,
         noiseSFTs=noise_sfts.pattern if isinstance(noise_sfts, Data) else noise_sfts,
         **flags,
         outSFTdir=short(folder),

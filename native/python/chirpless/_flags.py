@@ -28,7 +28,7 @@ def keyword_of(flag: str) -> str:
 
 
 def arguments(command: str, keywords: Mapping[str, Any], flags: Mapping[str, str]) -> list[str]:
-    """`flags` holds those of the command by their spelling. None leaves a flag out."""
+    """`flags` holds those of the command by their spelling. None or an empty list leaves a flag out."""
     given: dict[str, str] = {}
     for keyword, value in keywords.items():
         flag = flags.get(spelling(keyword))
@@ -38,8 +38,8 @@ def arguments(command: str, keywords: Mapping[str, Any], flags: Mapping[str, str
             raise TypeError(f"{command} takes no keyword '{keyword}'; {advice}")
         if flag in given:
             raise TypeError(f"{command} got two values for '{keyword_of(flag)}'")
-        if value is not None:
-            given[flag] = text_of(keyword, value)
+        if value is not None and (text := text_of(keyword, value)):
+            given[flag] = text
     return [f"--{flag}={text}" for flag, text in given.items()]
 
 
@@ -57,7 +57,9 @@ def refuse_units(keyword: str, value: object) -> None:
 def text_of(keyword: str, value: Any) -> str:
     match value:
         case str() | os.PathLike():
-            return os.fsdecode(value)
+            if not (text := os.fsdecode(value)):
+                raise InputError(f"{keyword} cannot be an empty string")
+            return text
         case bool() | np.bool_():
             return str(bool(value)).lower()
         case date() | np.datetime64():
@@ -65,8 +67,11 @@ def text_of(keyword: str, value: Any) -> str:
         case Real():
             return str(int(value)) if value % 1 == 0 and abs(value) < 2**63 else repr(float(value))  # type: ignore
         case Mapping():
-            return "{" + "; ".join(f"{source_key(key)}={text_of(key, own)}" for key, own in value.items()) + "}"
+            keys = (f"{source_key(key)}={text_of(key, own)}" for key, own in value.items() if own is not None)
+            return "{" + "; ".join(keys) + "}"
     refuse_units(keyword, value)
+    if keyword == "injectionSources" and hasattr(value, "to_dict"):
+        return text_of(keyword, value.to_dict("records") if value.ndim == 2 else value.to_dict())
     if hasattr(value, "__array__"):
         return text_of(keyword, np.asarray(value).tolist())
     if not isinstance(value, Iterable) or isinstance(value, bytes):
@@ -91,10 +96,10 @@ def source_key(keyword: str) -> str:
 
 def in_python_terms(message: str, flags: Mapping[str, str]) -> str:
     def replace(found: re.Match[str]) -> str:
-        if spelling(found["flag"]) not in flags:
+        if spelling(found["flag"]) not in flags or found["flag"] == "help":
             return found[0]
         value = f'="{found["word"]}"' if found["word"] else "=True" if found["flag"] == "overwrite" else ""
         return keyword_of(found["flag"]) + value
 
     message = re.split(r"\n+(?:Usage:|For more information)", message)[0]
-    return re.sub(r"(?<![\w/-])--(?P<flag>\w[\w-]*)(?:=(?P<word>[A-Za-z]+)\b| <[^>]+>)?", replace, message)
+    return re.sub(r"(?<![\w/-])--(?P<flag>\w[\w-]*)(?:=(?P<word>[A-Za-z]+)\b|[ =]<[^>]+>)?", replace, message)

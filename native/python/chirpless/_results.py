@@ -14,7 +14,7 @@ from . import _core
 from ._command import python_errors, run
 from ._errors import InputError, warn
 from ._files import Scratch, absolute, short
-from ._flags import Path, text_of, with_defaults
+from ._flags import Path, with_defaults
 from ._table import Table, columns_of_csv
 
 
@@ -139,5 +139,5 @@ def write_candidates(candidates: Any, path: str) -> str:
     with open(path, "w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, candidates[0])
         writer.writeheader()
-        writer.writerows({name: text_of(name, cell) for name, cell in row.items()} for row in candidates)
+        writer.writerows(candidates)
     return path

@@ -28,6 +28,7 @@ COLUMNS = {
 }
 LOWEST, HIGHEST = (np.array([limits[side] for limits in COLUMNS.values()]) for side in (0, 1))
 NAMES = list(COLUMNS)
+PRECISE = ("freq", "orbit_period", "orbit_tp")
 
 
 def rows_of(data: _core.Data, isolated: list[Any], orbit: list[Any]) -> NDArray[np.float64]:
@@ -72,6 +73,8 @@ def array_of(data: _core.Data, name: str, value: Any) -> NDArray[Any]:
     array = np.asarray(value)
     if array.dtype.kind not in "fiu":
         raise TypeError(f"{name} must be a real number or an array of them, not {value!r:.60}")
+    if name in PRECISE and array.dtype.kind == "f" and array.itemsize < 8:
+        raise TypeError(f"{name} must be float64; {array.dtype} has rounded it by more than a signal's peak is wide")
     if name == "orbit_tp" and array.size and abs(array.flat[0]) < 2**31:
         data.time(name, text_of(name, array.flat[0]))
     return array
