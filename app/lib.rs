@@ -37,7 +37,6 @@ mod parallel;
 mod plan;
 mod plot;
 #[cfg(feature = "python")]
-#[path = "../native/python/module.rs"]
 mod python;
 mod report;
 mod search;

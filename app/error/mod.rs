@@ -96,7 +96,6 @@ impl Error {
     }
 
     /// `file` if one cannot be found, read or written, else `input` or `device`. It chooses Python's exception.
-    #[doc(hidden)]
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Unreadable(..)

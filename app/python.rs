@@ -1,4 +1,5 @@
-//! `chirpless._core`: what the Python package needs in its own process. `chirpless/_core.pyi` has the signatures.
+//! `chirpless._core`: what the Python package needs in its own process.
+//! `native/python/chirpless/_core.pyi` has the signatures.
 
 use std::ffi::OsString;
 use std::ops::ControlFlow;
