@@ -209,7 +209,7 @@ fn table_of(command: &str, json: &[u8]) -> PyResult<String> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::{Data, Failure, parse_angle, read_toplist, table_of};
+    use crate::python::{Data, Failure, parse_angle, read_toplist, table_of};
 
     #[pymodule_export]
     const MAX_TEMPLATES: usize = crate::limits::MAX_LISTED_TEMPLATES;
