@@ -31,6 +31,7 @@ mod engine;
 mod error;
 mod fft;
 mod formats;
+mod fstat;
 mod lalsuite;
 mod limits;
 mod parallel;
@@ -54,8 +55,8 @@ pub mod internal {
         };
     }
     export!(
-        astro, bank, bench, campaign, compare, data, demo, formats, lalsuite, plan, plot, report,
-        stats, study
+        astro, bank, bench, campaign, compare, data, demo, formats, fstat, lalsuite, plan, plot,
+        report, stats, study
     );
 
     /// Offers a search the browser's Web Workers, as CPU engines and to read the SFTs.

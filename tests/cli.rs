@@ -12,6 +12,7 @@ mod cli {
     pub mod candidates;
     pub mod challenge;
     pub mod flags;
+    pub mod fstat;
     pub mod injections;
     pub mod inputs;
     pub mod limits;

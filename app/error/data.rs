@@ -275,8 +275,6 @@ fn count_advice([start, end]: [f64; 2], listed: usize) -> &'static str {
 pub enum SimulationError {
     #[error("simulate needs --{0}; --help describes the flags")]
     Missing(&'static str),
-    #[error("--{0} is a flag of Makefakedata_v5 that simulate does not support")]
-    Unsupported(&'static str),
     #[error("--{0} has {1} values and there are {2} detectors; give one, or one for each")]
     ValueCount(&'static str, usize, usize),
     #[error("--IFOs: '{name}' is none of {known}")]
@@ -322,9 +320,7 @@ pub enum SimulationError {
 impl SimulationError {
     pub(super) fn flags(&self) -> &[&'static str] {
         match self {
-            Self::Missing(flag) | Self::Unsupported(flag) | Self::ValueCount(flag, ..) => {
-                std::slice::from_ref(flag)
-            }
+            Self::Missing(flag) | Self::ValueCount(flag, ..) => std::slice::from_ref(flag),
             Self::UnknownDetector { .. } | Self::RepeatedDetector(_) => &["IFOs"],
             Self::TwoNoises => &["sqrtSX", "noiseCurves"],
             Self::NoTimes | Self::StartTimes => &["startTime", "duration", "timestampsFiles"],

@@ -14,6 +14,10 @@ const EPHEMERIS_REMEDY: &str = match cfg!(target_arch = "wasm32") {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages explain the variants")]
 pub enum FileProblem {
+    #[error(
+        "its template {0} is not on the sky; give freq, alpha and delta in this order, the angles in radians"
+    )]
+    OffSky(usize),
     #[error("is not a text file")]
     NotText,
     #[error("is empty")]

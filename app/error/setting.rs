@@ -39,6 +39,17 @@ pub enum SettingError {
     },
     #[error("--DataFiles1 is needed: it names the SFT files")]
     NoData,
+    #[error("--{flag} is needed")]
+    Missing { flag: &'static str },
+    #[error("--{flag} is a flag of {program} that chirpless does not support; leave it out")]
+    Unsupported {
+        flag: &'static str,
+        program: &'static str,
+    },
+    #[error(
+        "give --DataFiles, or else --IFOs and --assumeSqrtSX, with --timestampsFiles or with --minStartTime and --duration"
+    )]
+    NoObservation,
     #[error("segments are needed: give --segmentList, or --tStack with --nStacksMax")]
     NoSegments,
     /// `flag` and those that it `needs` may be followed by `=value`.
@@ -164,6 +175,8 @@ impl SettingError {
         match self {
             Self::Repeated { flag }
             | Self::NoValue { flag }
+            | Self::Missing { flag }
+            | Self::Unsupported { flag, .. }
             | Self::Invalid { flag, .. }
             | Self::Unreadable { flag, .. }
             | Self::OnePerDetector { flag, .. } => vec![flag],
@@ -174,6 +187,7 @@ impl SettingError {
                 .collect(),
             Self::Excludes { flag, others } => [&[*flag], &others[..]].concat(),
             Self::NoData => vec!["DataFiles1"],
+            Self::NoObservation => vec!["DataFiles", "IFOs"],
             Self::NoSegments => vec!["segmentList", "tStack"],
             Self::SingleDetector { .. } => vec!["computeBSGL"],
             Self::EmptySkyRegion => vec!["skyRegion", "dAlpha", "dDelta"],
@@ -218,6 +232,8 @@ pub enum Quantity {
     CampaignBands,
     CampaignUnits,
     UnitCandidates,
+    KeptRows,
+    Windows,
 }
 
 impl Quantity {
@@ -238,6 +254,8 @@ impl Quantity {
             Self::CampaignBands => ("bands", "raise --unitBand", &["unitBand"]),
             Self::CampaignUnits => ("units", "raise --unitTime, or split the search in parts", &["unitTime"]),
             Self::UnitCandidates => ("candidates in a unit", "lower --nCand1", &["nCand1"]),
+            Self::KeptRows => ("rows to hold", "raise --TwoFthreshold, or keep fewer with --NumCandidatesToKeep", &["TwoFthreshold", "NumCandidatesToKeep"]),
+            Self::Windows => ("transient windows", "raise --transient-dt0 and --transient-dtau", &["transient-dt0", "transient-dtau"]),
         }
     }
 

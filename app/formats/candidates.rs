@@ -3,8 +3,9 @@
 use super::sky::{ALPHA, DELTA, check_sky_units, sky_point};
 use super::table::{Column, Heading, Row, Schema, Table, is_among, is_value};
 use super::text::Limit;
-use super::{REFERENCE_PREFIX, finite, parse_time};
+use super::{Files, REFERENCE_PREFIX, finite, is_literal, parse_time, read_result_text};
 use crate::astro::{GpsTime, Orbit, SkyPosition, Spin};
+use crate::signal::Template;
 use crate::{Error, FileProblem, Result, ValueError};
 
 const LAYOUT: &str =
@@ -161,6 +162,27 @@ fn orbit(row: &Row, columns: [Option<usize>; 5]) -> Result<Option<Orbit>, ValueE
         )
     };
     orbit.validate().map(|()| Some(orbit)).map_err(invalid)
+}
+
+/// The templates in such a table, each with any reference time. A bad row fails them all.
+pub(crate) fn read_grid(name: &str, files: &dyn Files) -> Result<Vec<(Template, Option<GpsTime>)>> {
+    let text = match is_literal(name) {
+        true => String::new(),
+        false => read_result_text(name, files)?,
+    };
+    let template = |(at, row): (usize, Result<CandidateRow, Box<Error>>)| {
+        let row = row.map_err(|error| *error)?;
+        match row.sky.is_on_the_sky() {
+            true => Ok((
+                Template::new(row.sky, row.spin).with_orbit(row.orbit),
+                row.reference_time,
+            )),
+            false => Err(Error::in_file(name, FileProblem::OffSky(at + 1))),
+        }
+    };
+    (read_candidates(name, &text)?.into_iter().enumerate())
+        .map(template)
+        .collect()
 }
 
 /// `F0` is the wave's frequency to PyFstat, and half of that in pulsar timing.

@@ -136,6 +136,15 @@ pub struct Transient {
 }
 
 impl Transient {
+    /// One that lasts for `tau` seconds, or `decays` with that time constant.
+    pub(crate) fn new(start: GpsTime, tau: f64, decays: bool) -> Self {
+        Self {
+            start,
+            duration: if decays { DECAYS_FOLLOWED * tau } else { tau },
+            decay: if decays { tau.recip() } else { 0.0 },
+        }
+    }
+
     /// The factor on the amplitude, `seconds` after the start.
     pub fn factor(&self, seconds: f64) -> f64 {
         match (0.0..self.duration).contains(&seconds) {
@@ -316,11 +325,7 @@ impl<'a> Keys<'a> {
             true => self.positive(days)? * 86400.0,
             false => self.positive(tau)?,
         };
-        Ok(Some(Transient {
-            start: self.time(start)?,
-            duration: if decays { DECAYS_FOLLOWED * tau } else { tau },
-            decay: if decays { tau.recip() } else { 0.0 },
-        }))
+        Ok(Some(Transient::new(self.time(start)?, tau, decays)))
     }
 
     fn amplitudes(&self) -> Result<[f64; 2]> {

@@ -12,7 +12,7 @@ use crate::search::SearchJob;
 
 /// LALSuite's method names. Its variants compute the same, but count as different methods when it
 /// decides whether `--DtermsRecalc` applies.
-const METHODS: [(&str, (Method, u8)); 6] = [
+pub(super) const METHODS: [(&str, (Method, u8)); 6] = [
     ("DemodBest", (Method::Demod, 0)),
     ("DemodSSE", (Method::Demod, 0)),
     ("DemodOptC", (Method::Demod, 1)),
@@ -21,7 +21,7 @@ const METHODS: [(&str, (Method, u8)); 6] = [
     ("ResampGeneric", (Method::Resamp, 0)),
 ];
 
-const PRECISIONS: [(&str, SsbPrecision); 4] = [
+pub(super) const PRECISIONS: [(&str, SsbPrecision); 4] = [
     ("relativisticopt", SsbPrecision::Relativistic),
     ("relativistic", SsbPrecision::Relativistic),
     ("newtonian", SsbPrecision::Newtonian),
@@ -178,7 +178,11 @@ fn bare_times(options: &Options) -> Vec<(&'static str, GpsTime)> {
 }
 
 /// The value whose name the flag gives, in any case; the first by default.
-fn choice<T: Copy>(options: &Options, flag: &'static str, choices: &[(&str, T)]) -> Result<T> {
+pub(super) fn choice<T: Copy>(
+    options: &Options,
+    flag: &'static str,
+    choices: &[(&str, T)],
+) -> Result<T> {
     let given = options.text(flag).unwrap_or(choices[0].0);
     let chosen = (choices.iter()).find(|(name, _)| name.eq_ignore_ascii_case(given));
     chosen.map(|(_, value)| *value).ok_or_else(|| {

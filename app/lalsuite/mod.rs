@@ -2,6 +2,7 @@
 
 mod config;
 mod flags;
+mod fstat;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod fuzz;
 mod grid;
@@ -9,6 +10,7 @@ pub mod options;
 mod output;
 mod pasted;
 mod planning;
+mod prediction;
 mod print;
 mod ranking;
 mod recorded;
@@ -22,9 +24,11 @@ pub use config::Config;
 #[cfg(feature = "python")]
 pub(crate) use config::data as data_spec;
 pub use flags::SEARCH_FLAGS;
+pub use fstat::{FSTAT_FLAGS, FstatCommand, FstatFile, FstatWriter};
 pub(crate) use output::Outputs;
 pub use pasted::PastedCommand;
 pub use planning::{PlanRequest, Proposal, propose};
+pub use prediction::{PREDICT_FLAGS, PredictCommand};
 pub(crate) use print::{as_args, flags_of};
 pub use recorded::{
     CandidateTable, read_candidate_table, recorded_options, recorded_reference_time,

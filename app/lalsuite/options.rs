@@ -11,6 +11,9 @@ use crate::formats::{
 };
 use crate::limits::within;
 
+/// The help text of a flag that is rejected.
+const UNSUPPORTED: &str = "Not supported";
+
 /// What a flag takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -55,6 +58,17 @@ impl Flag {
             help,
             yields: false,
         }
+    }
+
+    /// A flag of LALSuite's that is rejected.
+    pub(super) const fn unsupported(name: &'static str) -> Self {
+        Self::new(name, Kind::Text, UNSUPPORTED)
+    }
+
+    /// The same flag, which needs no value.
+    pub(super) const fn switch(mut self) -> Self {
+        self.kind = Kind::Bool;
+        self
     }
 
     /// The same flag, which makes no abbreviation ambiguous.
@@ -225,6 +239,16 @@ impl Options {
             options.read_config(name, files, warnings)?;
         }
         Ok((options, operands))
+    }
+
+    /// Refuses the flags of LALSuite's `program` that are not supported, except switches that are off.
+    pub(super) fn check_supported(&self, program: &'static str) -> Result<()> {
+        let asks = |given: &Given| given.value != Value::Bool(false);
+        let mut flags = self.flags.iter().filter(|flag| flag.help == UNSUPPORTED);
+        match flags.find(|flag| self.values.get(flag.name).is_some_and(asks)) {
+            Some(&Flag { name: flag, .. }) => Err(SettingError::Unsupported { flag, program })?,
+            None => Ok(()),
+        }
     }
 
     fn check_times(&self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::{Coherent, Method};
+use super::{Coherent, Method, Outline};
 use crate::Result;
 use crate::astro::{GpsTime, Orbit, SIDEREAL_DAY};
 use crate::bank::{Grid, ROUNDING, Span, SpinBox};
@@ -37,7 +37,43 @@ pub(super) fn kept_bins(
     check_sft_duration(top, sft_duration).map(|()| bins)
 }
 
-/// The same for a box of spins at some epoch, with `extra` Hz on each side.
+impl Outline {
+    /// Keeps the bins that ComputeFstatistic_v2 reads for a box of spins in any of these orbits.
+    pub(crate) fn keep_band_of(
+        &mut self,
+        spins: (SpinBox, GpsTime),
+        orbits: impl IntoIterator<Item = Orbit>,
+    ) -> Result<()> {
+        let (span, duration) = (Span::of(&self.timeline), self.timeline.sft_duration);
+        let (_, highest) = frequency_extremes(spins, &span);
+        let wing = orbital_wing(orbits, highest, duration)?;
+        self.conditioning.kept = bins_covering(spins, wing, &span, duration, self.plan.coherent)?;
+        check_sft_duration(highest, duration)
+    }
+}
+
+/// The most Hz by which any of the orbits shifts `frequency`. It refuses those that LALSuite does.
+pub(super) fn orbital_wing(
+    orbits: impl IntoIterator<Item = Orbit>,
+    frequency: f64,
+    duration: f64,
+) -> Result<f64> {
+    orbits.into_iter().try_fold(0.0, |wing: f64, orbit| {
+        orbit.validate()?;
+        let longest = orbit.longest_sft(frequency);
+        if duration >= longest {
+            let longest = longest.floor();
+            Err(SettingError::SftsTooLongForOrbit {
+                duration,
+                frequency,
+                longest,
+            })?;
+        }
+        Ok(wing.max(frequency * orbit.doppler_range()))
+    })
+}
+
+/// The bins that a box of spins reaches from some epoch, with `extra` Hz on each side.
 pub(super) fn bins_covering(
     spins: (SpinBox, GpsTime),
     extra: f64,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::band::{bins_between, frequency_extremes};
+use super::band::{bins_between, frequency_extremes, orbital_wing};
 use super::memory::check_host_memory;
 use super::{Coherent, DataSpec, Segments};
 use crate::Result;
@@ -11,7 +11,6 @@ use crate::bank::{Bank, Span, SpinBox, check_position};
 use crate::data::{
     BinRange, Catalogue, Conditioning, Data, Loader, LocalNoise, Timeline, check_silence,
 };
-use crate::error::SettingError;
 use crate::formats::Files;
 use crate::signal::Template;
 
@@ -87,20 +86,8 @@ impl ListedSfts {
         orbits: impl IntoIterator<Item = Orbit>,
         coherent: Coherent,
     ) -> Result<BinRange> {
-        let (duration, mut wing) = (self.timeline.sft_duration, 0f64);
-        for orbit in orbits {
-            orbit.validate()?;
-            wing = wing.max(frequency * orbit.doppler_range());
-            let longest = orbit.longest_sft(frequency);
-            if duration >= longest {
-                let longest = longest.floor();
-                Err(SettingError::SftsTooLongForOrbit {
-                    duration,
-                    frequency,
-                    longest,
-                })?;
-            }
-        }
+        let duration = self.timeline.sft_duration;
+        let wing = orbital_wing(orbits, frequency, duration)?;
         bins_between(extremes, wing, duration, coherent)
     }
 

@@ -222,6 +222,12 @@ impl<'a> Schedule<'a> {
         self.open.fresh.start.min(self.grid.target_count())
     }
 
+    /// The first sky point and coarse point that has templates left.
+    pub fn first_unfinished(&self) -> (usize, usize) {
+        let starts = self.begun().map(|part| (part.sky, part.coarse.start));
+        starts.min().unwrap_or((self.sky_points_begun(), 0))
+    }
+
     pub fn has_begun_parts_at(&self, sky: usize) -> bool {
         self.begun().any(|part| part.sky == sky)
     }

@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use chirpless::internal::lalsuite::options::{Flag, Kind};
-use chirpless::internal::lalsuite::{SEARCH_FLAGS, SIMULATE_FLAGS};
+use chirpless::internal::lalsuite::{FSTAT_FLAGS, PREDICT_FLAGS, SEARCH_FLAGS, SIMULATE_FLAGS};
 use clap::{Arg, ArgAction, Command, Subcommand};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
 use super::command_line::OVERWRITE;
-use super::{WRITE_FILES, search, simulate};
+use super::{WRITE_FILES, fstat, predict, search, simulate};
 
 const DETAILS: &str = "\
 A command line that begins with a flag or an @file is a search. Each command has a --help, takes an @file of \
@@ -34,6 +34,8 @@ pub fn program() -> &'static Command {
         let program = Command::new("chirpless").subcommands([
             search::command().args(SEARCH_FLAGS.iter().map(arg_of)),
             simulate::command().args(SIMULATE_FLAGS.iter().map(arg_of)),
+            fstat::command().args(FSTAT_FLAGS.iter().map(arg_of)),
+            predict::command().args(PREDICT_FLAGS.iter().map(arg_of)),
         ]);
         let program = super::Command::augment_subcommands(program)
             .about("Search for continuous gravitational waves on any GPU")

@@ -11,6 +11,7 @@ mod demo;
 mod devices;
 mod doctor;
 mod follow_up;
+mod fstat;
 mod help;
 mod ignored_flags;
 mod inspect;
@@ -18,6 +19,7 @@ mod make_sfts;
 mod merge;
 mod plan;
 mod posterior;
+mod predict;
 mod pulsars;
 mod report;
 mod run;
@@ -48,13 +50,13 @@ use crate::terminal::{check_stdout, print_error};
 #[rustfmt::skip]
 const WRITE_FILES: &[&str] = &[
     "search", "simulate", "plan", "cluster", "follow-up", "sensitivity", "report", "merge", "make-sfts", "inspect",
-    "clean", "bench", "pulsars", "posterior",
+    "clean", "bench", "pulsars", "posterior", "fstat", "predict",
 ];
 /// These take the flags of a search in addition to their own.
 #[rustfmt::skip]
 const TAKE_SEARCH_FLAGS: &[&str] = &["plan", "cluster", "follow-up", "sensitivity", "report", "split", "posterior"];
 
-// `search` and `simulate` are not here, because the library parses their flags as LALSuite does.
+// `search`, `simulate`, `fstat` and `predict` are not here, because the library parses their flags as LALSuite does.
 #[derive(Subcommand)]
 enum Command {
     Plan(plan::Args),
@@ -131,7 +133,11 @@ fn is_implied_search(first: &str) -> bool {
 pub fn process_args() -> Vec<String> {
     let typed: Vec<_> = std::env::args_os().skip(1).map(name_of).collect();
     match typed.first() {
-        Some(first) if first == "search" || is_implied_search(first) => typed,
+        Some(first)
+            if matches!(&**first, "search" | "fstat" | "predict") || is_implied_search(first) =>
+        {
+            typed
+        }
         _ => wild::args_os().skip(1).map(name_of).collect(),
     }
 }
@@ -183,6 +189,8 @@ fn dispatch(args: &[String]) -> Result<ExitCode> {
     match path[0] {
         "search" => search::run(&rest, outputs, is_implied_search(&args[0])),
         "simulate" => simulate::run(&rest, outputs).map(|()| ExitCode::SUCCESS),
+        "fstat" => fstat::run(&rest, &outputs).map(|()| ExitCode::SUCCESS),
+        "predict" => predict::run(&rest, outputs).map(|()| ExitCode::SUCCESS),
         _ => {
             let line = CommandLine::read(&path, action.unwrap_or(command), &rest)?;
             line.parse::<Command>(program)?.run(&line, outputs)

@@ -15,6 +15,7 @@ mod screen;
 pub mod single;
 mod subband;
 pub mod turns;
+pub mod windows;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};

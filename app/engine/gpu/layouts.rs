@@ -12,6 +12,7 @@ use super::orbit::{Node, Orbit};
 use super::peaks::Trial;
 use super::resampled::{Track, Transform};
 use super::shaders::*;
+use super::windows::Sizes;
 use crate::engine::baseband::tables::Segment;
 use crate::engine::baseband::tasks::{Block, Cell, Lattice, Rotation, WaveSample};
 use crate::engine::list::RunSums;
@@ -19,6 +20,7 @@ use crate::engine::scoring::{Floor, Record, Scorer};
 use crate::engine::screening::{Bar, Summand};
 use crate::engine::stage::phase::Slope;
 use crate::engine::stage::resampling::{Chirp, Knot, Window};
+use crate::engine::windows::{Atom, Length, Line, Start};
 
 fn layout_in(source: &str, name: &str) -> (Vec<(String, usize)>, usize) {
     let module = naga::front::wgsl::parse_str(source).unwrap();
@@ -80,6 +82,11 @@ fn structs_match_their_twins() {
         first_row first_bin first_drift statistic);
     assert_twins!(SCAN, Lattice: axes outwards sides);
     assert_twins!(SCAN, Block: corner runs cell lattice);
+    assert_twins!(WINDOWS, Atom: amplitudes matrix);
+    assert_twins!(WINDOWS, Start: whole fraction first);
+    assert_twins!(WINDOWS, Length: whole fraction kept decay);
+    assert_twins!(WINDOWS, Line: two_f at sum);
+    assert_twins!(WINDOWS, Sizes: atoms starts lengths run least_determinant);
     assert_twins!(PEAKS, Trial: first_block blocks rounds advance factor addend);
     assert_twins!(PACK, Bar: sum peak);
     assert_twins!(SCORE, Scorer: detector_shares line_weights statistics segment_share count_threshold
@@ -101,9 +108,9 @@ fn no_kernel_needs_more_than_core_webgpu() {
     assert_eq!(
         [
             RESAMPLE, FFT, CUT, SUBBAND, WANTED, DEFERRED, DEMOD, LIST, HETERODYNE, GRADIENT, ROWS,
-            SCAN, RANK, PACK, SCREEN, SCORE, PEAKS, RECEIPT
+            SCAN, RANK, PACK, SCREEN, SCORE, PEAKS, RECEIPT, WINDOWS
         ]
         .map(is_core),
-        [true; 18]
+        [true; 19]
     );
 }

@@ -26,6 +26,7 @@ mod samples;
 mod shaders;
 mod sums;
 pub mod variant;
+pub mod windows;
 
 use std::ops::Range;
 use std::sync::atomic::Ordering;

@@ -101,6 +101,7 @@ pub const SCREEN: &str = wgsl!(
     "shared/worklist",
     "screen"
 );
+pub const WINDOWS: &str = wgsl!("shared/loudest", "windows");
 pub const RECEIPT: &str = wgsl!("receipt");
 pub const PEAKS: &str = wgsl!("peaks");
 pub const SCORE: &str = wgsl!(

@@ -7,7 +7,7 @@ use crate::data::{Segment, Sft};
 use crate::signal::AntennaMatrix;
 
 /// Above this condition number a segment cannot tell the two polarisations apart.
-const WORST_CONDITION: f64 = 1e4;
+pub const WORST_CONDITION: f64 = 1e4;
 /// The mean of 2F in Gaussian noise.
 const NOISE_MEAN: f32 = 4.0;
 
