@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::fmt;
 
+use crate::astro::Orbit;
 use crate::formats::{PARAMETER_HEADINGS, ResultTable, statistic_heading, statistic_name};
 use crate::stats::Statistic;
 
@@ -129,8 +130,8 @@ impl Comparison {
 /// Matches the best candidates of two lists by their printed parameters and compares their statistics.
 pub fn compare(a: &ResultTable, b: &ResultTable, tolerance: Tolerance) -> Comparison {
     let shared = |heading: &str| a.column(heading).zip(b.column(heading));
-    let (keys_a, keys_b): (Vec<_>, Vec<_>) =
-        PARAMETER_HEADINGS.into_iter().filter_map(shared).unzip();
+    let parameters = [&PARAMETER_HEADINGS[..], &Orbit::NAMES].concat();
+    let (keys_a, keys_b): (Vec<_>, Vec<_>) = parameters.iter().copied().filter_map(shared).unzip();
     let (best_a, best_b) = (Best::new(a, tolerance.top), Best::new(b, tolerance.top));
 
     // A file that leaves out a searched parameter has several rows for one key.
@@ -166,7 +167,7 @@ pub fn compare(a: &ResultTable, b: &ResultTable, tolerance: Tolerance) -> Compar
     let statistics = a
         .headings
         .iter()
-        .filter(|heading| !PARAMETER_HEADINGS.contains(&heading.as_str()));
+        .filter(|heading| !parameters.contains(&heading.as_str()));
     let unshared = a
         .headings
         .iter()

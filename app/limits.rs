@@ -14,6 +14,8 @@ pub const MAX_TERMS: usize = 64;
 pub const MAX_CANDIDATES: usize = 4_000_000;
 /// Points that a sky grid tries, before it is clipped to its region or cut into partitions.
 pub const MAX_SKY_POINTS: usize = 1 << 25;
+/// Pairs of a sky point and an orbit. A browser keeps a value of each for its sky map.
+pub const MAX_TARGETS: f64 = (1u64 << if cfg!(target_arch = "wasm32") { 25 } else { 32 }) as f64;
 /// Vertices of a sky region.
 pub const MAX_VERTICES: usize = 100;
 /// Coarse spin-down points per sky point.

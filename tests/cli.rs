@@ -5,6 +5,7 @@ mod common;
 mod cli {
     pub mod bad_input;
     pub mod bench;
+    pub mod binaries;
     pub mod binary_study;
     #[cfg(unix)]
     pub mod boinc;

@@ -9,7 +9,7 @@ mod spins;
 
 pub(crate) use self::borders::{BORDER_SLACK, Bins};
 pub use self::grid::Grid;
-pub(crate) use self::orbit::ORBIT_FLAGS;
+pub(crate) use self::orbit::{ORBIT_FLAGS, OrbitSpacing, SftTimes};
 pub use self::orbit::{OrbitGrid, OrbitSpec};
 pub(crate) use self::sky::{SkyMetric, sky_points};
 pub(crate) use self::spec::{AXIS_FLAGS, check_position};

@@ -10,7 +10,7 @@ use crate::data::Timeline;
 use crate::error::Quantity;
 use crate::formats::rounded;
 use crate::limits::{
-    MAX_COARSE_POINTS, MAX_FINE_POINTS, MAX_ROW_LENGTH, MAX_SKY_POINTS, MAX_TEMPLATES,
+    MAX_COARSE_POINTS, MAX_FINE_POINTS, MAX_ROW_LENGTH, MAX_TARGETS, MAX_TEMPLATES,
 };
 
 pub(super) const FACTORIALS: [f64; 4] = [1.0, 1.0, 2.0, 6.0];
@@ -165,9 +165,7 @@ impl GridSpec {
         Quantity::CoarsePoints.at_most(coarse, MAX_COARSE_POINTS as f64)?;
         Quantity::FinePoints.at_most(fine, MAX_FINE_POINTS as f64)?;
         let targets = sky.len() as f64 * orbits.map_or(1.0, |own| own.count() as f64);
-        if orbits.is_some() {
-            Quantity::Orbits.at_most(targets, MAX_SKY_POINTS as f64)?;
-        }
+        Quantity::Orbits.at_most(targets, MAX_TARGETS)?;
         let templates = targets * coarse * fine * fine_frequencies;
         Quantity::Templates.at_most(templates, most_templates)?;
         Ok(Grid {

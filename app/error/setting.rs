@@ -125,7 +125,7 @@ pub enum SettingError {
          {quickest} s; raise --budget, or narrow the band, the spin-downs or the span of the data"
     )]
     BudgetTooSmall { budget: f64, quickest: f64 },
-    #[error("a target needs its --age, or --f1dot and --f1dotBand")]
+    #[error("a target needs its --age, or --f1dot and --f1dotBand, or an orbit")]
     TargetWithoutSpinDowns,
     #[error("there is no preset '{name}'; choose one of {}", known.join(", "))]
     UnknownPreset {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::options::Options;
-use super::{Config, SEARCH_FLAGS, as_args, config, flags_of, print};
+use super::{Config, SEARCH_FLAGS, as_args, config, flags_of, grid, print};
 use crate::Result;
 use crate::formats::{Files, Provenance};
 use crate::plan::{SearchSpec, Segments};
@@ -51,6 +51,9 @@ pub struct Proposal {
     pub segment_length: f64,
     /// The number of sky points.
     pub sky_points: usize,
+    /// The number of orbits at each; 0 for isolated sources.
+    #[serde(default)]
+    pub orbits: usize,
     /// Templates, band, memory, time and warnings.
     pub estimate: Estimate,
     /// The mean share of a signal's power that its best template loses.
@@ -85,6 +88,7 @@ pub async fn propose(
         target: request.target,
         band: request.band,
         spin_downs: request.spin_downs,
+        orbit: grid::orbit_ranges(&own)?,
         seconds: request.seconds,
     };
     // What is timed is the very search that the user will get.
@@ -101,6 +105,12 @@ pub async fn propose(
         segments: planned.outline.timeline.centres.len(),
         segment_length: planned.outline.timeline.segment_length,
         sky_points: planned.outline.plan.grid.sky.len(),
+        orbits: planned
+            .outline
+            .plan
+            .grid
+            .orbits
+            .map_or(0, |own| own.count()),
         provenance: Provenance {
             inputs: planned.outline.plan.inputs,
             ..Provenance::new(&[])

@@ -9,7 +9,7 @@ use super::ranking::{self, one_per_detector};
 use super::{Coherent, DataSpec, DeviceChoice, Plan, Resources, SearchSpec, Segments};
 use crate::Result;
 use crate::astro::{Ephemeris, SkyPosition};
-use crate::bank::{Grid, GridSpec, OrbitGrid, SkyMetric, Span, Targets, sky_points};
+use crate::bank::{Grid, GridSpec, OrbitGrid, SftTimes, SkyMetric, Span, Targets, sky_points};
 use crate::data::{
     BinRange, Catalogue, Conditioning, Data, Loader, Segmentation, Timeline, check_silence,
 };
@@ -291,13 +291,12 @@ fn orbits_at(
     let Some(orbit) = &spec.grid.orbit else {
         return Ok(None);
     };
-    let (sfts, middle) = (timeline.sfts(catalogue), Span::of(timeline).middle());
-    Ok(Some(orbit.grid(
-        &sfts,
-        timeline.sft_duration,
-        middle,
-        frequency,
-    )?))
+    let times = SftTimes {
+        segments: &timeline.sfts(catalogue),
+        duration: timeline.sft_duration,
+        middle: Span::of(timeline).middle(),
+    };
+    Ok(Some(orbit.grid(times, frequency)?))
 }
 
 /// Checkpoints hold a digest of these bytes, so their layout is part of that format.

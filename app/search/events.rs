@@ -65,6 +65,8 @@ pub struct Setup {
     pub templates: u64,
     /// Points on the sky.
     pub sky_points: usize,
+    /// Orbits at each of them; 0 for isolated sources.
+    pub orbits: usize,
     /// Segments of data.
     pub segments: usize,
     /// SFTs in those segments.

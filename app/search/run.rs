@@ -98,6 +98,7 @@ impl<'a> Run<'a> {
             device: Device::info_of(workers.as_deref().unwrap_or(devices)),
             templates: plan.template_count(),
             sky_points: plan.grid.sky.len(),
+            orbits: plan.grid.orbits.map_or(0, |own| own.count()),
             segments: data.segments.len(),
             sfts: data.sft_count(),
             detectors: Vec::from_iter(data.detectors.iter().map(|own| own.name().to_owned())),

@@ -19,7 +19,7 @@ use crate::terminal::warn_all;
 
 const DETAILS: &str = "\
 It chooses the segments, spacings, refinement and sky grid, times them on this device, and prints the expected \
-mismatch and depth. A band that is too wide for one search is planned as a campaign. Other flags of a search, such as --device, are passed on to the search.
+mismatch and depth. A band that is too wide for one search is planned as a campaign. Other flags of a search, such as --device, are passed on to the search. With the --orbit flags of a search, it plans for a binary.
 
 Examples:
   chirpless plan --DataFiles1='*.sft' --Freq=100 --FreqBand=0.05 --budget=10min --output=all-sky.cfg
@@ -51,7 +51,7 @@ pub struct Args {
     /// Age of the target, which bounds f1dot to -f/age and f2dot to 5 f/age^2
     #[arg(long, value_name = "YEARS", requires = "alpha")]
     age: Option<f64>,
-    /// Lowest spin-down [default: from --age, or -1e-9 for the whole sky]
+    /// Lowest spin-down [default: from --age, 0 for a binary target, or -1e-9 for the whole sky]
     #[arg(long, value_name = "HZ/S")]
     f1dot: Option<f64>,
     /// Width of the spin-down range [default: up to 0, or to 1e-10 for the whole sky]
@@ -133,7 +133,7 @@ impl Args {
 
 fn summary(proposal: &Proposal) -> String {
     #[rustfmt::skip]
-    const SPACINGS: [&str; 6] = ["dFreq", "df1dot", "gammaRefine", "df2dot", "gamma2Refine", "dAlpha"];
+    const SPACINGS: [&str; 7] = ["dFreq", "df1dot", "gammaRefine", "df2dot", "gamma2Refine", "dAlpha", "mismatch1"];
     let estimate = &proposal.estimate;
     let spacings = (proposal.settings.iter())
         .filter(|(name, _)| SPACINGS.contains(&name.as_str()))
@@ -142,13 +142,17 @@ fn summary(proposal: &Proposal) -> String {
         0 => String::new(),
         mebibytes => format!(", and {mebibytes} MiB on the GPU"),
     };
+    let orbits = match proposal.orbits {
+        0 => String::new(),
+        count => format!("\nOrbits          {count}"),
+    };
     let limit = (proposal.h0).map_or(String::new(), |h0| {
         format!("\nExpected limit  h0 = {h0:.2e}, in the middle of the band")
     });
     format!(
         "Segments        {} of up to {:.1} h\n\
          Spacings        {}\n\
-         Sky points      {}\n\
+         Sky points      {}{orbits}\n\
          Templates       {}\n\
          Band needed     {} to {} Hz\n\
          Memory          {} MiB{gpu_memory}\n\

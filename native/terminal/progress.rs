@@ -67,10 +67,14 @@ impl Reporter {
             }
             Event::Tuning(ref device) => note!("Tuning the kernels for {device}, once"),
             Event::Started(ref setup) => self.begin(format!(
-                "Device: {}\nSearching {} at {}, in {} of {} from {}",
+                "Device: {}\nSearching {} at {}{}, in {} of {} from {}",
                 setup.device,
                 counted(setup.templates, "template"),
                 counted(setup.sky_points as u64, "sky point"),
+                match setup.orbits {
+                    0 => String::new(),
+                    orbits => format!(" and {}", counted(orbits as u64, "orbit")),
+                },
                 counted(setup.segments as u64, "segment"),
                 counted(setup.sfts as u64, "SFT"),
                 setup.detectors.join(", ")

@@ -4,7 +4,7 @@ use chirpless::internal::formats::{
     Provenance, REFERENCE_PREFIX, statistic_heading, statistic_name,
 };
 use chirpless::internal::study::Parameters;
-use chirpless::{Candidate, Outcome, Statistic, Toplist};
+use chirpless::{Candidate, Orbit, Outcome, Statistic, Toplist};
 use serde::Serialize;
 
 use super::format::{duration, quantity};
@@ -72,7 +72,7 @@ pub fn json(outcome: &Outcome, files: Vec<String>) -> impl Serialize {
         facts: serde_json::json!({
             "format": 1, "provenance": Provenance::from_header(&header, ""), "files": files,
             "device": setup.device.to_string(), "detectors": setup.detectors, "segments": setup.segments,
-            "sfts": setup.sfts, "skyPoints": setup.sky_points, "templates": setup.templates,
+            "sfts": setup.sfts, "skyPoints": setup.sky_points, "orbits": setup.orbits, "templates": setup.templates,
             "referenceTime": reference_time, "seconds": outcome.search_time.as_secs_f64(),
         }),
         toplists: outcome.toplists.iter().map(list).collect(),
@@ -99,6 +99,12 @@ fn print_toplist(toplist: &Toplist) {
     for k in 1..=3 {
         if k == 1 || best.iter().any(|c| c.spin.0[k] != 0.0) {
             column(&format!("f{k}dot"), &|c| format!("{:.4e}", c.spin.0[k]));
+        }
+    }
+    for (at, digits) in [6, 4, 2, 6, 4].into_iter().enumerate() {
+        let value = |c: &Candidate| c.orbit.map_or(0.0, |orbit| orbit.values()[at]);
+        if best.iter().any(|c| value(c) != 0.0) {
+            column(Orbit::NAMES[at], &|c| format!("{:.digits$}", value(c)));
         }
     }
     column("<2F>", &|c| format!("{:.2}", c.score.two_f));

@@ -6,7 +6,7 @@
 use std::array::from_fn;
 use std::f64::consts::TAU;
 
-use super::{ARGUMENT, PERIAPSIS, PERIOD, fastest};
+use super::{ARGUMENT, ECCENTRICITY, PERIAPSIS, PERIOD, fastest};
 use crate::astro::{Detector, GpsTime, Orbit};
 
 /// The metric depends on the orbit, so it is computed for this many.
@@ -21,15 +21,29 @@ const SMALL: f64 = 1e-6;
 
 type Matrix = [[f64; 5]; 5];
 
+/// When the data were taken.
+#[derive(Clone, Copy)]
+pub struct SftTimes<'a> {
+    /// The detectors and starts of each segment's SFTs.
+    pub segments: &'a [Vec<(Detector, GpsTime)>],
+    pub duration: f64,
+    pub middle: GpsTime,
+}
+
+#[derive(Default)]
 pub struct OrbitMetric([Matrix; ORBITS]);
 
 impl OrbitMetric {
     /// With a `lever`, the time of periapsis is held, that many orbits from the data. Without, the period and the
-    /// argument of periapsis vary at a constant orbital phase at `mid_time`.
+    /// argument of periapsis vary at a constant orbital phase in the middle of the data.
     pub fn new(
         ranges: &[[f64; 2]; 5],
         lever: Option<f64>,
-        (segments, sft_duration, mid_time): (&[Vec<(Detector, GpsTime)>], f64, GpsTime),
+        SftTimes {
+            segments,
+            duration,
+            middle,
+        }: SftTimes,
         frequency: f64,
     ) -> Self {
         // The `at`-th of `count` places from 0 to 1, one in each equal part.
@@ -42,13 +56,13 @@ impl OrbitMetric {
             let (period, [low, high]) = (orbit[PERIOD], ranges[ARGUMENT]);
             let phase = place(sample, ORBITS);
             orbit[PERIAPSIS] = -phase * period;
-            orbit[3] = ranges[3][usize::from(sample % 4 > 0)];
+            orbit[ECCENTRICITY] = ranges[ECCENTRICITY][usize::from(sample % 4 > 0)];
             orbit[ARGUMENT] = low + (high - low) * (sample as f64 * GOLDEN % 1.0);
             let steps = [
                 SMALL,
                 1e-3 * SMALL * period,
                 SMALL * period / TAU,
-                SMALL * (1.0 - orbit[3]),
+                SMALL * (1.0 - orbit[ECCENTRICITY]),
                 SMALL,
             ];
             let mut follows = [0.0; 5];
@@ -66,7 +80,7 @@ impl OrbitMetric {
                 let mut mean = [0.0; 5];
                 for at in 0..each {
                     let sft = place(at, each) * sfts.len() as f64;
-                    let time = sfts[sft as usize].1.since(mid_time) + sft % 1.0 * sft_duration;
+                    let time = sfts[sft as usize].1.since(middle) + sft % 1.0 * duration;
                     let own = delay(orbit, time);
                     let slopes: [f64; 5] = from_fn(|axis| {
                         let mut other = orbit;
@@ -83,10 +97,9 @@ impl OrbitMetric {
         }))
     }
 
-    /// The step in each parameter that alone has at most this mismatch.
-    pub fn steps(&self, mismatch: f64) -> [f64; 5] {
-        let largest = |at: usize| self.0.iter().fold(0.0, |most, own| own[at][at].max(most));
-        from_fn(|at| 2.0 * (mismatch / largest(at)).sqrt())
+    /// The greatest length of a unit of one parameter.
+    pub fn length(&self, at: usize) -> f64 {
+        (self.0.iter().fold(0.0, |most, own| own[at][at].max(most))).sqrt()
     }
 
     /// The mismatch at the worst corner of a cell with these sides.

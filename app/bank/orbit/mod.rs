@@ -1,17 +1,21 @@
 //! Which orbits are searched. Every array here is in the order of [`Orbit::NAMES`].
 
 mod metric;
+mod spacing;
+#[cfg(test)]
+mod tests;
 
 use std::array::from_fn;
 use std::f64::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
-use self::metric::OrbitMetric;
+pub use self::metric::SftTimes;
+pub use self::spacing::OrbitSpacing;
 use super::Axis;
-use crate::astro::{Detector, GpsTime, Orbit};
+use crate::astro::Orbit;
 use crate::error::{Quantity, SettingError, ValueError};
-use crate::limits::{MAX_SKY_POINTS, ensure};
+use crate::limits::{MAX_TARGETS, ensure};
 
 /// How errors name the start, width and step of each orbital parameter.
 pub const ORBIT_FLAGS: [[&str; 3]; 5] = [
@@ -21,8 +25,10 @@ pub const ORBIT_FLAGS: [[&str; 3]; 5] = [
     ["orbitEcc", "orbitEccBand", "dorbitEcc"],
     ["orbitArgp", "orbitArgpBand", "dorbitArgp"],
 ];
+const RADIUS: usize = 0;
 const PERIOD: usize = 1;
 const PERIAPSIS: usize = 2;
+const ECCENTRICITY: usize = 3;
 const ARGUMENT: usize = 4;
 
 /// The orbits that a search asks for.
@@ -62,7 +68,7 @@ impl OrbitSpec {
         })
     }
 
-    pub(super) fn validate(&self) -> Result<(), SettingError> {
+    pub(crate) fn validate(&self) -> Result<(), SettingError> {
         for (axis, flags) in self.axes.into_iter().zip(ORBIT_FLAGS) {
             axis.validate(flags)?;
         }
@@ -85,71 +91,16 @@ impl OrbitSpec {
         ensure(mismatch > 0.0, "mismatch1", "a number above 0", mismatch)
     }
 
-    /// The grid up to `frequency` in Hz, for `segments` that are each the detectors and starts of its SFTs.
-    pub(crate) fn grid(
-        &self,
-        segments: &[Vec<(Detector, GpsTime)>],
-        sft_duration: f64,
-        mid_time: GpsTime,
-        frequency: f64,
-    ) -> Result<OrbitGrid, SettingError> {
-        let ranges = self.ranges();
-        let is_given = self.axes.map(|axis| axis.step > 0.0);
-        let orbits_to_data = ranges[PERIAPSIS].map(|time| (mid_time.as_secs_f64() - time).abs());
-        let orbits_to_data = orbits_to_data[0].max(orbits_to_data[1]) / ranges[PERIOD][0];
-        // The data fix the orbital phase at their own time. Another period or argument of periapsis keeps that phase
-        // with another time of periapsis, so they can take long steps if that axis reaches further.
-        let is_coupled = !is_given[PERIAPSIS];
-        let lay_out = |longest: [f64; 5]| {
-            let mut grid = OrbitGrid {
-                ranges,
-                origin: [0.0; 5],
-                steps: [0.0; 5],
-                counts: [1; 5],
-            };
-            for at in [0, PERIOD, 3, ARGUMENT, PERIAPSIS] {
-                let [mut low, high] = ranges[at];
-                let mut width = self.axes[at].width.abs();
-                if is_given[at] {
-                    let step = self.axes[at].step;
-                    grid.counts[at] = (width / step + 1.000_001) as usize;
-                    (grid.origin[at], grid.steps[at]) = (low, step.min(width));
-                    continue;
-                }
-                if at == PERIAPSIS {
-                    let period = ranges[PERIOD][1];
-                    width +=
-                        orbits_to_data * grid.steps[PERIOD] + period / TAU * grid.steps[ARGUMENT];
-                    width = width.min(period);
-                    low = (low + high - width) / 2.0;
-                }
-                // Whole counts keep the grid the same if the metric is rounded differently.
-                let count = (width / longest[at]).ceil().max(1.0);
-                (grid.counts[at], grid.steps[at]) = (count as usize, width / count);
-                grid.origin[at] = low + grid.steps[at] / 2.0;
-            }
-            grid
-        };
-        let mut grid = lay_out([f64::INFINITY; 5]);
-        let free = |grid: &OrbitGrid| from_fn(|at| if is_given[at] { 0.0 } else { grid.steps[at] });
-        if free(&grid) != [0.0; 5] {
-            let lever = (!is_coupled).then_some(orbits_to_data);
-            let metric = OrbitMetric::new(
-                &ranges,
-                lever,
-                (segments, sft_duration, mid_time),
-                frequency,
-            );
-            // Each axis gets an equal share of the mismatch. One with a narrow range leaves some to the others.
-            let mut share = self.mismatch;
-            while metric.worst_mismatch(free(&grid)) > self.mismatch
-                && grid.size() <= MAX_SKY_POINTS as f64
-            {
-                grid = lay_out(metric.steps(share));
-                share *= 0.97;
-            }
+    /// The grid for these SFTs, up to `frequency` in Hz.
+    pub(crate) fn grid(&self, times: SftTimes, frequency: f64) -> Result<OrbitGrid, SettingError> {
+        let spacing = OrbitSpacing::new(self, times, frequency);
+        // Each axis gets an equal share of the mismatch. One with a narrow range leaves some to the others.
+        let (mut grid, mut share) = (spacing.grid(f64::MAX), self.mismatch);
+        while grid.size() <= MAX_TARGETS && spacing.worst_mismatch(&grid) > self.mismatch {
+            grid = spacing.grid(2.0 * share.sqrt());
+            share *= 0.97;
         }
-        Quantity::Orbits.at_most(grid.size(), MAX_SKY_POINTS as f64)?;
+        Quantity::Orbits.at_most(grid.size(), MAX_TARGETS)?;
         Ok(grid)
     }
 }
@@ -159,7 +110,8 @@ fn fastest(ranges: &[[f64; 2]; 5]) -> Orbit {
 }
 
 impl OrbitGrid {
-    fn size(&self) -> f64 {
+    /// The number of orbits, however large.
+    pub(crate) fn size(&self) -> f64 {
         self.counts.iter().map(|&count| count as f64).product()
     }
 

@@ -127,6 +127,32 @@ fn a_checkpoint_of_another_search_is_refused() {
 }
 
 #[test]
+fn a_search_of_orbits_resumes_only_with_the_same_ones_and_maps_each_sky_point_once() {
+    let files = noise();
+    let flags = |radius: f64| {
+        format!(
+            "{FLAGS} --device=cpu --numSkyPartitions=3 --orbitasini={radius} --orbitasiniBand=0.1 --dorbitasini=0.1 \
+             --orbitPeriod=7e4 --orbitTp=1e9"
+        )
+    };
+    let search = (&flags(0.1)[..], &files);
+    let mut session = resuming(&stopped(search, |event| is_past(event, 0.3)));
+    session.watch = true;
+    let (outcome, events) = searched(&session, search, real, |_| {});
+    assert!(resumed_at(&events) > Some(0));
+    assert_eq!(outcome.unwrap().files, uninterrupted(search).files);
+    let mapped = events.iter().rev().find_map(|event| match event {
+        Event::Snapshot(snapshot) => {
+            Some(Vec::from_iter(snapshot.sky.iter().map(|own| own.0.alpha)))
+        }
+        _ => None,
+    });
+    assert_eq!(mapped.unwrap(), [1.0, 1.05]);
+    let (_, events) = searched(&session, (&flags(0.2), &files), real, |_| {});
+    assert_warns(&events, "another search");
+}
+
+#[test]
 fn a_checkpoint_of_another_release_resumes_if_its_values_agree() {
     let search = (&format!("{FLAGS} --device=cpu")[..], &noise());
     let mut bytes = last_checkpoint(&stopped(search, |event| is_past(event, 0.3))).unwrap();

@@ -8,8 +8,10 @@ use std::f64::consts::{PI, TAU};
 
 use super::segments::SegmentList;
 use crate::astro::SkyPosition;
-use crate::engine::list::SftSequence;
+use crate::bank::{OrbitGrid, OrbitSpacing, OrbitSpec, SftTimes};
+use crate::engine::list::{OrderedSft, SftSequence};
 use crate::engine::stage::subbands::PIECE;
+use crate::formats::rounded;
 use crate::signal::{sky_offset, tangents, unit_offset};
 use crate::stats::distributions::{loudest_in_noise, noncentral_chi2_tail, solve};
 
@@ -37,6 +39,7 @@ pub struct Ranges {
     pub sky: Option<SkyPosition>,
     /// Of the frequency and two spin-downs: the lowest value and the width.
     pub spins: [[f64; 2]; 3],
+    pub orbit: Option<OrbitSpec>,
 }
 
 /// A grid's steps. Each is 0 if its range is not searched.
@@ -48,6 +51,7 @@ pub struct Spacings {
     pub refinement: [f64; 2],
     /// In radians.
     pub sky: f64,
+    pub orbits: Option<OrbitGrid>,
 }
 
 impl Spacings {
@@ -55,14 +59,16 @@ impl Spacings {
     pub fn templates(&self, ranges: &Ranges) -> f64 {
         let counts =
             (ranges.spins.iter().zip(self.coarse)).map(|([_, width], step)| count(*width, step));
-        self.sky_points() * counts.chain(self.refinement).product::<f64>()
+        self.targets() * counts.chain(self.refinement).product::<f64>()
     }
 
-    fn sky_points(&self) -> f64 {
-        match self.sky > 0.0 {
+    /// Pairs of a sky point and an orbit.
+    fn targets(&self) -> f64 {
+        let sky_points = match self.sky > 0.0 {
             true => 4.0 * PI / (self.sky * self.sky),
             false => 1.0,
-        }
+        };
+        sky_points * self.orbits.map_or(1.0, |orbits| orbits.size())
     }
 }
 
@@ -81,6 +87,7 @@ pub struct Layout {
     length: f64,
     /// The length by the metric of a unit of: frequency, the two coarse spin-downs, the two fine ones, the sky.
     lengths: [f64; 6],
+    orbits: Option<OrbitSpacing>,
     /// The squared signal-to-noise ratio that is found, per SFT.
     needed: f64,
 }
@@ -115,6 +122,8 @@ impl Layout {
         let threshold = loudest_in_noise(TEMPLATES, count) * count as f64;
         let is_found = |power| noncentral_chi2_tail(threshold, 4.0 * count as f64, power) > 0.7;
         Self {
+            orbits: (ranges.orbit)
+                .map(|orbit| orbit_spacing(&orbit, sequence, &segments, ranges.highest())),
             segments,
             ranges,
             sfts: sfts as f64,
@@ -135,13 +144,14 @@ impl Layout {
 
     /// The set-up with the most merit, less `price` times the logarithm of its time.
     fn best_at(&self, price: f64, calibration: Calibration) -> Design<'_> {
-        let worth = |steps: [f64; 6]| {
+        let worth = |steps: [f64; 7]| {
             let design = self.design(steps, calibration);
             design.merit - price * design.seconds.ln()
         };
-        let (mut steps, mut best) = ([1f64; 6], worth([1.0; 6]));
+        let (mut steps, mut best) = ([1f64; 7], worth([1.0; 7]));
+        let axes = 6 + usize::from(self.orbits.is_some());
         for stride in [2.0, 1.4, 1.15, 1.05, 1.02] {
-            for axis in (0..6).cycle().take(18) {
+            for axis in (0..axes).cycle().take(3 * axes) {
                 for factor in [stride, 1.0 / stride] {
                     let mut tried = steps;
                     tried[axis] = (steps[axis] * factor).clamp(STEPS[0], STEPS[1]);
@@ -155,8 +165,8 @@ impl Layout {
         self.design(steps, calibration)
     }
 
-    /// The set-up with these steps by the metric, in the order of `lengths`.
-    fn design(&self, steps: [f64; 6], calibration: Calibration) -> Design<'_> {
+    /// The set-up with these steps by the metric, in the order of `lengths` and then between orbits.
+    fn design(&self, steps: [f64; 7], calibration: Calibration) -> Design<'_> {
         let [frequency, f1, f2, fine_f1, fine_f2, sky] =
             std::array::from_fn(|at| steps[at] / self.lengths[at]);
         let [_, width_1, width_2] = self.ranges.spins.map(|[_, width]| width);
@@ -170,13 +180,17 @@ impl Layout {
             coarse,
             refinement: [coarse[1] / fine_f1, coarse[2] / fine_f2].map(|ratio| ratio.max(1.0)),
             sky: if is_directed { 0.0 } else { sky.min(1.0) },
+            orbits: self.orbits.as_ref().map(|own| own.grid(steps[6])),
         };
         // The mean metric mismatch along one axis of a rectangular grid is a twelfth of the step squared.
         let loss = |step: f64, at: usize| (step * self.lengths[at]).powi(2) / 12.0;
         let [gamma_1, gamma_2] = spacings.refinement;
         // Each segment's shift is rounded to a bin, which loses as much again as the step in frequency.
         let rounding = if gamma_1 * gamma_2 > 1.0 { 2.0 } else { 1.0 };
-        let coherent = rounding * loss(coarse[0], 0) + loss(coarse[1], 1) + loss(coarse[2], 2);
+        let orbits = self.orbits.as_ref().zip(spacings.orbits);
+        let orbital = orbits.map_or(0.0, |(own, grid)| own.mean_mismatch(&grid));
+        let coherent =
+            rounding * loss(coarse[0], 0) + loss(coarse[1], 1) + loss(coarse[2], 2) + orbital;
         let summed =
             loss(coarse[1] / gamma_1, 3) + loss(coarse[2] / gamma_2, 4) + loss(spacings.sky, 5);
         // A template that is far off still matches in some of the segments.
@@ -190,6 +204,14 @@ impl Layout {
         }
     }
 
+    /// The orbits that a search with these spacings asks for.
+    pub fn orbit(&self, spacings: &Spacings) -> Option<OrbitSpec> {
+        let worst = self.orbits.as_ref()?.worst_mismatch(&spacings.orbits?);
+        let mut orbit = self.ranges.orbit?;
+        orbit.mismatch = rounded(1.01 * worst.max(0.01), 3);
+        Some(orbit)
+    }
+
     /// The time of the sweep.
     pub fn seconds(&self, spacings: &Spacings, calibration: Calibration) -> f64 {
         let ([step, f1, f2], [gamma_1, gamma_2]) = (spacings.coarse, spacings.refinement);
@@ -201,15 +223,34 @@ impl Layout {
         let terms = segments * count(band, step) * gamma_1 * gamma_2;
         let drift =
             self.span * (self.ranges.spins[1][0].abs().max(width_1) + self.span * width_2 / 8.0);
+        let doppler = 2.2e-4 + (spacings.orbits).map_or(0.0, |own| 2.0 * own.fastest().top_speed());
         let samples = self.streams
-            * (1.8 * (band + drift + 2.2e-4 * self.ranges.highest() + 0.01) / step)
+            * (1.8 * (band + drift + doppler * self.ranges.highest() + 0.01) / step)
                 .max(PIECE as f64);
         let foci = 1.0 + (width_1 + 0.5 * self.span * width_2) * self.length / step / PIECE as f64;
         let device =
             foci * samples * SAMPLE_SECONDS + coarse * (rows * BIN_SECONDS + terms * TERM_SECONDS);
         let host = foci * (self.sfts * SFT_SECONDS + FOCUS_SECONDS);
-        spacings.sky_points() * calibration.correction * (calibration.device * device).hypot(host)
+        spacings.targets() * calibration.correction * (calibration.device * device).hypot(host)
     }
+}
+
+fn orbit_spacing(
+    orbit: &OrbitSpec,
+    sequence: &SftSequence,
+    list: &SegmentList,
+    frequency: f64,
+) -> OrbitSpacing {
+    let (data, sfts) = (sequence.data, &sequence.sfts);
+    let start = |own: &OrderedSft| (data.detectors[own.stream.detector], own.sft.start);
+    let segments = (list.iter()).map(|own| Vec::from_iter(sfts[own.clone()].iter().map(start)));
+    let [first, last] = [list[0].start, list[list.len() - 1].end - 1].map(|at| sfts[at].sft.start);
+    let times = SftTimes {
+        segments: &Vec::from_iter(segments),
+        duration: data.sft_duration,
+        middle: first.after(0.5 * (last.since(first) + data.sft_duration)),
+    };
+    OrbitSpacing::new(orbit, times, frequency)
 }
 
 /// How a device compares with the models.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::design::Ranges;
 use crate::astro::SkyPosition;
+use crate::bank::OrbitSpec;
 use crate::error::SettingError;
 use crate::limits::ensure;
 use crate::plan::DataSpec;
@@ -38,6 +39,8 @@ pub struct Goal {
     pub band: [f64; 2],
     /// The lowest and the highest first spin-down in Hz/s, in place of the usual ones or the age's.
     pub spin_downs: Option<[f64; 2]>,
+    /// For a source in a binary. The planner chooses the mismatch.
+    pub orbit: Option<OrbitSpec>,
     /// The time that the search may take.
     pub seconds: f64,
 }
@@ -62,16 +65,21 @@ impl Goal {
             if let Some(age) = age {
                 let is_valid = (1.0..1e12).contains(&age);
                 ensure(is_valid, "age", "years, from 1 to 1e12", age)?;
-            } else if self.spin_downs.is_none() {
+            } else if self.spin_downs.is_none() && self.orbit.is_none() {
                 return Err(SettingError::TargetWithoutSpinDowns);
             }
         }
         let age = self.target.and_then(|target| target.age);
         let rate = age.map_or(0.0, |age| (age * YEAR).recip());
-        let usual = age.map_or(USUAL_SPIN_DOWNS, |_| [-highest * rate, 0.0]);
+        let usual = match self.target {
+            Some(_) => [0.0 - highest * rate, 0.0],
+            None => USUAL_SPIN_DOWNS,
+        };
+        self.orbit.iter().try_for_each(OrbitSpec::validate)?;
         let [from, to] = self.spin_downs.unwrap_or(usual);
         Ok(Ranges {
             sky: self.target.map(|at| SkyPosition::new(at.alpha, at.delta)),
+            orbit: self.orbit,
             spins: [
                 [lowest, highest - lowest],
                 [from.min(to), (to - from).abs()],

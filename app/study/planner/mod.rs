@@ -87,7 +87,7 @@ pub async fn design_search(
         let (mut spacings, mut warnings) = (design.spacings, Vec::new());
         let times = segments::times(&design.layout.segments, &sequence);
         let mut spec = settings::search(&ranges, &mut spacings, times, data.detectors.len());
-        spec.data = goal.data.clone();
+        (spec.data, spec.grid.orbit) = (goal.data.clone(), design.layout.orbit(&spacings));
         let whole = adjust(&spec)?;
         let unit_band = campaign::band_width(&whole, &data);
         let outline = plan::outline(

@@ -143,8 +143,9 @@ impl<'a> Probe<'a> {
         let with_focus = timer.each(alternating).await?;
         let focus_time = (with_focus - batch_time).max(0.0) * transform_ratio(whole, &stage);
 
-        let foci =
-            (grid.sky.len() * tiles) as f64 * grid.coarse_count().div_ceil(coarse.len()) as f64;
+        let foci = grid.target_count() as f64
+            * tiles as f64
+            * grid.coarse_count().div_ceil(coarse.len()) as f64;
         let longer = match stage.resampling {
             Some(_) => whole.segments() as f64 / stage.segments() as f64,
             None => whole.data.sft_count() as f64 / stage.data.sft_count() as f64,
@@ -184,7 +185,7 @@ impl<'a> Probe<'a> {
             let focus = Focus::new(sky, grid.origin, 0..limits.tile);
             Batch::new(focus, (0..size).map(spin).collect(), Task::Rescore)
         };
-        let foci = candidates.min(self.whole.grid.sky.len() as u64);
+        let foci = candidates.min(self.whole.grid.target_count() as u64);
         let most = (limits.entries as u64).min(candidates.div_ceil(foci)) as usize;
         let sizes = most.min(16)..most;
         let (size, batch_time) = timer.grow(sizes, 1, |size| batch(0, size)).await?;
