@@ -49,9 +49,9 @@ impl Grid {
         (self.sky[index / each], orbit)
     }
 
-    /// The most that an orbit adds to a signal's Doppler shift, over c.
-    pub fn orbital_speed(&self) -> f64 {
-        self.orbits.map_or(0.0, |own| own.fastest().top_speed())
+    /// The most that an orbit adds to a signal's relative Doppler shift.
+    pub fn orbital_doppler(&self) -> f64 {
+        self.orbits.map_or(0.0, |own| own.fastest().doppler_range())
     }
 
     /// The most seconds that an orbit adds to a signal's delay, or takes from it.

@@ -1,7 +1,5 @@
 //! The frequency bins that a search reads. They fix its noise weights, so they follow LALSuite's rule.
 
-use std::f64::consts::{PI, TAU};
-
 use super::{Coherent, Method, Outline};
 use crate::Result;
 use crate::astro::{GpsTime, Orbit, SIDEREAL_DAY};
@@ -31,7 +29,7 @@ pub(super) fn kept_bins(
     if let Some(orbits) = grid.orbits {
         check_orbit(&orbits.fastest(), top, sft_duration)?;
         let (_, highest) = frequency_extremes((coarse, grid.mid_time), span);
-        extra += (highest + extra) * (max_doppler(grid.orbital_speed()) - MAX_DOPPLER);
+        extra += (highest + extra) * grid.orbital_doppler();
     }
     let bins = bins_covering((coarse, grid.mid_time), extra, span, sft_duration, coherent)?;
     check_sft_duration(top, sft_duration).map(|()| bins)
@@ -126,16 +124,9 @@ pub(super) fn frequency_extremes((spins, epoch): (SpinBox, GpsTime), span: &Span
     (lowest, highest)
 }
 
-/// The largest relative Doppler shift of a source whose orbit has this top speed.
-pub(crate) fn max_doppler(orbital_speed: f64) -> f64 {
-    MAX_DOPPLER + orbital_speed / (1.0 - orbital_speed) * (1.0 + MAX_DOPPLER)
-}
-
-/// Refuses SFTs in which the acceleration at periapsis costs a signal over 5% of its power (Leaci and Prix 2015).
-/// That is the loss that [`LONGEST_SFT_AT_ONE_HERTZ`] allows for the Earth's rotation.
+/// Refuses SFTs in which the acceleration at periapsis costs a signal over 5% of its power.
 pub(crate) fn check_orbit(orbit: &Orbit, frequency: f64, sft_duration: f64) -> Result<()> {
-    let acceleration = orbit.radius * (TAU / orbit.period / (1.0 - orbit.eccentricity)).powi(2);
-    let longest = (3.0 / (PI * frequency * acceleration)).sqrt();
+    let longest = orbit.longest_sft(frequency) * (1.0 - orbit.eccentricity);
     if sft_duration < longest {
         return Ok(());
     }

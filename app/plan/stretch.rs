@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Outline;
-use super::band::{frequency_extremes, max_doppler};
+use super::band::{MAX_DOPPLER, frequency_extremes};
 use super::memory::BIN_BYTES;
 use crate::Result;
 use crate::bank::{Axis, Span, SpinBox};
@@ -97,7 +97,7 @@ impl Outline {
     }
 
     fn max_doppler(&self) -> f64 {
-        max_doppler(self.plan.grid.orbital_speed())
+        MAX_DOPPLER + self.plan.grid.orbital_doppler()
     }
 
     /// The grid's spin-downs at the reference time, with a frequency of 0.

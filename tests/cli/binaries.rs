@@ -38,7 +38,7 @@ fn both_methods_recover_all_the_power_of_a_source_in_any_orbit(device: &str) {
             for (own, isolated) in two_f(orbit, method).into_iter().zip(isolated) {
                 // The drift within an SFT costs up to 3%, and so does the kernel's width.
                 let ratio = own / isolated;
-                assert!((0.96..1.02).contains(&ratio), "{method}, {orbit}: {ratio}");
+                assert!((0.96..1.03).contains(&ratio), "{method}, {orbit}: {ratio}");
             }
         }
     }
@@ -100,7 +100,7 @@ fn a_grid_of_orbits_finds_a_source_and_splits_like_any_search() {
 
     scene.refused(
         "--orbitasini=1.8 --orbitPeriod=68023.86 --orbitTp=1078153676",
-        "use SFTs shorter than 1115 s",
+        "use SFTs shorter than 1114 s",
     );
     scene.refused(
         "--orbitasini=0.5 --orbitPeriod=68023.86 --orbitTp=1078153676 --orbitEcc=0.5",

@@ -39,6 +39,14 @@ const SEARCH_CASES: [(&str, &str); 9] = [
     ("recalcToplistStats=1", "--loudestSegOutput --FstatMethodRecalc=ResampBest"),
     ("recalcToplistStats=1; FstatMethod=ResampBest", "--DtermsRecalc=2"),
 ];
+#[rustfmt::skip]
+const ORBIT_CASE: (&str, &str) = (
+    "skyPointIndex=0; orbitasini=0.01; orbitasiniBand=0.002; dorbitasini=0.002; orbitPeriod=7e4; orbitPeriodBand=900; dorbitPeriod=900; \
+        orbitTp=1.3e9; orbitTpBand=900; dorbitTp=900; orbitEcc=0.1; orbitEccBand=0.1; dorbitEcc=0.1; orbitArgpBand=1; dorbitArgp=1",
+    "--orbitasini=0.02 --orbitasiniBand=-0.003 --dorbitasini=0.0015 --orbitPeriod=8e4 --orbitPeriodBand=-1000 --dorbitPeriod=700 \
+        --orbitTp=1.2e9 --orbitTpBand=-1000 --dorbitTp=700 --orbitEcc=0.3 --orbitEccBand=-0.05 --dorbitEcc=0.07 --orbitArgp=2 \
+        --orbitArgpBand=-1.5 --dorbitArgp=0.7",
+);
 /// They change no result: one has no effect in LALSuite, all the metrics are one, and the rest pace the work.
 const NEUTRAL: [&str; 5] = [
     "--printCand1",
@@ -143,7 +151,8 @@ fn effect(scene: &Scene, line: &str) -> Result<String, String> {
 /// The outcome of each flag of a search in `command`, after a check that it is not that without the flag.
 fn search_flags_in(scene: &Scene, command: &str) -> BTreeMap<&'static str, Result<String, String>> {
     let (mut outcomes, mut ignored) = (BTreeMap::new(), Vec::new());
-    for (settings, flags) in SEARCH_CASES {
+    let orbits = command.starts_with("search").then_some(ORBIT_CASE);
+    for (settings, flags) in SEARCH_CASES.into_iter().chain(orbits) {
         scene.write("case.cfg", format!("{BASE}; {settings}"));
         let usual = Ok(effect(scene, command).unwrap());
         assert!(

@@ -14,7 +14,7 @@ pub use self::metric::SftTimes;
 pub use self::spacing::OrbitSpacing;
 use super::Axis;
 use crate::astro::Orbit;
-use crate::error::{Quantity, SettingError, ValueError};
+use crate::error::{Quantity, SettingError};
 use crate::limits::{MAX_TARGETS, ensure};
 
 /// How errors name the start, width and step of each orbital parameter.
@@ -73,19 +73,13 @@ impl OrbitSpec {
             axis.validate(flags)?;
         }
         let ranges = self.ranges();
-        let allowed = [
-            (0.0..f64::MAX, "a range from 0 up"),
-            (f64::MIN_POSITIVE..f64::MAX, "a range above 0"),
-            (0.0..i32::MAX.into(), "GPS times from 0 to 2147483647"),
-            (0.0..1.0, "a range from 0 to less than 1"),
-            (-2.0 * TAU..2.0 * TAU, "radians between -4π and 4π"),
-        ];
-        for ((ends, (range, expected)), [flag, ..]) in ranges.iter().zip(allowed).zip(ORBIT_FLAGS) {
-            (ends.iter()).try_for_each(|&end| ensure(range.contains(&end), flag, expected, end))?;
-        }
-        if fastest(&ranges).top_speed() > Orbit::MAX_SPEED {
-            let (flag, cause) = ("orbitasini", ValueError::FastOrbit(Orbit::MAX_SPEED));
-            return Err(SettingError::Unreadable { flag, cause });
+        Orbit::from_values(ranges.map(|[low, _]| low)).validate()?;
+        fastest(&ranges).validate()?;
+        for (time, angle) in std::iter::zip(ranges[PERIAPSIS], ranges[ARGUMENT]) {
+            let is_time = (0.0..=i32::MAX.into()).contains(&time);
+            ensure(is_time, "orbitTp", "a GPS time up to 2147483647", time)?;
+            let expected = "radians between -4π and 4π, unless written as 90deg";
+            ensure(angle.abs() <= 2.0 * TAU, "orbitArgp", expected, angle)?;
         }
         let mismatch = self.mismatch;
         ensure(mismatch > 0.0, "mismatch1", "a number above 0", mismatch)

@@ -153,7 +153,8 @@ impl<'a> Stage<'a> {
     pub fn has_wide_bins(&self) -> bool {
         let width = self.grid.steps[0] * self.data.sft_duration;
         self.resampling.is_none()
-            && (width > dirichlet::WIDEST_BIN || width * self.grid.orbital_speed() > WIDEST_STRETCH)
+            && (width > dirichlet::WIDEST_BIN
+                || width * self.grid.orbital_doppler() > WIDEST_STRETCH)
     }
 
     pub fn view(&self, target: usize) -> Vec<SegmentView> {

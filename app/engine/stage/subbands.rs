@@ -67,7 +67,7 @@ impl Transform {
         let first_start = segment.streams.iter().map(|own| own.sfts[0].start).min();
         let half = first_start.map_or(data.sft_duration, |start| segment.centre.since(start));
         // Barycentric time runs up to 1.1e-4 faster, and SFTs own samples up to one step outside.
-        let slack = 2.0 * grid.orbital_delay().min(1.2 * half * grid.orbital_speed());
+        let slack = 2.0 * grid.orbital_delay().min(half * grid.orbital_doppler());
         let occupied = 2.0 * half * (1.0 + 1.2e-4) + 2.0 * sampling.step + 0.1 + slack;
         let padding = ((occupied / span / FULLEST).ceil() as usize).next_power_of_two();
         let needed = samples * padding as f64;

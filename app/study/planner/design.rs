@@ -223,7 +223,8 @@ impl Layout {
         let terms = segments * count(band, step) * gamma_1 * gamma_2;
         let drift =
             self.span * (self.ranges.spins[1][0].abs().max(width_1) + self.span * width_2 / 8.0);
-        let doppler = 2.2e-4 + (spacings.orbits).map_or(0.0, |own| 2.0 * own.fastest().top_speed());
+        let doppler =
+            2.2e-4 + (spacings.orbits).map_or(0.0, |own| 2.0 * own.fastest().doppler_range());
         let samples = self.streams
             * (1.8 * (band + drift + doppler * self.ranges.highest() + 0.01) / step)
                 .max(PIECE as f64);
