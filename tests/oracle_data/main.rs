@@ -1,6 +1,8 @@
 //! Timing, simulated signals and SFT files against LALSuite, which `../shared/tools/lal` runs.
 
 #[cfg(feature = "native")]
+mod binaries;
+#[cfg(feature = "native")]
 mod lists;
 #[cfg(feature = "native")]
 mod preparing;

@@ -9,7 +9,7 @@ use crate::{Oracle, ROOT, read_sfts, shared, words};
 
 const COMPUTE_PSD: &str = "ComputePSD -o psd -n -N arithmean -J arithmean";
 
-fn chirpless(oracle: &Oracle, line: &str) {
+pub fn chirpless(oracle: &Oracle, line: &str) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_chirpless"));
     let output = command
         .args(words(line))
