@@ -53,6 +53,31 @@ fn a_proposal_has_the_forecast_of_its_own_flags() {
 }
 
 #[test]
+fn a_binary_is_planned_with_orbits_and_no_spin_down() {
+    let target = Target {
+        alpha: 1.0,
+        delta: 0.5,
+        age: None,
+    };
+    let (mut request, files) = (request(Some(target)), Scene::new(0.0, "").files);
+    request.args.extend(words(
+        "--orbitasini=0.1 --orbitasiniBand=0.02 --orbitPeriod=68023.8 --orbitTp=1e9 --orbitTpBand=1000",
+    ));
+    let proposal = plan(&request, &files).unwrap();
+    let config = Config::from_args(&proposal.args(), &files).unwrap();
+    let grid = config.outline(&files).plan.grid;
+    assert!(proposal.orbits > 20 && proposal.orbits == grid.orbit_count());
+    assert_eq!(
+        proposal.estimate.templates,
+        (proposal.orbits * grid.fine_frequencies) as u64
+    );
+    assert!(
+        (0.005..0.5).contains(&proposal.mismatch.value),
+        "{proposal:?}"
+    );
+}
+
+#[test]
 fn an_estimate_has_the_size_of_the_search_and_its_faults() {
     let scene = Scene::new(0.0, "");
     let estimated =
