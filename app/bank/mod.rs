@@ -21,6 +21,7 @@ use crate::signal::Template;
 /// A set of templates, and the time at which their spins hold.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "banks are few")]
 pub enum Bank {
     /// The fine grid of a semicoherent search. [`Data::bank`](crate::Data::bank) lays it out.
     Grid(Grid),
