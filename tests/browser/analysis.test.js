@@ -7,7 +7,7 @@ import { after, test } from "node:test";
 import { gzipSync } from "node:zlib";
 
 import { host, launch, native, needsShared, resultRows, scratchFolder, shared } from "./harness.js";
-import { assertUsable, button, download, fact, field, goTo, pathsIn, PHONE, pick, press, see, visit } from "./page-actions.js";
+import { assertUsable, button, download, fact, field, goTo, paste, pathsIn, PHONE, pick, press, see, visit } from "./page-actions.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -266,6 +266,30 @@ test("a table from elsewhere is followed up, and SFTs are cleaned, without a sea
   assert.ok(await isStored());
   await press(page, "Discard for good");
   assert.ok(!(await isStored()));
+});
+
+test("a pasted search for a binary keeps its orbit, in the form, the table and the follow-up", async (t) => {
+  const own = scratchFolder();
+  const orbit = "orbitasini=0.02;orbitPeriod=20000;orbitTp=1300040000";
+  native([
+    ..."simulate --IFOs=H1,L1 --sqrtSX=1e-23 --fmin=49.9 --Band=0.25 --startTime=1300000000 --duration=86400 --randSeed=1 --outSFTdir=.".split(" "),
+    `--injectionSources={Alpha=1;Delta=0.5;Freq=50.003;refTime=1300043200;h0=2e-24;cosi=0.5;${orbit}}`,
+  ], own);
+  const page = await visit(t, browser, `${site.page}#search`);
+  await pick(page, pathsIn(own));
+  await paste(page, `chirpless search --DataFiles1='*.sft' --tStack=21600 --nStacksMax=4 --Freq=50.002 --FreqBand=0.002 --dFreq=2e-5 \\
+    --skyRegion='(1,0.5)' --orbitasini=0.01 --orbitasiniBand=0.02 --dorbitasini=0.005 --orbitPeriod=20000 --orbitTp=1300040000 --mismatch1=0.1`);
+  await press(page, "Start the search");
+  const result = await downloaded(page, "HS_GCT.out");
+  for (const flag of ["--orbitasiniBand=0.02", "--mismatch1=0.1"]) assert.ok(result.includes(flag), flag);
+  const best = page.locator(".candidates tbody tr", { hasText: "50.0030000" }).first();
+  assert.deepEqual((await best.getByRole("cell").allInnerTexts()).slice(-3), ["0.020000", "20000.000", "1300040000.00"]);
+  await best.click();
+  assert.equal(await fact(page, "a sin i (light-s)"), "0.020000");
+  await press(page, "Follow up");
+  const [followed] = JSON.parse(await downloaded(page, "HS_GCT.out-1-follow-up.json")).candidates;
+  assert.deepEqual([followed.verdict, followed.start.orbit.period], ["confirmed", 20000]);
+  await see(page, "Spectrum at the candidate");
 });
 
 test("a long result opens without its data, and sorts and filters all its rows", async (t) => {

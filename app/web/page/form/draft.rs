@@ -202,7 +202,8 @@ impl Draft {
             "skyGridFile" => self.sky_grid() != "3",
             "skyRegion" => self.sky_grid() == "3",
             "dAlpha" | "dDelta" => !matches!(self.sky_grid(), "0" | "1"),
-            "mismatch1" | "metricType1" => self.sky_grid() != "2",
+            "mismatch1" => self.sky_grid() != "2" && !self.has("orbitasini"),
+            "metricType1" => self.sky_grid() != "2",
             _ => false,
         }
     }

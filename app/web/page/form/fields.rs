@@ -115,8 +115,8 @@ pub const GROUPS: &[Group] = &[
     Group { title: "Sky", about: "α is [right ascension] and δ is [declination], both J2000.", fields: &[
         Field::menu("gridType1", "Sky grid", SKY_GRIDS),
         Field::new("skyGridFile", "Sky grid file", "", ""),
-        Field::new("mismatch1", "Sky mismatch", "", "0.3")
-            .hint("The largest loss of power between points."),
+        Field::new("mismatch1", "Mismatch", "", "0.3")
+            .hint("The largest loss of power between sky points, and between orbits."),
         Field::new("dAlpha", "Step in α", "rad", "0.001"),
         Field::new("dDelta", "Step in δ", "rad", "0.001"),
         Field::new("skyRegion", "Point or region", "rad", "").wide()

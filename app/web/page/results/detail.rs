@@ -1,11 +1,12 @@
 //! The details of the selected candidate.
 
+use chirpless::Orbit;
 use chirpless::internal::plot::number;
 use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 
 use super::analysis::Analysis;
-use super::rows::Rows;
+use super::rows::{Column, Rows};
 use super::step::{Inputs, Step};
 use super::step_view::{Form, card, step_view};
 use crate::page::jobs::{JobView, run};
@@ -71,7 +72,7 @@ fn parameters(it: Template) -> AnyView {
         [it.alpha, it.alpha.to_degrees() / 15.0, it.delta].map(|it| number(it, 1e-3));
     let degrees = number(it.delta.to_degrees(), 1e-2);
     let f1dot = number(it.f1dot, it.f1dot * 1e-3);
-    facts(vec![
+    let mut named = vec![
         ("Frequency", format!("{} Hz", number(it.frequency, 1e-7))),
         ("Spin-down", format!("{f1dot} Hz/s")),
         (
@@ -79,7 +80,13 @@ fn parameters(it: Template) -> AnyView {
             format!("{alpha}\u{a0}rad, {hours}\u{a0}h"),
         ),
         ("Declination", format!("{delta}\u{a0}rad, {degrees}°")),
-    ])
+    ];
+    let columns = Orbit::NAMES.map(|heading| Column::new(heading, 0));
+    let values = it.template().orbit.into_iter().flat_map(|own| own.values());
+    named.extend(
+        (columns.iter().zip(values)).map(|(column, value)| (&*column.label, (column.text)(value))),
+    );
+    facts(named)
 }
 
 /// The candidate's marks, its verdict, and the plots that a report has for it.

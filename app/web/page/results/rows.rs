@@ -15,6 +15,8 @@ use crate::protocol::{Command, Failure, FailureKind, Job, NamedBlob, Table, Temp
 /// So many rows are copied at a time: a few milliseconds' work.
 const PART_ROWS: usize = 30_000;
 const RANK: &str = "rank";
+/// These columns are hidden if they are all zero.
+const OPTIONAL: [&str; 5] = ["f2dot", "f3dot", "nc", "orbitEcc", "orbitArgp"];
 const UNREADABLE: &str =
     "the browser has no memory left for these candidates; close other tabs and open them again";
 
@@ -96,8 +98,7 @@ impl Rows {
         for column in toplist.columns.iter().cloned() {
             if column.heading == read.statistic[1] {
                 columns.insert(1, column);
-            } else if column.largest > 0.0 || !["f2dot", "f3dot", "nc"].contains(&&*column.heading)
-            {
+            } else if column.largest > 0.0 || !OPTIONAL.contains(&&*column.heading) {
                 columns.push(column);
             }
         }
@@ -208,9 +209,10 @@ fn unreadable() -> Failure {
 }
 
 impl Column {
-    fn new(heading: &str, at: usize) -> Self {
+    pub fn new(heading: &str, at: usize) -> Self {
         let whole: fn(f64) -> String = |value| number(value, 1.0);
         let small: fn(f64) -> String = |value| number(value, value * 1e-3);
+        let fine: fn(f64) -> String = |value| number(value, 1e-6);
         let (label, text): (&str, fn(f64) -> String) = match heading {
             RANK => ("Rank", whole),
             "freq" => ("Frequency (Hz)", |value| number(value, 1e-7)),
@@ -219,6 +221,11 @@ impl Column {
             "f1dot" => ("Spin-down (Hz/s)", small),
             "f2dot" => ("f2dot (Hz/s²)", small),
             "f3dot" => ("f3dot (Hz/s³)", small),
+            "orbitasini" => ("a sin i (light-s)", fine),
+            "orbitPeriod" => ("Period (s)", |value| number(value, 1e-3)),
+            "orbitTp" => ("Periapsis (GPS)", |value| number(value, 1e-2)),
+            "orbitEcc" => ("Eccentricity", fine),
+            "orbitArgp" => ("Argument of periapsis (rad)", fine),
             "nc" => ("Count", whole),
             "members" => ("Templates", whole),
             "marks" => ("Marks", marks),
