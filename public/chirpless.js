@@ -38,6 +38,7 @@ export { Control } from "./jobs.js";
  * @property {number} f1dot In Hz/s.
  * @property {number} f2dot In Hz/s².
  * @property {number} f3dot In Hz/s³.
+ * @property {{ asini: number, period: number, tp: number, ecc: number, argp: number }} [orbit] For a binary, as the `--orbit` flags give it.
  */
 
 /**

@@ -219,7 +219,7 @@ test("a campaign's merged result goes through every later step, and each survive
   });
 });
 
-test("clustering and follow-up give the same on WebGPU", async (t) => {
+test("clustering, follow-up and limits give the same on WebGPU", async (t) => {
   const page = await visit(t, browser, `${site.page}#search`);
   await pick(page, [...inputs, join(folder, "merged")]);
   await page.getByRole("combobox", { name: "Run on" }).selectOption("gpu");
@@ -228,6 +228,11 @@ test("clustering and follow-up give the same on WebGPU", async (t) => {
   assert.match(await fact(page, "Device"), /WebGPU/);
   await take(page, "Follow-up", { top: "1" });
   assertVerdicts(JSON.parse(await downloaded(page, "merged-follow-up.json")).candidates);
+  await take(page, "Upper limits", { injections: "10", templates: "200", threshold: "20", h0: "3e-24" });
+  const { trials } = JSON.parse(await downloaded(page, "merged-limits.json"));
+  const own = JSON.parse(run("sensitivity merged --lines=H1-lines.csv --injections=10 --templates=200 --threshold=20 --h0=3e-24 --json --device=cpu")).trials;
+  assert.deepEqual([trials.length, own.length], [10, 10]);
+  trials.forEach((/** @type {any} */ trial, /** @type {number} */ at) => assertClose(trial.twoF, own[at].twoF, 1e-2));
 });
 
 test("a table from elsewhere is followed up, and SFTs are cleaned, without a search", async (t) => {
