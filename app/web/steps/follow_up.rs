@@ -131,7 +131,7 @@ fn summarise<'a>(
 }
 
 pub async fn follow_one(study: &Study<'_>, rank: usize, start: Parameters) -> Result<StepResult> {
-    let values = start.named().map(|(_, value)| format!("{value:?}"));
+    let values = Vec::from_iter(start.named().iter().map(|(_, value)| format!("{value:?}")));
     let candidate = format!("--candidates={{{}}}", values.join(" "));
     let record = (study.request).provenance(&["follow-up", &study.request.input, &candidate]);
     let found = follow_own(study, &study.request.options(FLAGS)?, vec![start], record).await?;

@@ -82,7 +82,7 @@ fn parameters(it: Template) -> AnyView {
         ("Declination", format!("{delta}\u{a0}rad, {degrees}°")),
     ];
     let columns = Orbit::NAMES.map(|heading| Column::new(heading, 0));
-    let values = it.template().orbit.into_iter().flat_map(|own| own.values());
+    let values = it.orbit.into_iter().flat_map(|own| own.values());
     named.extend(
         (columns.iter().zip(values)).map(|(column, value)| (&*column.label, (column.text)(value))),
     );
