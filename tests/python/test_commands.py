@@ -68,6 +68,28 @@ def test_results_are_tables_and_files(data: Data) -> None:
     assert chirpless.run("cluster", "toplist.txt", json=True)["clusters"][0]["rank"] == 1
 
 
+def test_grids_transients_pulsars_and_posteriors(data: Data) -> None:
+    two_f = data.two_f(**PULSAR)
+    grid = data.fstat(**PULSAR, freq_band=1e-5, d_freq=1e-6)
+    assert grid["2F"] == pytest.approx(data.two_f(**PULSAR | {"freq": grid["freq"]}), rel=5e-3)
+    assert len(grid) > 9 and len(data.fstat(**PULSAR, two_f_threshold=1e4)["2F"]) == 0
+    windows = {"transient_window_type": "rect", "transient_tau": 86400, "transient_tau_band": 3 * 86400}
+    [best] = data.fstat(**PULSAR, **windows)
+    assert best["f1dot"] == -1e-10 and best["maxTwoF"] == pytest.approx(two_f, rel=0.02)
+
+    mean, sigma = data.predict(freq=100.005, alpha=1, delta=0.5, h0=5e-25, cosi=0.3, psi=0)
+    assert abs(two_f - mean) < 3 * sigma < mean / 3
+
+    timing = "PSRJ J1\nRAJ 3:49:10.98708\nDECJ 28:38:52.4031\nF0 50.0025\nF1 -5e-11\nPEPOCH 60100.48207389\nUNITS TDB\n"
+    Path("J1.par").write_text(timing)
+    [pulsar] = data.pulsars("J1.par")
+    assert pulsar["name"] == "J1" and abs(pulsar["h0"] - 5e-25) < 3 * pulsar["h0Error"]
+
+    toplist = data.search(**SEARCH)
+    for samples in (toplist.posterior(), toplist.posterior(PULSAR)):
+        assert samples.details["isConverged"] and abs(samples["h0"].mean() - 5e-25) < 3 * samples["h0"].std()
+
+
 def test_temporary_files_last_as_long_as_they_are_needed() -> None:
     data = chirpless.simulate(**NOISE)
     folder, toplist = Path(data.pattern.split(";")[0]).parent, data.search(**SEARCH)

@@ -1,6 +1,7 @@
 """Sets of SFTs."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any, Self
@@ -14,7 +15,8 @@ from ._errors import InputError
 from ._files import Scratch, absolute, short
 from ._flags import Path, arguments, keyword_of, spelling, text_of, with_defaults
 from ._progress import Progress
-from ._results import Plan, Toplist, output_path
+from ._results import Plan, Result, Toplist, output_path
+from ._table import columns_of_csv, columns_of_text
 from ._templates import rows_of
 
 Time = float | str | date
@@ -168,7 +170,43 @@ class Data:
         del details["toplists"]
         return Toplist._read(path, details, (self._scratch, scratch), self._resources)
 
-    def _run(self, command: str, flags: dict[str, Any], /, *files: str, **own: Any) -> Any:
+    def fstat(self, *, output: Path | None = None, **flags: Any) -> Result:
+        """The coherent 2F on a grid. With `fstat_method="ResampBest"` a dense one is much faster than `two_f`.
+
+        The keywords are the flags of `chirpless fstat`, such as `alpha`, `delta`, `freq`, `freq_band` and
+        `num_candidates_to_keep`. With `transient_window_type`, the rows hold each template's best window.
+        """
+        scratch = Scratch()
+        path = scratch.file("fstat.txt", output)
+        window = {spelling(name): value for name, value in flags.items()}.get("transientwindowtype")
+        self._run(
+            "fstat", flags, **{"outputFstat" if window in (None, "none") else "outputTransientStats": short(path)}
+        )
+        return Result(columns_of_text(path), path, {}, scratch)
+
+    def predict(self, **flags: Any) -> tuple[float, float]:
+        """A signal's expected 2F and its standard deviation, from `freq`, `alpha`, `delta`, `h0`, `cosi` and `psi`."""
+        scratch = Scratch()
+        path = scratch.file("prediction.txt")
+        self._run("predict", flags, outputFstat=path)
+        with open(path, encoding="utf-8") as file:
+            mean, sigma = re.findall(r"^twoF_\w+ *= (.*);", file.read(), re.MULTILINE)
+        return float(mean), float(sigma)
+
+    def pulsars(self, *timing_files: Path, output: Path | None = None, **flags: Any) -> Result:
+        """Detects known pulsars or sets upper limits on them, given their .par files or folders of those.
+
+        The keywords are the flags of `chirpless pulsars`, such as `harmonic`, `freq_band` and `distance`.
+        """
+        scratch = Scratch()
+        path = scratch.file("pulsars.csv", output)
+        if not path.lower().endswith(".csv"):
+            raise InputError("the output of pulsars must end in .csv")
+        details = self._run("pulsars", flags, *timing_files, output=short(path), json=True)
+        with open(path, encoding="utf-8", newline="") as file:
+            return Result(columns_of_csv(file.read()), path, details, scratch)
+
+    def _run(self, command: str, flags: dict[str, Any], /, *files: Path, **own: Any) -> Any:
         flags = with_defaults(flags, self._settings_for(command, data_files=self.pattern) | self._resources)
         return run(command, *files, **flags, **own)
 

@@ -91,9 +91,7 @@ class Toplist(Result):
         The keywords are the flags of `chirpless follow-up`, such as `top`, `sky_radius` and `false_alarm`.
         """
         scratch = Scratch()
-        if isinstance(candidates, Table) or not isinstance(candidates, str | PathLike | None):
-            candidates = write_candidates(candidates, scratch.file("candidates.csv"))
-        result = self._study("follow-up", flags | {"candidates": candidates}, scratch, output)
+        result = self._study("follow-up", flags | {"candidates": file_of(candidates, scratch)}, scratch, output)
         result.columns["reason"] = np.array([own["reason"] for own in result.details["candidates"]], dtype=str)
         return result
 
@@ -103,6 +101,17 @@ class Toplist(Result):
         The keywords are the flags of `chirpless sensitivity`, such as `injections`, `distance` and `follow_up`.
         """
         return self._study("sensitivity", flags, Scratch(), output)
+
+    def posterior(self, candidate: Any = None, *, output: Path | None = None, **flags: Any) -> Result:
+        """Samples the posterior of the best candidate, or of a given row, and gives equally weighted samples.
+
+        The keywords are the flags of `chirpless posterior`, such as `follow_up`, `prior=["sky=0"]` and `seed`.
+        """
+        scratch = Scratch()
+        path = scratch.file("samples.txt", output)
+        details = self._run("posterior", flags, candidates=file_of(candidate, scratch), output=short(path), json=True)
+        names = [own["name"] for own in details["parameters"]]
+        return Result(dict(zip(names, np.transpose(details.pop("samples")))), path, details, (self, scratch))
 
     def report(self, output: Path, **flags: Any) -> None:
         """Writes an HTML report. The keywords are the flags of `chirpless report`, such as `follow_up`."""
@@ -126,8 +135,11 @@ def output_path(scratch: Scratch, name: str, chosen: Path | None) -> str:
     return path
 
 
-def write_candidates(candidates: Any, path: str) -> str:
-    """Takes rows or columns, or one row."""
+def file_of(candidates: Any, scratch: Scratch) -> Path | None:
+    """Takes a file, rows, columns or one row."""
+    if isinstance(candidates, str | PathLike | None) and not isinstance(candidates, Table):
+        return candidates
+    path = scratch.file("candidates.csv")
     if hasattr(candidates, "keys"):
         names = list(candidates.keys())
         rows = zip(*np.broadcast_arrays(*(np.atleast_1d(candidates[name]) for name in names)))
@@ -135,7 +147,7 @@ def write_candidates(candidates: Any, path: str) -> str:
     if not isinstance(candidates, Sequence) or not all(isinstance(row, Mapping) for row in candidates):
         raise TypeError("candidates must be a file or a table with named columns")
     if not candidates:
-        raise InputError("there are no candidates to follow")
+        raise InputError("the table of candidates is empty")
     with open(path, "w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, candidates[0])
         writer.writeheader()

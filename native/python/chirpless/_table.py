@@ -2,7 +2,10 @@
 
 import csv
 import io
+import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Any, overload
 
 import numpy as np
@@ -10,6 +13,7 @@ from numpy.typing import NDArray
 
 Row = dict[str, Any]
 ROWS_SHOWN = 5
+NAME_OF_HEADING = {"Freq": "freq", "Alpha": "alpha", "Delta": "delta"} | {f"fkdot{k}": f"f{k}dot" for k in (1, 2, 3)}
 
 
 class Table(Sequence[Row]):
@@ -55,7 +59,17 @@ def columns_of_csv(text: str) -> dict[str, NDArray[Any]]:
     return {name: column_of(name, cells) for name, *cells in columns if name != "provenance"}
 
 
+def columns_of_text(path: str) -> dict[str, NDArray[Any]]:
+    """Reads a table of `fstat`, whose last comment before the rows has the headings, some with units."""
+    with open(path, encoding="utf-8") as file:
+        *_, last = takewhile(lambda line: line.startswith("%%"), file)
+    names = [NAME_OF_HEADING.get(name, name) for name in re.sub(r"%%|\[.*?\]", " ", last).split()]
+    with warnings.catch_warnings(action="ignore"):
+        rows = np.loadtxt(path, comments="%", ndmin=2, encoding="utf-8")
+    return dict(zip(names, rows.reshape(-1, len(names)).T))
+
+
 def column_of(name: str, cells: list[str]) -> NDArray[Any]:
-    if name in ("verdict", "mark", "reason"):
+    if name in ("name", "file", "verdict", "mark", "reason"):
         return np.array(cells, dtype=str)
     return np.array([cell or "nan" for cell in cells], dtype=float)
