@@ -86,6 +86,8 @@ def test_grids_transients_pulsars_and_posteriors(data: Data) -> None:
     assert pulsar["name"] == "J1" and abs(pulsar["h0"] - 5e-25) < 3 * pulsar["h0Error"]
 
     toplist = data.search(**SEARCH)
+    later = data.fstat(**PULSAR | {"freq": 100.004, "ref_time": START + 10**7})
+    assert toplist.follow_up(later[:1])[0]["start_freq"] == pytest.approx(100.005, abs=1e-9)
     for samples in (toplist.posterior(), toplist.posterior(PULSAR)):
         assert samples.details["isConverged"] and abs(samples["h0"].mean() - 5e-25) < 3 * samples["h0"].std()
 

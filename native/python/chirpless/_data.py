@@ -16,7 +16,7 @@ from ._files import Scratch, absolute, short
 from ._flags import Path, arguments, keyword_of, spelling, text_of, with_defaults
 from ._progress import Progress
 from ._results import Plan, Result, Toplist, output_path
-from ._table import columns_of_csv, columns_of_text
+from ._table import Table, columns_of_csv, read_fstat
 from ._templates import rows_of
 
 Time = float | str | date
@@ -182,7 +182,7 @@ class Data:
         self._run(
             "fstat", flags, **{"outputFstat" if window in (None, "none") else "outputTransientStats": short(path)}
         )
-        return Result(columns_of_text(path), path, {}, scratch)
+        return Result(read_fstat(path), path, {}, scratch)
 
     def predict(self, **flags: Any) -> tuple[float, float]:
         """A signal's expected 2F and its standard deviation, from `freq`, `alpha`, `delta`, `h0`, `cosi` and `psi`."""
@@ -204,7 +204,7 @@ class Data:
             raise InputError("the output of pulsars must end in .csv")
         details = self._run("pulsars", flags, *timing_files, output=short(path), json=True)
         with open(path, encoding="utf-8", newline="") as file:
-            return Result(columns_of_csv(file.read()), path, details, scratch)
+            return Result(Table(columns_of_csv(file.read()), details["referenceTime"]), path, details, scratch)
 
     def _run(self, command: str, flags: dict[str, Any], /, *files: Path, **own: Any) -> Any:
         flags = with_defaults(flags, self._settings_for(command, data_files=self.pattern) | self._resources)

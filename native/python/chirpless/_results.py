@@ -41,8 +41,8 @@ class Result(Table):
     Without `output=` that file is temporary, and is deleted with the last result that needs it.
     """
 
-    def __init__(self, columns: Mapping[str, NDArray[Any]], path: str, details: dict[str, Any], needs: object) -> None:
-        super().__init__(columns)
+    def __init__(self, table: Table, path: str, details: dict[str, Any], needs: object) -> None:
+        super().__init__(table.columns, table.ref_time)
         self.path = path
         self.details = details
         """What the command prints with `--json`."""
@@ -55,8 +55,6 @@ class Result(Table):
 class Toplist(Result):
     """The candidates of a search, best first, with the columns of its result file."""
 
-    ref_time: float | None
-    """The GPS time at which their frequencies hold."""
     _resources: Mapping[str, Any]
 
     @classmethod
@@ -70,8 +68,9 @@ class Toplist(Result):
             headings, rows, ref_time, warning = _core.read_toplist(path)
         if warning:
             warn(warning)
-        toplist = cls(dict(zip(headings, np.frombuffer(rows).reshape(-1, len(headings)).T)), path, details, needs)
-        toplist.ref_time, toplist._resources = ref_time, resources
+        table = Table(dict(zip(headings, np.frombuffer(rows).reshape(-1, len(headings)).T)), ref_time)
+        toplist = cls(table, path, details, needs)
+        toplist._resources = resources
         return toplist
 
     def cluster(self, *, output: Path | None = None, **flags: Any) -> "Toplist":
@@ -110,8 +109,9 @@ class Toplist(Result):
         scratch = Scratch()
         path = scratch.file("samples.txt", output)
         details = self._run("posterior", flags, candidates=file_of(candidate, scratch), output=short(path), json=True)
-        names = [own["name"] for own in details["parameters"]]
-        return Result(dict(zip(names, np.transpose(details.pop("samples")))), path, details, (self, scratch))
+        names = ["freq" if own["name"] == "frequency" else own["name"] for own in details["parameters"]]
+        table = Table(dict(zip(names, np.transpose(details.pop("samples")))), details["referenceTime"])
+        return Result(table, path, details, (self, scratch))
 
     def report(self, output: Path, **flags: Any) -> None:
         """Writes an HTML report. The keywords are the flags of `chirpless report`, such as `follow_up`."""
@@ -122,7 +122,9 @@ class Toplist(Result):
         self._run(command, flags, output=short(path))
         with open(path, "rb") as file:
             text = file.read()
-        return Result(columns_of_csv(_core.table_of(command, text)), path, json.loads(text), (self, scratch))
+        details = json.loads(text)
+        table = Table(columns_of_csv(_core.table_of(command, text)), details["referenceTime"])
+        return Result(table, path, details, (self, scratch))
 
     def _run(self, command: str, flags: dict[str, Any], **own: Any) -> Any:
         return run(command, self, **with_defaults(flags, self._resources), **own)
@@ -140,6 +142,8 @@ def file_of(candidates: Any, scratch: Scratch) -> Path | None:
     if isinstance(candidates, str | PathLike | None) and not isinstance(candidates, Table):
         return candidates
     path = scratch.file("candidates.csv")
+    if isinstance(candidates, Table) and candidates.ref_time is not None:
+        candidates = candidates.columns | {"refTime": f"{candidates.ref_time}GPS"}
     if hasattr(candidates, "keys"):
         names = list(candidates.keys())
         rows = zip(*np.broadcast_arrays(*(np.atleast_1d(candidates[name]) for name in names)))

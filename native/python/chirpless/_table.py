@@ -19,8 +19,10 @@ NAME_OF_HEADING = {"Freq": "freq", "Alpha": "alpha", "Delta": "delta"} | {f"fkdo
 class Table(Sequence[Row]):
     """`table["freq"]` is a column, `table[0]` a row, and `table[mask]` a smaller table. `pandas.DataFrame` takes it."""
 
-    def __init__(self, columns: Mapping[str, NDArray[Any]]) -> None:
+    def __init__(self, columns: Mapping[str, NDArray[Any]], ref_time: float | None = None) -> None:
         self.columns = dict(columns)
+        self.ref_time = ref_time
+        """The GPS time at which its frequencies hold."""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -44,7 +46,7 @@ class Table(Sequence[Row]):
             if not -len(self) <= key < len(self):
                 raise IndexError(f"there is no row {key} among {len(self)}")
             return {name: column[key].item() for name, column in self.columns.items()}
-        return Table({name: column[key] for name, column in self.columns.items()})
+        return Table({name: column[key] for name, column in self.columns.items()}, self.ref_time)
 
     def __repr__(self) -> str:
         cells = [[name, *map(str, column[:ROWS_SHOWN].tolist())] for name, column in self.columns.items()]
@@ -59,14 +61,15 @@ def columns_of_csv(text: str) -> dict[str, NDArray[Any]]:
     return {name: column_of(name, cells) for name, *cells in columns if name != "provenance"}
 
 
-def columns_of_text(path: str) -> dict[str, NDArray[Any]]:
+def read_fstat(path: str) -> Table:
     """Reads a table of `fstat`, whose last comment before the rows has the headings, some with units."""
     with open(path, encoding="utf-8") as file:
-        *_, last = takewhile(lambda line: line.startswith("%%"), file)
+        *header, last = takewhile(lambda line: line.startswith("%%"), file)
+    [ref_time] = re.findall(r"^%% reference time: (.*)", "".join(header), re.MULTILINE)
     names = [NAME_OF_HEADING.get(name, name) for name in re.sub(r"%%|\[.*?\]", " ", last).split()]
     with warnings.catch_warnings(action="ignore"):
         rows = np.loadtxt(path, comments="%", ndmin=2, encoding="utf-8")
-    return dict(zip(names, rows.reshape(-1, len(names)).T))
+    return Table(dict(zip(names, rows.reshape(-1, len(names)).T)), float(ref_time))
 
 
 def column_of(name: str, cells: list[str]) -> NDArray[Any]:
