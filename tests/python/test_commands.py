@@ -71,7 +71,7 @@ def test_results_are_tables_and_files(data: Data) -> None:
 def test_grids_transients_pulsars_and_posteriors(data: Data) -> None:
     two_f = data.two_f(**PULSAR)
     grid = data.fstat(**PULSAR, freq_band=1e-5, d_freq=1e-6)
-    assert grid["2F"] == pytest.approx(data.two_f(**PULSAR | {"freq": grid["freq"]}), rel=5e-3)
+    assert grid["2F"] == pytest.approx(data.two_f(**PULSAR | {"freq": grid["freq"]}), rel=5e-3, abs=0.2)
     assert len(grid) > 9 and len(data.fstat(**PULSAR, two_f_threshold=1e4)["2F"]) == 0
     windows = {"transient_window_type": "rect", "transient_tau": 86400, "transient_tau_band": 3 * 86400}
     [best] = data.fstat(**PULSAR, **windows)

@@ -16,7 +16,7 @@ data = chirpless.simulate(
     sources=[target | {"freq": 100.002, "f1dot": -1e-10, "ref_time": "2023-05-28", "h0": 3e-25, "cosi": 0.3}],
 )
 
-plan = data.plan(freq=100, freq_band=0.02, f1dot=-4e-10, budget="0.3s", **target)
+plan = data.plan(freq=100, freq_band=0.02, f1dot=-1.2e-10, f1dot_band=4e-11, budget="1min", **target)
 print(f"{plan.templates:,} templates, for a depth of {plan.depth:.0f} /sqrt(Hz)")
 toplist = data.search(plan)
 
