@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 Row = dict[str, Any]
 ROWS_SHOWN = 5
-NAME_OF_HEADING = {"Freq": "freq", "Alpha": "alpha", "Delta": "delta"} | {f"fkdot{k}": f"f{k}dot" for k in (1, 2, 3)}
+NAME_OF_HEADING = {"Freq": "freq", "Alpha": "alpha", "Delta": "delta"} | {f"fkdot[{k}]": f"f{k}dot" for k in (1, 2, 3)}
 
 
 class Table(Sequence[Row]):
@@ -66,7 +66,7 @@ def read_fstat(path: str) -> Table:
     with open(path, encoding="utf-8") as file:
         *header, last = takewhile(lambda line: line.startswith("%%"), file)
     [ref_time] = re.findall(r"^%% reference time: (.*)", "".join(header), re.MULTILINE)
-    names = [NAME_OF_HEADING.get(name, name) for name in re.sub(r"%%|\[.*?\]", " ", last).split()]
+    names = [NAME_OF_HEADING.get(name, name) for name in re.sub(r"%%|\[[A-Za-z]+\]", " ", last).split()]
     with warnings.catch_warnings(action="ignore"):
         rows = np.loadtxt(path, comments="%", ndmin=2, encoding="utf-8")
     return Table(dict(zip(names, rows.reshape(-1, len(names)).T)), float(ref_time))
