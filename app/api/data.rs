@@ -23,7 +23,7 @@ const WHOLE: Segments = Segments::Fixed {
     most: 1,
 };
 
-/// Short Fourier transforms (SFTs) of detector data. Each call reads the band that it needs.
+/// Short Fourier transforms (SFTs) of detector data. It reads only the bands that are needed.
 ///
 /// Threads can share it. The futures are not `Send`; any executor will do. The [crate's example](crate) shows a whole analysis.
 pub struct Data {

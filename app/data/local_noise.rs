@@ -77,9 +77,12 @@ impl LocalNoise {
         [blocks.start, blocks.end].map(|edge| (edge - self.first_block) as u32)
     }
 
-    /// For each SFT from the `first` on, its noise weight between two edges over that of the whole band.
-    pub(crate) fn factors(&self, edges: [u32; 2], first: usize) -> impl Iterator<Item = f64> {
-        let [low, high] = edges.map(|edge| &self.sums[edge as usize * self.sfts + first..]);
-        (low.iter().zip(high)).map(move |(low, high)| f64::from(edges[1] - edges[0]) / (high - low))
+    /// For `count` SFTs from the `first` on, the noise weight between two edges over that of the whole band.
+    #[inline(always)]
+    pub(crate) fn factors(&self, edges: [u32; 2], first: usize, count: usize) -> Vec<f32> {
+        let [low, high] =
+            edges.map(|edge| &self.sums[edge as usize * self.sfts + first..][..count]);
+        let blocks = (edges[1] - edges[0]) as f32;
+        Vec::from_iter((low.iter().zip(high)).map(|(low, high)| blocks / (high - low) as f32))
     }
 }

@@ -2,33 +2,17 @@
 
 use std::ops::Range;
 
-use super::band::{bins_between, frequency_extremes, orbital_wing};
+use super::band::{bins_between, orbital_wing};
 use super::memory::check_host_memory;
 use super::{Coherent, DataSpec, Segments};
 use crate::Result;
-use crate::astro::{GpsTime, Orbit, Spin};
-use crate::bank::{Bank, Span, SpinBox, check_position};
+use crate::astro::{GpsTime, Spin};
+use crate::bank::check_position;
 use crate::data::{
     BinRange, Catalogue, Conditioning, Data, Loader, LocalNoise, Timeline, check_silence,
 };
 use crate::formats::Files;
 use crate::signal::Template;
-
-/// Reads and whitens the one band that holds every template of `bank`, which has at least one.
-pub fn load_for(
-    bank: &Bank,
-    (spec, segments): (&DataSpec, &Segments),
-    coherent: Coherent,
-    files: &dyn Files,
-) -> Result<Data> {
-    let sfts = ListedSfts::read(spec, segments, files)?;
-    let spins = SpinBox::around(bank.templates().map(|template| template.spin));
-    let extremes = frequency_extremes((spins, bank.reference_time()), &Span::of(&sfts.timeline));
-    let orbits = bank.templates().filter_map(|template| template.orbit);
-    let kept = sfts.bins(extremes, orbits, coherent)?;
-    let (data, ()) = sfts.load_by(kept, files, |loader| Ok((loader.load()?.0, ())))?;
-    Ok(data)
-}
 
 /// SFTs in their segments, of which no bins have been read.
 pub struct ListedSfts {
@@ -75,20 +59,10 @@ impl ListedSfts {
     ) -> Result<Range<i64>> {
         check_position(template.sky)?;
         let times = [self.timeline.start, self.timeline.end].map(|own| own.since(reference_time));
-        let extremes = extremes_of(template.spin, times);
-        Ok(self.bins(extremes, template.orbit, coherent)?.indices())
-    }
-
-    /// For sources whose own frequencies stay within two `extremes`, in any of these orbits.
-    fn bins(
-        &self,
-        extremes @ (_, frequency): (f64, f64),
-        orbits: impl IntoIterator<Item = Orbit>,
-        coherent: Coherent,
-    ) -> Result<BinRange> {
+        let extremes @ (_, frequency) = extremes_of(template.spin, times);
         let duration = self.timeline.sft_duration;
-        let wing = orbital_wing(orbits, frequency, duration)?;
-        bins_between(extremes, wing, duration, coherent)
+        let wing = orbital_wing(template.orbit, frequency, duration)?;
+        Ok(bins_between(extremes, wing, duration, coherent)?.indices())
     }
 
     /// Those of `bins` that can be loaded, if they are unbroken.
@@ -112,15 +86,6 @@ impl ListedSfts {
     }
 
     pub fn load(&self, kept: BinRange, files: &dyn Files) -> Result<(Data, LocalNoise)> {
-        self.load_by(kept, files, LocalNoise::load)
-    }
-
-    fn load_by<T>(
-        &self,
-        kept: BinRange,
-        files: &dyn Files,
-        load: fn(Loader) -> Result<(Data, T)>,
-    ) -> Result<(Data, T)> {
         let (catalogue, timeline) = (&self.catalogue, &self.timeline);
         let conditioning = Conditioning {
             kept,
@@ -129,7 +94,7 @@ impl ListedSfts {
         conditioning.check_band(catalogue, timeline)?;
         check_host_memory(self.count(), kept)?;
         let ephemeris = self.spec.read_ephemeris(files)?;
-        let loaded = load(Loader::new(
+        let loaded = LocalNoise::load(Loader::new(
             catalogue,
             timeline,
             conditioning,

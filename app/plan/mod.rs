@@ -11,7 +11,7 @@ mod spec;
 mod step;
 mod stretch;
 
-pub(crate) use list::{ListedSfts, load_for};
+pub(crate) use list::ListedSfts;
 pub(crate) use memory::check_host_memory;
 pub use memory::{host_memory, narrower_band};
 pub(crate) use prepare::outline_of_any_width;

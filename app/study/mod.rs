@@ -1,6 +1,5 @@
 //! The steps around a search: planning it, and then vetting its candidates and measuring its sensitivity.
 
-pub mod amplitude;
 pub mod cluster;
 mod csv;
 mod digest;

@@ -1,11 +1,13 @@
 //! Fa, Fb and the antenna-pattern matrix at arbitrary templates. The twin of `shaders/list.wgsl`.
 
+use std::sync::Arc;
+
 use fearless_simd::{Level, dispatch};
 
 use super::demod::amplitudes;
-use crate::astro::SkyFrame;
+use crate::astro::{SkyFrame, SkyPosition};
 use crate::data::LocalNoise;
-use crate::engine::list::{Batch, OUTSIDE, Run, RunSums, SftSequence};
+use crate::engine::list::{Batch, OUTSIDE, Run, RunSums, Seen, SftSequence};
 use crate::engine::stage::view::SftView;
 use crate::parallel::*;
 use crate::signal::{AntennaMatrix, Template};
@@ -39,27 +41,25 @@ fn run_sums(
     template: &Template,
 ) -> RunSums {
     let (data, kept) = (sequence.data, sequence.data.kept);
-    let (first, frame) = (&sequence.sfts[run.first], SkyFrame::new(template.sky));
-    let stored = &sequence.stored[first.stored..][..run.count];
-    let mut weights = Vec::from_iter(stored.iter().map(|own| own[1]));
+    let first = &sequence.sfts[run.first];
+    let mut views = seen_from(template.sky, sequence, run).1.clone();
+    let mut weight = 1.0;
     if let Some((noise, edges)) = noise {
-        for (weight, factor) in weights.iter_mut().zip(noise.factors(edges, first.stored)) {
-            *weight *= factor.sqrt();
+        let factors = noise.factors(edges, first.stored, run.count);
+        for (view, factor) in views.iter_mut().zip(&factors) {
+            let root = factor.sqrt();
+            view.antenna = [view.antenna[0] * root, view.antenna[1] * root];
         }
-    }
-    let mut views = Vec::with_capacity(run.count);
-    for ((sft, own), &weight) in first.stream.sfts[first.index..]
-        .iter()
-        .zip(stored)
-        .zip(&weights)
-    {
-        views.push(SftView::new(sft, own[0], weight, &frame));
+        let weights = sequence.stored[first.stored..].iter().zip(factors);
+        weight = weights
+            .map(|(own, factor)| own[1] * own[1] * f64::from(factor))
+            .sum();
     }
     if let Some(orbit) = template.orbit {
         let orbit = orbit.kepler(sequence.reference_time);
-        views
-            .iter_mut()
-            .for_each(|view| *view = view.emitted(&orbit));
+        for view in &mut views {
+            *view = view.emitted(&orbit);
+        }
     }
     // Every SFT's bins lie in another part of memory, and asking for all at once is faster than waiting for each.
     let bins = &first.stream.bins[first.index * kept.count..];
@@ -78,9 +78,26 @@ fn run_sums(
     RunSums {
         amplitudes: [fa.re, fa.im, fb.re, fb.im],
         matrix: [a, b, c].map(|sum| sum as f32),
-        weight: match is_inside {
-            true => weights.iter().map(|own| own * own).sum::<f64>() as f32,
-            false => OUTSIDE,
-        },
+        weight: if is_inside { weight as f32 } else { OUTSIDE },
     }
+}
+
+/// Most lists and samplers stay at one sky position for many templates.
+#[inline(always)]
+fn seen_from(sky: SkyPosition, sequence: &SftSequence, run: &Run) -> Arc<Seen> {
+    let (key, latest) = ((sky, sequence.reference_time), || {
+        run.views.lock().expect("no holder panics")
+    });
+    if let Some(seen) = latest().as_ref().filter(|seen| seen.0 == key) {
+        return seen.clone();
+    }
+    let (first, frame) = (&sequence.sfts[run.first], SkyFrame::new(sky));
+    let (sfts, mut views) = (
+        &first.stream.sfts[first.index..][..run.count],
+        Vec::with_capacity(run.count),
+    );
+    for (sft, &[time, weight]) in sfts.iter().zip(&sequence.stored[first.stored..]) {
+        views.push(SftView::new(sft, time, weight, &frame));
+    }
+    latest().insert(Arc::new((key, views))).clone()
 }

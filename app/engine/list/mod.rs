@@ -6,6 +6,7 @@ mod sequence;
 mod values;
 
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 use bytemuck::{Pod, Zeroable};
 use futures_util::{StreamExt, stream};
@@ -14,9 +15,10 @@ use num_complex::Complex64;
 pub use self::sequence::{OrderedSft, SftSequence};
 pub use self::values::{FStatistic, FaFb};
 use super::gpu::list::GpuList;
+use super::stage::view::SftView;
 use super::{Device, cpu};
 use crate::Result;
-use crate::astro::GpsTime;
+use crate::astro::{GpsTime, SkyPosition};
 use crate::data::{Data, LocalNoise};
 use crate::error::StudyError;
 use crate::parallel::current_num_threads;
@@ -41,7 +43,11 @@ pub(super) struct Run {
     pub count: usize,
     /// Its place in [`FStatistic`]'s parts.
     part: usize,
+    /// On the CPU: its SFTs from the latest sky position, with times since the latest reference time.
+    pub views: Mutex<Option<Arc<Seen>>>,
 }
+
+pub(super) type Seen = ((SkyPosition, GpsTime), Vec<SftView>);
 
 /// What a kernel is given.
 #[derive(Clone, Copy)]
@@ -60,7 +66,7 @@ pub(super) struct RunSums {
     pub amplitudes: [f32; 4],
     /// A, B and C.
     pub matrix: [f32; 3],
-    /// The sum of the noise weights, or of [`OUTSIDE`].
+    /// Negative if the wave leaves the band. Otherwise, with local noise, the sum of the weights.
     pub weight: f32,
 }
 
@@ -248,7 +254,12 @@ impl<'a> Evaluator<'a> {
                     _ => {
                         latest[detector] = Some(runs.len());
                         let (count, part) = (1, index * data.detectors.len() + detector);
-                        runs.push(Run { first, count, part });
+                        runs.push(Run {
+                            first,
+                            count,
+                            part,
+                            views: Mutex::default(),
+                        });
                     }
                 }
             }

@@ -1,6 +1,7 @@
 //! The posterior of one candidate's Doppler and amplitude parameters, from all the data coherently.
 
 mod chains;
+mod likelihood;
 mod prior;
 mod proposal;
 mod sampler;
@@ -11,12 +12,12 @@ mod walker;
 
 use std::ops::ControlFlow;
 
+use self::likelihood::Calibration;
 use self::prior::{NAMES, Offsets, Prior};
 use self::sampler::Sampler;
 pub use self::types::{Marginal, Posterior, PosteriorRequest};
 use self::walker::Amplitudes;
 use super::WholeSearch;
-use super::amplitude::Calibration;
 use crate::Result;
 use crate::astro::GpsTime;
 use crate::engine::list::{Evaluator, SftSequence, captured_power};

@@ -1,6 +1,6 @@
 //! Metropolis–Hastings proposals for the Doppler parameters. They come from earlier samples, so chains are independent.
 
-use nalgebra::SMatrix;
+use nalgebra::{DMatrix, SMatrix};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use rand_distr::StandardNormal;
@@ -24,13 +24,16 @@ impl<'a> Proposal<'a> {
     pub fn new(prior: &'a Prior, earlier: Vec<Place>, snr: f64) -> Self {
         let count = earlier.len() as f64;
         let mean = earlier.iter().sum::<Place>() / count;
-        let mut covariance = SMatrix::<f64, 11, 11>::identity() * (0.1 / snr).powi(2);
+        let mut covariance = DMatrix::zeros(11, 11);
         for miss in earlier.iter().map(|own| own - mean) {
             covariance.ger(count.recip(), &miss, &miss, 1.0);
         }
-        let root = covariance
-            .cholesky()
-            .map_or(SMatrix::identity(), |own| own.l());
+        // By the metric no peak is narrower than 1 / `snr`. Chains would stick with a proposal that is.
+        let mut axes = covariance.symmetric_eigen();
+        axes.eigenvalues
+            .apply(|own| *own = own.max((0.9 / snr).powi(2)));
+        let covariance: SMatrix<f64, 11, 11> = axes.recompose().fixed_view(0, 0).into();
+        let root = (covariance.cholesky()).map_or(SMatrix::identity(), |own| own.l());
         Self {
             prior,
             earlier,
@@ -44,14 +47,14 @@ impl<'a> Proposal<'a> {
     pub fn draw(&self, from: &Place, random: &mut ChaCha8Rng) -> (Place, f64) {
         let dimensions = self.prior.free.len() as f64;
         match random.random::<f64>() {
-            ..0.65 => {
+            ..0.75 => {
                 let squares = (0..FREEDOM).map(|_| random.sample::<f64, _>(StandardNormal).powi(2));
                 let scale = (FREEDOM as f64 / squares.sum::<f64>()).sqrt();
                 let to = self.mean + self.root * normal(self.prior, random) * scale;
                 (to, self.ln_density(from) - self.ln_density(&to))
             }
             // Differential evolution (ter Braak and Vrugt 2008). Whole differences lead from one peak to another.
-            ..0.85 => {
+            ..0.9 => {
                 let [a, b] =
                     [(); 2].map(|()| self.earlier[random.random_range(0..self.earlier.len())]);
                 let share = if random.random_bool(0.2) {
@@ -61,7 +64,7 @@ impl<'a> Proposal<'a> {
                 };
                 (from + (a - b) * share, 0.0)
             }
-            ..0.95 => {
+            ..0.96 => {
                 let size = self.snr.powf(-random.random::<f64>()) / dimensions.sqrt();
                 (from + normal(self.prior, random) * size, 0.0)
             }

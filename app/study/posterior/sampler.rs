@@ -17,8 +17,8 @@ use crate::{Error, Result};
 const FIRST_DRAWS: usize = 32;
 /// Steps between two fits of the proposals, or two tests of convergence.
 const ROUND: usize = 16;
-/// The chains begin again with better proposals after so many steps, and then after twice as many.
-const FIRST_LENGTH: usize = 384;
+/// The chains begin again with better proposals after so many steps, and then after three times as many.
+const FIRST_LENGTH: usize = 4 * ROUND;
 
 pub struct Sampler<'a> {
     evaluator: &'a Evaluator<'a>,
@@ -114,7 +114,7 @@ impl<'a> Sampler<'a> {
                     return Ok(chains);
                 }
             }
-            length *= 2;
+            length *= 3;
         }
     }
 
