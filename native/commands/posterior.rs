@@ -55,7 +55,7 @@ pub struct Args {
     /// Seed of the random numbers
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Write the samples, as a table for numpy.loadtxt
+    /// Write the samples: as JSON if the name ends in .json, else as a table for numpy.loadtxt
     #[arg(long, short, value_name = "FILE")]
     output: Option<String>,
     /// Write an HTML page with a corner plot
@@ -119,7 +119,12 @@ impl Args {
                 .iter()
                 .map(|input| input.name.as_str()),
         );
-        let samples = self.output.map(|name| (name, posterior.to_text()));
+        let samples = match self.output {
+            Some(name) if name.to_ascii_lowercase().ends_with(".json") => {
+                Some((name, serde_json::to_string(&posterior)?))
+            }
+            name => name.map(|name| (name, posterior.to_text())),
+        };
         let report = self.report.map(|name| (name, posterior_report(&posterior)));
         outputs.write(&Vec::from_iter(samples.into_iter().chain(report)))?;
         if self.json {

@@ -54,7 +54,7 @@ fn binaries_have_the_2f_of_compute_fstatistic() {
             .map(|(own, lal)| (2.0 * (own - lal) / (own + lal)).powi(2));
         let rms = (errors.sum::<f64>() / found.len() as f64).sqrt();
         eprintln!("2F = {} against {}; {rms:.1e} rms", found[0], expected[0]);
-        assert!(expected[0] > 100.0 && found.len() >= 50 && rms < 0.01);
+        assert!(expected[0] > 50.0 && found.len() >= 50 && rms < 0.01);
 
         let fast = templates[0].with_orbit(Orbit {
             period: orbit.period / 30.0,

@@ -194,7 +194,8 @@ impl<'a> Evaluator<'a> {
         let size = (work / sfts)
             .min(BATCH_SUMS / runs.len())
             .clamp(1, BATCH_TEMPLATES);
-        let compute = async |(index, templates): (usize, &[Template])| {
+        let batches = templates.chunks(size).enumerate();
+        let batches = stream::iter(batches).map(|(index, templates)| async move {
             let edges = edges.map(|all| &all[index * size..][..templates.len()]);
             let batch = Batch {
                 runs,
@@ -210,9 +211,8 @@ impl<'a> Evaluator<'a> {
                     batch,
                 )),
             }
-        };
+        });
         // A GPU works on one batch while the host prepares the next.
-        let batches = stream::iter(templates.chunks(size).enumerate()).map(|own| compute(own));
         let mut batches = batches.buffered(1 + usize::from(self.gpu.is_some()));
         let mut templates = templates.iter();
         while let Some(batch) = batches.next().await {

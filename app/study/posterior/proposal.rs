@@ -24,15 +24,15 @@ impl<'a> Proposal<'a> {
     pub fn new(prior: &'a Prior, earlier: Vec<Place>, snr: f64) -> Self {
         let count = earlier.len() as f64;
         let mean = earlier.iter().sum::<Place>() / count;
-        let mut covariance = DMatrix::zeros(11, 11);
+        let mut covariance = DMatrix::<f64>::zeros(11, 11);
         for miss in earlier.iter().map(|own| own - mean) {
             covariance.ger(count.recip(), &miss, &miss, 1.0);
         }
         // By the metric no peak is narrower than 1 / `snr`. Chains would stick with a proposal that is.
         let mut axes = covariance.symmetric_eigen();
         axes.eigenvalues
-            .apply(|own| *own = own.max((0.9 / snr).powi(2)));
-        let covariance: SMatrix<f64, 11, 11> = axes.recompose().fixed_view(0, 0).into();
+            .apply(|own: &mut f64| *own = own.max((0.9 / snr).powi(2)));
+        let covariance = SMatrix::<f64, 11, 11>::from_column_slice(axes.recompose().as_slice());
         let root = (covariance.cholesky()).map_or(SMatrix::identity(), |own| own.l());
         Self {
             prior,
