@@ -61,18 +61,10 @@ fn run_sums(
             *view = view.emitted(&orbit);
         }
     }
-    // Every SFT's bins lie in another part of memory, and asking for all at once is faster than waiting for each.
     let bins = &first.stream.bins[first.index * kept.count..];
-    let (mut is_inside, mut fetched) = (true, 0);
-    for (view, bins) in views.iter().zip(bins.chunks_exact(kept.count)) {
-        let position = view.bin_position(template.spin, data.sft_duration) - kept.first as f64;
-        is_inside &= (0.0..(kept.count - 1) as f64).contains(&position);
-        let middle = position as u32 as usize;
-        for place in [middle.wrapping_sub(7), middle, middle.wrapping_add(8)] {
-            fetched ^= bins.get(place).map_or(0, |bin| bin.re.to_bits());
-        }
-    }
-    std::hint::black_box(fetched);
+    let band = kept.first as f64..(kept.indices().end - 1) as f64;
+    let is_inside = (views.iter())
+        .all(|view| band.contains(&view.bin_position(template.spin, data.sft_duration)));
     let [fa, fb] = amplitudes(data, terms, bins, &views, template.spin);
     let AntennaMatrix { a, b, c } = AntennaMatrix::of(views.iter().map(|view| view.antenna));
     RunSums {
