@@ -34,10 +34,11 @@ impl Figure {
                 .for_each(|index| marks::draw_layer(&mut drawing, &figure, index));
             let mut lines = Path::default();
             lines.rectangle(frame.edges);
-            let (x_ticks, y_ticks) = (
-                figure.x.ticks(frame.window.0[0], 3),
-                figure.y.ticks(frame.window.0[1], 4),
-            );
+            // One tick would give no scale.
+            let x_ticks =
+                Some(figure.x.ticks(frame.window.0[0], 3)).filter(|own| own.marks.len() > 1);
+            let x_ticks = x_ticks.unwrap_or_else(|| figure.x.ticks(frame.window.0[0], 5));
+            let y_ticks = figure.y.ticks(frame.window.0[1], 5);
             for (place, words) in &x_ticks.marks {
                 let x = frame.pixel([*place; 2])[0];
                 lines.line([x, bottom], [x, bottom + 3.0]);
