@@ -13,7 +13,7 @@ mod walker;
 use std::ops::ControlFlow;
 
 use self::likelihood::Calibration;
-use self::prior::{NAMES, Offsets, Prior};
+use self::prior::{NAMES, Offsets, Place, Prior};
 use self::sampler::Sampler;
 pub use self::types::{Marginal, Posterior, PosteriorRequest};
 use self::walker::Amplitudes;
@@ -30,8 +30,8 @@ use crate::signal::Template;
 
 const METHOD: Coherent = Coherent::DEMODULATION;
 const USUAL_STEPS: usize = 4000;
-/// Noise in the usual prior reaches this 2F about once in a hundred times.
-const FAINT: f64 = 30.0;
+/// For each free Doppler parameter, noise may add about so much to a 2F of 20.
+const NOISE_GAIN: f64 = 4.0;
 
 /// Samples around `candidate`, whose spin holds at the `reference_time`. `progress` gets a guess at the fraction done.
 pub(crate) async fn posterior(
@@ -111,10 +111,12 @@ fn doubts(sampler: &Sampler, prior: &Prior, is_converged: bool) -> Vec<String> {
     };
     let cut = Vec::from_iter(prior.free.iter().filter(is_cut).map(|&at| NAMES[at]));
     let (cut_names, two_f) = (cut.join(", "), sampler.two_f);
-    let is_faint = two_f < FAINT && !prior.free.is_empty();
+    let is_faint = two_f < 20.0 + NOISE_GAIN * prior.free.len() as f64 && !prior.free.is_empty();
+    let is_far = sampler.places.iter().sum::<Place>().norm() > sampler.places.len() as f64;
     let doubts = [
         (!is_converged).then(|| "the chains have not converged, so do not rely on these samples; allow more steps, or narrow the prior".to_owned()),
         is_faint.then(|| format!("2F is at most {two_f:.1}, which noise can reach; the posterior depends on its prior")),
+        is_far.then(|| "the samples lie at a mismatch of over 1 from the candidate, so a higher peak may have been missed; follow the candidate up first".to_owned()),
         (!cut.is_empty()).then(|| format!("the posterior reaches the edge of the prior of {cut_names}; widen that, or check the candidate")),
     ];
     doubts.into_iter().flatten().collect()

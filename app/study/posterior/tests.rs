@@ -6,7 +6,7 @@ use pollster::block_on;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use super::proposal::anywhere;
+use super::proposal::{anywhere, normal};
 use super::*;
 use crate::formats::{Injection, MemoryFiles};
 use crate::plan::{DataSpec, DeviceChoice, Segments};
@@ -50,7 +50,11 @@ fn trial(seed: u64, orbit: Option<Orbit>, device: &SharedDevice) -> (Vec<f64>, P
         .skeleton(&files)
         .unwrap();
     let prior = Prior::new(centre, &[], &SftSequence::new(&skeleton, MIDDLE)).unwrap();
-    let offsets = prior.offsets(&anywhere(&prior, &mut random));
+    // A binary's prior holds too many peaks for the walkers to search, so it lies near its candidate.
+    let offsets = prior.offsets(&match orbit {
+        None => anywhere(&prior, &mut random),
+        Some(_) => normal(&prior, &mut random) * 0.15,
+    });
     let ranges = [H0[0]..H0[1], -1.0..1.0, -FRAC_PI_4..FRAC_PI_4, 0.0..TAU];
     let (source, amplitudes @ [h0, cosi, psi, phi0]) = (
         prior.template(&offsets),
