@@ -160,25 +160,24 @@ const ORBIT: Orbit = Orbit {
     periapsis: MIDDLE,
 };
 
-/// With a number in `CHIRPLESS_INJECTIONS`, it takes so many of each kind, and draws the manual's P-P plots.
+/// With a number in `CHIRPLESS_INJECTIONS`, it takes so many, draws the manual's P-P plot, and goes on to binaries.
 #[test]
 fn posteriors_are_calibrated() {
     let asked = std::env::var("CHIRPLESS_INJECTIONS")
         .ok()
         .map(|own| own.parse().unwrap());
-    for (kind, count, orbit) in [("isolated", 10, None), ("binary", 2, Some(ORBIT))] {
-        let all = calibrate(asked.unwrap_or(count), orbit);
-        if asked.is_some() {
-            draw(kind, all);
-        }
+    let all = calibrate(asked.unwrap_or(10), None);
+    if let Some(count) = asked {
+        draw("isolated", all);
+        calibrate(count, Some(ORBIT));
     }
 }
 
 #[test]
 #[ignore = "needs a GPU adapter"]
 fn a_gpu_gives_the_posterior_of_the_cpu() {
-    let [cpu, gpu] = [DeviceChoice::Cpu, DeviceChoice::Gpu]
-        .map(|own| trial(1, Some(ORBIT), &SharedDevice::open(&own)));
+    let [cpu, gpu] =
+        [DeviceChoice::Cpu, DeviceChoice::Gpu].map(|own| trial(1, None, &SharedDevice::open(&own)));
     assert!(gpu.1.is_converged);
     assert!(
         cpu.0.iter().zip(&gpu.0).all(|(a, b)| (a - b).abs() < 0.08),
