@@ -56,6 +56,7 @@ pub(crate) async fn posterior(
         bins = bins.start.min(own.start)..bins.end.max(own.end);
     }
     let (data, _) = sfts.load(bins.into(), files)?;
+    let window = sfts.catalogue.windows(&data)[0];
     let sample = async |device: &Device| {
         let evaluator = Evaluator::new(device, &data, reference_time, METHOD.terms).await?;
         let captured = captured_power(METHOD.terms);
@@ -69,8 +70,14 @@ pub(crate) async fn posterior(
         };
         let walkers =
             (request.walkers).unwrap_or(if let Device::Gpu(_) = device { 256 } else { 32 });
-        let mut sampler =
-            Sampler::new(&evaluator, &prior, amplitudes, walkers, request.seed).await?;
+        let mut sampler = Sampler::new(
+            (&evaluator, window),
+            &prior,
+            amplitudes,
+            walkers,
+            request.seed,
+        )
+        .await?;
         let chains = sampler
             .run(request.most_steps.unwrap_or(USUAL_STEPS), progress)
             .await?;

@@ -11,7 +11,8 @@ use super::proposal::{Proposal, anywhere, normal};
 use super::walker::{Amplitudes, Point, Walker};
 use crate::engine::list::{Evaluator, FStatistic};
 use crate::error::StudyError;
-use crate::{Error, Result};
+use crate::formats::Window;
+use crate::{Error, Orbit, Result, Template};
 
 /// The templates from which the walkers start, for each walker.
 const FIRST_DRAWS: usize = 32;
@@ -22,6 +23,7 @@ const FIRST_LENGTH: usize = 4 * ROUND;
 
 pub struct Sampler<'a> {
     evaluator: &'a Evaluator<'a>,
+    window: Window,
     prior: &'a Prior,
     amplitudes: Amplitudes,
     random: ChaCha8Rng,
@@ -36,7 +38,7 @@ pub struct Sampler<'a> {
 impl<'a> Sampler<'a> {
     /// Starts at the best of many templates, half of them near the candidate and half anywhere in the prior.
     pub async fn new(
-        evaluator: &'a Evaluator<'a>,
+        (evaluator, window): (&'a Evaluator<'a>, Window),
         prior: &'a Prior,
         amplitudes: Amplitudes,
         walkers: usize,
@@ -44,6 +46,7 @@ impl<'a> Sampler<'a> {
     ) -> Result<Self> {
         let mut own = Self {
             evaluator,
+            window,
             prior,
             amplitudes,
             random: ChaCha8Rng::seed_from_u64(seed),
@@ -182,12 +185,27 @@ impl<'a> Sampler<'a> {
         Ok(())
     }
 
+    /// An SFT holds a wave's mean phase, and demodulation takes that at its centre. The mean weakens each harmonic of
+    /// an orbit, which would bias the radius and the eccentricity.
+    fn averaged(&self, template: Template) -> Template {
+        template.with_orbit(template.orbit.map(|orbit| {
+            let share = self.evaluator.sequence.data.sft_duration / orbit.period;
+            let [steady, first, second] =
+                [0.0, share, 2.0 * share].map(|bins| self.window.response(bins).max(1e-3));
+            Orbit {
+                radius: orbit.radius * (first / steady).min(1.0),
+                eccentricity: orbit.eccentricity * (second / first).min(1.0),
+                ..orbit
+            }
+        }))
+    }
+
     /// `None` outside the prior.
     async fn evaluate(&mut self, places: &[Place]) -> Result<Vec<Option<Point>>> {
         let offsets = Vec::from_iter(places.iter().map(|place| self.prior.offsets(place)));
         let ln_priors = Vec::from_iter(offsets.iter().map(|own| self.prior.ln_density(own)));
         let inside = offsets.iter().zip(&ln_priors).filter(|own| own.1.is_some());
-        let templates = Vec::from_iter(inside.map(|own| self.prior.template(own.0)));
+        let templates = Vec::from_iter(inside.map(|own| self.averaged(self.prior.template(own.0))));
         let all = self.evaluator.evaluate(&templates).await?;
         let mut all = all.iter().map(FStatistic::coherent);
         let point = |(&place, ln_prior): (&Place, Option<f64>)| {
