@@ -60,7 +60,7 @@ fn every_orbit_in_the_ranges_is_near_a_template() {
             "--orbitasiniBand=0.2 --orbitTp=1370020000 --orbitTpBand=1000",
             1500,
         ),
-        // With the time of periapsis held, the period would take 40 values, for each of which that time takes 7.
+        // The period takes one value here, and 20 in the next case.
         (
             "periapsis years ago",
             1e5,

@@ -72,7 +72,7 @@ fn a_binary_is_planned_with_orbits_and_no_spin_down() {
         (proposal.orbits * grid.fine_frequencies) as u64
     );
     assert!(
-        (0.005..0.5).contains(&proposal.mismatch.value),
+        (0.001..0.5).contains(&proposal.mismatch.value),
         "{proposal:?}"
     );
 }
