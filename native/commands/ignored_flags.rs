@@ -18,6 +18,8 @@ pub const GRID: &[&str] = &[
     "skyRegion", "numSkyPartitions", "partitionIndex", "skyGridFile", "dAlpha", "dDelta", "mismatch1", "gridType1",
     "metricType1", "skyPointIndex", "refTime", "Freq", "dFreq", "FreqBand", "f1dot", "df1dot", "f1dotBand", "f2dot",
     "df2dot", "f2dotBand", "f3dot", "df3dot", "f3dotBand", "gammaRefine", "gamma2Refine",
+    "orbitasini", "orbitasiniBand", "dorbitasini", "orbitPeriod", "orbitPeriodBand", "dorbitPeriod", "orbitTp", "orbitTpBand",
+    "dorbitTp", "orbitEcc", "orbitEccBand", "dorbitEcc", "orbitArgp", "orbitArgpBand", "dorbitArgp",
 ];
 /// The statistic by which templates are ranked.
 #[rustfmt::skip]
