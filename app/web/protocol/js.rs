@@ -34,6 +34,7 @@ impl Drop for WorkerGuard {
 }
 
 /// Starts a worker, with `options` as `perform` in `jobs.js` takes them. The promise gives its `Output` or `Failure`.
+#[allow(dead_code, reason = "the pages use it")]
 pub fn start_worker(request: &Request, options: &[(&str, &JsValue)]) -> (WorkerGuard, Promise) {
     let guard = WorkerGuard::new();
     let (signal, is_for_demo) = (guard.0.signal(), IS_DEMO.into());
@@ -42,6 +43,7 @@ pub fn start_worker(request: &Request, options: &[(&str, &JsValue)]) -> (WorkerG
 }
 
 /// Starts a worker from a worker, for a job that serves `port`. The promise resolves when it has ended.
+#[allow(dead_code, reason = "the workers use it")]
 pub fn start_serving_worker(request: &Request, port: &MessagePort) -> (WorkerGuard, Promise) {
     let guard = WorkerGuard::new();
     let ended = delegate(to_js(request), port, guard.0.signal());
