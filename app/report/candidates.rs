@@ -21,16 +21,13 @@ const ORBIT_RESOLUTIONS: [f64; 5] = [1e-4, 0.1, 1.0, 1e-4, 1e-3];
 /// A row of the toplist, with its cluster and its follow-up if it has them.
 type Detailed<'a> = (Parameters, Option<&'a Cluster>, Option<&'a Followed>);
 
-fn place_cells(place: &Parameters, has_orbits: bool) -> impl Iterator<Item = String> {
-    let orbit = has_orbits.then(|| place.orbit.unwrap_or_default().values());
-    let orbit = orbit.into_iter().flatten().zip(ORBIT_RESOLUTIONS);
-    let place = [
+fn place_cells(place: &Parameters) -> [String; 4] {
+    [
         number(place.frequency, 1e-7),
         number(place.f1dot, place.f1dot * 1e-3),
         number(place.alpha, 1e-4),
         number(place.delta, 1e-4),
-    ];
-    (place.into_iter()).chain(orbit.map(|(value, resolution)| number(value, resolution)))
+    ]
 }
 
 fn subject(start: Parameters, followed: Option<&Followed>) -> Subject {
@@ -59,13 +56,16 @@ pub async fn candidate_figures(
 }
 
 impl Study<'_> {
-    fn has_orbits(&self) -> bool {
-        self.whole.outline.plan.grid.orbits.is_some()
+    /// They come last, since a table with them is wider than the page.
+    fn orbit_headings(&self) -> &[&'static str] {
+        let has_orbits = self.whole.outline.plan.grid.orbits.is_some();
+        &charts::ORBIT_LABELS[..if has_orbits { 5 } else { 0 }]
     }
 
-    fn place_headings(&self) -> Vec<&'static str> {
-        let orbit = &charts::ORBIT_LABELS[..if self.has_orbits() { 5 } else { 0 }];
-        [&PLACE_HEADINGS, orbit].concat()
+    fn orbit_cells(&self, place: &Parameters) -> impl Iterator<Item = String> + use<> {
+        let values = place.orbit.unwrap_or_default().values().into_iter();
+        let cells = (values.zip(ORBIT_RESOLUTIONS)).map(|(value, least)| number(value, least));
+        cells.take(self.orbit_headings().len())
     }
 
     /// Those that matter most first: the unmarked, then the rest.
@@ -83,14 +83,15 @@ impl Study<'_> {
         let own_statistic =
             Some(statistic_label(&clustering.statistic)).filter(|label| label != "Mean 2F");
         let mut headings = vec!["Rank".to_owned()];
-        headings.extend(self.place_headings().into_iter().map(str::to_owned));
+        headings.extend(PLACE_HEADINGS.map(str::to_owned));
         headings.extend(own_statistic.clone());
         headings.push("Mean 2F".to_owned());
         headings.extend(clustering.detectors.iter().cloned());
         headings.extend(["Templates", "Marks"].map(str::to_owned));
+        headings.extend(self.orbit_headings().iter().map(ToString::to_string));
         let row = |cluster: &Cluster| -> Row {
             let mut cells = vec![cluster.rank.to_string()];
-            cells.extend(place_cells(&cluster.parameters, self.has_orbits()));
+            cells.extend(place_cells(&cluster.parameters));
             let value = own_statistic.as_ref().map(|_| &cluster.value);
             let values = value
                 .into_iter()
@@ -98,6 +99,7 @@ impl Study<'_> {
                 .chain(&cluster.detector_two_f);
             cells.extend(values.map(|value| number(f64::from(*value), 1e-2)));
             cells.extend([cluster.members.to_string(), cluster.mark_labels()]);
+            cells.extend(self.orbit_cells(&cluster.parameters));
             (cells, cluster.marks.is_empty())
         };
         let rows: Vec<Row> = self.by_interest().take(self.request.top).map(row).collect();
@@ -123,17 +125,19 @@ impl Study<'_> {
         let row = |followed: &&Followed| -> Row {
             let cluster = self.cluster_of(followed);
             let mut cells = vec![cluster.map(|it| it.rank.to_string()).unwrap_or_default()];
-            cells.extend(place_cells(&followed.best, self.has_orbits()));
+            cells.extend(place_cells(&followed.best));
             cells.extend([followed.two_f, followed.threshold].map(|value| number(value, 0.1)));
             cells.push(format!("{:.0}%", 100.0 * followed.kept));
             cells.push(followed.verdict.name().to_owned());
+            cells.extend(self.orbit_cells(&followed.best));
             (cells, followed.verdict == Verdict::Confirmed)
         };
         let rows: Vec<Row> = followed.iter().take(self.request.top).map(row).collect();
         let headings = [
             &["Rank"][..],
-            &self.place_headings(),
+            &PLACE_HEADINGS,
             &["Coherent 2F", "Noise reaches", "Power kept", "Verdict"],
+            self.orbit_headings(),
         ];
         let headings: Vec<String> = headings.concat().into_iter().map(str::to_owned).collect();
         document.text("h2", "Follow-up");

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use nalgebra::SVector;
+use nalgebra::{SVector, Vector3};
 
 use crate::engine::list::SftSequence;
 use crate::signal::{Metric, Offset, OrbitStep, Template, phase_derivatives};
@@ -19,6 +19,16 @@ pub fn binary_step(spin: Offset, orbit: OrbitStep) -> BinaryStep {
 pub fn parts(step: BinaryStep) -> (Offset, OrbitStep) {
     let spin = Offset::from_fn(|at, _| if at < 4 { step[at] } else { 0.0 });
     (spin, OrbitStep::from_fn(|at, _| step[4 + at]))
+}
+
+/// The detectors' mean barycentric position. A step on the sky delays a wave at the barycentre by their dot product,
+/// so the detectors see the same orbit if its periapsis is as much later.
+pub fn mean_position(sequence: &SftSequence) -> Vector3<f64> {
+    let positions = sequence
+        .sfts
+        .iter()
+        .map(|own| own.sft.state.motion().position);
+    positions.map(Vector3::from).sum::<Vector3<f64>>() / sequence.sfts.len() as f64
 }
 
 /// For each SFT, the cycles that a unit of each coordinate adds. An isolated template has none.

@@ -76,6 +76,7 @@ pub fn estimates(followed: &Followed) -> Vec<(&'static str, String)> {
         let values = best.values().into_iter().zip(errors.values());
         let texts = values.map(|(value, error)| match error {
             0.0 => format!("{value} (fixed)"),
+            10.0.. => format!("{value:.0} ± {error:.0}"),
             _ => with_error(value, error),
         });
         let node = followed.ascending_node.filter(|_| errors.ecc > 0.0);

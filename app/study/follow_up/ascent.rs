@@ -147,9 +147,13 @@ impl Follower<'_> {
         thresholds: Thresholds,
         extent: Extent,
     ) -> (Region, Vec<Peak>) {
-        let start = self.stages.with_best_orbit(baseband, start, &[]);
+        let rivals = &mut vec![start.centre];
+        let start = self.stages.with_best_orbit(baseband, start, rivals, &[]);
         let mut surface = Surface::new(baseband, start);
-        let peaks = self.stages.ascend(&mut surface, thresholds, extent).await;
+        let peaks = self
+            .stages
+            .ascend(&mut surface, rivals, thresholds, extent)
+            .await;
         (surface.region, peaks)
     }
 

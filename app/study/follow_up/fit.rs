@@ -11,7 +11,7 @@ use super::region::Region;
 use super::series::Series;
 use super::stages::observing_runs;
 use super::{Measured, Parameters};
-use crate::astro::{Orbit, SkyPosition, Spin};
+use crate::astro::{GpsTime, Orbit, SkyPosition, Spin};
 use crate::engine::list::SftSequence;
 use crate::signal::{
     Metric, Offset, OrbitStep, Template, direction_of, offset_spin, sky_offset, sky_part, tangents,
@@ -261,16 +261,14 @@ impl Fit {
     fn orbit_errors(&self, orbit: Orbit) -> OrbitParameters {
         let of = |axis: usize| self.spread(&|own| orbit_part(own)[axis]);
         let per_turn = orbit.eccentricity.max(1e-30).recip();
-        let age = self.region.epoch.since(orbit.periapsis);
-        let in_time = OrbitStep::new(0.0, -1.0, age, 0.0, per_turn);
-        let wander = (of(4) * per_turn).min(PI);
-        let most = wander + of(1) + of(2) * age.abs();
+        let argp = (of(4) * per_turn).min(PI);
+        let most = self.time_error(orbit, orbit.periapsis, 0.0) + argp / orbit.rate();
         OrbitParameters {
             asini: of(0),
             period: of(2) * orbit.period / orbit.rate(),
-            tp: self.spread(&|own| orbit_part(own).dot(&in_time)).min(most) / orbit.rate(),
+            tp: self.time_error(orbit, orbit.periapsis, per_turn).min(most),
             ecc: of(3),
-            argp: wander,
+            argp,
         }
     }
 
@@ -279,11 +277,19 @@ impl Fit {
         let orbit = self.region.centre.orbit?;
         let argument = (orbit.argument + PI).rem_euclid(TAU) - PI;
         let node = orbit.periapsis.after(-argument / orbit.rate());
-        let in_time = OrbitStep::new(0.0, -1.0, self.region.epoch.since(node), 0.0, 0.0);
         Some(Measured {
             value: node.as_secs_f64(),
-            error: self.spread(&|own| orbit_part(own).dot(&in_time)) / orbit.rate(),
+            error: self.time_error(orbit, node, 0.0),
         })
+    }
+
+    /// Of the `time` at which the source passes a longitude that turns by `per_turn` with the eccentricity vector.
+    fn time_error(&self, orbit: Orbit, time: GpsTime, per_turn: f64) -> f64 {
+        let region = &self.region;
+        let in_orbit = OrbitStep::new(0.0, -1.0, region.epoch.since(time), 0.0, per_turn);
+        let on_sky = sky_offset(region.position / region.centre.spin.frequency());
+        let later = change(on_sky, in_orbit / orbit.rate());
+        self.spread(&|own| own.dot(&later))
     }
 
     /// h0, cos ι and ψ, where an amplitude of 1 is a strain of `unit`.

@@ -46,6 +46,7 @@ impl<'a> Follower<'a> {
         let sky_step = SkyGrid::new(&grid.sky).spacing();
         let usual = (SKY_STEPS * sky_step).min(WIDEST_SKY_RADIUS);
         let false_alarm = request.false_alarm.unwrap_or(USUAL_FALSE_ALARM);
+        let sky_radius = request.sky_radius.unwrap_or(usual);
         let demodulator = Demodulator {
             sequence: &evaluator.sequence,
             windows: &searched.windows,
@@ -54,8 +55,8 @@ impl<'a> Follower<'a> {
         Self {
             searched,
             evaluator,
-            stages: Stages::new(demodulator, grid, sky_step),
-            sky_radius: request.sky_radius.unwrap_or(usual),
+            stages: Stages::new(demodulator, grid, sky_step, sky_radius),
+            sky_radius,
             is_radius_capped: request.sky_radius.is_none() && 2.0 * sky_step > WIDEST_SKY_RADIUS,
             false_alarm,
         }
@@ -76,6 +77,7 @@ impl<'a> Follower<'a> {
             orbit_scales: (self.stages.orbits.as_ref())
                 .map_or(OrbitStep::zeros(), |own| own.scales),
             epoch: grid.mid_time,
+            position: (self.stages.orbits.as_ref()).map_or([0.0; 3].into(), |own| own.position),
         }
     }
 

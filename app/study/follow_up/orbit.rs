@@ -4,6 +4,7 @@
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
+use nalgebra::Vector3;
 use num_complex::Complex64;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -16,14 +17,17 @@ use crate::bank::OrbitGrid;
 use crate::engine::list::{FaFb, SftSequence};
 use crate::signal::{AntennaMatrix, Metric, Offset, OrbitStep, SegmentMetrics, Template};
 use crate::sort::SharedSort;
-use crate::study::orbit_metric::{self, BinaryStep, binary_step, parts};
+use crate::study::orbit_metric::{self, BinaryStep, binary_step};
 
 /// Random orbits are tried at least this far along each axis, by the metric, and about this far apart.
 const LEAST_REACH: f64 = 1.5;
 const SPACING: f64 = 1.2;
 /// The fewest and the most of them, and the number that are climbed.
-const TRIED: [usize; 2] = [32, 512];
-const CLIMBED: usize = 3;
+const TRIED: [usize; 2] = [48, 512];
+const CLIMBED: usize = 2;
+/// Besides the best, so many peaks that lie this far apart go on to the next stage.
+const RIVALS: usize = 3;
+const SAME_PEAK: f64 = 0.3;
 /// How far beyond the search's ranges a fit may end, by its metric.
 const MARGIN: f64 = 2.0;
 /// A climb ends after so many steps, or when the next would add less than this to the sum.
@@ -38,6 +42,7 @@ const KEPT: f64 = 0.9;
 pub struct Orbits {
     /// About how far in each coordinate the phase stays linear; 0 for one that is fixed.
     pub scales: OrbitStep,
+    pub position: Vector3<f64>,
     /// The sides of the searched region, and of a cell of its grid.
     widths: OrbitStep,
     cell: OrbitStep,
@@ -53,6 +58,7 @@ impl Orbits {
         sequence: &SftSequence,
         mut template: Template,
         stages: [&SegmentMetrics; 2],
+        is_sky_free: bool,
     ) -> Self {
         let orbit = grid.fastest();
         let (rate, e) = (orbit.rate(), orbit.eccentricity);
@@ -69,7 +75,7 @@ impl Orbits {
         let span = sequence.sfts[sequence.sfts.len() - 1].time - sequence.sfts[0].time;
         let scales = OrbitStep::new(
             f64::from(widths[0] > 0.0) * orbit.radius,
-            f64::from(widths[1] > 0.0 || is_eccentric) * 0.5 * PI,
+            f64::from(widths[1] > 0.0 || is_eccentric || is_sky_free) * 0.5 * PI,
             f64::from(widths[2] > 0.0) * (PI / span).min(0.5 * rate),
             f64::from(is_eccentric) * 0.5 * (1.0 - e),
             f64::from(is_eccentric) * 0.5 * (1.0 - e),
@@ -78,6 +84,7 @@ impl Orbits {
         let derivatives = orbit_metric::derivatives(sequence, template.with_orbit(orbit));
         Self {
             scales,
+            position: orbit_metric::mean_position(sequence),
             widths,
             cell: sides(grid.steps, grid.counts[2] == 1),
             count: grid.count() as f64,
@@ -110,32 +117,40 @@ impl Orbits {
 
     /// The best spins and orbit near the centre of `region`, whose data `series_at` gives. `expected` is the last
     /// stage's excess over noise. Without it the source may lie anywhere in a cell of the grid.
+    /// `rivals` are other starts: the candidate, and then the peaks that each stage leaves for the next.
     pub fn refit<'s>(
         &self,
-        region: Region,
+        (region, rivals): (Region, &mut Vec<Template>),
         stage: &SegmentMetrics,
         expected: Option<f64>,
         series_at: &dyn Fn(Template) -> Series<'s>,
     ) -> Region {
         let slope_at = |region: Region| Slope::new(region, &series_at(region.centre), stage);
         let mut here = slope_at(region);
-        let mut best = here.climb(BinaryStep::zeros());
+        let mut peaks = vec![here.climb(BinaryStep::zeros())];
         let noise = 4.0 * stage.segments.len() as f64;
-        if expected.is_none_or(|expected| best.1 - noise < KEPT * expected) {
+        if expected.is_none_or(|expected| peaks[0].1 - noise < KEPT * expected) {
+            let cell = Vec::from_iter(self.in_scales(self.cell * f64::from(expected.is_none())));
+            let mut starts = Vec::from_iter(rivals.iter().filter_map(|own| region.step_to(own)));
+            // As segments grow past the period, one peak splits into sidebands.
             let period = region.centre.orbit.map_or(0.0, |own| own.period);
-            let has_sidebands = expected.is_none() && stage.length > period;
-            let cell = self.in_scales(self.cell * f64::from(expected.is_none()));
-            for start in here.highest(cell, f64::from(has_sidebands) / period) {
-                best = std::cmp::max_by(best, here.climb(start), |a, b| a.1.total_cmp(&b.1));
+            for order in &[0.0, -1.0, 1.0][..if stage.length > 0.5 * period { 3 } else { 1 }] {
+                let sideband = binary_step(Offset::ith(0, order / period), OrbitStep::zeros());
+                starts.extend(here.highest(peaks[0].0 + sideband, &cell));
             }
+            peaks.extend(starts.into_iter().map(|start| here.climb(start)));
         }
+        peaks.shared_sort_by(|a, b| b.1.total_cmp(&a.1));
+        peaks.dedup_by(|a, b| here.metric.length(a.0 - b.0) < SAME_PEAK);
+        rivals.truncate(1);
+        rivals.extend((peaks[1..].iter().take(RIVALS)).map(|own| region.moved_by(own.0).centre));
+        let mut best = peaks[0];
         // The phase is not quite linear in the orbit, so the data must confirm each move.
         for _ in 0..ROUNDS {
             if best.1 < here.sum + 2.0 * LEAST_GAIN {
                 break;
             }
-            let (spin, orbit) = parts(best.0);
-            let next = slope_at(here.region.moved_to(spin).moved_in_orbit(orbit));
+            let next = slope_at(here.region.moved_by(best.0));
             if next.sum > here.sum {
                 here = next;
                 best = here.climb(BinaryStep::zeros());
@@ -156,6 +171,7 @@ struct Slope<'a> {
     /// Each SFT without the template's phase, with its antenna patterns.
     samples: Vec<(Complex64, [f64; 2])>,
     derivatives: Vec<BinaryStep>,
+    metric: Metric<9>,
     /// The free directions, orthonormal: the spins' and then the orbit's.
     axes: Vec<BinaryStep>,
     /// The length of each free step along its axis.
@@ -179,6 +195,7 @@ impl<'a> Slope<'a> {
             derivatives,
             axes: metric.orthonormal(&steps),
             heights: metric.heights(&steps),
+            metric,
         }
     }
 
@@ -230,23 +247,19 @@ impl<'a> Slope<'a> {
         (step, sum)
     }
 
-    /// The highest of some random orbits in a box with these sides, also at the sidebands `spacing` Hz away.
-    fn highest(&self, sides: impl Iterator<Item = f64>, spacing: f64) -> Vec<BinaryStep> {
-        let sides = Vec::from_iter(sides);
+    /// The highest of some random orbits around `centre`, in at least a box with these sides.
+    fn highest(&self, centre: BinaryStep, sides: &[f64]) -> Vec<BinaryStep> {
         let axes = (self.axes.iter().rev().zip(self.heights.iter().rev())).zip(sides.iter().rev());
         let reaches = Vec::from_iter(
             axes.map(|((axis, height), side)| (axis, (0.5 * side * height).max(LEAST_REACH))),
         );
         let cells: f64 = reaches.iter().map(|own| 2.0 * own.1 / SPACING).product();
         let (mut random, mut found) = (ChaCha8Rng::seed_from_u64(0), Vec::new());
-        for hertz in &[0.0, -spacing, spacing][..if spacing > 0.0 { 3 } else { 1 }] {
-            for _ in 0..(cells as usize).clamp(TRIED[0], TRIED[1]) {
-                let mut step = binary_step(Offset::ith(0, *hertz), OrbitStep::zeros());
-                for &(axis, reach) in &reaches {
-                    step += axis * random.random_range(-reach..reach);
-                }
-                found.push((step, self.at(step, false).0));
-            }
+        for _ in 0..(cells as usize).clamp(TRIED[0], TRIED[1]) {
+            let aside =
+                (reaches.iter()).map(|&(axis, reach)| axis * random.random_range(-reach..reach));
+            let step = centre + aside.sum::<BinaryStep>();
+            found.push((step, self.at(step, false).0));
         }
         found.shared_sort_by(|a, b| b.1.total_cmp(&a.1));
         found.iter().take(CLIMBED).map(|own| own.0).collect()

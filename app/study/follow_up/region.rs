@@ -5,9 +5,9 @@ use nalgebra::Vector3;
 use crate::astro::{GpsTime, SkyPosition};
 use crate::signal::{
     Metric, Offset, OrbitStep, Template, direction_of, offset_spin, position_of, sky_offset,
-    sky_part, tangents, unit_offset,
+    sky_part, spin_offset, tangents, unit_offset,
 };
-use crate::study::orbit_metric::{BinaryStep, binary_step};
+use crate::study::orbit_metric::{BinaryStep, binary_step, parts};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Region {
@@ -21,6 +21,8 @@ pub struct Region {
     pub orbit_scales: OrbitStep,
     /// The middle of the data.
     pub epoch: GpsTime,
+    /// The detectors' mean position, for a binary.
+    pub position: Vector3<f64>,
 }
 
 /// The free directions at one template.
@@ -34,10 +36,15 @@ pub struct Frame {
 }
 
 impl Region {
-    /// The same region, centred on the template at `offset`.
+    /// The same region, centred on the template at `offset`. An orbit stays the same as the detectors see it.
     pub fn moved_to(mut self, offset: Offset) -> Self {
         if self.sky_radius > 0.0 {
+            let from = self.centre.sky;
             self.centre.sky = position_of(self.origin() + sky_part(offset));
+            if let Some(orbit) = &mut self.centre.orbit {
+                let step = direction_of(self.centre.sky) - direction_of(from);
+                orbit.periapsis = orbit.periapsis.after(step.dot(&self.position));
+            }
         }
         self.centre.spin = offset_spin(self.centre.spin, offset);
         self
@@ -46,6 +53,20 @@ impl Region {
     pub fn moved_in_orbit(mut self, step: OrbitStep) -> Self {
         self.centre.orbit = self.centre.orbit.map(|own| own.stepped(self.epoch, step));
         self
+    }
+
+    pub fn moved_by(self, step: BinaryStep) -> Self {
+        let (spin, orbit) = parts(step);
+        self.moved_to(spin).moved_in_orbit(orbit)
+    }
+
+    /// The step to the spins and the orbit of `other`, in the free coordinates.
+    pub fn step_to(&self, other: &Template) -> Option<BinaryStep> {
+        let in_orbit = self.centre.orbit?.step_to(self.epoch, &other.orbit?);
+        let free = in_orbit.zip_map(&self.orbit_scales, |step, scale| {
+            step * f64::from(scale > 0.0)
+        });
+        Some(binary_step(spin_offset(self.centre.spin, other.spin), free))
     }
 
     /// A step of its scale in each free coordinate of the orbit.

@@ -80,7 +80,7 @@ pub struct Stages<'a> {
 }
 
 impl<'a> Stages<'a> {
-    pub fn new(demodulator: Demodulator<'a>, grid: &Grid, sky_step: f64) -> Self {
+    pub fn new(demodulator: Demodulator<'a>, grid: &Grid, sky_step: f64, sky_radius: f64) -> Self {
         let (sequence, duration) = (demodulator.sequence, demodulator.sequence.data.sft_duration);
         let stage = |segments| sequence.metrics(segments);
         let mut all = vec![stage(sequence.segments.clone())];
@@ -103,7 +103,13 @@ impl<'a> Stages<'a> {
         }
         let orbits = (grid.orbits.as_ref().zip(grid.sky.first())).map(|(orbits, &sky)| {
             let stages = [&all[own], &all[all.len() - 1]];
-            Orbits::new(orbits, sequence, Template::new(sky, grid.origin), stages)
+            Orbits::new(
+                orbits,
+                sequence,
+                Template::new(sky, grid.origin),
+                stages,
+                sky_radius > 0.0,
+            )
         });
         let refinement = [1, grid.refinement[0], grid.refinement[1], 1];
         let with_step = |metrics| (bin_step(&metrics, duration), metrics);
@@ -180,12 +186,20 @@ impl<'a> Stages<'a> {
     }
 
     /// Centred on the best orbit near its own, for the stage after those whose `peaks` are given.
-    pub fn with_best_orbit(&self, baseband: &Baseband, region: Region, peaks: &[Peak]) -> Region {
+    pub fn with_best_orbit(
+        &self,
+        baseband: &Baseband,
+        region: Region,
+        rivals: &mut Vec<Template>,
+        peaks: &[Peak],
+    ) -> Region {
         let orbits = (self.orbits.as_ref()).filter(|own| own.scales.max() > 0.0);
         orbits.map_or(region, |orbits| {
             let stage = &self.reported()[peaks.len()].metrics;
             let expected = (!peaks.is_empty()).then(|| self.excess(peaks));
-            orbits.refit(region, stage, expected, &|own| self.series(baseband, own))
+            orbits.refit((region, rivals), stage, expected, &|own| {
+                self.series(baseband, own)
+            })
         })
     }
 
@@ -217,10 +231,11 @@ impl<'a> Stages<'a> {
     }
 
     /// The best peak of each reported stage, up to the first that rules a signal out. For a binary,
-    /// `surface` moves with the peak, and the last offset is from where it ends.
+    /// `surface` moves with the peak, the last offset is from where it ends, and `rivals` are other starts.
     pub async fn ascend(
         &self,
         surface: &mut Surface<'_, '_>,
+        rivals: &mut Vec<Template>,
         thresholds: Thresholds,
         extent: Extent,
     ) -> Vec<Peak> {
@@ -233,7 +248,7 @@ impl<'a> Stages<'a> {
         for layout @ Layout { metrics, .. } in self.reported() {
             if let Some(&Peak { offset, .. }) = best.last().filter(|_| self.orbits.is_some()) {
                 let region = surface.region.moved_to(offset);
-                surface.region = self.with_best_orbit(surface.baseband, region, &best);
+                surface.region = self.with_best_orbit(surface.baseband, region, rivals, &best);
                 surface.baseband.heterodyne(surface.region.centre, true);
                 let centres = promising.iter_mut().map(|(centre, _)| centre);
                 centres.chain(&mut starts).for_each(|own| *own -= offset);

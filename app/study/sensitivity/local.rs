@@ -26,6 +26,7 @@ use crate::signal::{
     position_of, sky_offset, spin_offset, unit_offset,
 };
 use crate::sort::SharedSort;
+use crate::study::orbit_metric::mean_position;
 
 /// Sky points, or pairs of one and an orbit, and values of each coarse spin-down: the usual numbers, and the most.
 const SKY_POINTS: [usize; 2] = [12, 48];
@@ -162,10 +163,11 @@ impl<'a> LocalSearch<'a> {
         };
         let spins = self.searched_spins();
         let orbits = nearest_orbits(grid, sequence, source.template, &spins, self.sky_points);
-        let mut pairs = Vec::new();
+        let (mut pairs, position) = (Vec::new(), mean_position(sequence));
         for (mut template, distance) in points {
             let spin = template.spin;
-            for own in &orbits {
+            let step = direction_of(template.sky) - direction_of(source.template.sky);
+            for own in orbits(step.dot(&position)) {
                 (template.spin, template.orbit) = (offset_spin(spin, own.spin), Some(own.orbit));
                 pairs.push((template, own.place, distance.hypot(own.place.norm())));
             }

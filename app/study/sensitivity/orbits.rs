@@ -20,14 +20,15 @@ pub struct NearOrbit {
     pub place: OrbitStep,
 }
 
-/// Up to `count`, nearest first. `spins` are the steps in spin that the search can take.
+/// Gives up to `count`, nearest first, for a sky point that delays the wave by some seconds.
+/// `spins` are the steps in spin that the search can take.
 pub fn nearest_orbits(
     grid: &OrbitGrid,
     sequence: &SftSequence,
     source: Template,
     spins: &[Offset],
     count: usize,
-) -> Vec<NearOrbit> {
+) -> impl Fn(f64) -> Vec<NearOrbit> + use<> {
     let own = source.orbit.expect("a search with orbits gets binaries");
     let derivatives = orbit_metric::derivatives(sequence, source);
     let metric = orbit_metric::metric(sequence, &derivatives, &sequence.segments);
@@ -43,19 +44,24 @@ pub fn nearest_orbits(
         let first = ((place + 1.0 - 0.5 * width as f64) as usize).min(grid.counts[at] - width);
         first..first + width
     };
-    let indices = (0..5).fold(vec![0], |outer, at| {
+    let indices: Vec<usize> = (0..5).fold(vec![0], |outer, at| {
         let within = |outer: usize| near(at).map(move |index| outer * grid.counts[at] + index);
         outer.into_iter().flat_map(within).collect()
     });
-    let step_to = |index: usize| own.step_to(sequence.reference_time, &grid.orbit(index));
-    let place = |step| OrbitStep::from_fn(|at, _| duals.get(at).map_or(0.0, |it| it.dot(&step)));
-    let mut distances =
-        Vec::from_iter((indices.into_iter()).map(|index| (index, place(step_to(index)).norm())));
-    distances.shared_sort_by(|a, b| a.1.total_cmp(&b.1));
-    let nearest = distances.iter().take(count).map(|&(index, _)| NearOrbit {
-        orbit: grid.orbit(index),
-        spin: parts(metric.orthogonal(binary_step(Offset::zeros(), step_to(index)), &spins)).0,
-        place: place(step_to(index)),
-    });
-    nearest.collect()
+    let (epoch, grid) = (sequence.reference_time, *grid);
+    move |delay| {
+        let periapsis = own.periapsis.after(delay);
+        let step_to = |index: usize| Orbit { periapsis, ..own }.step_to(epoch, &grid.orbit(index));
+        let place =
+            |step| OrbitStep::from_fn(|at, _| duals.get(at).map_or(0.0, |it| it.dot(&step)));
+        let mut distances =
+            Vec::from_iter((indices.iter()).map(|&index| (index, place(step_to(index)).norm())));
+        distances.shared_sort_by(|a, b| a.1.total_cmp(&b.1));
+        let nearest = distances.iter().take(count).map(|&(index, _)| NearOrbit {
+            orbit: grid.orbit(index),
+            spin: parts(metric.orthogonal(binary_step(Offset::zeros(), step_to(index)), &spins)).0,
+            place: place(step_to(index)),
+        });
+        nearest.collect()
+    }
 }
