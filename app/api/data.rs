@@ -14,7 +14,10 @@ use crate::limits::MAX_LISTED_TEMPLATES;
 use crate::plan::{self, DataSpec, Resources, SearchSpec, Segments};
 use crate::search::{SearchCache, SearchJob};
 use crate::study::{self, FollowUp, FollowUpRequest, Parameters, Posterior, PosteriorRequest};
-use crate::{Candidate, Error, Event, GpsTime, Outcome, Result, Session, Template};
+use crate::{
+    Candidate, Error, Event, GpsTime, KnownPulsars, Outcome, PulsarRequest, Result, Session,
+    Template,
+};
 
 /// The name of the list through which SFTs in memory are found, whatever their own names.
 const LIST: &str = "the given SFTs";
@@ -202,16 +205,39 @@ impl Data {
         self.with_lists(&WHOLE, work).await
     }
 
+    /// Searches for the pulsars of timing files, and gives each a detection or an upper limit.
+    ///
+    /// `progress` is as in [`two_f_with`](Self::two_f_with).
+    pub async fn known_pulsars(
+        &self,
+        request: &PulsarRequest,
+        mut progress: impl FnMut(f64) -> ControlFlow<()>,
+    ) -> Result<KnownPulsars> {
+        let inputs = (
+            &self.own_settings(),
+            &self.resources,
+            &*self.files as &dyn Files,
+        );
+        study::known_pulsars(request, inputs, &mut progress).await
+    }
+
+    fn own_settings(&self) -> DataSpec {
+        DataSpec {
+            sfts: self.sfts.clone(),
+            ..self.settings.clone()
+        }
+    }
+
     async fn with_lists<T>(
         &self,
         segments: &Segments,
         work: impl AsyncFnOnce(&mut Lists) -> Result<T>,
     ) -> Result<T> {
-        let spec = DataSpec {
-            sfts: self.sfts.clone(),
-            ..self.settings.clone()
-        };
-        let settings = (spec, segments.clone(), self.resources.device.clone());
+        let settings = (
+            self.own_settings(),
+            segments.clone(),
+            self.resources.device.clone(),
+        );
         // A call that overlaps another loads a band of its own.
         let kept = || self.lists.lock().unwrap_or_else(PoisonError::into_inner);
         let earlier = kept().take();

@@ -100,15 +100,15 @@ fn scaled_bessel(x: f64) -> f64 {
 }
 
 /// For priors that are flat in the amplitude, cos ι, ψ and the phase.
-pub struct Posterior {
-    /// The weight of each amplitude, half a `step` from 0 and then in steps.
+pub struct AmplitudePosterior {
+    /// Of the amplitudes in the middles of steps from `first` on.
     weights: Vec<f64>,
     first: f64,
     step: f64,
     orientations: Vec<([f64; 2], f64)>,
 }
 
-impl Posterior {
+impl AmplitudePosterior {
     pub fn new(values: &FaFb, harmonic: Harmonic) -> Self {
         let matches = likely_orientations(values, harmonic);
         let loudest = matches.iter().map(|own| own.seen).fold(0.0, f64::max);

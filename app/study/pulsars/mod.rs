@@ -11,7 +11,7 @@ mod wave;
 
 use std::ops::{ControlFlow, Range};
 
-use self::amplitude::{Posterior, detectable_amplitude};
+use self::amplitude::{AmplitudePosterior, detectable_amplitude};
 pub use self::types::{
     Harmonic, KnownPulsars, PulsarRequest, PulsarResult, PulsarVerdict, SkippedPulsar,
 };
@@ -236,7 +236,7 @@ impl Searcher<'_> {
             PulsarVerdict::Detected
         };
         let (posterior, share) = (
-            || Posterior::new(&scaled, request.harmonic),
+            || AmplitudePosterior::new(&scaled, request.harmonic),
             request.confidence,
         );
         let estimates = (verdict == PulsarVerdict::Detected).then(|| posterior().estimates());

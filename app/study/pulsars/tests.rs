@@ -184,7 +184,7 @@ fn limits_cover_their_share_of_waves() {
     let truths = (0..100).map(|at| 0.1 * (f64::from(at) + 0.5));
     let (mut below_median, mut below_limit) = (0, 0);
     for h0 in truths {
-        let posterior = Posterior::new(&observed(h0), Harmonic::Second);
+        let posterior = AmplitudePosterior::new(&observed(h0), Harmonic::Second);
         below_median += usize::from(h0 < posterior.quantile(0.5));
         below_limit += usize::from(h0 < posterior.quantile(0.9));
     }
