@@ -55,7 +55,11 @@ impl AntennaMatrix {
     /// What a wave of unit amplitude adds to 2F: its squared signal-to-noise ratio
     /// (LIGO-T0900149-v6, eqs. 76 and 77).
     pub(crate) fn snr_squared(&self, cosi: f64, psi: f64) -> f64 {
-        let [alpha, beta] = complex_amplitudes(cosi, psi, 0.0);
+        self.power_of(complex_amplitudes(cosi, psi, 0.0))
+    }
+
+    /// The same for any α and β.
+    pub(crate) fn power_of(&self, [alpha, beta]: [Complex64; 2]) -> f64 {
         let cross = (alpha * beta.conj()).re;
         2.0 * (self.a * alpha.norm_sqr() + self.b * beta.norm_sqr() + 2.0 * self.c * cross)
     }

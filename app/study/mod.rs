@@ -4,6 +4,7 @@ pub mod cluster;
 mod csv;
 mod digest;
 mod follow_up;
+mod likelihood;
 mod orbit_metric;
 mod parameters;
 mod planner;

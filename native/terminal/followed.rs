@@ -68,8 +68,7 @@ fn describe(number: usize, followed: &Followed, reference_time: f64) {
     let phase = std::iter::zip(followed.best.named(), followed.errors.named())
         .map(|((name, value), (_, error))| (name, Measured { value, error }));
     let amplitude = [followed.h0, followed.cosi, followed.psi];
-    let is_eccentric = followed.errors.orbit.is_some_and(|own| own.ecc > 0.0);
-    let node = followed.ascending_node.filter(|_| is_eccentric);
+    let node = followed.ascending_node.filter(|own| own.error > 0.0);
     let phase = phase.chain(node.map(|own| ("ascending node", own)));
     for (name, measured) in phase.chain(["h0", "cosi", "psi"].into_iter().zip(amplitude)) {
         if measured != Measured::default() {

@@ -1,7 +1,7 @@
 //! The steps after a search with orbits.
 
 use chirpless::internal::study::cluster::{Clustering, Doubt};
-use chirpless::internal::study::{FollowUp, Followed, Sensitivity, Verdict};
+use chirpless::internal::study::{FollowUp, Followed, Posterior, Sensitivity, Verdict};
 
 use super::study::json;
 use crate::common::{on_each_engine, stderr, succeed};
@@ -15,12 +15,13 @@ const SEARCH: &str = "--DataFiles1=*.sft --tStack=43200 --nStacksMax=6 --refTime
     --orbitPeriod=68022 --orbitPeriodBand=4 --orbitTp=1300010000 --orbitTpBand=50 --nCand1=200 --fnameout=out";
 
 /// Three days of a source at the place of Sco X-1, searched with these further `flags`.
-fn searched([asini, period, tp, ecc, argp]: [f64; 5], flags: &str, device: &str) -> Scene {
+fn searched((orbit, h0): ([f64; 5], f64), flags: &str, device: &str) -> Scene {
+    let [asini, period, tp, ecc, argp] = orbit;
     let scene = Scene::empty();
     succeed(&mut scene.command(&format!(
         "simulate --IFOs=H1,L1 --sqrtSX=4e-24 --fmin=99.8 --Band=0.4 --Tsft=720 --randSeed=5 --outSFTdir=. \
          --startTime=1300000000 --duration=259200 --injectionSources={{Alpha=4.2757;Delta=-0.273;Freq=100.001234;\
-         refTime=1300000000;h0=5e-25;cosi=0.4;psi=0.3;phi0=1;orbitasini={asini};orbitPeriod={period};\
+         refTime=1300000000;h0={h0:e};cosi=0.4;psi=0.3;phi0=1;orbitasini={asini};orbitPeriod={period};\
          orbitTp={tp};orbitEcc={ecc};orbitArgp={argp}}}"
     )));
     succeed(&mut scene.command(&format!("search {SEARCH} {flags} --device={device}")));
@@ -40,7 +41,11 @@ fn assert_measured(found: &Followed, truth: [f64; 5]) {
 }
 
 fn a_binary_is_measured_and_limits_are_for_binaries(device: &str) {
-    let scene = searched(CIRCULAR, "--orbitasini=1.438 --orbitasiniBand=0.006", "cpu");
+    let scene = searched(
+        (CIRCULAR, 5e-25),
+        "--orbitasini=1.438 --orbitasiniBand=0.006",
+        "cpu",
+    );
     let run = |line: &str| scene.command(&format!("{line} --device={device}"));
     let clustering: Clustering = json(&mut run("cluster out -o clusters.csv"));
     assert_eq!(clustering.unmarked().count(), 1);
@@ -71,6 +76,24 @@ fn a_binary_is_measured_and_limits_are_for_binaries(device: &str) {
     scene.write("isolated", "100.001234 4.2757 -0.273 0\n");
     let refused = run("follow-up out --candidates=isolated").output().unwrap();
     assert!(stderr(&refused).contains("the candidates have none"));
+    let refused = run("posterior out --candidates=isolated").output().unwrap();
+    assert!(stderr(&refused).contains("the candidates have none"));
+    let node = found.ascending_node.unwrap();
+    let expected = CIRCULAR[2] + 2.0 * CIRCULAR[1];
+    assert!((node.value - expected).abs() < 4.0 * node.error && node.error < 3.0);
+
+    succeed(&mut run("follow-up out --top=1 -o f.json"));
+    let other = scene
+        .read("f.json")
+        .replace("\"asini\": 1.4", "\"asini\": 1.5");
+    scene.write(
+        "other.json",
+        other.replace("\"asini\":1.4", "\"asini\":1.5"),
+    );
+    let refused = run("report out --followUp=other.json -o x.html")
+        .output()
+        .unwrap();
+    assert!(stderr(&refused).contains("is not in this toplist"));
 
     let limits: Sensitivity = json(&mut run(
         "sensitivity out --Freq=100.002 --FreqBand=0.001 --threshold=12 --injections=24 --h0=1e-26,1e-24 --templates=0",
@@ -85,11 +108,41 @@ fn a_binary_is_measured_and_limits_are_for_binaries(device: &str) {
     assert!(scene.read("report.html").contains("Orbital period (s)"));
 }
 
+/// An SFT sees the mean of the orbital phase, which is smaller than that at its centre by 5 standard errors here.
+#[test]
+fn a_loud_binarys_posterior_holds_its_orbit() {
+    let flags = "--orbitasini=1.438 --orbitasiniBand=0.006";
+    let scene = searched((CIRCULAR, 2e-24), flags, "cpu");
+    let posterior: Posterior = json(&mut scene.command("posterior out --device=cpu"));
+    let mut names = posterior.parameters.iter();
+    let column = names.position(|own| own.name == "orbitasini").unwrap();
+    let above = (posterior.samples.iter()).filter(|own| own[column] > CIRCULAR[0]);
+    let share = above.count() as f64 / posterior.samples.len() as f64;
+    assert!(
+        posterior.is_converged && (0.002..0.998).contains(&share),
+        "{share}"
+    );
+}
+
+#[test]
+fn a_steady_binary_outside_the_searched_orbits_is_no_transient() {
+    let scene = searched(
+        (CIRCULAR, 2e-24),
+        "--orbitasini=1.39 --orbitasiniBand=0.01",
+        "cpu",
+    );
+    succeed(&mut scene.command("cluster out -o clusters --device=cpu"));
+    let outcome: FollowUp = json(&mut scene.command("follow-up clusters --top=6 --device=cpu"));
+    let verdicts = Vec::from_iter(outcome.candidates.iter().map(|own| own.verdict));
+    assert!(verdicts.iter().any(|own| own.survives()), "{verdicts:?}");
+    assert!(!verdicts.contains(&Verdict::Transient), "{verdicts:?}");
+}
+
 #[test]
 fn an_eccentric_orbit_is_measured() {
     let flags = "--orbitasini=0.8 --orbitasiniBand=0.002 --orbitEcc=0.3 --orbitEccBand=0.002 \
         --orbitArgp=2 --orbitArgpBand=0.002";
-    let scene = searched(ECCENTRIC, flags, "cpu");
+    let scene = searched((ECCENTRIC, 5e-25), flags, "cpu");
     let outcome: FollowUp = json(&mut scene.command("follow-up out --top=1 --device=cpu"));
     assert_measured(&outcome.candidates[0], ECCENTRIC);
 }

@@ -79,7 +79,7 @@ pub fn estimates(followed: &Followed) -> Vec<(&'static str, String)> {
             10.0.. => format!("{value:.0} ± {error:.0}"),
             _ => with_error(value, error),
         });
-        let node = followed.ascending_node.filter(|_| errors.ecc > 0.0);
+        let node = followed.ascending_node.filter(|own| own.error > 0.0);
         let node = node.map(|own| ("Ascending node (GPS)", measured(own)));
         estimates.splice(4..4, ORBIT_LABELS.into_iter().zip(texts).chain(node));
     }

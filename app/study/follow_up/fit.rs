@@ -272,11 +272,12 @@ impl Fit {
         }
     }
 
-    /// The GPS time nearest to the periapsis at which a binary's mean longitude is 0.
+    /// The GPS time nearest to the middle of the data at which a binary's mean longitude is 0.
     pub fn ascending_node(&self) -> Option<Measured> {
         let orbit = self.region.centre.orbit?;
-        let argument = (orbit.argument + PI).rem_euclid(TAU) - PI;
-        let node = orbit.periapsis.after(-argument / orbit.rate());
+        let early = orbit.periapsis.after(-orbit.argument / orbit.rate());
+        let orbits = (self.region.epoch.since(early) / orbit.period).round();
+        let node = early.after(orbits * orbit.period);
         Some(Measured {
             value: node.as_secs_f64(),
             error: self.time_error(orbit, node, 0.0),

@@ -6,6 +6,7 @@ use crate::astro::Orbit;
 use crate::error::StudyError;
 use crate::formats::ResultTable;
 use crate::sort::SharedSort;
+use crate::study::OrbitParameters;
 use crate::study::cluster::Ranked;
 use crate::study::csv::{csv_number, write_csv};
 
@@ -33,6 +34,12 @@ impl Parameters {
     }
 }
 
+/// As far as a table prints them.
+fn is_same_orbit(one: Option<OrbitParameters>, other: Option<OrbitParameters>) -> bool {
+    let [one, other] = [one, other].map(|own| own.unwrap_or_default().values());
+    std::iter::zip(one, other).all(|(a, b)| (a - b).abs() < 1e-9 + 1e-12 * a.abs())
+}
+
 impl FollowUp {
     /// Fails unless every candidate that was followed is a row of `table`.
     pub fn check_belongs_to(&self, table: &ResultTable) -> Result<()> {
@@ -46,7 +53,7 @@ impl FollowUp {
                 .any(|row| {
                     is_same(row.alpha, start.alpha)
                         && is_same(row.delta, start.delta)
-                        && row.orbit.is_some() == start.orbit.is_some()
+                        && is_same_orbit(row.orbit, start.orbit)
                 })
         };
         match self.candidates.iter().position(|own| !is_row(own)) {

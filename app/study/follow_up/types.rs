@@ -67,7 +67,7 @@ pub struct Followed {
     pub best: Parameters,
     /// The standard errors of `best`; 0 for what was held fixed.
     pub errors: Parameters,
-    /// For a binary, the GPS time nearest to `tp` at which the mean longitude is 0. Unlike `tp`, it is well measured in a nearly circular orbit.
+    /// For a binary, the GPS time nearest to the middle of the data at which the mean longitude is 0. It is well measured even where `tp` is not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ascending_node: Option<Measured>,
     /// The strain amplitude.

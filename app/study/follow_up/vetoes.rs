@@ -98,13 +98,22 @@ impl Follower<'_> {
                 whole = series.along(on.template);
                 part = best_part(&whole, 0.0).unwrap_or(part);
             }
-            let on = without_lines(own, whole.within(&part))?;
-            let tested = Tested::new(&on, threshold + TRIALS, TRANSIENT_MISMATCH);
-            if tested.is_loud && tested.flaw.is_none() {
-                self.report_transient(own, part, tested.two_f);
-                let on = self.estimate(own, &on, tested.floor);
-                self.allow_for(own, rival);
-                return Some(on);
+            // A wrong orbit fits for a while. The part's own may then hold for the whole run.
+            let period = whole.template.orbit.map(|orbit| orbit.period);
+            let sfts = &self.evaluator.sequence.sfts;
+            let duration = sfts[part.end - 1].time - sfts[part.start].time;
+            if period.is_some() && best_part(&whole, tested.floor).is_none() {
+                series = self.climbed(whole);
+                tested = test(&series);
+            } else if period.is_none_or(|period| duration > period) {
+                let on = without_lines(own, whole.within(&part))?;
+                let tested = Tested::new(&on, threshold + TRIALS, TRANSIENT_MISMATCH);
+                if tested.is_loud && tested.flaw.is_none() {
+                    self.report_transient(own, part, tested.two_f);
+                    let on = self.estimate(own, &on, tested.floor);
+                    self.allow_for(own, rival);
+                    return Some(on);
+                }
             }
         }
 

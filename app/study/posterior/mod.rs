@@ -1,7 +1,6 @@
 //! The posterior of one candidate's Doppler and amplitude parameters, from all the data coherently.
 
 mod chains;
-mod likelihood;
 mod prior;
 mod proposal;
 mod sampler;
@@ -12,15 +11,15 @@ mod walker;
 
 use std::ops::ControlFlow;
 
-use self::likelihood::Calibration;
 use self::prior::{NAMES, Offsets, Place, Prior};
 use self::sampler::Sampler;
 pub use self::types::{Marginal, Posterior, PosteriorRequest};
 use self::walker::Amplitudes;
 use super::WholeSearch;
+use super::likelihood::Calibration;
 use crate::Result;
 use crate::astro::GpsTime;
-use crate::engine::list::{Evaluator, SftSequence, captured_power};
+use crate::engine::list::{Evaluator, SftSequence};
 use crate::engine::{Device, SharedDevice};
 use crate::error::SettingError;
 use crate::formats::{Files, Provenance};
@@ -59,13 +58,8 @@ pub(crate) async fn posterior(
     let window = sfts.catalogue.windows(&data)[0];
     let sample = async |device: &Device| {
         let evaluator = Evaluator::new(device, &data, reference_time, METHOD.terms).await?;
-        let captured = captured_power(METHOD.terms);
         let amplitudes = Amplitudes {
-            calibration: Calibration {
-                strain: evaluator.sequence.unit_strain
-                    / (captured * sfts.catalogue.window_gain(&data)),
-                noise: captured * sfts.conditioning.noise_scale(),
-            },
+            calibration: Calibration::of(&evaluator, &sfts.catalogue, &sfts.conditioning),
             h0: request.h0.unwrap_or([0.0, f64::MAX]),
         };
         let walkers =
@@ -181,6 +175,7 @@ impl WholeSearch<'_> {
                 .map(|order| (NAMES[order].to_owned(), None))
                 .chain(sky),
         );
+        grid.check_kind(candidate.orbit.is_some())?;
         let candidate = candidate.moved(epoch.map_or(0.0, |epoch| self.reference_time() - epoch));
         let sfts = ListedSfts::read(&spec.data, &spec.segments, self.job.files)?;
         let progress = &mut |share| {

@@ -8,9 +8,9 @@ use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-use super::likelihood::{Calibration, Filter};
 use super::prior::Place;
 use crate::engine::list::FaFb;
+use crate::study::likelihood::{Calibration, Filter};
 
 /// Steps in each amplitude parameter for one in the Doppler parameters.
 const AMPLITUDE_STEPS: usize = 10;

@@ -1,21 +1,20 @@
 //! The amplitude and orientation of a wave whose phase is known, and limits on that amplitude.
-//!
-//! Amplitudes are in units of the noise, in which a wave (α, β) adds Aα + Cβ to Fa.
 
-use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4};
 
 use num_complex::Complex64;
 
 use super::types::Harmonic;
 use crate::engine::list::FaFb;
 use crate::parallel::*;
-use crate::signal::{AntennaMatrix, complex_amplitudes};
+use crate::signal::complex_amplitudes;
 use crate::stats::distributions::{noncentral_chi2_tail, solve};
 use crate::study::Measured;
+use crate::study::likelihood::{Calibration, Filter};
 
 /// Points in cos ι and ψ, and in the amplitude, for a posterior.
 const SIDE: usize = 48;
-const AMPLITUDES: usize = 400;
+const AMPLITUDES: usize = 200;
 /// A posterior's grid is laid over the points within this much of the largest log-likelihood, so many times.
 const DEPTH: f64 = 12.0;
 const ZOOMS: usize = 8;
@@ -57,45 +56,37 @@ fn all_orientations(middle_psi: f64) -> [[f64; 2]; 2] {
     ]
 }
 
-/// The signal-to-noise ratio of a wave.
-fn response(matrix: AntennaMatrix, [alpha, beta]: [Complex64; 2]) -> f64 {
-    let cross = 2.0 * matrix.c * (alpha * beta.conj()).re;
-    (2.0 * (matrix.a * alpha.norm_sqr() + matrix.b * beta.norm_sqr() + cross)).sqrt()
+/// The data at a pulsar's template.
+#[derive(Clone, Copy)]
+pub struct Observed {
+    pub values: FaFb,
+    pub calibration: Calibration,
+    pub harmonic: Harmonic,
 }
 
-/// What the data say at one orientation.
+/// What they say at one orientation.
 struct Match {
     orientation: [f64; 2],
-    /// The signal-to-noise ratio of an amplitude of 1, and the one that is seen.
-    response: f64,
+    filter: Filter,
+    /// The signal-to-noise ratio that is seen.
     seen: f64,
 }
 
-impl Match {
-    fn new(values: &FaFb, harmonic: Harmonic, orientation: [f64; 2]) -> Self {
-        let wave @ [alpha, beta] = harmonic.amplitudes(orientation);
-        let response = response(values.matrix, wave);
-        let overlap = (alpha.conj() * values.fa + beta.conj() * values.fb).norm();
-        Self {
+impl Observed {
+    /// With the χ² distribution in noise.
+    pub fn two_f(&self) -> f64 {
+        self.values.two_f() / self.calibration.noise
+    }
+
+    fn at(&self, orientation: [f64; 2]) -> Match {
+        let wave = self.harmonic.amplitudes(orientation);
+        let filter = Filter::of_wave(&self.values, self.calibration, wave);
+        let seen = filter.output.norm();
+        Match {
             orientation,
-            response,
-            seen: 2.0 * overlap / response,
+            filter,
+            seen,
         }
-    }
-
-    /// The likelihood, integrated over the phase, over exp(`loudest`² / 2).
-    fn likelihood(&self, amplitude: f64, loudest: f64) -> f64 {
-        let expected = amplitude * self.response;
-        let exponent = self.seen.powi(2) - loudest.powi(2) - (expected - self.seen).powi(2);
-        scaled_bessel(expected * self.seen) * (0.5 * exponent).exp()
-    }
-}
-
-/// exp(−x) I₀(x), to 1e-4.
-fn scaled_bessel(x: f64) -> f64 {
-    match x {
-        ..30.0 => puruspe::In(0, x) * (-x).exp(),
-        _ => (1.0 + 0.125 / x) / (2.0 * PI * x).sqrt(),
     }
 }
 
@@ -109,19 +100,20 @@ pub struct AmplitudePosterior {
 }
 
 impl AmplitudePosterior {
-    pub fn new(values: &FaFb, harmonic: Harmonic) -> Self {
-        let matches = likely_orientations(values, harmonic);
+    pub fn new(observed: &Observed) -> Self {
+        let matches = likely_orientations(observed);
         let loudest = matches.iter().map(|own| own.seen).fold(0.0, f64::max);
         let ends = |sign: f64| {
             let likely = (matches.iter())
                 .filter(move |own| own.seen.powi(2) > loudest.powi(2) - 2.0 * DEPTH);
-            likely.map(move |own| (own.seen + sign * REACH) / own.response)
+            likely.map(move |own| (own.seen + sign * REACH) / own.filter.gain)
         };
         let first = ends(-1.0).fold(f64::MAX, f64::min).max(0.0);
         let step = (ends(1.0).fold(0.0, f64::max) - first) / AMPLITUDES as f64;
         let row = |own: &Match| {
             let amplitudes = (0..AMPLITUDES).map(|at| first + (at as f64 + 0.5) * step);
-            Vec::from_iter(amplitudes.map(|amplitude| own.likelihood(amplitude, loudest)))
+            let ln_likelihoods = amplitudes.map(|amplitude| own.filter.ln_likelihood(amplitude));
+            Vec::from_iter(ln_likelihoods.map(|own| (own - 0.5 * loudest * loudest).exp()))
         };
         let rows: Vec<Vec<f64>> = matches.par_iter().map(row).collect();
         let marginal = |(own, row): (&Match, &Vec<f64>)| (own.orientation, row.iter().sum());
@@ -174,10 +166,10 @@ fn moments(weighted: impl Iterator<Item = (f64, f64)> + Clone) -> Measured {
 }
 
 /// A grid over the posterior's peak, which is the narrower the louder the wave.
-fn likely_orientations(values: &FaFb, harmonic: Harmonic) -> Vec<Match> {
+fn likely_orientations(observed: &Observed) -> Vec<Match> {
     let within = |corners| {
         let grid = orientations(corners, SIDE).into_iter();
-        Vec::from_iter(grid.map(|own| Match::new(values, harmonic, own)))
+        Vec::from_iter(grid.map(|own| observed.at(own)))
     };
     let best = |matches: &[Match]| {
         let best = matches.iter().max_by(|a, b| a.seen.total_cmp(&b.seen));
@@ -198,17 +190,14 @@ fn likely_orientations(values: &FaFb, harmonic: Harmonic) -> Vec<Match> {
     within(corners)
 }
 
-/// The amplitude at which a `share` of waves in any orientation would exceed `two_f`, if each keeps that part
+/// The amplitude at which a `share` of waves in any orientation would exceed the observed 2F, if each keeps that part
 /// of its power which one of `kept` gives.
-pub fn detectable_amplitude(
-    (two_f, matrix): (f64, AntennaMatrix),
-    harmonic: Harmonic,
-    kept: &[f64],
-    share: f64,
-) -> f64 {
-    let grid = orientations(all_orientations(0.0), SIDE / 2);
-    let power =
-        |(&own, kept): (&[f64; 2], &f64)| kept * response(matrix, harmonic.amplitudes(own)).powi(2);
+pub fn detectable_amplitude(observed: &Observed, kept: &[f64], share: f64) -> f64 {
+    let (two_f, grid) = (
+        observed.two_f(),
+        orientations(all_orientations(0.0), SIDE / 2),
+    );
+    let power = |(&own, kept): (&[f64; 2], &f64)| kept * observed.at(own).filter.gain.powi(2);
     let powers = Vec::from_iter(grid.iter().zip(kept.iter().cycle()).map(power));
     let is_enough = |amplitude: f64| {
         let chance = |power: &f64| noncentral_chi2_tail(two_f, 4.0, power * amplitude * amplitude);

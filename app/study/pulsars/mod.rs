@@ -11,18 +11,18 @@ mod wave;
 
 use std::ops::{ControlFlow, Range};
 
-use self::amplitude::{AmplitudePosterior, detectable_amplitude};
+use self::amplitude::{AmplitudePosterior, Observed, detectable_amplitude};
 pub use self::types::{
     Harmonic, KnownPulsars, PulsarRequest, PulsarResult, PulsarVerdict, SkippedPulsar,
 };
 pub use self::wave::Wave;
-use super::Measured;
+use super::likelihood::Calibration;
 use super::searched::checked_false_alarm;
 use crate::astro::GpsTime;
 use crate::bank::Span;
 use crate::data::{Catalogue, Timeline};
 use crate::engine::Device;
-use crate::engine::list::{Evaluator, FaFb, captured_power};
+use crate::engine::list::{Evaluator, FaFb};
 use crate::formats::{Files, Provenance, Pulsar};
 use crate::limits::ensure;
 use crate::plan::{self, DataSpec, Outline, Prepared, Resources, SearchSpec};
@@ -220,14 +220,12 @@ impl Searcher<'_> {
         let (joint, templates) = (values.coherent(), outline.plan.template_count());
         let detector_two_f = Vec::from_iter(values.coherent_by_detector().iter().map(FaFb::two_f));
 
-        // In these units noise gives 2F its χ² distribution.
-        let captured = captured_power(evaluator.terms);
-        let scale = (outline.conditioning.noise_scale() * captured).sqrt();
-        let gain = captured * outline.catalogue.window_gain(sequence.data);
-        let (unit, mut scaled) = (sequence.unit_strain * scale / gain, joint);
-        (scaled.fa, scaled.fb) = (joint.fa / scale, joint.fb / scale);
-
-        let p_value = (templates as f64 * chi2_tail(scaled.two_f(), 4.0)).min(1.0);
+        let observed = Observed {
+            values: joint,
+            calibration: Calibration::of(evaluator, &outline.catalogue, &outline.conditioning),
+            harmonic: request.harmonic,
+        };
+        let p_value = (templates as f64 * chi2_tail(observed.two_f(), 4.0)).min(1.0);
         let verdict = if p_value * request.files.len() as f64 >= request.false_alarm {
             PulsarVerdict::NotDetected
         } else if disagree(joint.two_f(), &detector_two_f) {
@@ -235,22 +233,11 @@ impl Searcher<'_> {
         } else {
             PulsarVerdict::Detected
         };
-        let (posterior, share) = (
-            || AmplitudePosterior::new(&scaled, request.harmonic),
-            request.confidence,
-        );
+        let (posterior, share) = (|| AmplitudePosterior::new(&observed), request.confidence);
         let estimates = (verdict == PulsarVerdict::Detected).then(|| posterior().estimates());
-        let limit = estimates.is_none().then(|| match templates {
+        let upper_limit = estimates.is_none().then(|| match templates {
             1 => posterior().quantile(share),
-            _ => {
-                let kept = band::kept_power(&spec.grid, sequence);
-                detectable_amplitude(
-                    (scaled.two_f(), joint.matrix),
-                    request.harmonic,
-                    &kept,
-                    share,
-                )
-            }
+            _ => detectable_amplitude(&observed, &band::kept_power(&spec.grid, sequence), share),
         });
         Ok(PulsarResult {
             name: String::new(),
@@ -262,13 +249,10 @@ impl Searcher<'_> {
             two_f: joint.two_f(),
             detector_two_f,
             p_value,
-            amplitude: estimates.map(|[Measured { value, error }, ..]| Measured {
-                value: value * unit,
-                error: error * unit,
-            }),
+            amplitude: estimates.map(|own| own[0]),
             cosi: estimates.map(|own| own[1]),
             psi: estimates.map(|own| own[2]),
-            upper_limit: limit.map(|limit| limit * unit),
+            upper_limit,
             distance: None,
             spin_down_limit: None,
             spin_down_ratio: None,

@@ -5,7 +5,7 @@ use rand_distr::StandardNormal;
 
 use super::*;
 use crate::signal::{AntennaMatrix, complex_amplitudes};
-use crate::{DeviceChoice, MemoryFiles, Simulation};
+use crate::{DeviceChoice, Measured, MemoryFiles, Simulation};
 
 /// MJD 60100 of TDB.
 const EPOCH: &str = "1369958348.816";
@@ -163,8 +163,16 @@ fn a_signal_in_one_detector_is_vetoed() {
 
 #[test]
 fn limits_cover_their_share_of_waves() {
-    let (a, b) = (3.0, 5.0);
+    let (a, b) = (3f64, 5f64);
     let matrix = AntennaMatrix { a, b, c: 0.0 };
+    let with = |fa, fb| Observed {
+        values: FaFb { fa, fb, matrix },
+        calibration: Calibration {
+            strain: 1.0,
+            noise: 1.0,
+        },
+        harmonic: Harmonic::Second,
+    };
     let mut random = ChaCha8Rng::seed_from_u64(1);
     let mut observed = |h0: f64| {
         let [cosi, psi, phase] = [1.0, 0.8, 3.2].map(|most| random.random_range(-most..most));
@@ -174,9 +182,10 @@ fn limits_cover_their_share_of_waves() {
                 Complex64::new(random.sample(StandardNormal), random.sample(StandardNormal));
             own * h0 * weight + noise * (0.5 * weight).sqrt()
         });
-        FaFb { fa, fb, matrix }
+        with(fa, fb)
     };
-    let h0 = detectable_amplitude((30.0, matrix), Harmonic::Second, &[1.0], 0.9);
+    let loudest = with(Complex64::from((15.0 * a).sqrt()), Complex64::ZERO);
+    let h0 = detectable_amplitude(&loudest, &[1.0], 0.9);
     let louder = (0..4000).filter(|_| observed(h0).two_f() > 30.0).count();
     assert!((3540..3660).contains(&louder), "{louder}");
 
@@ -184,7 +193,7 @@ fn limits_cover_their_share_of_waves() {
     let truths = (0..100).map(|at| 0.1 * (f64::from(at) + 0.5));
     let (mut below_median, mut below_limit) = (0, 0);
     for h0 in truths {
-        let posterior = AmplitudePosterior::new(&observed(h0), Harmonic::Second);
+        let posterior = AmplitudePosterior::new(&observed(h0));
         below_median += usize::from(h0 < posterior.quantile(0.5));
         below_limit += usize::from(h0 < posterior.quantile(0.9));
     }

@@ -7,7 +7,8 @@ use std::f64::consts::TAU;
 
 use num_complex::Complex64;
 
-use crate::engine::list::FaFb;
+use crate::data::{Catalogue, Conditioning};
+use crate::engine::list::{Evaluator, FaFb, captured_power};
 use crate::signal::complex_amplitudes;
 
 /// How [`FaFb`] relates to strain and to noise.
@@ -17,6 +18,17 @@ pub struct Calibration {
     pub strain: f64,
     /// The mean of 2F in noise, over 4.
     pub noise: f64,
+}
+
+impl Calibration {
+    /// For the values that `evaluator` gives.
+    pub fn of(evaluator: &Evaluator, catalogue: &Catalogue, conditioning: &Conditioning) -> Self {
+        let (sequence, captured) = (&evaluator.sequence, captured_power(evaluator.terms));
+        Self {
+            strain: sequence.unit_strain / (captured * catalogue.window_gain(sequence.data)),
+            noise: captured * conditioning.noise_scale(),
+        }
+    }
 }
 
 /// The matched filter for one cos ι and ψ.
@@ -31,8 +43,13 @@ pub struct Filter {
 impl Filter {
     /// From the coherent sums at the template.
     pub fn new(values: &FaFb, calibration: Calibration, cosi: f64, psi: f64) -> Self {
-        let [alpha, beta] = complex_amplitudes(cosi, psi, 0.0);
-        let norm = (values.matrix.snr_squared(cosi, psi).max(f64::MIN_POSITIVE)).sqrt();
+        Self::of_wave(values, calibration, complex_amplitudes(cosi, psi, 0.0))
+    }
+
+    /// The same for any α and β, which then stand for h0 = 1.
+    pub fn of_wave(values: &FaFb, calibration: Calibration, wave: [Complex64; 2]) -> Self {
+        let [alpha, beta] = wave;
+        let norm = (values.matrix.power_of(wave).max(f64::MIN_POSITIVE)).sqrt();
         let deviation = calibration.noise.sqrt();
         Self {
             output: (alpha.conj() * values.fa + beta.conj() * values.fb)
