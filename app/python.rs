@@ -53,11 +53,7 @@ impl Data {
         let resources = options.device_resources()?;
         let pool = pool(resources.threads.unwrap_or(0))?;
         let open = || -> crate::Result<_> {
-            let whole = Segments::Fixed {
-                length: f64::INFINITY,
-                most: 1,
-            };
-            let timeline = ListedSfts::read(&settings, &whole, &Disk)?.timeline;
+            let timeline = ListedSfts::read(&settings, &Segments::ALL, &Disk)?.timeline;
             Ok((crate::Data::open(&settings.sfts)?, timeline))
         };
         let (mut data, timeline) = py.detach(|| pool.install(open))?;

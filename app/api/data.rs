@@ -21,10 +21,6 @@ use crate::{
 
 /// The name of the list through which SFTs in memory are found, whatever their own names.
 const LIST: &str = "the given SFTs";
-const WHOLE: Segments = Segments::Fixed {
-    length: f64::INFINITY,
-    most: 1,
-};
 
 /// Short Fourier transforms (SFTs) of detector data. It reads only the bands that are needed.
 ///
@@ -148,7 +144,8 @@ impl Data {
         let (list, two_f) = ((templates, reference_time), |own: FStatistic| {
             own.coherent().two_f()
         });
-        self.evaluate(list, &WHOLE, two_f, &mut progress).await
+        self.evaluate(list, &Segments::ALL, two_f, &mut progress)
+            .await
     }
 
     /// Fa, Fb and 2F in each segment and detector, for each of at most ten million templates.
@@ -202,7 +199,7 @@ impl Data {
             );
             study::posterior(data, device, candidate, request, &mut progress).await
         };
-        self.with_lists(&WHOLE, work).await
+        self.with_lists(&Segments::ALL, work).await
     }
 
     /// Searches for the pulsars of timing files, and gives each a detection or an upper limit.

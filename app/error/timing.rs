@@ -26,6 +26,15 @@ pub enum TimingError {
          time with --minStartTime and --maxStartTime"
     )]
     FastEvolution,
+    /// The rotation frequency during the data.
+    #[error(
+        "its timing solution does not reach these data, for which it gives a rotation frequency of {0:.3e} Hz; \
+         use a solution for their dates"
+    )]
+    Diverged(f64),
+    /// The error of each of several pulsars.
+    #[error("none of the pulsars can be searched for:\n  {}", .0.join("\n  "))]
+    AllSkipped(Vec<String>),
     /// The templates needed, and the limit.
     #[error(
         "its band has {0:.1e} templates, and the limit is {1:.0e}; narrow --FreqBand or --f1dotBand"

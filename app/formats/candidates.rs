@@ -35,6 +35,7 @@ const REFERENCE_TIME: Column = Column {
             && heading.contains("time epoch gps mjd")
     },
 };
+const ORBIT_PREFIX: &str = "orbit (asini period tp ecc argp): ";
 const CANDIDATES: Schema = Schema {
     columns: &[
         FREQUENCY,
@@ -98,6 +99,7 @@ pub(crate) fn read_candidates(
         }
     };
 
+    let common_orbit = orbit_in_header(text);
     let read = |row: &Row| {
         let in_orbit = match is_headed || row.width() != 11 {
             true => in_orbit,
@@ -117,7 +119,7 @@ pub(crate) fn read_candidates(
         Ok(CandidateRow {
             sky: sky_point(row, [alpha, delta])?,
             spin: Spin(spin),
-            orbit: orbit(row, in_orbit)?,
+            orbit: orbit(row, in_orbit)?.or(common_orbit),
             reference_time: time.transpose()?.or(stated),
         })
     };
@@ -131,6 +133,21 @@ pub(crate) fn read_candidates(
         (all, count) if 2 * count > all => Err(*bad[0].clone()),
         _ => Ok(rows),
     }
+}
+
+/// The comment by which a table without orbital columns states the orbit of all its rows.
+pub(crate) fn orbit_line(orbit: &Orbit) -> String {
+    let values = orbit.values().map(|value| value.to_string());
+    format!("{ORBIT_PREFIX}{}", values.join(" "))
+}
+
+fn orbit_in_header(text: &str) -> Option<Orbit> {
+    let mut header = text.lines().map_while(|line| line.strip_prefix("%% "));
+    let words = header
+        .find_map(|line| line.strip_prefix(ORBIT_PREFIX))?
+        .split_whitespace();
+    let values: Vec<f64> = words.map(super::finite).collect::<Option<_>>()?;
+    Some(Orbit::from_values(values.try_into().ok()?))
 }
 
 /// An empty radius, or a period of 0, stands for an isolated source.

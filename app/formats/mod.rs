@@ -32,7 +32,7 @@ mod unit_result;
 mod window;
 
 pub use angle::{ANGLE_FORMS, finite, parse_declination, parse_right_ascension};
-pub(crate) use candidates::{read_candidates, read_grid};
+pub(crate) use candidates::{orbit_line, read_candidates, read_grid};
 pub(crate) use columns::{Layout, PARAMETER_HEADINGS};
 #[cfg(not(target_arch = "wasm32"))]
 pub use disk::{Disk, name_of, path_of};
@@ -44,6 +44,7 @@ pub use line_list::KnownLine;
 pub(crate) use line_list::read_line_list;
 pub use noise_curve::{NOISE_AMPLITUDES, NoiseCurve};
 pub use par::Pulsar;
+pub(crate) use par::Term;
 pub use pattern::expand_pattern;
 pub(crate) use printf::{general, push_general, rounded};
 pub use provenance::{Input, Provenance, Recorder};

@@ -159,6 +159,14 @@ impl<'a> Fstat<'a> {
         self.layout.has_many_orbits()
     }
 
+    /// The orbit of all templates, if they have the same one.
+    pub fn common_orbit(&self) -> Option<crate::Orbit> {
+        self.layout
+            .template(0)
+            .orbit
+            .filter(|_| !self.has_many_orbits())
+    }
+
     /// The files that it reads.
     pub fn inputs(&self) -> &[Input] {
         &self.outline.plan.inputs
@@ -281,11 +289,10 @@ impl<'a> Fstat<'a> {
 
 /// A search of one frequency, with all the data in one segment.
 fn one_segment(data: &DataSpec, sky: Sky, frequency: f64) -> SearchSpec {
-    let (length, most) = (f64::INFINITY, 1);
     let grid = GridSpec::new(sky, Axis::fixed(frequency));
     SearchSpec {
         data: data.clone(),
-        ..SearchSpec::new(Segments::Fixed { length, most }, grid)
+        ..SearchSpec::new(Segments::ALL, grid)
     }
 }
 

@@ -200,6 +200,12 @@ impl DataSpec {
 }
 
 impl Segments {
+    /// All the data in one segment.
+    pub const ALL: Self = Self::Fixed {
+        length: f64::INFINITY,
+        most: 1,
+    };
+
     pub(super) fn validate(&self) -> Result<(), SettingError> {
         match self {
             Self::Fixed { length, most } => {

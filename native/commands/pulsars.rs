@@ -63,6 +63,9 @@ pub struct Args {
     /// Use only SFTs that start before this time
     #[arg(long = "maxStartTime", value_name = "TIME", value_parser = parse_time)]
     max_start: Option<GpsTime>,
+    /// Noise amplitude in 1/sqrt(Hz) to use in place of the measured one: for each detector, or one for all
+    #[arg(long = "assumeSqrtSX", value_name = "ASD,...", value_delimiter = ',', value_parser = positive)]
+    noise: Option<Vec<f64>>,
     /// The Earth's ephemeris, if the files were not made with DE405 [default: DE405]
     #[arg(long = "ephemEarth", value_name = "FILE", requires = "sun")]
     earth: Option<String>,
@@ -98,6 +101,7 @@ impl Args {
         data.start_times =
             first.unwrap_or(data.start_times.start)..end.unwrap_or(data.start_times.end);
         (data.sfts, data.ephemeris) = (self.sfts, [self.earth, self.sun]);
+        data.assumed_noise = self.noise;
 
         let provenance = Provenance::new(&line.normalised());
         let sfts = expand(std::slice::from_ref(&data.sfts))?;
@@ -114,6 +118,11 @@ impl Args {
             pollster::block_on(known_pulsars(&request, (&data, &resources, &Disk), show))?;
         found.provenance.command = provenance.command;
         warn_all(&found.warnings);
+        for PulsarResult { name, caveat, .. } in &found.pulsars {
+            caveat
+                .iter()
+                .for_each(|caveat| warning!("{name}: {caveat}"));
+        }
         for skipped in &found.skipped {
             warning!("skipped: {}", skipped.reason);
         }
@@ -192,11 +201,13 @@ fn print_pulsar(pulsar: &PulsarResult, found: &KnownPulsars) {
         pulsar.spin_down_ratio.zip(pulsar.spin_down_limit),
         pulsar.distance,
     ) {
-        (Some((ratio, limit)), _) => {
-            outln!("  That is {ratio:.3} times the spin-down limit of {limit:.2e}")
+        (Some((ratio, limit)), Some(distance)) => {
+            outln!(
+                "  That is {ratio:.3} times the spin-down limit of {limit:.2e}, at {distance:.3} kpc"
+            )
         }
         (None, Some(_)) => outln!("  It does not spin down, so it has no spin-down limit"),
-        (None, None) => {
+        (_, None) => {
             outln!("  The spin-down limit needs a distance: DIST in the file, or --distance")
         }
     }

@@ -75,6 +75,13 @@ fn a_grid_gives_the_rows_of_its_list_and_selects_among_them(device: &str) {
     let listed = fstat("--DataFiles=*.sft --gridType=6 --gridFile=grid --computeBSGL");
     assert!(difference(&listed, &all, TWO_F..10) < 2e-3);
 
+    // A single orbit has no columns, and is stated too.
+    let orbit = "--Freq=50.003 --orbitasini=0.1 --orbitPeriod=4e5 --orbitTp=1300000000";
+    let in_binary = fstat(&format!("{AT} {orbit}"));
+    scene.write("binary", scene.read("out"));
+    let listed = fstat("--DataFiles=*.sft --gridType=6 --gridFile=binary");
+    assert!(difference(&listed, &in_binary, TWO_F..TWO_F + 1) < 2e-3);
+
     let loudest = scene.read("loudest");
     assert!((setting(&loudest, "Freq") - 50.003).abs() < 1e-9);
     // The running median and the kernel's width cost a few per cent of the amplitude.

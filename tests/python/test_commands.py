@@ -1,3 +1,4 @@
+import copy
 import gc
 import io
 import os
@@ -152,3 +153,12 @@ def test_the_bar_is_drawn_only_on_a_terminal(monkeypatch: pytest.MonkeyPatch) ->
             if show._bar is not None:
                 show._bar.refresh()
         assert ("search  25%" in screen.getvalue()) == is_terminal
+
+
+def test_a_copy_keeps_its_files_and_settings_reach_every_command() -> None:
+    flags = {"ifos": "H1", "sqrt_sx": 1e-23, "fmin": 99.9, "band": 0.2, "start_time": START, "duration": 86400}
+    kept = copy.deepcopy(chirpless.simulate(**flags, rand_seed=1))
+    data = chirpless.Data.open(kept.pattern, device="cpu", threads=1, assume_sqrt_sx=1e-23)
+    assert data.predict(alpha=1, delta=0.5, h0=1e-24, cosi=1, psi=0)[0] > 100
+    Path("J1.par").write_text("RAJ 1:00:00\nDECJ 2:00:00\nF0 50\nPEPOCH 60100\nUNITS TDB\n")
+    assert data.pulsars("J1.par")[0]["verdict"] == "not-detected"

@@ -59,6 +59,20 @@ pub fn orbit(units: &Units) -> Result<Option<EvolvingOrbit>> {
     // Catalogues give both forms, one of them derived and rounded.
     let (node, periapsis) = (units.epoch("TASC")?, units.epoch("T0")?);
     let has_parts = sin.or(cos).is_some();
+    // The rates of the form that is not used would be lost.
+    let unused: &[&str] = match has_parts {
+        true => &["OMDOT", "EDOT", "ECCDOT"],
+        false => &["EPS1DOT", "EPS2DOT"],
+    };
+    for entry in entries.matching(|name| unused.contains(&name)) {
+        if entries.value(entry, 0)? != 0.0 {
+            let expected = "0 here: EPS1DOT and EPS2DOT go with EPS1, and OMDOT and EDOT with ECC";
+            return Err(entries.invalid(entry, expected));
+        }
+    }
+    if !has_parts && eccentricity > Some(0.0) && entries.get(&["OM"])?.is_none() {
+        return Err(entries.missing("OM, which an eccentric orbit needs"));
+    }
     let starts_at_node = node.is_some() && (has_parts || periapsis.is_none());
     let epoch = if starts_at_node { node } else { periapsis };
     Ok(Some(EvolvingOrbit {

@@ -2,16 +2,18 @@
 
 mod binary;
 mod entries;
+mod term;
 #[cfg(test)]
 mod tests;
+mod uncertainties;
 mod units;
 mod unmodelled;
 
 use nalgebra::{Rotation3, Vector3};
 
 use self::entries::Entries;
+pub use self::term::Term;
 use self::units::{MILLIARCSECOND, Units, YEAR};
-pub use self::unmodelled::Unmodelled;
 use super::{Files, on_one_line, parse_declination, parse_right_ascension};
 use crate::Result;
 use crate::astro::{GpsTime, SkyPosition};
@@ -28,9 +30,9 @@ pub struct Pulsar {
     /// The terms that a search follows.
     pub model: TimingModel,
     /// The others.
-    pub unmodelled: Vec<Unmodelled>,
-    /// Of the rotation frequency and its first derivative; 0 if not given.
-    pub uncertainties: [f64; 2],
+    pub unmodelled: Vec<Term>,
+    /// The effects of errors of one standard deviation.
+    pub uncertainties: Vec<Term>,
     /// The first and the last observation that were fitted.
     pub observed: [Option<GpsTime>; 2],
     /// In kiloparsecs.
@@ -52,13 +54,14 @@ impl Pulsar {
             rotation,
         };
         let name = entries.first_of(&["PSRJ", "PSR", "PSRB", "NAME"]);
-        let uncertainty = |name| entries.first_of(&[name])?.uncertainty();
-        let parallax = entries.number(&["PX"])?.filter(|&parallax| parallax > 0.0);
+        let error = entries.first_of(&["PX"]).and_then(|own| own.uncertainty());
+        let is_measured = |parallax: &f64| *parallax > 3.0 * error.unwrap_or(0.0).abs();
+        let parallax = entries.number(&["PX"])?.filter(is_measured);
         let distance = entries.checked(&["DIST"], "above 0, in kpc", |kpc| kpc > 0.0)?;
         let pulsar = Self {
             name: on_one_line(name.map_or(file, |entry| entry.text())),
             unmodelled: unmodelled::terms(units, &model)?,
-            uncertainties: ["F0", "F1"].map(|name| uncertainty(name).unwrap_or(0.0)),
+            uncertainties: uncertainties::terms(entries, &model),
             observed: [units.epoch("START")?, units.epoch("FINISH")?],
             distance: distance.or(parallax.map(f64::recip)),
             model,

@@ -17,7 +17,12 @@ fn day(mjd: f64) -> GpsTime {
 fn a_file_as_programs_and_editors_leave_it_gives_the_same_pulsar() {
     let plain = read(PLAIN).unwrap();
     assert_eq!(plain.model.rotation.epoch, day(60000.0));
-    assert_eq!(plain.uncertainties, [2e-9, 0.0]);
+    for (parallax, distance) in [("PX 0.5 1 0.1", Some(2.0)), ("PX 0.05 1 0.9", None)] {
+        assert_eq!(
+            read(&format!("{PLAIN}{parallax}")).unwrap().distance,
+            distance
+        );
+    }
     let extras = "C a comment\n# another\nDM 56.7 1 0.1\nJUMP -f L 0.1 1\nJUMP -f S 0.2 1\nS1400 14\nTNRedAmp -13\nGLF0_3 0\n";
     for text in [
         format!("\u{feff}{}", PLAIN.replace('\n', "\r\n").replace(' ', "\t")),
@@ -76,6 +81,11 @@ fn a_mistake_is_named() {
             "line 12: A1_2 is not modelled",
         ),
         (format!("{PLAIN}{orbit}ECC 1"), "ECC must be"),
+        (format!("{PLAIN}{orbit}ECC 0.1"), "has no OM"),
+        (
+            format!("{PLAIN}{orbit}EPS1 0.01\nOMDOT 5"),
+            "OMDOT must be 0",
+        ),
         (
             format!("{PLAIN}{}", orbit.replace("BT", "DDGR")),
             "not 'DDGR'",
@@ -83,6 +93,29 @@ fn a_mistake_is_named() {
         (format!("{PLAIN}{}", orbit.replace("T0", "#")), "T0 or TASC"),
     ] {
         read(&text).unwrap_err().assert_says(cause);
+    }
+}
+
+#[test]
+fn uncertainties_give_the_phase_that_they_can_add() {
+    let text =
+        PLAIN.replace("+30:00:00", "+30:00:00 1 2") + "A1 10 1e-4\nPB 20 1 2e-4\nTASC 56000 1 1e-3";
+    let span = day(60000.0)..day(60400.0);
+    let terms = read(&text).unwrap().uncertainties;
+    let expected = [
+        ("F0", 0.03456),
+        ("DECJ", 0.4838),
+        ("A1", 0.01),
+        ("PB", 13.82),
+        ("TASC", 0.3142),
+    ];
+    assert_eq!(terms.len(), expected.len());
+    for (term, (name, rotations)) in terms.iter().zip(expected) {
+        let found = term.rotations(100.0, &span);
+        assert!(
+            term.name == name && (found / rotations - 1.0).abs() < 1e-3,
+            "{name}: {found}"
+        );
     }
 }
 

@@ -1,10 +1,8 @@
 //! The terms of a timing file that are left out of the model, and how large they can be.
 
-use std::ops::Range;
-
+use super::term::{Effect, Term};
 use super::units::{DAY, Units};
 use crate::Result;
-use crate::astro::GpsTime;
 use crate::signal::{FrequencySeries, TimingModel};
 
 /// Amplitudes of delays in seconds: of the wave front's curvature at a parallax of 1 mas, and of the Shapiro
@@ -13,58 +11,12 @@ const PARALLAX_DELAY: f64 = 1.3e-6;
 const SHAPIRO_DELAY: f64 = 1.5e-5;
 /// The same for the differences of DE200, and of the later ephemerides, from DE405.
 const EPHEMERIS_DELAYS: [f64; 2] = [5e-5, 5e-6];
-/// The times at which a glitch's phase is compared.
-const GLITCH_SAMPLES: u32 = 64;
 
-/// A term, by the name of its parameter.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Unmodelled {
-    pub name: String,
-    effect: Effect,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-enum Effect {
-    /// A varying delay of this amplitude in seconds.
-    Delay(f64),
-    /// One whose amplitude grows by so much a second from an epoch.
-    GrowingDelay(f64, GpsTime),
-    /// Steps in phase and in the frequency series, and one in frequency that decays with a time constant.
-    Glitch(f64, FrequencySeries, [f64; 2]),
-}
-
-impl Unmodelled {
-    /// The most rotations by which it moves a pulsar of this `frequency` from its mean phase in a `span`.
-    pub fn rotations(&self, frequency: f64, span: &Range<GpsTime>) -> f64 {
-        match &self.effect {
-            Effect::Delay(seconds) => seconds * frequency,
-            Effect::GrowingDelay(rate, epoch) => {
-                let seconds = [span.start, span.end].map(|time| time.since(*epoch).abs());
-                rate * seconds[0].max(seconds[1]) * frequency
-            }
-            Effect::Glitch(step, lasting, [decaying, decay_time]) => {
-                let phase = |sample: u32| {
-                    let share = f64::from(sample) / f64::from(GLITCH_SAMPLES);
-                    match span.start.since(lasting.epoch) + share * span.end.since(span.start) {
-                        ..=0.0 => 0.0,
-                        seconds => {
-                            let recovery = decaying * decay_time * (-seconds / decay_time).exp_m1();
-                            step + lasting.cycles(seconds) - recovery
-                        }
-                    }
-                };
-                let phases = (0..=GLITCH_SAMPLES).map(phase);
-                0.5 * (phases.clone().fold(f64::MIN, f64::max) - phases.fold(f64::MAX, f64::min))
-            }
-        }
-    }
-}
-
-pub fn terms(units: &Units, model: &TimingModel) -> Result<Vec<Unmodelled>> {
+pub fn terms(units: &Units, model: &TimingModel) -> Result<Vec<Term>> {
     let (entries, mut terms) = (units.entries, Vec::new());
     let mut add = |name: &str, effect| {
         let name = name.to_owned();
-        terms.push(Unmodelled { name, effect });
+        terms.push(Term { name, effect });
     };
     // Timing noise: the places of the amplitudes on each kind of line.
     for (prefix, places) in [

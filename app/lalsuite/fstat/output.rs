@@ -2,13 +2,14 @@
 
 use super::FstatCommand;
 use crate::Result;
-use crate::astro::{GpsTime, Spin};
-use crate::formats::{LAST_LINE, Provenance, general, push_general, reference_line};
+use crate::astro::{GpsTime, Orbit, Spin};
+use crate::formats::{LAST_LINE, Provenance, general, orbit_line, push_general, reference_line};
 use crate::fstat::{Fstat, Loudest, Report, Row, TransientMap};
 use crate::parallel::*;
 use crate::signal::Template;
 
 const ROWS_PER_THREAD: usize = 4096;
+const ORBIT_HEADINGS: &str = " asini period tp argp ecc";
 const TRANSIENT_HEADINGS: &str =
     "Freq[Hz]            Alpha[rad]          Delta[rad]          fkdot[1]  fkdot[2]  fkdot[3] ";
 
@@ -45,6 +46,7 @@ pub struct FstatWriter {
     has_bsgl: bool,
     detectors: Vec<&'static str>,
     has_orbits: bool,
+    common_orbit: Option<Orbit>,
 }
 
 impl FstatWriter {
@@ -58,20 +60,23 @@ impl FstatWriter {
             has_bsgl: command.request.lines.is_some(),
             detectors: fstat.single_detectors(),
             has_orbits: fstat.has_many_orbits(),
+            common_orbit: fstat.common_orbit(),
         }
     }
 
     /// The comments with which `file` begins.
     pub fn head(&self, file: FstatFile) -> String {
         let mut lines = self.provenance.lines();
+        lines.extend(self.common_orbit.as_ref().map(orbit_line));
+        let orbit = if self.has_orbits { ORBIT_HEADINGS } else { "" };
         lines.push(reference_line(self.reference_time.as_secs_f64()));
         match file {
             FstatFile::Rows => lines.extend(["columns:".to_owned(), self.headings()]),
             FstatFile::Loudest => {}
             FstatFile::Transients => lines.push(format!(
-                "{TRANSIENT_HEADINGS} t0_ML[s]    tau_ML[s]  maxTwoF     logBstat   t0_MP[s]        tau_MP[s]"
+                "{TRANSIENT_HEADINGS} t0_ML[s]    tau_ML[s]  maxTwoF     logBstat   t0_MP[s]        tau_MP[s]{orbit}"
             )),
-            FstatFile::Maps => lines.push(format!("{TRANSIENT_HEADINGS} t0[s]      tau[s]      twoF")),
+            FstatFile::Maps => lines.push(format!("{TRANSIENT_HEADINGS} t0[s]      tau[s]      twoF{orbit}")),
         }
         lines.iter().map(|line| format!("%% {line}\n")).collect()
     }
@@ -95,13 +100,16 @@ impl FstatWriter {
                 let ([start, duration], [likely_start, likely_duration]) =
                     (map.loudest, map.most_probable);
                 append(&format!(
-                    "{}{start} {duration:10}  {:<11} {:<10} {likely_start:15.4} {likely_duration:15.4}\n",
+                    "{}{start} {duration:10}  {:<11} {:<10} {likely_start:15.4} {likely_duration:15.4}{}\n",
                     transient_prefix(template),
                     general(map.two_f.into(), 8),
                     general(map.log_bayes_factor, 8),
+                    self.orbit_columns(template),
                 ))
             }
-            (FstatFile::Maps, Report::Transient(template, map)) => cells(template, map, append),
+            (FstatFile::Maps, Report::Transient(template, map)) => {
+                cells(template, map, &self.orbit_columns(template), append)
+            }
             _ => Ok(()),
         }
     }
@@ -120,7 +128,7 @@ impl FstatWriter {
         let mut text = "freq alpha delta f1dot f2dot f3dot 2F".to_owned();
         text.extend(self.has_bsgl.then_some(" log10BSGL"));
         text.extend(self.detectors.iter().map(|name| format!(" 2F_{name}")));
-        text.extend(self.has_orbits.then_some(" asini period tp argp ecc"));
+        text.extend(self.has_orbits.then_some(ORBIT_HEADINGS));
         text
     }
 
@@ -150,14 +158,21 @@ impl FstatWriter {
                 &row.detector_two_f.map(f64::from)[..self.detectors.len()],
                 9,
             );
-            if self.has_orbits {
-                let orbit = row.template.orbit.map(|orbit| orbit.values());
-                let [asini, period, tp, ecc, argp] = orbit.unwrap_or_default();
-                push(&mut text, &[asini, period, tp, argp, ecc], 16);
-            }
+            text.extend_from_slice(self.orbit_columns(&row.template).as_bytes());
             text.push(b'\n');
         }
         String::from_utf8(text).expect("numbers are ASCII")
+    }
+
+    fn orbit_columns(&self, template: &Template) -> String {
+        if !self.has_orbits {
+            return String::new();
+        }
+        let orbit = template.orbit.map(|orbit| orbit.values());
+        let [asini, period, tp, ecc, argp] = orbit.unwrap_or_default();
+        let columns =
+            [asini, period, tp, argp, ecc].map(|value| format!(" {}", general(value, 16)));
+        columns.concat()
     }
 
     fn loudest(&self, loudest: &Loudest) -> String {
@@ -226,6 +241,7 @@ fn transient_prefix(&Template { sky, spin, .. }: &Template) -> String {
 fn cells(
     template: &Template,
     map: &TransientMap,
+    orbit: &str,
     append: &mut dyn FnMut(&str) -> Result<()>,
 ) -> Result<()> {
     let ([starts, durations], prefix) = (&map.axes, transient_prefix(template));
@@ -236,6 +252,7 @@ fn cells(
             text.extend_from_slice(prefix.as_bytes());
             text.extend_from_slice(duration.as_bytes());
             push_general(&mut text, two_f.into(), 8);
+            text.extend_from_slice(orbit.as_bytes());
             text.push(b'\n');
         }
         append(str::from_utf8(&text).expect("numbers are ASCII"))?;

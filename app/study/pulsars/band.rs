@@ -14,11 +14,6 @@ const MOST_TEMPLATES: f64 = 1e12;
 /// Places in a cell of the grid at which its loss is sampled. A prime keeps them out of step with the orientations.
 const CELL_SAMPLES: usize = 61;
 
-pub const ALL_DATA: Segments = Segments::Fixed {
-    length: f64::INFINITY,
-    most: 1,
-};
-
 /// The grid has the wave's own `template` in its middle. Its steps lose 9% of the power on average in even data.
 pub fn search_around(
     (template, reference_time): (Template, GpsTime),
@@ -42,7 +37,7 @@ pub fn search_around(
     grid.refinement = [Refinement::Points(1); 2];
     grid.orbit = (template.orbit).map(|orbit| OrbitSpec::new(orbit.values().map(Axis::fixed)));
     grid.reference_time = Some(reference_time);
-    let mut spec = SearchSpec::new(ALL_DATA, grid);
+    let mut spec = SearchSpec::new(Segments::ALL, grid);
     (spec.data, spec.ranking.length) = (data.clone(), 1);
     if templates > 1.0 {
         spec.coherent = Coherent::RESAMPLING;

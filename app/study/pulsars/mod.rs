@@ -15,6 +15,7 @@ use self::amplitude::{AmplitudePosterior, Observed, detectable_amplitude};
 pub use self::types::{
     Harmonic, KnownPulsars, PulsarRequest, PulsarResult, PulsarVerdict, SkippedPulsar,
 };
+use self::validity::Validity;
 pub use self::wave::Wave;
 use super::likelihood::Calibration;
 use super::searched::checked_false_alarm;
@@ -25,11 +26,11 @@ use crate::engine::Device;
 use crate::engine::list::{Evaluator, FaFb};
 use crate::formats::{Files, Provenance, Pulsar};
 use crate::limits::ensure;
-use crate::plan::{self, DataSpec, Outline, Prepared, Resources, SearchSpec};
+use crate::plan::{self, DataSpec, Outline, Prepared, Resources, SearchSpec, Segments};
 use crate::search::{Event, SearchCache, SearchJob, Session};
 use crate::signal::Template;
 use crate::stats::distributions::chi2_tail;
-use crate::{Error, Result};
+use crate::{Error, Result, TimingError};
 
 /// The chance that a wave is vetoed, and the share of its power that errors of calibration may cost.
 const FALSE_DISMISSAL: f64 = 1e-3;
@@ -47,7 +48,7 @@ pub async fn known_pulsars(
     validate(request)?;
     let mut warnings = Vec::new();
     let catalogue = Catalogue::read(&data.sfts, data.start_times.clone(), files, &mut warnings)?;
-    let segmentation = band::ALL_DATA.read(files, &mut warnings)?;
+    let segmentation = Segments::ALL.read(files, &mut warnings)?;
     let timeline = Timeline::new(&catalogue, &segmentation, &mut warnings)?;
     let span = Span::of(&timeline);
     let mut searcher = Searcher {
@@ -90,7 +91,11 @@ pub async fn known_pulsars(
         }
     }
     match first_error.filter(|_| searcher.outcome.pulsars.is_empty()) {
-        Some(error) => Err(error),
+        Some(error) if count == 1.0 => Err(error),
+        Some(_) => {
+            let reasons = searcher.outcome.skipped.into_iter().map(|own| own.reason);
+            Err(TimingError::AllSkipped(reasons.collect()).into())
+        }
         None => Ok(searcher.outcome),
     }
 }
@@ -140,7 +145,12 @@ impl Searcher<'_> {
         let has_own_ephemeris = self.data.ephemeris[0].is_some();
         (pulsar.unmodelled).retain(|term| !(has_own_ephemeris && term.name == "EPHEM"));
         pulsar.distance = request.distance.or(pulsar.distance);
-        validity::check_unmodelled(&pulsar, harmonic, &self.span)?;
+        let validity = Validity {
+            pulsar: &pulsar,
+            harmonic,
+            span: &self.span,
+        };
+        validity.check()?;
 
         let wave = Wave::new(&pulsar.model, harmonic, reference_time);
         let (centre, duration) = (
@@ -155,10 +165,7 @@ impl Searcher<'_> {
         crate::data::check_silence(&prepared.data, &outline.catalogue, &mut warnings)?;
         wave.reduce_to_template(&mut prepared.data)?;
         let loudest = match request.band == [0.0; 2] {
-            true => {
-                warnings.extend(validity::doubt(&pulsar, harmonic, &self.span));
-                wave.template
-            }
+            true => wave.template,
             false => (self.loudest(&spec, prepared.clone(), &mut warnings, progress)).await?,
         };
 
@@ -168,6 +175,7 @@ impl Searcher<'_> {
         let mut result = self.judge(&evaluator, (&spec, &outline), loudest).await?;
         (result.name, result.file) = (pulsar.name.clone(), file.to_owned());
         self.add_spin_down(&mut result, &pulsar);
+        result.caveat = (validity.doubt(request.band)).filter(|_| result.upper_limit.is_some());
 
         let KnownPulsars {
             provenance,
@@ -257,6 +265,7 @@ impl Searcher<'_> {
             spin_down_limit: None,
             spin_down_ratio: None,
             ellipticity: None,
+            caveat: None,
         })
     }
 

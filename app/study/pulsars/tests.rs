@@ -84,10 +84,11 @@ fn high_derivatives_are_followed_and_other_pulsars_get_limits_or_are_skipped() {
     );
     assert!((absent.spin_down_ratio.unwrap() * 5.70e-25 / limit - 1.0).abs() < 0.01);
     assert!(
-        found
-            .warnings
-            .iter()
-            .any(|own| own.contains("@A1: the uncertainties"))
+        absent
+            .caveat
+            .as_ref()
+            .unwrap()
+            .contains("uncertainty of F0")
     );
     assert!(found.csv().contains("\n'@A1,2.par,not-detected,"));
     for (skipped, cause) in found.skipped.iter().zip(["3.par: ", "GLEP_1.", "WAVE1."]) {
@@ -95,6 +96,13 @@ fn high_derivatives_are_followed_and_other_pulsars_get_limits_or_are_skipped() {
     }
     assert_eq!(found.skipped.len(), 3);
     (search(files, &pulsars[4..5], |_| ()).unwrap_err()).assert_says("0.par: not modelled: GLEP_1");
+
+    let error = search(files, &["F0 50\nF1 -1e-3", pulsars[5]], |_| ()).unwrap_err();
+    assert!(
+        ["does not reach", "WAVE1"]
+            .iter()
+            .all(|own| error.to_string().contains(own))
+    );
 
     // At the rotation frequency, A× / A₊ is 1 / cos ι, so this wave has the same ratio with ψ turned by 45°.
     let first = "F0 100\nF1 -2e-10\nF4 4e-26\nF5 2e-31";

@@ -112,6 +112,8 @@ pub struct PulsarResult {
     pub spin_down_ratio: Option<f64>,
     /// The ellipticity that h₀ or its limit implies.
     pub ellipticity: Option<f64>,
+    /// Why the timing solution, and with it the limit, may not hold for these data.
+    pub caveat: Option<String>,
 }
 
 /// A timing file that gave no result.
@@ -187,6 +189,7 @@ impl KnownPulsars {
             add("spinDownLimit", own.spin_down_limit);
             add("spinDownRatio", own.spin_down_ratio);
             add("ellipticity", own.ellipticity);
+            cells.push(("caveat".to_owned(), own.caveat.clone().unwrap_or_default()));
             cells
         };
         csv_table(&mut self.pulsars.iter().map(row), &self.provenance)

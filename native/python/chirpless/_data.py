@@ -78,6 +78,15 @@ class Data:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._patterns, self._resources, self._settings)
 
+    def __copy__(self) -> Self:
+        """Unlike a pickle, a copy keeps temporary files alive."""
+        copy = type(self)(self._patterns, self._resources, self._settings)
+        copy._scratch = self._scratch
+        return copy
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.__copy__()
+
     @property
     def detectors(self) -> list[str]:
         return self._core.detectors
@@ -207,7 +216,8 @@ class Data:
             return Result(Table(columns_of_csv(file.read()), details["referenceTime"]), path, details, scratch)
 
     def _run(self, command: str, flags: dict[str, Any], /, *files: Path, **own: Any) -> Any:
-        flags = with_defaults(flags, self._settings_for(command, data_files=self.pattern) | self._resources)
+        resources = {name: value for name, value in self._resources.items() if name in flags_of(command)}
+        flags = with_defaults(flags, self._settings_for(command, data_files=self.pattern) | resources)
         return run(command, *files, **flags, **own)
 
     def _settings_for(self, command: str, **more: Any) -> dict[str, Any]:

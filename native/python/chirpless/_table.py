@@ -73,6 +73,6 @@ def read_fstat(path: str) -> Table:
 
 
 def column_of(name: str, cells: list[str]) -> NDArray[Any]:
-    if name in ("name", "file", "verdict", "mark", "reason"):
+    if name in ("name", "file", "verdict", "mark", "reason", "caveat"):
         return np.array(cells, dtype=str)
     return np.array([cell or "nan" for cell in cells], dtype=float)
