@@ -89,7 +89,12 @@ impl Outline {
 
     /// Its orbits in such a band.
     pub(crate) fn orbits_at(&self, spec: &SearchSpec, frequency: f64) -> Result<Option<OrbitGrid>> {
-        orbits_at(spec, frequency, &self.catalogue, &self.timeline)
+        orbits_at(
+            spec,
+            frequency,
+            (&self.catalogue, &self.timeline),
+            &mut Vec::new(),
+        )
     }
 
     /// Reads and whitens the bands.
@@ -235,7 +240,8 @@ fn lay_out(
         SkyMetric::new(&sfts, timeline.sft_duration, frequency, &ephemeris)
     };
     let sky = sky_points(&spec.grid, metric, &texts, warnings)?;
-    let orbits = orbits_at(spec, spec.grid.highest_frequency(), &catalogue, &timeline)?;
+    let top = spec.grid.highest_frequency();
+    let orbits = orbits_at(spec, top, (&catalogue, &timeline), warnings)?;
     let grid = grid(&spec.grid, (sky, orbits), &span)?;
     warnings.extend(super::step::coarse_step(
         &grid,
@@ -285,8 +291,8 @@ fn lay_out(
 fn orbits_at(
     spec: &SearchSpec,
     frequency: f64,
-    catalogue: &Catalogue,
-    timeline: &Timeline,
+    (catalogue, timeline): (&Catalogue, &Timeline),
+    warnings: &mut Vec<String>,
 ) -> Result<Option<OrbitGrid>> {
     let Some(orbit) = &spec.grid.orbit else {
         return Ok(None);
@@ -296,7 +302,9 @@ fn orbits_at(
         duration: timeline.sft_duration,
         middle: Span::of(timeline).middle(),
     };
-    Ok(Some(orbit.grid(times, frequency)?))
+    let grid = orbit.grid(times, frequency)?;
+    warnings.extend(orbit.coarse_steps(&grid, times, frequency));
+    Ok(Some(grid))
 }
 
 /// Checkpoints hold a digest of these bytes, so their layout is part of that format.

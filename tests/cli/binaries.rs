@@ -3,7 +3,7 @@
 use chirpless::Orbit;
 use chirpless::internal::formats::UnitResult;
 
-use crate::common::{loudest, on_each_engine, succeed, values};
+use crate::common::{loudest, on_each_engine, stderr, succeed, values};
 use crate::scene::{SOURCE, Scene};
 
 /// As keys of a source, and with dashes as flags of a search.
@@ -50,6 +50,9 @@ fn a_grid_of_orbits_finds_a_source_and_splits_like_any_search() {
     let tell = |line: &str| String::from_utf8(succeed(&mut scene.command(line)).stdout).unwrap();
     let whole = scene.toplist(&format!("{RANGES} --outputCSV=out.csv"));
     assert_eq!(whole.headings[6], "<2F>");
+    let wide = RANGES.replace("Band=0.02", "Band=0.1 --dorbitasini=0.05");
+    let coarse = scene.search(&format!("{wide} --fnameout=coarse"));
+    assert!(stderr(&coarse).contains("(--dorbitasini) are too coarse"));
     assert!(whole.headings.ends_with(&Orbit::NAMES.map(str::to_owned)));
     assert_eq!(
         (loudest(&whole, "freq"), loudest(&whole, "alpha")),

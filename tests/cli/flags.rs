@@ -273,7 +273,7 @@ fn each_of_a_commands_own_flags_acts() {
         ("cluster out", "--lines=absent --output=a --drop=absent --falseAlarm=1e-9 --top=0 --json"),
         ("follow-up out", "--top=1 --candidates=absent --skyRadius=0 --falseAlarm=1e-300 --output=a --json --fnameChkPoint=absent/a"),
         ("sensitivity out @{injections=20;templates=10;threshold=9}", "--fnameChkPoint=absent/a --band=1e-9 --distance=1 --lines=absent --followUp=absent --table=a --figures=a --injections=30 --threshold=5 --sky=points --templates=9000 --h0=1e-24 --seed=2 --output=a --json"),
-        ("report out", "--output=a --figures=a --title=A --lines=lines.csv --sensitivity=absent --followUp=absent --top=0 --json"),
+        ("report out", "--output=a --figures=a --title=A --lines=lines.csv --sensitivity=absent --followUp=absent --posterior=absent --top=0 --json"),
         ("merge campaign @{fnameout=a}", "--fnameout=b --perBand --csv"),
         ("status campaign", "--json"),
         ("compare out other", "--top=2 --minCommon=101 --maxRms=101"),

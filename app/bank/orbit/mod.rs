@@ -30,6 +30,8 @@ const PERIOD: usize = 1;
 const PERIAPSIS: usize = 2;
 const ECCENTRICITY: usize = 3;
 const ARGUMENT: usize = 4;
+/// At the worst corner of a cell. The mean is a third of it or less.
+const LOSING_MISMATCH: f64 = 5.0;
 
 /// The orbits that a search asks for.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -96,6 +98,25 @@ impl OrbitSpec {
         }
         Quantity::Orbits.at_most(grid.size(), MAX_TARGETS)?;
         Ok(grid)
+    }
+
+    /// A warning if the steps that are given lose most signals in `grid`.
+    pub(crate) fn coarse_steps(
+        &self,
+        grid: &OrbitGrid,
+        times: SftTimes,
+        frequency: f64,
+    ) -> Option<String> {
+        let given = (0..5).filter(|&at| self.axes[at].step > 0.0 && grid.steps[at] > 0.0);
+        let flags = given.map(|at| format!("--{}", ORBIT_FLAGS[at][2]));
+        let flags = flags.reduce(|all, next| all + ", " + &next)?;
+        let mismatch = OrbitSpacing::new(self, times, frequency).worst_given_mismatch(grid);
+        (mismatch > LOSING_MISMATCH).then(|| {
+            format!(
+                "the orbital steps ({flags}) are too coarse: they leave a mismatch of up to {mismatch:.0}, and most \
+                 signals will be missed; leave them out to take steps from the metric"
+            )
+        })
     }
 }
 

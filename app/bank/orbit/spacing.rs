@@ -28,7 +28,7 @@ impl OrbitSpacing {
         let lever = (if early > -late { early } else { late }) / ranges[PERIOD][0];
         let held = (axes[PERIAPSIS].step > 0.0).then_some(lever);
         let has_band = axes.iter().any(|axis| axis.width != 0.0);
-        let metric = match has_band && axes.iter().any(|axis| axis.step == 0.0) {
+        let metric = match has_band {
             true => OrbitMetric::new(&ranges, held, times, frequency),
             false => OrbitMetric::default(),
         };
@@ -83,7 +83,13 @@ impl OrbitSpacing {
         self.metric.worst_mismatch(from_fn(side))
     }
 
-    /// Their mean over a cell.
+    /// The same for the steps that are given.
+    pub fn worst_given_mismatch(&self, grid: &OrbitGrid) -> f64 {
+        let side = |at: usize| grid.steps[at] * f64::from(self.axes[at].step > 0.0);
+        self.metric.worst_mismatch(from_fn(side))
+    }
+
+    /// The mean over a cell, for the steps that are not given.
     pub fn mean_mismatch(&self, grid: &OrbitGrid) -> f64 {
         (0..5)
             .map(|at| (grid.steps[at] * self.lengths[at]).powi(2) / 12.0)
