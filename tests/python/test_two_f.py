@@ -129,6 +129,8 @@ def test_ctrl_c_ends_a_long_call(data: Data, monkeypatch: pytest.MonkeyPatch) ->
             os.kill(os.getpid(), signal.SIGINT)
 
     monkeypatch.setattr(Progress, "__call__", show)
+    # A shell starts a background job with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         data.two_f(**BINARY | {"delta": np.linspace(-1, 1, 500_000)})
     monkeypatch.undo()

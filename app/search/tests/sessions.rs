@@ -131,7 +131,7 @@ fn a_search_of_orbits_resumes_only_with_the_same_ones_and_maps_each_sky_point_on
     let files = noise();
     let flags = |radius: f64| {
         format!(
-            "{FLAGS} --device=cpu --numSkyPartitions=3 --orbitasini={radius} --orbitasiniBand=0.1 --dorbitasini=0.1 \
+            "{FLAGS} --device=cpu --numSkyPartitions=3 --orbitasini={radius} --orbitasiniBand=0.005 --dorbitasini=0.005 \
              --orbitPeriod=7e4 --orbitTp=1e9"
         )
     };

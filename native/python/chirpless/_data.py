@@ -216,7 +216,7 @@ class Data:
             return Result(Table(columns_of_csv(file.read()), details["referenceTime"]), path, details, scratch)
 
     def _run(self, command: str, flags: dict[str, Any], /, *files: Path, **own: Any) -> Any:
-        resources = {name: value for name, value in self._resources.items() if name in flags_of(command)}
+        resources = {} if command == "predict" else self._resources
         flags = with_defaults(flags, self._settings_for(command, data_files=self.pattern) | resources)
         return run(command, *files, **flags, **own)
 
