@@ -6,7 +6,7 @@ use nalgebra::{Matrix4, Vector4};
 use num_complex::Complex64;
 
 use crate::engine::list::FaFb;
-use crate::signal::AntennaMatrix;
+use crate::signal::{AntennaMatrix, in_patterns};
 use crate::study::Measured;
 
 /// The errors come from the Fisher matrix at a fixed template. They are infinite where it is singular.
@@ -24,12 +24,6 @@ pub struct Amplitudes {
     pub h0: Measured,
     /// The cosine of the inclination.
     pub cosi: Measured,
-}
-
-/// α and β, as [`complex_amplitudes`](crate::signal::complex_amplitudes) defines them, for any A₊ and A×.
-pub(super) fn in_patterns([plus, cross]: [f64; 2], psi: f64) -> [Complex64; 2] {
-    let (sin, cos) = (2.0 * psi).sin_cos();
-    [(plus * cos, cross * sin), (plus * sin, -cross * cos)].map(|(re, im)| Complex64::new(re, im))
 }
 
 /// The scalar product of two waves. A wave's with itself is its squared signal-to-noise ratio.

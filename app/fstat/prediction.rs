@@ -1,6 +1,6 @@
 //! The expected 2F of a signal (Jaranowski, Królak and Schutz 1998, PRD 58, 063001).
 
-use super::amplitudes::{in_patterns, product};
+use super::amplitudes::product;
 use super::check_angles;
 use crate::Result;
 use crate::astro::{Detector, DetectorState, GpsTime, SkyFrame, SkyPosition};
@@ -11,7 +11,7 @@ use crate::formats::{Files, Input, Transient, check_not_unix};
 use crate::limits::ensure;
 use crate::parallel::*;
 use crate::plan::{self, DataSpec};
-use crate::signal::AntennaMatrix;
+use crate::signal::{AntennaMatrix, in_patterns};
 
 /// The bins on each side of the signal's over which the noise is averaged.
 const NOISE_BINS: i64 = 10;

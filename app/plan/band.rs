@@ -58,15 +58,7 @@ pub(super) fn orbital_wing(
 ) -> Result<f64> {
     orbits.into_iter().try_fold(0.0, |wing: f64, orbit| {
         orbit.validate()?;
-        let longest = orbit.longest_sft(frequency);
-        if duration >= longest {
-            let longest = longest.floor();
-            Err(SettingError::SftsTooLongForOrbit {
-                duration,
-                frequency,
-                longest,
-            })?;
-        }
+        check_shorter(orbit.longest_sft(frequency), frequency, duration)?;
         Ok(wing.max(frequency * orbit.doppler_range()))
     })
 }
@@ -127,6 +119,11 @@ pub(super) fn frequency_extremes((spins, epoch): (SpinBox, GpsTime), span: &Span
 /// Refuses SFTs in which the acceleration at periapsis costs a signal over 5% of its power.
 pub(crate) fn check_orbit(orbit: &Orbit, frequency: f64, sft_duration: f64) -> Result<()> {
     let longest = orbit.longest_sft(frequency) * (1.0 - orbit.eccentricity);
+    check_shorter(longest, frequency, sft_duration)
+}
+
+/// `longest` is what an orbit allows at `frequency`.
+fn check_shorter(longest: f64, frequency: f64, sft_duration: f64) -> Result<()> {
     if sft_duration < longest {
         return Ok(());
     }

@@ -302,9 +302,7 @@ fn orbits_at(
         duration: timeline.sft_duration,
         middle: Span::of(timeline).middle(),
     };
-    let grid = orbit.grid(times, frequency)?;
-    warnings.extend(orbit.coarse_steps(&grid, times, frequency));
-    Ok(Some(grid))
+    Ok(Some(orbit.grid(times, frequency, warnings)?))
 }
 
 /// Checkpoints hold a digest of these bytes, so their layout is part of that format.

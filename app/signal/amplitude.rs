@@ -9,9 +9,13 @@ use num_complex::Complex64;
 
 /// α and β for h0 = 1, from the beam patterns F₊ and F× (eqs. 10 and 11).
 pub fn complex_amplitudes(cosi: f64, psi: f64, phase: f64) -> [Complex64; 2] {
-    let (plus, (sin, cos)) = (0.5 * (1.0 + cosi * cosi), (2.0 * psi).sin_cos());
-    [(plus * cos, cosi * sin), (plus * sin, -cosi * cos)]
-        .map(|(re, im)| Complex64::new(re, im) * Complex64::cis(phase))
+    in_patterns([0.5 * (1.0 + cosi * cosi), cosi], psi).map(|own| own * Complex64::cis(phase))
+}
+
+/// The same for any A₊ and A×, at a phase of 0.
+pub fn in_patterns([plus, cross]: [f64; 2], psi: f64) -> [Complex64; 2] {
+    let (sin, cos) = (2.0 * psi).sin_cos();
+    [(plus * cos, cross * sin), (plus * sin, -cross * cos)].map(|(re, im)| Complex64::new(re, im))
 }
 
 /// The antenna-pattern matrix: sums over SFTs of products of the noise-weighted antenna patterns.

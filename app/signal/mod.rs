@@ -7,7 +7,7 @@ mod phase;
 mod template;
 mod timing_model;
 
-pub use amplitude::{AntennaMatrix, complex_amplitudes};
+pub use amplitude::{AntennaMatrix, complex_amplitudes, in_patterns};
 pub use metric::{Metric, SegmentMetrics};
 pub use orbit::OrbitStep;
 pub use phase::{

@@ -166,10 +166,7 @@ fn timing_files(names: &[String]) -> Result<Vec<String>> {
 }
 
 fn print_pulsar(pulsar: &PulsarResult, found: &KnownPulsars) {
-    let amplitude = match found.harmonic {
-        Harmonic::First => "C21",
-        Harmonic::Second => "h0",
-    };
+    let amplitude = found.harmonic.amplitude_name();
     let verdict = match pulsar.verdict {
         PulsarVerdict::Detected => "detected",
         PulsarVerdict::Vetoed => "vetoed, as the detectors disagree",

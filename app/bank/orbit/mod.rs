@@ -88,7 +88,12 @@ impl OrbitSpec {
     }
 
     /// The grid for these SFTs, up to `frequency` in Hz.
-    pub(crate) fn grid(&self, times: SftTimes, frequency: f64) -> Result<OrbitGrid, SettingError> {
+    pub(crate) fn grid(
+        &self,
+        times: SftTimes,
+        frequency: f64,
+        warnings: &mut Vec<String>,
+    ) -> Result<OrbitGrid, SettingError> {
         let spacing = OrbitSpacing::new(self, times, frequency);
         // Each axis gets an equal share of the mismatch. One with a narrow range leaves some to the others.
         let (mut grid, mut share) = (spacing.grid(f64::MAX), self.mismatch);
@@ -97,20 +102,16 @@ impl OrbitSpec {
             share *= 0.97;
         }
         Quantity::Orbits.at_most(grid.size(), MAX_TARGETS)?;
+        warnings.extend(self.coarse_steps(&grid, &spacing));
         Ok(grid)
     }
 
     /// A warning if the steps that are given lose most signals in `grid`.
-    pub(crate) fn coarse_steps(
-        &self,
-        grid: &OrbitGrid,
-        times: SftTimes,
-        frequency: f64,
-    ) -> Option<String> {
+    fn coarse_steps(&self, grid: &OrbitGrid, spacing: &OrbitSpacing) -> Option<String> {
         let given = (0..5).filter(|&at| self.axes[at].step > 0.0 && grid.steps[at] > 0.0);
         let flags = given.map(|at| format!("--{}", ORBIT_FLAGS[at][2]));
         let flags = flags.reduce(|all, next| all + ", " + &next)?;
-        let mismatch = OrbitSpacing::new(self, times, frequency).worst_given_mismatch(grid);
+        let mismatch = spacing.worst_given_mismatch(grid);
         (mismatch > LOSING_MISMATCH).then(|| {
             format!(
                 "the orbital steps ({flags}) are too coarse: they leave a mismatch of up to {mismatch:.0}, and most \

@@ -25,7 +25,10 @@ fn grid(line: &str, length: f64) -> crate::Result<OrbitGrid> {
         duration: length / SFTS as f64,
         middle: START.after(5.3 * length),
     };
-    Ok(grid_of(line)?.orbit.unwrap().grid(times, FREQUENCY)?)
+    Ok(grid_of(line)?
+        .orbit
+        .unwrap()
+        .grid(times, FREQUENCY, &mut Vec::new())?)
 }
 
 fn phases(orbit: Orbit, length: f64) -> Vec<f64> {

@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use super::types::Harmonic;
 use crate::engine::list::FaFb;
 use crate::parallel::*;
-use crate::signal::complex_amplitudes;
+use crate::signal::{complex_amplitudes, in_patterns};
 use crate::stats::distributions::{noncentral_chi2_tail, solve};
 use crate::study::Measured;
 use crate::study::likelihood::{Calibration, Filter};
@@ -28,12 +28,8 @@ impl Harmonic {
         match self {
             Self::Second => complex_amplitudes(cosi, psi, 0.0),
             Self::First => {
-                let (cross, (sin, cos)) = (0.5 * (1.0 - cosi * cosi).sqrt(), (2.0 * psi).sin_cos());
-                [
-                    Complex64::new(cosi * cos, sin),
-                    Complex64::new(cosi * sin, -cos),
-                ]
-                .map(|own| own * cross)
+                let cross = 0.5 * (1.0 - cosi * cosi).sqrt();
+                in_patterns([cosi, 1.0], psi).map(|own| own * cross)
             }
         }
     }

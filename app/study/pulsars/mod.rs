@@ -161,8 +161,7 @@ impl Searcher<'_> {
         let mut warnings = Vec::new();
         let outline = plan::outline(&spec, self.files, &mut warnings)?;
         outline.check_room(self.resources)?;
-        let mut prepared = outline.load(self.files)?;
-        crate::data::check_silence(&prepared.data, &outline.catalogue, &mut warnings)?;
+        let mut prepared = outline.checked(outline.load(self.files)?, &mut warnings)?;
         wave.reduce_to_template(&mut prepared.data)?;
         let loudest = match request.band == [0.0; 2] {
             true => wave.template,

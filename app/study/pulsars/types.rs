@@ -18,6 +18,16 @@ pub enum Harmonic {
     Second = 2,
 }
 
+impl Harmonic {
+    /// As in CSV and on the terminal.
+    pub fn amplitude_name(self) -> &'static str {
+        match self {
+            Self::First => "C21",
+            Self::Second => "h0",
+        }
+    }
+}
+
 /// How to search for known pulsars.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -155,10 +165,7 @@ impl KnownPulsars {
 
     /// A row for each pulsar that has a result.
     pub fn csv(&self) -> String {
-        let amplitude = match self.harmonic {
-            Harmonic::First => "C21",
-            Harmonic::Second => "h0",
-        };
+        let amplitude = self.harmonic.amplitude_name();
         let row = |own: &PulsarResult| {
             let (name, file) = (csv_text(&own.name), csv_text(&own.file));
             let texts = [
