@@ -18,6 +18,8 @@ const RUN = 8u;
 // Polynomials in workgroup memory, and the SFTs that they can be of.
 const POLYNOMIALS = WIDTH;
 const STAGED = 32u;
+// Up to this spacing of a row's bins, a parabola is within 7e-6 of the kernel's peak over a whole run.
+const FINE_SPACING = 0.005;
 
 // The kernel's sum between two SFT bins: the coefficients of powers 0 to 3, and 4 to 7.
 struct Polynomial {
@@ -89,6 +91,38 @@ fn horner(low: vec4f, high: vec4f, x: f32) -> f32 {
     return low.x + x * (low.y + x * (low.z + x * (low.w + x * (high.x + x * (high.y + x * (high.z + x * high.w))))));
 }
 
+// Taylor's coefficients at x, for steps of `advance`.
+fn parabola(low: vec4f, high: vec4f, x: f32, advance: f32) -> vec3f {
+    var terms = vec3f(high.z + x * high.w, high.w, 0.0);
+    terms = vec3f(high.y + x * terms.x, terms.x + x * terms.y, terms.y);
+    terms = vec3f(high.x, terms.xy) + x * terms;
+    terms = vec3f(low.w, terms.xy) + x * terms;
+    terms = vec3f(low.z, terms.xy) + x * terms;
+    terms = vec3f(low.y, terms.xy) + x * terms;
+    terms = vec3f(low.x, terms.xy) + x * terms;
+    return terms * vec3f(1.0, advance, advance * advance);
+}
+
+// The kernel's sums at a run of places from x on.
+fn run_of(own: Polynomial, x: f32, advance: f32) -> array<vec2f, RUN> {
+    var values = array<vec2f, RUN>();
+    if band.spacing <= FINE_SPACING {
+        let middle = 0.5 * f32(RUN - 1);
+        let re = parabola(own.low.re, own.high.re, x + middle * advance, advance);
+        let im = parabola(own.low.im, own.high.im, x + middle * advance, advance);
+        for (var lane = 0u; lane < RUN; lane++) {
+            let steps = f32(lane) - middle;
+            values[lane] = vec2f(re.x, im.x) + steps * (vec2f(re.y, im.y) + steps * vec2f(re.z, im.z));
+        }
+    } else {
+        for (var lane = 0u; lane < RUN; lane++) {
+            let at = x + f32(lane) * advance;
+            values[lane] = vec2f(horner(own.low.re, own.high.re, at), horner(own.low.im, own.high.im, at));
+        }
+    }
+    return values;
+}
+
 // Adds the `index`-th staged SFT, which has `span` polynomials, to Fa and Fb of a run of bins from `place` on.
 // A run may cross an SFT bin: this adds the part before it, or with `is_late` the rest. Says whether there is a rest.
 fn add_run(sums: ptr<function, array<vec4f, RUN>>, index: u32, span: u32, place: Place, is_late: bool) -> bool {
@@ -96,13 +130,12 @@ fn add_run(sums: ptr<function, array<vec4f, RUN>>, index: u32, span: u32, place:
     let position = position_of(place, sft.signal, sft.doppler);
     let own = polynomials[index * span + u32(place.bin + i32(floor(position)) - sft.first_bin) + u32(is_late)];
     let first = 2.0 * (position - floor(position)) - 1.0;
-    let advance = 2.0 * band.spacing * (1.0 + sft.doppler);
+    let kernels = run_of(own, first - 2.0 * f32(is_late), 2.0 * band.spacing * (1.0 + sft.doppler));
     let early = u32(min(0.5 * (1.0 - first) * sft.density, f32(RUN))) + 1;
     var phase = turn(-sft.signal.cycles - cycles_after(sft.step, place.steps));
     var previous = times(phase, sft.rotation * vec2f(1.0, -1.0));
     for (var lane = 0u; lane < RUN; lane++) {
-        let x = first - 2.0 * f32(is_late) + f32(lane) * advance;
-        let value = times(vec2f(horner(own.low.re, own.high.re, x), horner(own.low.im, own.high.im, x)), phase);
+        let value = times(kernels[lane], phase);
         if (lane >= early) == is_late {
             (*sums)[lane] += value.xyxy * sft.antenna.xxyy;
         }

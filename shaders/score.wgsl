@@ -43,12 +43,17 @@ const TOGETHER = 8u;
 // Covers the rounding of a Bayes factor, relative to the terms in it.
 const SLACK = 1e-5;
 
-// One channel's sums and maxima over the segments, for four neighbouring fine points.
+// A line's values are mostly above this joint 2F, and those of noise hardly ever.
+const LOUD = 28.0;
+
+// What is known of four neighbouring fine points.
 struct Tally {
+    // Of the joint 2F. The peaks are upper bounds.
     sums: vec4f,
     peaks: vec4f,
-    // Where the maxima are in the joint rows.
-    peak_slots: vec4u,
+    // Lower bounds, with a column for each detector.
+    detector_sums: mat4x4f,
+    detector_peaks: mat4x4f,
 }
 
 fn value_at(slot: u32, channel: u32) -> f32 {
@@ -71,19 +76,57 @@ fn slots_in(segment: u32, entry: u32, quad: u32, bin: u32) -> vec4u {
     return row_start(entry, segment) + bin + shifts[quad * chunk.segments + segment];
 }
 
-fn tally(entry: u32, quad: u32, bin: u32, channel: u32) -> Tally {
-    var own = Tally();
-    for (var first = 0u; first < chunk.segments; first += TOGETHER) {
-        for (var next = 0u; next < TOGETHER; next++) {
-            let segment = min(first + next, chunk.segments - 1);
-            let slots = slots_in(segment, entry, quad, bin);
-            let values = values_at(slots, channel);
-            own.sums += values * f32(segment == first + next);
-            own.peak_slots = select(own.peak_slots, slots, values >= own.peaks);
-            own.peaks = max(own.peaks, values);
+fn with_loud_segment(before: Tally, slots: vec4u) -> Tally {
+    var tally = before;
+    tally.peaks = max(tally.peaks, values_at(slots, 0));
+    for (var detector = 0u; detector < DETECTORS; detector++) {
+        let values = values_at(slots, detector + 1);
+        tally.detector_sums[detector] += values;
+        tally.detector_peaks[detector] = max(tally.detector_peaks[detector], values);
+    }
+    return tally;
+}
+
+// Takes the detectors' values from the loud segments alone.
+fn joint_tally(entry: u32, quad: u32, bin: u32) -> Tally {
+    var tally = Tally(vec4f(), vec4f(LOUD), mat4x4f(), mat4x4f());
+    for (var first = 0u; first < chunk.segments; first += 32) {
+        let count = min(chunk.segments - first, 32);
+        var loud = 0u;
+        var done = 0u;
+        for (; done + TOGETHER <= count; done += TOGETHER) {
+            var own = 0u;
+            for (var next = 0u; next < TOGETHER; next++) {
+                let values = values_at(slots_in(first + done + next, entry, quad, bin), 0);
+                tally.sums += values;
+                own |= select(0, 1u << next, largest(values) > LOUD);
+            }
+            loud |= own << done;
+        }
+        for (; done < count; done++) {
+            let values = values_at(slots_in(first + done, entry, quad, bin), 0);
+            tally.sums += values;
+            loud |= u32(largest(values) > LOUD) << done;
+        }
+        for (; loud != 0; loud &= loud - 1) {
+            tally = with_loud_segment(tally, slots_in(first + firstTrailingBit(loud), entry, quad, bin));
         }
     }
-    return own;
+    return tally;
+}
+
+fn sums_of(entry: u32, quad: u32, bin: u32, channel: u32) -> vec4f {
+    var sums = vec4f();
+    var done = 0u;
+    for (; done + TOGETHER <= chunk.segments; done += TOGETHER) {
+        for (var next = 0u; next < TOGETHER; next++) {
+            sums += values_at(slots_in(done + next, entry, quad, bin + channel * chunk.channel_stride), 0);
+        }
+    }
+    for (; done < chunk.segments; done++) {
+        sums += values_at(slots_in(done, entry, quad, bin), channel);
+    }
+    return sums;
 }
 
 // The sums are not yet divided by the number of segments.
@@ -144,35 +187,38 @@ fn reaches_a_floor(band: u32, two_f: f32, number_count: u32, bayes: vec3f) -> bo
     return reaches;
 }
 
-// A bit for each of four fine points that may reach a floor, if its detectors' sums and peaks are at least these columns.
-fn may_reach_a_floor(band: u32, joint: Tally, sums: mat4x4f, peaks: mat4x4f) -> u32 {
+// A bit for each of the four fine points that may reach a floor.
+fn may_reach_a_floor(band: u32, tally: Tally) -> u32 {
     let weights = abs(scorer.gaussian_weight) + abs(scorer.transient_weight) + 1.0;
+    let sums = transpose(tally.detector_sums);
+    let peaks = transpose(tally.detector_peaks);
     var lanes = 0u;
     for (var lane = 0u; lane < 4; lane++) {
-        let sum = joint.sums[lane];
-        let bayes = bayes_factors(sum, joint.peaks[lane], sums[lane], peaks[lane]);
+        let sum = tally.sums[lane];
+        let bayes = bayes_factors(sum, tally.peaks[lane], sums[lane], peaks[lane]);
         let bounds = bayes + SLACK * (abs(bayes) + sum + weights);
         lanes |= u32(reaches_a_floor(band, sum * scorer.segment_share * (1.0 + SLACK), chunk.segments, bounds)) << lane;
     }
     return lanes;
 }
 
-// Those of `lanes` that are worth a record. Each detector's 2F in the loudest segment alone rejects most
-// templates near a line, at the cost of one channel.
+// Those of `lanes` that are worth a record. The loud segments alone reject most templates near a line,
+// and the whole sum of the line's detector nearly all the rest.
 fn sifted(entry: u32, quad: u32, bin: u32, band: u32, lanes: u32) -> u32 {
-    let joint = tally(entry, quad, bin, 0);
-    let slots = joint.peak_slots;
-    let loudest = mat4x4f(detectors_at(slots.x), detectors_at(slots.y), detectors_at(slots.z), detectors_at(slots.w));
-    let left = lanes & may_reach_a_floor(band, joint, loudest, loudest);
-    if left == 0 || DETECTORS == 0 {
-        return left;
+    var tally = joint_tally(entry, quad, bin);
+    var left = lanes & may_reach_a_floor(band, tally);
+    // Negative for a detector that is absent, or has been summed.
+    var loudness = select(vec4f(-1.0), vec4f(1.0) * tally.detector_sums, vec4u(0, 1, 2, 3) < vec4u(DETECTORS));
+    for (var turn = 0u; turn < DETECTORS && left != 0; turn++) {
+        let loudest = firstTrailingBit(dot(vec4u(loudness == vec4f(largest(loudness))), vec4u(1, 2, 4, 8)));
+        let sums = sums_of(entry, quad, bin, loudest + 1);
+        for (var detector = 0u; detector < DETECTORS; detector++) {
+            tally.detector_sums[detector] = select(tally.detector_sums[detector], sums, detector == loudest);
+            loudness[detector] = select(loudness[detector], -1.0, detector == loudest);
+        }
+        left &= may_reach_a_floor(band, tally);
     }
-    let a = tally(entry, quad, bin, 1);
-    let b = tally(entry, quad, bin, 2);
-    let c = tally(entry, quad, bin, 3);
-    let d = tally(entry, quad, bin, 4);
-    let sums = transpose(mat4x4f(a.sums, b.sums, c.sums, d.sums));
-    return left & may_reach_a_floor(band, joint, sums, transpose(mat4x4f(a.peaks, b.peaks, c.peaks, d.peaks)));
+    return left;
 }
 
 fn append(record: Record) {
