@@ -16,6 +16,29 @@ if ("GPUAdapter" in globalThis) {
   };
 }
 
+// A browser compiles one pipeline at a time unless it is asked asynchronously, and wgpu cannot ask so. It gets a stand-in
+// for each pipeline. Its next read of a buffer waits for them all, and one that is needed sooner is compiled at once.
+if ("GPUDevice" in globalThis) {
+  const [device, pass, buffer] = ["GPUDevice", "GPUComputePassEncoder", "GPUBuffer"].map((name) => Reflect.get(globalThis, name).prototype);
+  const [{ createComputePipeline }, { setPipeline }, { mapAsync }] = [device, pass, buffer];
+  /** @typedef {{ compiled?: GPUComputePipeline, compile: () => GPUComputePipeline }} StandIn */
+  let compiling = Promise.resolve();
+  device.createComputePipeline = function (/** @type {GPUComputePipelineDescriptor} */ descriptor) {
+    /** @type {StandIn} */
+    const standIn = { compile: () => createComputePipeline.call(this, descriptor) };
+    // After a failure, the second try reports the error to the device.
+    const own = this.createComputePipelineAsync(descriptor).then((/** @type {GPUComputePipeline} */ it) => (standIn.compiled = it), () => {});
+    compiling = compiling.then(() => own);
+    return standIn;
+  };
+  pass.setPipeline = function (/** @type {StandIn} */ standIn) {
+    setPipeline.call(this, (standIn.compiled ??= standIn.compile()));
+  };
+  buffer.mapAsync = function (/** @type {unknown[]} */ ...range) {
+    return mapAsync.apply(this, range).then(() => compiling);
+  };
+}
+
 /** Bundlers find only literal addresses. */
 const GLUE = {
   page: () => import("./page.js"),

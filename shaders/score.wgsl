@@ -42,18 +42,23 @@ struct BatchOutput {
 const TOGETHER = 8u;
 // Covers the rounding of a Bayes factor, relative to the terms in it.
 const SLACK = 1e-5;
+const UNREACHABLE = 1e30;
 
 // A line's values are mostly above this joint 2F, and those of noise hardly ever.
 const LOUD = 28.0;
 
 // What is known of four neighbouring fine points.
 struct Tally {
-    // Of the joint 2F. The peaks are upper bounds.
+    // Of the joint 2F.
     sums: vec4f,
     peaks: vec4f,
     // Lower bounds, with a column for each detector.
     detector_sums: mat4x4f,
     detector_peaks: mat4x4f,
+}
+
+fn bits_of(flags: vec4<bool>) -> u32 {
+    return dot(vec4u(flags), vec4u(1, 2, 4, 8));
 }
 
 fn value_at(slot: u32, channel: u32) -> f32 {
@@ -78,7 +83,6 @@ fn slots_in(segment: u32, entry: u32, quad: u32, bin: u32) -> vec4u {
 
 fn with_loud_segment(before: Tally, slots: vec4u) -> Tally {
     var tally = before;
-    tally.peaks = max(tally.peaks, values_at(slots, 0));
     for (var detector = 0u; detector < DETECTORS; detector++) {
         let values = values_at(slots, detector + 1);
         tally.detector_sums[detector] += values;
@@ -89,7 +93,7 @@ fn with_loud_segment(before: Tally, slots: vec4u) -> Tally {
 
 // Takes the detectors' values from the loud segments alone.
 fn joint_tally(entry: u32, quad: u32, bin: u32) -> Tally {
-    var tally = Tally(vec4f(), vec4f(LOUD), mat4x4f(), mat4x4f());
+    var tally = Tally();
     for (var first = 0u; first < chunk.segments; first += 32) {
         let count = min(chunk.segments - first, 32);
         var loud = 0u;
@@ -99,6 +103,7 @@ fn joint_tally(entry: u32, quad: u32, bin: u32) -> Tally {
             for (var next = 0u; next < TOGETHER; next++) {
                 let values = values_at(slots_in(first + done + next, entry, quad, bin), 0);
                 tally.sums += values;
+                tally.peaks = max(tally.peaks, values);
                 own |= select(0, 1u << next, largest(values) > LOUD);
             }
             loud |= own << done;
@@ -106,6 +111,7 @@ fn joint_tally(entry: u32, quad: u32, bin: u32) -> Tally {
         for (; done < count; done++) {
             let values = values_at(slots_in(first + done, entry, quad, bin), 0);
             tally.sums += values;
+            tally.peaks = max(tally.peaks, values);
             loud |= u32(largest(values) > LOUD) << done;
         }
         for (; loud != 0; loud &= loud - 1) {
@@ -187,36 +193,55 @@ fn reaches_a_floor(band: u32, two_f: f32, number_count: u32, bayes: vec3f) -> bo
     return reaches;
 }
 
-// A bit for each of the four fine points that may reach a floor.
-fn may_reach_a_floor(band: u32, tally: Tally) -> u32 {
-    let weights = abs(scorer.gaussian_weight) + abs(scorer.transient_weight) + 1.0;
-    let sums = transpose(tally.detector_sums);
-    let peaks = transpose(tally.detector_peaks);
-    var lanes = 0u;
-    for (var lane = 0u; lane < 4; lane++) {
-        let sum = tally.sums[lane];
-        let bayes = bayes_factors(sum, tally.peaks[lane], sums[lane], peaks[lane]);
-        let bounds = bayes + SLACK * (abs(bayes) + sum + weights);
-        lanes |= u32(reaches_a_floor(band, sum * scorer.segment_share * (1.0 + SLACK), chunk.segments, bounds)) << lane;
+// What a toplist asks at the least of mean 2F and the three Bayes factors.
+fn demands_of(band: u32, list: u32) -> vec4f {
+    let key = floors[band].keys[list];
+    let statistic = scorer.statistics[list];
+    var demands = select(vec4f(UNREACHABLE), vec4f(key.x), vec4u(statistic) == vec4u(0, 2, 3, 4));
+    if statistic == 1 {
+        demands.x = select(-UNREACHABLE, key.y, key.x >= f32(chunk.segments));
     }
-    return lanes;
+    return select(vec4f(UNREACHABLE), demands, list < scorer.lists);
+}
+
+fn raised(logarithm: vec4f, terms: vec4f) -> vec4f {
+    return LOG10_E * logarithm + SLACK * (abs(logarithm) + terms);
+}
+
+// A bit for each of the four fine points that may meet a demand, by upper bounds of `bayes_factors`.
+fn may_meet(demands: vec4f, tally: Tally) -> u32 {
+    var noise = vec4f(scorer.gaussian_weight);
+    var any_noise = noise;
+    for (var detector = 0u; detector < DETECTORS; detector++) {
+        let line = 0.5 * tally.detector_sums[detector] + scorer.line_weights[detector];
+        let transient = 0.5 * tally.detector_peaks[detector] + scorer.transient_weight + scorer.line_weights[detector];
+        noise = max(noise, line);
+        any_noise = max(any_noise, max(line, transient) - LN_2);
+    }
+    let terms = tally.sums + abs(scorer.gaussian_weight) + abs(scorer.transient_weight) + 1.0;
+    let meets = (tally.sums * scorer.segment_share * (1.0 + SLACK) >= demands.xxxx)
+        | (raised(0.5 * tally.sums - noise, terms) >= demands.yyyy)
+        | (raised(0.5 * tally.sums - any_noise, terms) >= demands.zzzz)
+        | (raised(0.5 * tally.peaks + scorer.transient_weight - any_noise, terms) >= demands.wwww);
+    return bits_of(meets);
 }
 
 // Those of `lanes` that are worth a record. The loud segments alone reject most templates near a line,
 // and the whole sum of the line's detector nearly all the rest.
 fn sifted(entry: u32, quad: u32, bin: u32, band: u32, lanes: u32) -> u32 {
     var tally = joint_tally(entry, quad, bin);
-    var left = lanes & may_reach_a_floor(band, tally);
+    let demands = min(demands_of(band, 0), min(demands_of(band, 1), demands_of(band, 2)));
+    var left = lanes & may_meet(demands, tally);
     // Negative for a detector that is absent, or has been summed.
     var loudness = select(vec4f(-1.0), vec4f(1.0) * tally.detector_sums, vec4u(0, 1, 2, 3) < vec4u(DETECTORS));
     for (var turn = 0u; turn < DETECTORS && left != 0; turn++) {
-        let loudest = firstTrailingBit(dot(vec4u(loudness == vec4f(largest(loudness))), vec4u(1, 2, 4, 8)));
+        let loudest = firstTrailingBit(bits_of(loudness == vec4f(largest(loudness))));
         let sums = sums_of(entry, quad, bin, loudest + 1);
         for (var detector = 0u; detector < DETECTORS; detector++) {
             tally.detector_sums[detector] = select(tally.detector_sums[detector], sums, detector == loudest);
             loudness[detector] = select(loudness[detector], -1.0, detector == loudest);
         }
-        left &= may_reach_a_floor(band, tally);
+        left &= may_meet(demands, tally);
     }
     return left;
 }
