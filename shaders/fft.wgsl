@@ -74,59 +74,28 @@ fn slots_of(column: vec4u, bin: vec4u, radix: u32) -> vec4u {
 }
 
 // A pass of radix 256 is two of radix 16: eight columns to a workgroup, sixteen threads to a column.
-// Where a thread's first point lies; the others follow a sixteenth of the transform apart.
-fn first_input(group: vec3u, thread: u32) -> u32 {
-    return group.y * transform.length + 8 * group.x + thread % 8 + thread / 8 * (transform.length / 256);
-}
-
 fn begin_wide(group: vec3u, thread: u32) -> Points {
-    var x = load(first_input(group, thread), transform.length / 16);
+    let column = 8 * group.x + thread % 8;
+    var x = load(group.y * transform.length + column + thread / 8 * (transform.length / 256), transform.length / 16);
     if transform.finished != 1 {
-        let column = 8 * group.x + thread % 8;
         let step = -f32(column & (transform.finished - 1)) / f32(256 * transform.finished);
         x = points_times(x, turns(f32(thread / 8) * step, 16.0 * step));
     }
     return radix16(x);
 }
 
-// A thread's column and bin in the second half. Neighbouring threads must write neighbouring slots:
-// those are bins at first, columns later.
-fn second_place(thread: u32) -> vec2u {
-    return select(vec2u(thread % 8, thread / 8), vec2u(thread / 16, thread % 16), transform.finished == 1);
-}
-
-fn finish_wide(x: Points, group: vec3u, place: vec2u) {
-    let y = radix16(points_times(x, turns(0.0, f32(place.y) / -256.0)));
-    let slots = group.y * transform.length + slots_of(vec4u(8 * group.x + place.x), place.y + 16 * LANES, 256);
-    store(y, slots, 64 * transform.finished);
-}
-
-// Both halves at once, through workgroup memory.
 @compute @workgroup_size(THREADS)
 fn wide_pass(@builtin(workgroup_id) in_slice: vec3u, @builtin(local_invocation_index) thread: u32) {
     let group = in_slice + vec3u(transform.first_workgroup, 0, 0);
     let row = thread / 8;
     put(begin_wide(group, thread), row * THREADS + thread % 8 * 16, 1, (thread % 8) * 2 + row % 2);
-    let place = second_place(thread);
+    // The thread's column and bin from here on. Neighbouring threads must write neighbouring slots:
+    // those are bins at first, columns later.
+    let place = select(vec2u(thread % 8, thread / 8), vec2u(thread / 16, thread % 16), transform.finished == 1);
     let slot = (place.x * 16 + place.y) ^ (place.x * 2);
-    finish_wide(take(slot, slot ^ 1), group, place);
-}
-
-// The same arithmetic in two dispatches, for GPUs whose workgroup memory or barriers are slow.
-@compute @workgroup_size(THREADS)
-fn first_half(@builtin(workgroup_id) in_slice: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let group = in_slice + vec3u(transform.first_workgroup, 0, 0);
-    let stride = transform.length / 16;
-    store(begin_wide(group, thread), first_input(group, thread) + stride * LANES, 4 * stride);
-}
-
-@compute @workgroup_size(THREADS)
-fn second_half(@builtin(workgroup_id) in_slice: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let group = in_slice + vec3u(transform.first_workgroup, 0, 0);
-    let place = second_place(thread);
-    let columns = transform.length / 256;
-    let first = group.y * transform.length + 8 * group.x + place.x + 16 * place.y * columns;
-    finish_wide(load(first, columns), group, place);
+    let y = radix16(points_times(take(slot, slot ^ 1), turns(0.0, f32(place.y) / -256.0)));
+    let slots = group.y * transform.length + slots_of(vec4u(8 * group.x + place.x), place.y + 16 * LANES, 256);
+    store(y, slots, 64 * transform.finished);
 }
 
 // In a narrow pass a thread holds 16 / radix interleaved butterflies.

@@ -38,6 +38,8 @@ struct BatchOutput {
 @group(0) @binding(6) var<storage> masks: array<u32>;
 @group(0) @binding(7) var<storage, read_write> batch_output: BatchOutput;
 
+// Threads at each bin of an item.
+const STACK = 2u;
 // Segments whose loads are under way together. Most come from memory, and few threads read each.
 const TOGETHER = 8u;
 // Covers the rounding of a Bayes factor, relative to the terms in it.
@@ -280,8 +282,26 @@ fn item_at(index: u32) -> Item {
     return Item(entry, block % blocks_per_entry() * ITEM_BINS, item % fine_groups() * ITEM_FINES, masks[item], origin);
 }
 
+// Scores those of four fine points whose bits are set in `passed`.
+fn score_quad(item: Item, quad: u32, bin: u32, band: u32, passed: u32) {
+    var lanes = passed;
+    if (lanes & (lanes - 1)) != 0 {
+        lanes = sifted(item.entry, quad, bin, band, lanes);
+    }
+    for (; lanes != 0; lanes &= lanes - 1) {
+        let fine = 4 * quad + firstTrailingBit(lanes);
+        var record = record_of(item.entry, fine, bin);
+        if reaches_a_floor(band, record.two_f, record.number_count, record.bayes_factors) {
+            record.entry = item.origin.x;
+            record.fine = chunk.first_fine + fine;
+            record.bin = item.origin.y + bin;
+            append(record);
+        }
+    }
+}
+
 // Workgroups take turns through the worklist, whose length only the device knows.
-@compute @workgroup_size(ITEM_BINS, ITEM_FINES / 4)
+@compute @workgroup_size(ITEM_BINS, STACK)
 fn score(
     @builtin(workgroup_id) group: vec3u,
     @builtin(num_workgroups) groups: vec3u,
@@ -296,23 +316,10 @@ fn score(
     for (var index = group.x; index < items; index += groups.x) {
         let item = item_at(index);
         let bin = item.first_bin + thread.x;
-        let quad = item.first_fine / 4 + thread.y;
-        var lanes = (item.mask >> (4 * thread.y)) % 16;
-        if lanes == 0 || item.origin.y + bin >= chunk.end_bin {
-            continue;
-        }
-        let band = band_of(item.origin.y + bin);
-        if (lanes & (lanes - 1)) != 0 {
-            lanes = sifted(item.entry, quad, bin, band, lanes);
-        }
-        for (; lanes != 0; lanes &= lanes - 1) {
-            let fine = 4 * quad + firstTrailingBit(lanes);
-            var record = record_of(item.entry, fine, bin);
-            if reaches_a_floor(band, record.two_f, record.number_count, record.bayes_factors) {
-                record.entry = item.origin.x;
-                record.fine = chunk.first_fine + fine;
-                record.bin = item.origin.y + bin;
-                append(record);
+        if item.origin.y + bin < chunk.end_bin {
+            let band = band_of(item.origin.y + bin);
+            for (var quad = thread.y; quad < ITEM_FINES / 4; quad += STACK) {
+                score_quad(item, item.first_fine / 4 + quad, bin, band, (item.mask >> (4 * quad)) % 16);
             }
         }
     }

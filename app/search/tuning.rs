@@ -7,7 +7,6 @@ use super::schedule::Part;
 use crate::astro::{Detector, GpsTime, SkyPosition};
 use crate::bank::{Axis, GridSpec, Refinement, Sky};
 use crate::data::Simulation;
-use crate::engine::batch::{Batch, BatchOutput, Task};
 use crate::engine::scoring::{Floor, Key};
 use crate::engine::stage::Stage;
 use crate::engine::{Change, Device, DeviceKind, Engine, Variant};
@@ -22,9 +21,6 @@ const LEAST_GAIN: f64 = 1.02;
 /// A trial's batches grow until one takes this long.
 const BATCH_SECONDS: f64 = 0.008;
 const TRIAL_SECONDS: f64 = 0.08;
-/// Focuses that a trial times, and the bins of their rows that it reads back.
-const TRIAL_FOCUSES: usize = 3;
-const TRIAL_ROW_BINS: usize = 512;
 
 const TRIAL_ROOM: usize = 1024;
 /// No template passes the screen for this.
@@ -97,26 +93,12 @@ async fn fastest(device: &mut Device, gpu_memory: Option<u64>) -> Result<Variant
     let mut best = (Variant::default(), try_out(Variant::default()).await?);
     for change in Change::all() {
         let variant = best.0.with(change);
-        let tried = try_out(variant).await?;
-        let gain = match change {
-            Change::Radix(_) => best.1.focus_seconds / tried.focus_seconds,
-            _ => tried.rate / best.1.rate,
-        };
-        // A compiler may round the same arithmetic differently in another kernel.
-        if gain > LEAST_GAIN && tried.rows == best.1.rows {
-            best = (variant, tried);
+        let rate = try_out(variant).await?;
+        if rate > LEAST_GAIN * best.1 {
+            best = (variant, rate);
         }
     }
     Ok(best.0)
-}
-
-struct Trial {
-    /// Coarse points per second.
-    rate: f64,
-    /// For a batch of one coarse point at a new focus.
-    focus_seconds: f64,
-    /// The start of one coarse point's rows.
-    rows: Vec<Vec<f32>>,
 }
 
 fn trial_search() -> Result<Prepared> {
@@ -133,8 +115,8 @@ fn trial_search() -> Result<Prepared> {
     plan::prepare(&spec, &Resources::default(), &files, &mut Vec::new())
 }
 
-/// Times the device's present variant.
-async fn trial(device: &Device, stage: &Stage<'_>, gpu_memory: Option<u64>) -> Result<Trial> {
+/// The coarse points per second of the device's present variant.
+async fn trial(device: &Device, stage: &Stage<'_>, gpu_memory: Option<u64>) -> Result<f64> {
     let mut engine = Engine::new(device, stage, gpu_memory).await?;
     let limits = engine.limits();
     let cell = Part::first(stage, u64::MAX, limits);
@@ -143,16 +125,10 @@ async fn trial(device: &Device, stage: &Stage<'_>, gpu_memory: Option<u64>) -> R
     let shifts = cell.shifts(stage)?;
     let mut search = cell.batch(stage, limits.tile, shifts, vec![floor], TRIAL_ROOM);
     let spins = std::mem::take(&mut search.spins);
-    let (mut rate, mut focus_seconds, mut rows) = (0f64, f64::MAX, Vec::new());
-    for fewer_bins in (0..TRIAL_FOCUSES).rev() {
-        let task = Task::Rows(0..TRIAL_ROW_BINS.min(limits.row_bins));
-        let mut batch = Batch::new(search.focus.clone(), vec![spins[0]], task).in_one_submission();
-        batch.focus.bins.end -= fewer_bins;
-        if let (BatchOutput::Rows(own), seconds) = engine.run(&batch).await? {
-            (focus_seconds, rows) = (focus_seconds.min(seconds), own);
-        }
-    }
-    let (mut entries, started) = (1, Instant::now());
+    // The first batch also prepares the focus.
+    search.spins = vec![spins[0]];
+    engine.run(&search).await?;
+    let (mut rate, mut entries, started) = (0f64, 1, Instant::now());
     while started.elapsed().as_secs_f64() < TRIAL_SECONDS {
         search.spins = spins.iter().copied().cycle().take(entries).collect();
         let (_, seconds) = engine.run(&search).await?;
@@ -161,9 +137,5 @@ async fn trial(device: &Device, stage: &Stage<'_>, gpu_memory: Option<u64>) -> R
             entries = (4 * entries).min(limits.entries);
         }
     }
-    Ok(Trial {
-        rate,
-        focus_seconds,
-        rows,
-    })
+    Ok(rate)
 }

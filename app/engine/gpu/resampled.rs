@@ -70,8 +70,8 @@ pub struct Resampled<'a> {
     series: Samples,
     /// By group.
     resample: Vec<Kernel>,
-    /// These three by the scratch buffer that they read. A wide pass may take two dispatches.
-    wide_pass: Vec<[Kernel; 2]>,
+    /// These three by the scratch buffer that they read.
+    wide_pass: [Kernel; 2],
     narrow_pass: [Kernel; 2],
     cut: [Kernel; 2],
     rows: Kernel,
@@ -130,10 +130,7 @@ impl<'a> Resampled<'a> {
         });
         Self {
             resample: (0..memory.groups.len()).map(resample).collect(),
-            wide_pass: match commands.gpu.variant.radix {
-                256 => vec![pass("wide_pass")],
-                _ => vec![pass("first_half"), pass("second_half")],
-            },
+            wide_pass: pass("wide_pass"),
             narrow_pass: pass("narrow_pass"),
             cut: scratch.map(cut),
             rows,
@@ -250,20 +247,22 @@ impl<'a> Resampled<'a> {
         let mut side = 0;
         while transform.finished < transform.length {
             let left = transform.length / transform.finished;
-            let (kernels, radix) = if left >= 256 {
-                (&self.wide_pass[..], 256)
-            } else {
-                (std::slice::from_ref(&self.narrow_pass), left.min(16))
+            let (kernel, radix) = match left {
+                256.. => (&self.wide_pass[side], 256),
+                _ => (&self.narrow_pass[side], left.min(16)),
             };
             transform.radix = radix;
-            for kernel in kernels {
-                commands.begin(Step::LongFfts, || {
-                    work::fft_pass(group.spectra, 1 << (radix.ilog2() as usize / kernels.len()))
-                });
-                let workgroups = [length / PIECE, transforms, 1];
-                in_slices(commands, &kernel[side], transform, workgroups, 0);
-                side = 1 - side;
-            }
+            commands.begin(Step::LongFfts, || {
+                work::fft_pass(group.spectra, radix as usize)
+            });
+            in_slices(
+                commands,
+                kernel,
+                transform,
+                [length / PIECE, transforms, 1],
+                0,
+            );
+            side = 1 - side;
             transform.finished *= radix;
         }
         let pieces = windows.iter().map(|own| own.pieces).max().unwrap_or(0) as usize;

@@ -19,7 +19,7 @@ use crate::engine::stage::Stage;
 const PACK_WIDTH: usize = 256;
 const RESCORE_WIDTH: usize = 64;
 /// Enough workgroups of `score` to fill a large GPU.
-const SCORE_WORKGROUPS: usize = 2048;
+const SCORE_WORKGROUPS: usize = 8192;
 /// Positions in a lane for each workgroup of `screen`.
 const SCREEN_POSITIONS: usize = 32;
 /// Gaussian noise hardly ever reaches this 2F, or a sum so many standard deviations above its mean.

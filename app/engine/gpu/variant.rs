@@ -9,21 +9,17 @@ pub struct Variant {
     pub stack: usize,
     /// Pieces that one workgroup of `subband` transforms: a power of two, up to 16.
     pub run: usize,
-    /// The long transforms' radix in one dispatch: 256, or 16 with the same arithmetic.
-    pub radix: usize,
 }
 
 /// The first of each is the default.
 pub const SCREEN_STACKS: [usize; 3] = [4, 2, 8];
 const RUNS: [usize; 3] = [8, 2, 16];
-const RADICES: [usize; 2] = [256, 16];
 
 impl Default for Variant {
     fn default() -> Self {
         Self {
             stack: SCREEN_STACKS[0],
             run: RUNS[0],
-            radix: RADICES[0],
         }
     }
 }
@@ -33,7 +29,6 @@ impl Default for Variant {
 pub enum Change {
     Stack(usize),
     Run(usize),
-    Radix(usize),
 }
 
 impl Change {
@@ -41,7 +36,6 @@ impl Change {
     pub fn all() -> impl Iterator<Item = Self> {
         (SCREEN_STACKS[1..].iter().copied().map(Self::Stack))
             .chain(RUNS[1..].iter().copied().map(Self::Run))
-            .chain(RADICES[1..].iter().copied().map(Self::Radix))
     }
 }
 
@@ -51,12 +45,11 @@ impl Variant {
         match change {
             Change::Stack(stack) => self.stack = stack,
             Change::Run(run) => self.run = run,
-            Change::Radix(radix) => self.radix = radix,
         }
         self
     }
 
-    /// The variant that prints as `name`. Release 0.1.0 stored no stack, and the shapes of another screen.
+    /// The variant that prints as `name`. Release 0.1.0 stored no stack, and the shapes of kernels that are gone.
     pub fn named(name: &str) -> Option<Self> {
         let value = |key: &str, choices: &[usize]| {
             let mut words = name.split(' ');
@@ -66,14 +59,13 @@ impl Variant {
         Some(Self {
             stack: value("stack=", &SCREEN_STACKS).unwrap_or(SCREEN_STACKS[0]),
             run: value("run=", &RUNS)?,
-            radix: value("radix=", &RADICES)?,
         })
     }
 }
 
 impl fmt::Display for Variant {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { stack, run, radix } = self;
-        write!(formatter, "stack={stack} run={run} radix={radix}")
+        let Self { stack, run } = self;
+        write!(formatter, "stack={stack} run={run}")
     }
 }

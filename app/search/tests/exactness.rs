@@ -173,6 +173,22 @@ fn screens_against_the_lines_lose_no_template(device: Device) {
     }
 }
 
+on_each_engine!(lines_in_both_detectors_lose_no_template);
+fn lines_in_both_detectors_lose_no_template(device: Device) {
+    // A GPU takes segments in groups of 32 and of 8. At the other sky point, each source is loud in a few.
+    let lines = [source(60.004, 1.5), source(60.005, 0.8)];
+    for transition in [0, 130] {
+        let flags = format!(
+            "--tStack=14400 --nStacksMax=43 --FreqBand=0.02 --dFreq=4e-5 --f1dot=-1e-9 --f1dotBand=1e-9 --df1dot=1e-9 \
+             --gammaRefine=9 --nCand1=40 --toplistBand=0.0021 --FstatMethod=ResampBest {ROBUST} --SortToplist=6 --Fstar0sc={transition}"
+        );
+        let search = planned(172, 3, [&lines[0], &lines[1]], &flags);
+        let (expected, _) = ranked(&search, &full_sum(&device, &search));
+        let (found, _) = swept(std::slice::from_ref(&device), &search);
+        assert_same(&found, &expected, &format!("{}, {flags}", device.info()));
+    }
+}
+
 /// Many pieces to a row, with a signal and a line.
 fn wide_search() -> Prepared {
     let signal = source(60.1, 0.08);
@@ -265,18 +281,17 @@ fn small_buffers_and_several_gpus_give_the_same_toplists() {
 fn long_transforms_in_slices_give_the_same_toplists() {
     let mut devices = gpus(1);
     let search = wide_search();
-    let mut sliced = |largest_slice: usize, radix| {
+    let mut sliced = |largest_slice: usize| {
         let gpu = as_gpu_mut(&mut devices[0]);
         let mut capacity = gpu.capacity();
         capacity.largest_slice = largest_slice;
         gpu.capacity = capacity.into();
-        gpu.variant.radix = radix;
         swept(&devices, &search).0
     };
-    let whole = sliced(usize::MAX, 256);
+    let whole = sliced(usize::MAX);
     // One workgroup along each transform, and slices that do not divide it.
-    for (slice, radix) in [(1, 256), (110, 16)] {
-        let found = sliced(slice, radix);
+    for slice in [1, 110] {
+        let found = sliced(slice);
         assert_same(&found, &whole, &format!("slices of {slice}"));
     }
 }
@@ -344,9 +359,9 @@ fn a_gpu_is_tuned_once_for_each_driver() {
     let released = "screen=16x16x4 run=16 radix=16 subgroups=true";
     (store.remember(&key, &text.replace(&chosen.to_string(), released))).unwrap();
     let (began, kept) = start(&mut device, Tuning::Saved, cancel());
-    assert_eq!((began, kept.run, kept.radix), (false, 16, 16));
+    assert_eq!((began, kept.run), (false, 16));
 
-    store.remember(&key, &text[..text.len() - 9]).unwrap();
+    store.remember(&key, &text[..text.len() - 4]).unwrap();
     let (began, _) = start(&mut device, Tuning::Saved, cancel());
     assert!(began, "a truncated file was trusted");
     as_gpu_mut(&mut device).identity += ", updated";

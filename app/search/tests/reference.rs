@@ -155,6 +155,12 @@ fn rows_agree_with_plain_sums(device: Device) {
             spin_downs,
             "Demod",
         ),
+        (
+            "the widest bins for parabolas",
+            2.77e-6,
+            spin_downs,
+            "Demod",
+        ),
         ("wider bins", 2e-4, spin_downs, "Demod"),
     ] {
         let flags = format!(
