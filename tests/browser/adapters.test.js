@@ -29,14 +29,14 @@ const DEFAULT_LIMITS = {
   minUniformBufferOffsetAlignment: 256,
 };
 
-// The browser holds the device to the limits that were asked for. The workers report each storage buffer.
+// The browser holds the device to the limits that were asked for. The workers report each buffer, and each kernel that is compiled alone.
 const prelude = `{
   const limits = ${JSON.stringify(DEFAULT_LIMITS)};
   const pose = (type, name, value) => Object.defineProperty(type.prototype, name, { get: () => value });
   pose(GPUAdapter, "limits", limits);
   pose(GPUAdapter, "features", new Set());
   pose(GPUAdapterInfo, "isFallbackAdapter", false);
-  const [{ requestDevice }, { createBuffer }] = [GPUAdapter.prototype, GPUDevice.prototype];
+  const [{ requestDevice }, { createBuffer, createComputePipeline }] = [GPUAdapter.prototype, GPUDevice.prototype];
   GPUAdapter.prototype.requestDevice = async function (descriptor) {
     for (const [name, value] of Object.entries(descriptor.requiredLimits)) {
       if (!(value <= limits[name])) throw new DOMException(name + " is not supported", "OperationError");
@@ -48,6 +48,10 @@ const prelude = `{
     channel.postMessage([descriptor.usage, descriptor.size]);
     return createBuffer.call(this, descriptor);
   };
+  GPUDevice.prototype.createComputePipeline = function (descriptor) {
+    channel.postMessage(descriptor.label);
+    return createComputePipeline.call(this, descriptor);
+  };
 }`;
 const [MAP_WRITE, STORAGE] = [2, 128];
 
@@ -56,7 +60,7 @@ const browser = await launch({ webgpu: true });
 after(() => browser.close());
 
 /**
- * Searches on the GPU, and gives the result file and each buffer's usage and size.
+ * Searches on the GPU, and gives the result file, each buffer's usage and size, and the kernels that were compiled alone.
  * @param {import("playwright-core").Page} page
  * @param {string[]} args
  * @param {{ abort?: boolean }} [options] Whether to stop at the first batch.
@@ -66,14 +70,16 @@ function search(page, args, { abort = false } = {}) {
     async ({ args, abort }) => {
       /** @type {[number, number][]} */
       const buffers = [];
+      /** @type {string[]} */
+      const alone = [];
       const [channel, stop] = [new BroadcastChannel("buffers"), new AbortController()];
-      channel.onmessage = ({ data }) => buffers.push(data);
+      channel.onmessage = ({ data }) => (Array.isArray(data) ? buffers.push(data) : alone.push(data));
       const onProgress = (/** @type {{ done: number }} */ { done }) => void (abort && done > 0 && stop.abort());
       const result = await chirpless
         .search({ args: ["@search.cfg", "--device=gpu", "--tuning=off", ...args], files: inputs, onProgress, signal: stop.signal })
         .catch((error) => (stop.signal.aborted ? undefined : Promise.reject(error)));
       channel.close();
-      return { text: result?.files["out.txt"] ?? "", warnings: result?.warnings, buffers };
+      return { text: result?.files["out.txt"] ?? "", warnings: result?.warnings, buffers, alone };
     },
     { args, abort },
   );
@@ -82,10 +88,12 @@ function search(page, args, { abort = false } = {}) {
 test("an adapter with only the default limits, and not all their names, runs every kernel", async (t) => {
   const folder = sampleFolder();
   const args = ["--FstatMethod=ResampBest", "--FstatMethodRecalc=DemodBest", "--recalcToplistStats", "--computeBSGL", "--Fstar0sc=20"];
-  const { text, warnings } = await search(await openModule(t, browser, site, folder), args);
+  const { text, warnings, alone } = await search(await openModule(t, browser, site, folder), args);
   native(["@search.cfg", "--device=cpu", ...args], folder);
   const [found, expected] = [text, readFileSync(join(folder, "out.txt"), "utf8")].map(loudestRow);
   assert.deepEqual([warnings, found.freq], [[], expected.freq]);
+  // The search's own kernels are compiled together.
+  assert.deepEqual(alone.filter((name) => !["copy", "receipt"].includes(name)), []);
   for (const column of ["<2F>", "<2Fr>", "<2F_H1>"]) assert.ok(Math.abs(found[column] / expected[column] - 1) < 1e-3, column);
 });
 
