@@ -19,7 +19,7 @@ const RUN = 8u;
 const POLYNOMIALS = WIDTH;
 const STAGED = 32u;
 // Up to this spacing of a row's bins, a parabola is within 7e-6 of the kernel's peak over a whole run.
-const FINE_SPACING = 0.005;
+const FINE_SPACING = 0.004;
 
 // The kernel's sum between two SFT bins: the coefficients of powers 0 to 3, and 4 to 7.
 struct Polynomial {

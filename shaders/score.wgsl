@@ -83,14 +83,12 @@ fn slots_in(segment: u32, entry: u32, quad: u32, bin: u32) -> vec4u {
     return row_start(entry, segment) + bin + shifts[quad * chunk.segments + segment];
 }
 
-fn with_loud_segment(before: Tally, slots: vec4u) -> Tally {
-    var tally = before;
-    for (var detector = 0u; detector < DETECTORS; detector++) {
-        let values = values_at(slots, detector + 1);
-        tally.detector_sums[detector] += values;
-        tally.detector_peaks[detector] = max(tally.detector_peaks[detector], values);
-    }
-    return tally;
+// Matrices are assigned whole: Direct3D's FXC does not finish with loops that write their columns.
+fn with_loud_segment(tally: Tally, slots: vec4u) -> Tally {
+    let own = mat4x4f(values_at(slots, 1), values_at(slots, 2), values_at(slots, 3), values_at(slots, 4));
+    let old = tally.detector_peaks;
+    let peaks = mat4x4f(max(old[0], own[0]), max(old[1], own[1]), max(old[2], own[2]), max(old[3], own[3]));
+    return Tally(tally.sums, tally.peaks, tally.detector_sums + own, peaks);
 }
 
 // Takes the detectors' values from the loud segments alone.
@@ -239,10 +237,13 @@ fn sifted(entry: u32, quad: u32, bin: u32, band: u32, lanes: u32) -> u32 {
     for (var turn = 0u; turn < DETECTORS && left != 0; turn++) {
         let loudest = firstTrailingBit(bits_of(loudness == vec4f(largest(loudness))));
         let sums = sums_of(entry, quad, bin, loudest + 1);
-        for (var detector = 0u; detector < DETECTORS; detector++) {
-            tally.detector_sums[detector] = select(tally.detector_sums[detector], sums, detector == loudest);
-            loudness[detector] = select(loudness[detector], -1.0, detector == loudest);
-        }
+        let is_summed = vec4u(0, 1, 2, 3) == vec4u(loudest);
+        let old = tally.detector_sums;
+        tally.detector_sums = mat4x4f(
+            select(old[0], sums, is_summed.x), select(old[1], sums, is_summed.y),
+            select(old[2], sums, is_summed.z), select(old[3], sums, is_summed.w),
+        );
+        loudness = select(loudness, vec4f(-1.0), is_summed);
         left &= may_meet(demands, tally);
     }
     return left;

@@ -239,7 +239,7 @@ async fn answer(
 ) -> Result<Answer> {
     let (grid, mut stage) = (&plan.grid, Stage::search(plan, data, 1)?);
     stage.packed_bits = packed_bits;
-    // A browser then compiles while it measures the GPU.
+    // A browser then compiles these together with the kernel that measures the GPU.
     compile_ahead(device, &stage).await?;
     let mut engine = Engine::new(device, &stage, None).await?;
     let part = Part {

@@ -157,7 +157,7 @@ fn rows_agree_with_plain_sums(device: Device) {
         ),
         (
             "the widest bins for parabolas",
-            2.77e-6,
+            2.22e-6,
             spin_downs,
             "Demod",
         ),
