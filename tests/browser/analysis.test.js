@@ -251,14 +251,20 @@ test("a table from elsewhere is followed up, and SFTs are cleaned, without a sea
   assert.equal(candidates[0].verdict, "confirmed");
   assertClose(candidates[0].twoF, theirs[0].twoF, 1e-3);
 
-  await take(page, "Cleaning", { widen: "0.001", seed: "3" });
+  await take(page, "Cleaning", { widen: "0.02", seed: "3" });
   await see(page, "2 files were replaced");
+  await see(page, "are not those of this follow-up");
+  // A second attempt starts from the originals.
+  await take(page, "Cleaning", { widen: "0.001" });
+  await set(page, "Spectrum and lines", { blocksRngMed: "51" });
   const sft = basename(inputs.filter((path) => path.endsWith(".sft"))[0]);
   const total = run(`clean --lines=H1-lines.csv --widen=0.001 --seed=3 --outDir=${own} *.sft`).match(/H1: replaced (.*)/)?.[1];
   assert.equal(await fact(page, "Replaced in H1"), total);
   const lastBins = (/** @type {string} */ path) => readFileSync(path).subarray(-8 * 450);
   await reload(page);
   await see(page, "2 files were added");
+  await see(page, "These SFTs are already cleaned");
+  assert.equal(await step(page, "Spectrum and lines").getByLabel("running median").inputValue(), "51");
   assert.deepEqual(lastBins(await download(page, sft)), lastBins(join(own, sft)));
   assert.notDeepEqual(lastBins(join(own, sft)), lastBins(join(folder, sft)));
   await see(page, /^Candidate 1, at 50\.00\d+ Hz\. Confirmed/);
@@ -273,7 +279,27 @@ test("a table from elsewhere is followed up, and SFTs are cleaned, without a sea
   assert.ok(!(await isStored()));
 });
 
-test("a pasted search for a binary keeps its orbit, in the form, the table and the follow-up", async (t) => {
+test("LALSuite's result finds its config file by name, and no follow-up that is only among the files", async (t) => {
+  const config = "DataFiles1=/data/*.sft tStack=21600 nStacksMax=4 Freq=50 FreqBand=0.01 dFreq=2e-5 skyRegion=(1,0.5) refTime=1300043200";
+  const header = "%% argv[0]: 'lalpulsar_HierarchSearchGCT'\n%% argv[1]: '@/run/search.cfg'\n%% candidates selected by <2F> as toplist statistic\n";
+  const texts = {
+    out: `${header}%% columns:\n%% freq alpha delta f1dot f2dot nc <2F>\n50.003 1 0.5 0 0 4 195\n%DONE\n`,
+    "search.cfg": config.replaceAll(" ", "\n"),
+    "out-follow-up.json": "{}",
+  };
+  const own = scratchFolder();
+  for (const [name, text] of Object.entries(texts)) writeFileSync(join(own, name), text);
+  const page = await visit(t, browser, `${site.page}#search`);
+  await pick(page, [...inputs, ...pathsIn(own)]);
+  await field(page, "Choose a table").setInputFiles(join(own, "out"));
+  await take(page, "Candidates from elsewhere");
+  assert.equal(await fact(page, "Confirmed"), "1");
+  await press(page, "Open out");
+  await take(page, "Upper limits", { injections: "10" });
+  assert.match(await step(page, "Upper limits").innerText(), /from 50 to 50.01 Hz: a signal is confirmed/);
+});
+
+test("a pasted search for a binary keeps its orbit, in the form, the table, the follow-up and a plan", async (t) => {
   const own = scratchFolder();
   const orbit = "orbitasini=0.02;orbitPeriod=20000;orbitTp=1300040000";
   native([
@@ -295,6 +321,18 @@ test("a pasted search for a binary keeps its orbit, in the form, the table and t
   const [followed] = JSON.parse(await downloaded(page, "HS_GCT.out-1-follow-up.json")).candidates;
   assert.deepEqual([followed.verdict, followed.start.orbit.period], ["confirmed", 20000]);
   await see(page, "Spectrum at the candidate");
+
+  await goTo(page, "Your search");
+  await take(page, "Candidates from elsewhere", { candidates: "{50.003 1 0.5 0}" });
+  await see(page, "the candidates have none");
+  assert.equal(await page.getByText(/^Stopped/).count(), 0);
+  await page.getByText("Let the planner set it up").click();
+  for (const [label, text] of Object.entries({ "Target’s α": "1", "Target’s δ": "0.5" })) await field(page, label).fill(text);
+  await press(page, "Plan the search");
+  assert.ok(Number(await fact(page, "Orbits")) > 1);
+  assert.equal(await page.locator("#flag-dorbitasini").count(), 0);
+  await page.locator("#flag-orbitasiniBand").fill("0.2");
+  await page.getByText("Expected depth").waitFor({ state: "detached" });
 });
 
 test("a long result opens without its data, and sorts and filters all its rows", async (t) => {
@@ -323,8 +361,8 @@ test("a long result opens without its data, and sorts and filters all its rows",
 test("GWOSC's strain becomes the native program's SFTs, and they are inspected", needsShared, async (t) => {
   const strain = pathsIn(join(shared, "data/strain")).filter((path) => path.endsWith(".hdf5"));
   const flags = { "sft-duration": "2", "start-freq": "30", band: "70", "window-param": "0.5" };
-  const [made, lists] = [scratchFolder(), scratchFolder()];
-  const [segments, gates] = [join(lists, "science.txt"), join(lists, "H1-gates.txt")];
+  const made = scratchFolder();
+  const [segments, gates] = [scratchFolder(), scratchFolder()].map((lists) => join(lists, "times.txt"));
   writeFileSync(segments, "1126259448 1126259474\n");
   writeFileSync(gates, "1126259462.4 0.2\n");
   const given = Object.entries({ ...flags, segments, gates }).map(([flag, text]) => `--${flag}=${text}`);

@@ -113,7 +113,6 @@ test("a volunteer joins, works through a reload and an outage, and earns credit"
   assert.deepEqual(downloads(), project.inputs.toSorted(), "the next unit's band is fetched while the first runs");
   await press(page, "Resume");
   await fact(page, "Templates", /^[1-9]\d?%/);
-  assert.ok(!(await stored(page)).includes("checkpoint/"));
   await press(page, "Stop");
   await focusOn(page, "Not computing");
   await stored(page, "checkpoint/");

@@ -18,20 +18,25 @@ use crate::protocol::js::property;
 
 const EARLY_DROP: &str = "chirpless-early-drop";
 
-pub fn picker(
-    label: &'static str,
-    is_for_folder: bool,
-    on_pick: Callback<Vec<NamedBlob>>,
-) -> AnyView {
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code, reason = "each page needs only some")]
+pub enum Pick {
+    File,
+    Files,
+    Folder,
+}
+
+pub fn picker(label: &'static str, what: Pick, on_pick: Callback<Vec<NamedBlob>>) -> AnyView {
     let pick = move |event: Targeted<Event, HtmlInputElement>| {
         on_pick.run(picked_files(&event.target()));
         // Without this, picking the same file again would go unnoticed.
         event.target().set_value("");
     };
+    let (is_for_several, is_for_folder) = (what != Pick::File, what == Pick::Folder);
     view! {
         <label class="button picker">
             {label}
-            <input class="unseen" type="file" multiple prop:webkitdirectory=is_for_folder on:change:target=pick/>
+            <input class="unseen" type="file" multiple=is_for_several prop:webkitdirectory=is_for_folder on:change:target=pick/>
         </label>
     }
     .into_any()

@@ -13,7 +13,7 @@ use super::cluster::RANKS;
 use super::journal::Journal;
 use super::{CANDIDATES, FOLLOW_UP, Study, refusal, texts};
 use crate::protocol::{Failure, StepRequest, StepResult};
-use crate::worker::context::{Context, progress};
+use crate::worker::context::{ByName, Context, progress};
 use crate::worker::output::table;
 use crate::worker::step::flag;
 
@@ -60,7 +60,7 @@ pub async fn follow_table(step: &StepRequest, context: &Context) -> Result<StepR
     let (options, files) = (step.options(FLAGS)?, &context.files);
     let name = (options.text("candidates"))
         .ok_or_else(|| refusal("there are no candidates; choose a table".into()))?;
-    let mut table = read_candidate_table(name, files)?;
+    let mut table = read_candidate_table(name, &ByName(context))?;
     let top = options.count("top", 1..=MOST_CANDIDATES)?;
     table.candidates.truncate(top.unwrap_or(usize::MAX));
     if table.candidates.len() > MOST_CANDIDATES {
@@ -100,7 +100,14 @@ pub async fn follow_table(step: &StepRequest, context: &Context) -> Result<StepR
     result
         .listing
         .extend(numbered().take(LISTED).map(|(at, own)| {
-            let [frequency, two_f] = [number(own.start.frequency, 1e-6), number(own.two_f, 0.1)];
+            let shown = |value, step| {
+                if value > 0.0 {
+                    number(value, step)
+                } else {
+                    String::new()
+                }
+            };
+            let [frequency, two_f] = [shown(own.start.frequency, 1e-6), shown(own.two_f, 0.1)];
             vec![at.to_string(), frequency, two_f, charts::verdict(own)]
         }));
     result.device = Some(context.device(&device.info().await?));

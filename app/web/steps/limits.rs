@@ -44,7 +44,7 @@ pub async fn limits(study: &Study<'_>) -> Result<StepResult, Failure> {
         (&study.request.input, &table),
         study.config.spec(),
         follow_up.as_ref().map(|own| &own.kept),
-        study.files,
+        &study.by_name,
     )?);
     let mut found = measure(study, &request).await?;
     let record = study.provenance("sensitivity", &[["followUp", FOLLOW_UP]])?;
@@ -110,7 +110,9 @@ fn describe(study: &Study, found: &Sensitivity) -> StepResult {
         ..StepResult::default()
     };
     result.warn(&found.warnings);
-    result.note("", injection_summary(found));
+    if !found.trials.is_empty() {
+        result.note("", injection_summary(found));
+    }
     for (row, band) in result.listing[1..].iter_mut().zip(&found.bands) {
         if let Some(mark) = row.last_mut().filter(|_| band.mark.is_some()) {
             *mark = format!("{mark}: {}", band.reason);

@@ -20,7 +20,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::protocol::{Failure, FailureKind, StepKind, StepRequest, StepResult};
-use crate::worker::context::Context;
+use crate::worker::context::{ByName, Context};
 use crate::worker::step::file;
 
 /// How the names of the outputs that later steps read end.
@@ -56,6 +56,7 @@ async fn after_search(request: &StepRequest, context: &Context) -> Result<StepRe
 struct Study<'a> {
     request: &'a StepRequest,
     files: &'a dyn Files,
+    by_name: ByName<'a>,
     config: Config,
     device: SharedDevice,
     /// Of the result file, without its rows.
@@ -69,6 +70,7 @@ impl<'a> Study<'a> {
         Ok(Self {
             request,
             files,
+            by_name: ByName(context),
             device: SharedDevice::open(&config.resources.device),
             config,
             header: ResultTable::read_header(&request.input, files)?,

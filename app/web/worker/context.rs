@@ -1,7 +1,9 @@
 //! The inputs of the running job, and its channel back to the caller.
 
+use std::io;
+
 use chirpless::internal::lalsuite::{SEARCH_FLAGS, options};
-use chirpless::{Config, DeviceChoice, DeviceInfo};
+use chirpless::{Config, DeviceChoice, DeviceInfo, Files, Source};
 use wasm_bindgen::JsCast;
 use web_sys::DedicatedWorkerGlobalScope;
 
@@ -66,6 +68,25 @@ impl Context {
             },
             (_, Some(adapter)) => adapter.clone(),
         }
+    }
+}
+
+/// For reading a result's header, which names its config file by a path on another machine. A path that is not among
+/// the job's files stands for the only one with its last component.
+pub struct ByName<'a>(pub &'a Context);
+
+impl Files for ByName<'_> {
+    fn open(&self, path: &str) -> io::Result<Box<dyn Source + '_>> {
+        let (files, last) = (&self.0.files, |it| str::rsplit(it, ['/', '\\']).next());
+        let mut alike = (self.0.command.files.iter()).filter(|it| last(&it.name) == last(path));
+        match (alike.next(), alike.next()) {
+            (Some(only), None) => files.open(&only.name),
+            _ => files.open(path),
+        }
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        self.0.files.list(folder)
     }
 }
 

@@ -8,7 +8,7 @@ use chirpless::internal::data::survey::survey;
 use chirpless::internal::study::{self, Estimate};
 use chirpless::{DeviceChoice, Resources, Result, Search};
 
-use super::context::{Context, progress};
+use super::context::{ByName, Context, progress};
 use super::{demo, identify, pool, search, toplist};
 use crate::protocol::{Benchmark, DeviceOption, Failure, Job, Output, Timing};
 
@@ -27,7 +27,9 @@ pub async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
         Job::Estimate => Output::Estimate(estimate(context).await?),
         Job::Csv(name) => Output::Csv(toplist::csv(&name, files)?),
         Job::Toplist(name) => Output::Toplist(toplist::read(&name, files)?),
-        Job::RecordedFlags(name) => Output::ParseFlags(toplist::recorded_flags(&name, files)?),
+        Job::RecordedFlags(name) => {
+            Output::ParseFlags(toplist::recorded_flags(&name, &ByName(context))?)
+        }
         Job::Step(_)
         | Job::Conclude(..)
         | Job::Plan(_)

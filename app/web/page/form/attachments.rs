@@ -9,7 +9,7 @@ use crate::page::results::step::Step;
 use crate::page::results::step_view::focus_card;
 use crate::protocol::NamedBlob;
 use crate::protocol::js::to_js;
-use crate::shared::file_picker::picker;
+use crate::shared::file_picker::{Pick, picker};
 use crate::shared::link;
 use crate::shared::task::spawn;
 use crate::shared::widgets::{Button, group, hint, maybe};
@@ -35,21 +35,20 @@ impl Attachments {
     }
 
     /// A button that makes the chosen files the value of the step's `flag`, and that value.
-    pub fn view(self, step: Step, flag: &'static str, label: &'static str) -> AnyView {
-        let choose = move |new: Vec<NamedBlob>| {
+    pub fn view(self, step: Step, flag: &'static str, label: &'static str, what: Pick) -> AnyView {
+        let choose = move |mut new: Vec<NamedBlob>| {
+            // Two flags may get different files of one name, and the form may have a third.
+            let folder = format!("{flag}/");
+            new.iter_mut().for_each(|it| it.name.insert_str(0, &folder));
             let quoted = |NamedBlob { name, .. }: &NamedBlob| match name.contains(',') {
                 true => format!("\"{name}\""),
                 false => name.clone(),
             };
             step.set(flag, Vec::from_iter(new.iter().map(quoted)).join(","));
-            let (settings, mut files) = (step.settings.get_untracked(), self.files.get_untracked());
-            files.retain(|old| {
-                settings.iter().any(|it| it.1.contains(&old.name))
-                    && new.iter().all(|it| it.name != old.name)
-            });
+            let mut files = self.files.get_untracked();
+            files.retain(|old| !old.name.starts_with(&folder));
             files.extend(new);
-            let written = steps::folder(self.folder).write(vec![(KEY, Some(to_js(&files)))]);
-            spawn(async move { _ = written.await });
+            steps::folder(self.folder).put(KEY, to_js(&files));
             self.files.set(files);
         };
         let chosen = maybe(move || {
@@ -60,7 +59,7 @@ impl Attachments {
         });
         group(
             "row",
-            vec![picker(label, false, Callback::new(choose)), chosen],
+            vec![picker(label, what, Callback::new(choose)), chosen],
         )
     }
 }

@@ -13,7 +13,7 @@ use super::{Form, Input};
 use crate::page::jobs::{self, JobView};
 use crate::page::widgets::reveal;
 use crate::protocol::{Command, FileInfo, FileRole, NamedBlob, SceneRequest};
-use crate::shared::file_picker::picker;
+use crate::shared::file_picker::{Pick, picker};
 use crate::shared::quantities::bytes;
 use crate::shared::task::spawn;
 use crate::shared::widgets::{Button, group, hint, live, maybe, optional, phrase, progress_bar};
@@ -47,7 +47,7 @@ pub fn view(form: Form, is_dragging: Signal<bool>) -> AnyView {
         <div class="drop" class:over=is_dragging tabindex="-1" node_ref=list.zone>
             <p><strong>"Drop files or a folder here"</strong></p>
             <p class="hint">"SFTs, HDF5 strain, a segment list, a sky grid, line lists, a config file or a result file. They stay on this device."</p>
-            <div class="row">{picker("Choose files", false, add)}{picker("Choose a folder", true, add)}</div>
+            <div class="row">{picker("Choose files", Pick::Files, add)}{picker("Choose a folder", Pick::Folder, add)}</div>
             {maybe(move || is_empty.get().then(|| list.example()))}
         </div>
         {maybe(move || list.is_checking.get().then(progress))}

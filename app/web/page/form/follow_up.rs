@@ -6,9 +6,10 @@ use super::Form;
 use super::attachments::Attachments;
 use super::prepare::with_outputs;
 use crate::page::history::steps;
-use crate::page::results::step::{Inputs, Step};
+use crate::page::results::step::{Inputs, Step, fingerprint};
 use crate::page::results::step_view;
 use crate::protocol::StepKind;
+use crate::shared::file_picker::Pick;
 
 const FOLDER: &str = "follow-table";
 
@@ -17,7 +18,7 @@ static WORDS: step_view::Form = step_view::Form {
     about: "Runs the [follow-up] on a result file, or on rows of frequency, α, δ and spin-down. \
         It starts from the data, [segments] and steps above, and needs no search.",
     action: "Follow up the table",
-    outdated: "The settings above have changed since this follow-up.",
+    outdated: "The files or the settings above are not those of this follow-up.",
     fields: &[
         [
             "candidates",
@@ -34,11 +35,16 @@ pub fn view(form: Form) -> AnyView {
     let table = Attachments::new(FOLDER);
     let inputs = Signal::derive(move || {
         let mut command = form.command();
+        let (draft, has_data) = (form.draft.read(), form.files.read().survey.is_some());
+        let basis = draft.config() + &fingerprint(&command.files);
         command.files.extend(table.files.get());
         Inputs {
             command,
-            basis: form.draft.read().config(),
-            obstacle: (form.files.read().survey.is_none()).then_some("Add SFT files first."),
+            basis,
+            obstacle: match has_data {
+                true => draft.first_invalid().and(Some("A field above is invalid.")),
+                false => Some("Add SFT files first."),
+            },
             ..Inputs::default()
         }
     });
@@ -48,6 +54,6 @@ pub fn view(form: Form) -> AnyView {
         inputs,
         Some(steps::folder(FOLDER)),
     );
-    let picker = table.view(step, "candidates", "Choose a table");
+    let picker = table.view(step, "candidates", "Choose a table", Pick::File);
     with_outputs(form, step, &WORDS, picker, &[])
 }

@@ -16,6 +16,8 @@ mod prepare;
 mod start;
 mod suggestion;
 
+use std::collections::BTreeMap;
+
 use chirpless::internal::data::survey::Survey;
 use leptos::prelude::*;
 
@@ -60,6 +62,8 @@ pub struct Form {
     queue: StoredValue<Vec<Update>>,
     /// Why the search's own checks reject the form.
     failure: RwSignal<Option<Failure>>,
+    /// By the fingerprint of each SFT file that has been cleaned here, its original, which a reload loses.
+    originals: RwSignal<BTreeMap<String, Option<NamedBlob>>>,
 }
 
 impl Form {

@@ -2,7 +2,7 @@
 
 use chirpless::internal::formats::{finite, parse_declination, parse_right_ascension};
 use chirpless::internal::lalsuite::options::Flag;
-use chirpless::internal::lalsuite::{PlanRequest, Proposal};
+use chirpless::internal::lalsuite::{PlanRequest, Proposal, SEARCH_FLAGS};
 use chirpless::internal::study::Target;
 use leptos::prelude::*;
 
@@ -28,7 +28,8 @@ const STORAGE_KEYS: [&str; 2] = ["chirpless-planner-1", "chirpless-plan-1"];
 /// The flags of the segments and the grid, which a plan replaces whoever set them.
 const PLANNED: &str = "segmentList tStack nStacksMax Freq FreqBand dFreq f1dot f1dotBand df1dot f2dot f2dotBand df2dot \
     f3dot f3dotBand df3dot gammaRefine gamma2Refine skyRegion skyGridFile gridType1 dAlpha dDelta mismatch1 metricType1 \
-    numSkyPartitions partitionIndex skyPointIndex unitPart unitFreqMin unitFreqMax unitWork unitSignature";
+    dorbitasini dorbitPeriod dorbitTp dorbitEcc dorbitArgp numSkyPartitions partitionIndex skyPointIndex unitPart \
+    unitFreqMin unitFreqMax unitWork unitSignature";
 
 /// The values that a plan keeps: its data, and all that the user chose but for the segments and the grid.
 fn kept(draft: &Draft) -> impl Iterator<Item = (&'static str, &str, Origin)> {
@@ -43,8 +44,19 @@ fn kept(draft: &Draft) -> impl Iterator<Item = (&'static str, &str, Origin)> {
 /// Among a plan's figures, the name of its [`planned`] values.
 const PLAN: &str = "plan";
 
+/// With the ranges of the orbit, for which the steps were chosen.
 fn planned(draft: &Draft) -> String {
-    Vec::from_iter(PLANNED.split(' ').map(|name| draft.text(name).trim())).join("|")
+    let orbit = SEARCH_FLAGS
+        .iter()
+        .map(|it| it.name)
+        .filter(|it| it.starts_with("orbit"));
+    Vec::from_iter(
+        PLANNED
+            .split(' ')
+            .chain(orbit)
+            .map(|name| draft.text(name).trim()),
+    )
+    .join("|")
 }
 
 struct Question {
@@ -76,7 +88,7 @@ static QUESTIONS: [Question; 7] = [
         error: "Give radians, or an angle such as 58.8deg, from -90deg to 90deg.",
     },
     Question {
-        field: Field::new("plan-age", "Target’s age", "years", "").hint("It sets the range of spin-downs."),
+        field: Field::new("plan-age", "Target’s age", "years", "").hint("It sets the range of spin-downs. A binary needs none."),
         read: positive,
         error: "A target needs its age, as a number above 0.",
     },
@@ -196,9 +208,9 @@ impl Planner {
             false => Some(Target {
                 alpha: needed(3, "")?,
                 delta: needed(4, "")?,
-                age: match spin_downs {
-                    Some(_) => answer(5, "")?,
-                    None => Some(needed(5, "")?),
+                age: match spin_downs.is_some() || form.has("orbitasini") {
+                    true => answer(5, "")?,
+                    false => Some(needed(5, "")?),
                 },
             }),
         };
@@ -281,15 +293,20 @@ impl Planner {
         (self.form).fill(draft, "The form was filled by the planner.", warnings);
         let (segments, hours) = (proposal.segments, proposal.segment_length / 3600.0);
         let mismatch = 100.0 * proposal.mismatch.value;
-        let figures = [
+        let mut figures = vec![
             (PLAN, plan),
             ("Segments", format!("{segments} of up to {hours:.1}\u{a0}h")),
             ("Sky points", proposal.sky_points.to_string()),
             ("Mean mismatch", format!("{mismatch:.0}%")),
             ("Expected depth", format!("{:.1} /√Hz", proposal.depth)),
         ];
-        self.figures
-            .set(figures.map(|(name, value)| (name.into(), value)).into());
+        if proposal.orbits > 0 {
+            figures.insert(3, ("Orbits", proposal.orbits.to_string()));
+        }
+        let figures = figures
+            .into_iter()
+            .map(|(name, value)| (name.into(), value));
+        self.figures.set(figures.collect());
         Ok(())
     }
 }

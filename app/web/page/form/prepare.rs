@@ -1,5 +1,7 @@
 //! The steps before a search, and result files from elsewhere.
 
+use std::slice::from_ref;
+
 use leptos::prelude::*;
 
 use super::attachments::Attachments;
@@ -14,6 +16,7 @@ use crate::page::results::step::{Inputs, Step, fingerprint};
 use crate::page::results::step_view::{self, card, focus_card};
 use crate::page::views::SEARCH;
 use crate::protocol::{Command, FileRole, Job, NamedBlob, ParsedFlags, StepKind};
+use crate::shared::file_picker::Pick;
 use crate::shared::task::Task;
 use crate::shared::widgets::{self, Button, group, hint, maybe, optional};
 use crate::shared::{link, session};
@@ -72,6 +75,8 @@ static CLEAN: step_view::Form = step_view::Form {
 };
 
 const NO_SFTS: &str = "Add SFTs above, or make them.";
+const NO_ORIGINALS: &str =
+    "These SFTs are already cleaned. To clean them differently, add the originals again.";
 const DISCARD: &str = "This deletes the step’s result and its files from the browser’s storage. Download any that you need.";
 
 const RESULTS: &str = "Review the candidates of a finished search or campaign. To cluster them, follow them up or set limits, \
@@ -122,8 +127,8 @@ pub fn make_sfts(form: Form) -> AnyView {
     });
     let step = sft_step(form, StepKind::MakeSfts, inputs, name);
     let pickers = vec![
-        lists.view(step, "segments", "Choose segment lists"),
-        lists.view(step, "gates", "Choose gate lists"),
+        lists.view(step, "segments", "Choose segment lists", Pick::Files),
+        lists.view(step, "gates", "Choose gate lists", Pick::Files),
     ];
     let has_strain = Memo::new(move |_| inputs.read().obstacle.is_none());
     let pickers = view! { <div hidden=Signal::derive(move || !has_strain.get())>{group("row", pickers)}</div> };
@@ -136,7 +141,9 @@ pub fn make_sfts(form: Form) -> AnyView {
     )
 }
 
+/// Cleaning cannot be reversed, so another attempt starts from the originals.
 pub fn clean(form: Form) -> AnyView {
+    let originals = form.originals;
     let inputs = Signal::derive(move || {
         let (mut inputs, lists) = (
             form.inputs(FileRole::Sfts, NO_SFTS),
@@ -145,12 +152,37 @@ pub fn clean(form: Form) -> AnyView {
         let missing = lists
             .is_empty()
             .then_some("Add a line list above, or use the lines of an inspection.");
+        for file in &mut inputs.command.files {
+            match originals.read().get(&fingerprint(from_ref(file))) {
+                Some(Some(original)) => *file = original.clone(),
+                Some(None) => inputs.obstacle = Some(NO_ORIGINALS),
+                None => {}
+            }
+        }
         inputs.obstacle = inputs.obstacle.or(missing);
         inputs.lines = form.line_lists();
         inputs.command.files.extend(lists);
         inputs
     });
     let step = sft_step(form, StepKind::Clean, inputs, "clean");
+    let read = StoredValue::new(Vec::new());
+    widgets::effect(move || {
+        if step.is_running.get() {
+            read.set_value(inputs.get_untracked().command.files);
+        }
+    });
+    widgets::effect(move || {
+        for file in step.last.get().iter().flat_map(|it| &it.0.files) {
+            let original = read
+                .read_value()
+                .iter()
+                .find(|it| it.name == file.name)
+                .cloned();
+            originals
+                .write()
+                .insert(fingerprint(from_ref(file)), original);
+        }
+    });
     with_outputs(
         form,
         step,
@@ -169,11 +201,14 @@ fn sft_step(form: Form, kind: StepKind, inputs: Signal<Inputs>, name: &str) -> S
     Effect::new(move |earlier: Option<Vec<NamedBlob>>| {
         let (files, earlier) = (made.get(), earlier.unwrap_or_default());
         if !files.is_empty() && is_wanted.get_value() {
-            let known = form.files();
+            let originals = form.originals.read_untracked();
             let is_outdated = |file: &NamedBlob| {
-                known.contains(file) && files.iter().all(|it| it.name != file.name)
+                let is_cleaned = originals.contains_key(&fingerprint(from_ref(file)));
+                let is_alike = |it: &NamedBlob| it.name == file.name;
+                (earlier.contains(file) || is_cleaned && earlier.iter().any(is_alike))
+                    && !files.iter().any(is_alike)
             };
-            (earlier.into_iter().filter(is_outdated))
+            (form.files().into_iter().filter(is_outdated))
                 .for_each(|file| form.update(Update::Remove(Some(file))));
             form.add(files.clone());
         }

@@ -8,7 +8,7 @@ use super::{History, path, steps};
 use crate::page::charts::live_plots;
 use crate::page::results::Run;
 use crate::page::widgets::{result_facts, reveal};
-use crate::shared::file_picker::picker;
+use crate::shared::file_picker::{Pick, picker};
 use crate::shared::quantities::bytes;
 use crate::shared::runner::Phase;
 use crate::shared::runner::panel::{failure_notes, status};
@@ -167,8 +167,8 @@ fn ask_for_files(history: History) -> AnyView {
     });
     let resume = Callback::new(move |picked| history.resume_current(picked));
     let pickers = vec![
-        picker("Choose the files again", false, resume),
-        picker("Choose their folder", true, resume),
+        picker("Choose the files again", Pick::Files, resume),
+        picker("Choose their folder", Pick::Folder, resume),
     ];
     let mut parts = vec![
         hint("The browser’s storage had no room for these files of the run:"),

@@ -10,7 +10,7 @@ use super::step::{Folder, Inputs, Step, fingerprint};
 use super::step_view::{Form, card, focus_card};
 use crate::page::plot::Selection;
 use crate::protocol::{NamedBlob, StepKind};
-use crate::shared::file_picker::picker;
+use crate::shared::file_picker::{Pick, picker};
 use crate::shared::widgets::{Button, group, hint, live};
 
 const NO_DATA: &str = "This step needs the search’s data.";
@@ -114,7 +114,7 @@ impl Analysis {
         let is_empty = Signal::derive(move || lines.read().is_empty());
         let remove = view! { <Button label="Remove the line lists" class="quiet" disabled=is_empty on_press=move || { focus_card(); change(Vec::new()) }/> };
         let row = vec![
-            picker("Add line lists", false, add),
+            picker("Add line lists", Pick::Files, add),
             names,
             remove.into_any(),
         ];
@@ -131,6 +131,13 @@ fn inputs(
     let (mut command, lines) = (run.command.clone().unwrap_or_default(), run.lines.get());
     let (input, basis) = (file.name.clone(), fingerprint(&lines));
     let names = lines.iter().map(|it| it.name.clone()).collect();
+    // A step finds earlier outputs by name, and must not take the user's copies of older ones for them.
+    let is_output = |name: &str| {
+        ["-follow-up.json", "-limits.json"]
+            .iter()
+            .any(|end| name.ends_with(end))
+    };
+    command.files.retain(|it| !is_output(&it.name));
     command.files.extend([vec![file], lines, outputs].concat());
     Inputs {
         command,

@@ -20,7 +20,7 @@ use super::charts::{findings, findings_plots};
 use super::jobs::JobView;
 use crate::protocol::js::to_js;
 use crate::protocol::{Command, NamedBlob, Results, Snapshot, Template};
-use crate::shared::task::{Task, spawn};
+use crate::shared::task::Task;
 use crate::shared::widgets::{effect, group, hint, live, optional};
 pub use analysis::Analysis;
 use rows::Rows;
@@ -91,8 +91,7 @@ impl Run {
 
     fn set_lines(&self, files: Vec<NamedBlob>) {
         if let Some(folder) = &self.folder {
-            let written = folder.write(vec![(LINES_KEY, Some(to_js(&files)))]);
-            spawn(async move { _ = written.await });
+            folder.put(LINES_KEY, to_js(&files));
         }
         self.lines.set(files);
     }

@@ -9,8 +9,8 @@ use wasm_bindgen::prelude::*;
 
 use crate::protocol::js::{object, property};
 use crate::protocol::{
-    Checkpoint, Command, Failure, Job, Message, NamedBlob, PackedResult, Request, StepKind,
-    StepRequest, StepResult,
+    Checkpoint, Command, Failure, FailureKind, Job, Message, NamedBlob, PackedResult, Request,
+    StepKind, StepRequest, StepResult,
 };
 use crate::shared::client;
 use crate::shared::device::Devices;
@@ -46,6 +46,12 @@ impl Folder {
         let keyed = |(name, value)| (format!("{}{name}", self.prefix), value);
         self.storage.write(changes.into_iter().map(keyed).collect())
     }
+
+    /// For a value whose loss needs no warning.
+    pub fn put(&self, name: &str, value: JsValue) {
+        let written = self.write(vec![(name, Some(value))]);
+        spawn(async move { _ = written.await });
+    }
 }
 
 /// What a step works on.
@@ -73,7 +79,7 @@ pub fn fingerprint(files: &[NamedBlob]) -> String {
 /// A start that has not finished.
 #[derive(Clone)]
 pub struct Unfinished {
-    /// Its flags and files.
+    /// Its flags, the search's, and its files.
     identity: String,
     checkpoint: Option<Checkpoint>,
     /// The fraction that the checkpoint covers.
@@ -134,7 +140,7 @@ impl Step {
     async fn load(self, folder: Folder) {
         let (last, unfinished) = (folder.read("result").await, folder.read("unfinished").await);
         let text = |entry, name| property(entry, name).as_string();
-        if let Some(query) = text(&unfinished, "settings").or(text(&last, "settings")) {
+        if let Some(query) = folder.read("settings").await.as_string() {
             self.settings.set(link::decode(&query));
         }
         self.last_settings.set_value(text(&last, "settings"));
@@ -170,6 +176,9 @@ impl Step {
             Some(setting) => setting.1 = text,
             None => settings.push((flag.into(), text)),
         }
+        if let Some(folder) = &*self.folder.read_value() {
+            folder.put("settings", link::encode(&settings).into());
+        }
     }
 
     fn flags(self) -> Vec<String> {
@@ -181,7 +190,8 @@ impl Step {
     }
 
     fn identity(self) -> String {
-        self.flags().join("\n") + &fingerprint(&self.inputs.read().command.files)
+        let Command { args, files } = self.inputs.get().command;
+        [self.flags(), args].concat().join("\n") + &fingerprint(&files)
     }
 
     /// The checkpoint from which a start would continue.
@@ -209,8 +219,7 @@ impl Step {
         self.fraction.set(share.map(|it| it.share));
         self.failure.set(None);
         self.is_running.set(true);
-        let stored_settings = settings.clone();
-        let keep = move |checkpoint| self.keep(identity.clone(), checkpoint, &stored_settings);
+        let keep = move |checkpoint| self.keep(identity.clone(), checkpoint);
         keep(resume.clone());
         let on_message = Box::new(move |message| match message {
             Message::Fraction(done) => self.fraction.set(Some(done)),
@@ -251,7 +260,10 @@ impl Step {
                 self.unfinished.set(None);
             }
             Err(failure) => {
-                if untrack(|| self.checkpoint()).is_none() {
+                // A start that has got to the end would only be refused again.
+                let is_final = failure.kind == FailureKind::Input
+                    && self.fraction.get_untracked() == Some(1.0);
+                if is_final || untrack(|| self.checkpoint()).is_none() {
                     self.save(vec![("unfinished", None)]);
                     self.unfinished.set(None);
                 }
@@ -265,13 +277,12 @@ impl Step {
         self.result().is_some() && self.last_settings.get_value() == settings.as_string()
     }
 
-    fn keep(self, identity: String, checkpoint: Option<Checkpoint>, settings: &JsValue) {
+    fn keep(self, identity: String, checkpoint: Option<Checkpoint>) {
         let share = self.fraction.get_untracked().unwrap_or_default();
         let entry = object(&[
             ("identity", &JsValue::from(&identity)),
             ("checkpoint", &checkpoint.clone().map(|it| it.0).into()),
             ("share", &share.into()),
-            ("settings", settings),
         ]);
         self.save(vec![("unfinished", Some(entry.into()))]);
         self.unfinished.set(Some(Unfinished {

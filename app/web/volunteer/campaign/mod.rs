@@ -12,7 +12,7 @@ use leptos::prelude::*;
 use super::fields::{entry, error, form};
 use super::shell::CAMPAIGN;
 use super::store::Store;
-use crate::shared::file_picker::{accept_drops, picker};
+use crate::shared::file_picker::{Pick, accept_drops, picker};
 use crate::shared::runner::Runner;
 use crate::shared::task::{Task, spawn};
 use crate::shared::widgets::{card, error_note, hint, maybe};
@@ -50,7 +50,7 @@ pub fn view(runner: Runner, is_busy: Signal<bool>, address: RwSignal<String>) ->
         <div class="pair">
             <div class="drop" class:over=accept_drops(on_pick, CAMPAIGN)>
                 {hint("Drop the campaign's folder anywhere on this page.")}
-                {picker("Choose a folder", true, on_pick)}
+                {picker("Choose a folder", Pick::Folder, on_pick)}
             </div>
             {form(fields, "Open", waiting.into(), on_address)}
         </div>
