@@ -27,7 +27,7 @@ export const PLAIN_HOST = "plain.test";
 
 const SITE_PATH = "/some/sub-path/";
 const BLANK_PAGE = '<!doctype html><link rel="icon" href="data:,"><input type="file" multiple>';
-const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 300_000);
+export const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 300_000);
 
 /** @type {Record<string, string>} */
 const MEDIA_TYPES = {

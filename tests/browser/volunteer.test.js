@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 
 import { hostProject } from "./boinc-project.js";
-import { launch, native, scratchFolder } from "./harness.js";
+import { launch, native, PATIENCE_MS, scratchFolder } from "./harness.js";
 import { assertUsable, button, fact, field, firstPercent, focusOn, PHONE, press, see, visit } from "./page-actions.js";
 import { sampleFolder } from "./sample.js";
 
@@ -21,7 +21,6 @@ const [EMAIL, PASSWORD, NEW_PASSWORD] = ["volunteer@example.org", "correct horse
 const HOUR = 3600;
 /** Longer than the page takes to notice that something is due. */
 const TICK_MS = 500;
-const MAX_TICKS = 60;
 
 /** @param {string[]} flags */
 function submitted(flags) {
@@ -36,6 +35,17 @@ function submitted(flags) {
  * @param {Page} page
  */
 const tick = (page) => page.evaluate((ms) => new Promise((resolve) => setTimeout(resolve, ms)), TICK_MS);
+
+/**
+ * @param {Page} page
+ * @param {() => boolean | Promise<boolean>} holds
+ */
+async function until(page, holds) {
+  for (let waited = 0; !(await holds()); waited += TICK_MS) {
+    assert.ok(waited < PATIENCE_MS, `never came true: ${holds}`);
+    await tick(page);
+  }
+}
 
 /**
  * Waits until the listed units are in these stages.
@@ -76,10 +86,13 @@ test("a volunteer joins, works through a reload and an outage, and earns credit"
   await project.pass(page, 0);
   /** @type {(name: string, times: number, rule: string) => Promise<void>} */
   const assertTried = async (name, times, rule) => {
-    const count = () => project.tried.filter((tried) => tried === name).length;
-    for (let round = 0; round < MAX_TICKS && count() < times; round++) await tick(page);
+    const count = (/** @type {string} */ name) => project.tried.filter((tried) => tried === name).length;
+    await until(page, () => count(name) >= times);
+    // A wait begins when the page hears of the failure, so its clock must stand still until then.
+    const heard = async () => [...(await stored(page)).matchAll(/"failures":(\d+)/g)].reduce((sum, [, own]) => sum + Number(own), 0);
+    if (project.isAway) await until(page, async () => (await heard()) >= count("file_upload_handler") + count("cgi") - 2);
     await tick(page);
-    assert.equal(count(), times, rule);
+    assert.equal(count(name), times, rule);
   };
   let workers = 0;
   page.on("worker", () => workers++);
@@ -280,9 +293,7 @@ test("finished results outlast outages, a new password and leaving, and the key 
     await enter("Leave…");
     await enter("Leave and delete");
   };
-  const keyIsStored = async (/** @type {boolean} */ is) => {
-    while (/"key":"\d+_\w/.test(await stored(page)) !== is) await tick(page);
-  };
+  const keyIsStored = (/** @type {boolean} */ is) => until(page, async () => /"key":"\d+_\w/.test(await stored(page)) === is);
   const { host } = new URL(project.page);
 
   await see(page, /the project cannot be reached: .* 503/);
@@ -349,8 +360,11 @@ test("finished results outlast outages, a new password and leaving, and the key 
   await logIn(NEW_PASSWORD);
   await fact(page, "Units done", /^2$/);
 
-  project.refuse = (name) => name === "file_upload_handler" && 503;
+  uploads = 0;
+  project.refuse = (name) => name === "file_upload_handler" && ++uploads > 0 && 503;
   await work("To be uploaded", "To be uploaded");
+  // An upload that came only now would overtake the refused one, in an order that is not recorded.
+  await until(page, () => uploads === 2);
   project.refuse = () => false;
   await leave();
   await see(page, "You have left the project");
