@@ -96,7 +96,7 @@ impl DetectorSfts {
             ));
         }
         if let dropped @ 1.. = self.dropped_sfts {
-            warnings.push(format!("{name} loses {dropped} SFTs that are mostly gated"));
+            warnings.push(format!("{name} loses {dropped} of its SFTs to gating"));
         }
         warnings
     }

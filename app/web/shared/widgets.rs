@@ -128,9 +128,13 @@ pub fn group(class: &'static str, parts: Vec<AnyView>) -> AnyView {
 
 /// A paragraph in which each `[term]` opens its glossary entry.
 pub fn prose(text: &'static str) -> AnyView {
-    let part = |(index, words): (usize, &'static str)| match index % 2 {
-        0 => words.into_any(),
-        _ => term(words),
+    let part = |piece: &'static str| {
+        let Some((name, after)) = piece.split_once(']') else {
+            return piece.into_any();
+        };
+        // A line may break after a button, even before a comma.
+        let (marks, rest) = after.split_at(after.find(' ').unwrap_or(after.len()));
+        view! { <span class="unbroken">{term(name)}{marks}</span>{rest} }.into_any()
     };
-    view! { <p>{Vec::from_iter(text.split(['[', ']']).enumerate().map(part))}</p> }.into_any()
+    view! { <p>{Vec::from_iter(text.split('[').map(part))}</p> }.into_any()
 }

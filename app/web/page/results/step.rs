@@ -262,7 +262,7 @@ impl Step {
             Err(failure) => {
                 // A start that has got to the end would only be refused again.
                 let is_final = failure.kind == FailureKind::Input
-                    && self.fraction.get_untracked() == Some(1.0);
+                    && self.fraction.get_untracked() >= Some(0.99);
                 if is_final || untrack(|| self.checkpoint()).is_none() {
                     self.save(vec![("unfinished", None)]);
                     self.unfinished.set(None);
