@@ -73,7 +73,7 @@ function search(page, args, { abort = false } = {}) {
       /** @type {string[]} */
       const alone = [];
       const [channel, stop] = [new BroadcastChannel("buffers"), new AbortController()];
-      channel.onmessage = ({ data }) => (Array.isArray(data) ? buffers.push(data) : alone.push(data));
+      channel.onmessage = ({ data }) => (Array.isArray(data) ? buffers.push([data[0], data[1]]) : alone.push(data));
       const onProgress = (/** @type {{ done: number }} */ { done }) => void (abort && done > 0 && stop.abort());
       const result = await chirpless
         .search({ args: ["@search.cfg", "--device=gpu", "--tuning=off", ...args], files: inputs, onProgress, signal: stop.signal })

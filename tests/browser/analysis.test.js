@@ -256,6 +256,7 @@ test("a table from elsewhere is followed up, and SFTs are cleaned, without a sea
   await see(page, "are not those of this follow-up");
   // A second attempt starts from the originals.
   await take(page, "Cleaning", { widen: "0.001" });
+  await page.getByRole("button", { name: "Use the cleaned SFTs", disabled: true }).waitFor();
   await set(page, "Spectrum and lines", { blocksRngMed: "51" });
   const sft = basename(inputs.filter((path) => path.endsWith(".sft"))[0]);
   const total = run(`clean --lines=H1-lines.csv --widen=0.001 --seed=3 --outDir=${own} *.sft`).match(/H1: replaced (.*)/)?.[1];
@@ -314,8 +315,8 @@ test("a pasted search for a binary keeps its orbit, in the form, the table, the 
   const result = await downloaded(page, "HS_GCT.out");
   for (const flag of ["--orbitasiniBand=0.02", "--mismatch1=0.1"]) assert.ok(result.includes(flag), flag);
   const best = page.locator(".candidates tbody tr", { hasText: "50.0030000" }).first();
-  assert.deepEqual((await best.getByRole("cell").allInnerTexts()).slice(-3), ["0.020000", "20000.000", "1300040000.00"]);
   await best.click();
+  assert.deepEqual((await best.getByRole("cell").allInnerTexts()).slice(-3), ["0.020000", "20000.000", "1300040000.00"]);
   assert.equal(await fact(page, "a sin i (light-s)"), "0.020000");
   await press(page, "Follow up");
   const [followed] = JSON.parse(await downloaded(page, "HS_GCT.out-1-follow-up.json")).candidates;
