@@ -6,7 +6,6 @@ use std::sync::Arc;
 use crate::data::{Data, LocalNoise};
 use crate::engine::list::{Evaluator, FStatistic, SftSequence};
 use crate::engine::{Device, SharedDevice};
-use crate::error::StudyError;
 use crate::formats::Files;
 use crate::parallel::*;
 use crate::plan::{Coherent, DataSpec, DeviceChoice, ListedSfts, Segments};
@@ -96,10 +95,7 @@ impl Lists {
                 let evaluator = self.evaluator(on_gpu, &band, reference_time).await?;
                 let mut taken = 0;
                 let take = &mut |found: FStatistic| {
-                    let frequency = own[taken].spin.frequency();
-                    if !found.is_in_band {
-                        return Err(StudyError::OutsideBand { frequency }.into());
-                    }
+                    found.check_band(&own[taken])?;
                     values[order[taken]] = Some(reduce(found));
                     taken += 1;
                     match progress((done + taken) as f64 / templates.len() as f64) {

@@ -192,6 +192,16 @@ fn compare_lists(device: DeviceChoice, tolerance: f64) {
         .map(|own| own.coherent().matrix)
         .map(|own| (own.a + own.b) / 48.0);
     assert!((sizes.sum::<f64>() / 45.0 - 0.4).abs() < 0.05);
+    // A circular orbit of this size and period would allow SFTs of 7,000 s.
+    let eccentric = templates[0].with_orbit(Orbit {
+        eccentricity: 0.8,
+        ..orbit
+    });
+    let refusal = block_on(whole.two_f(&[eccentric], START)).unwrap_err();
+    assert!(
+        refusal.to_string().contains("shorter than 1404 s"),
+        "{refusal}"
+    );
     let unbound = templates[0].with_orbit(Orbit {
         eccentricity: 1.0,
         ..orbit

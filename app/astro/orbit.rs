@@ -71,11 +71,13 @@ impl Orbit {
         (mean / (1.0 - self.eccentricity)).max(top * (1.0 + 2.0 * top))
     }
 
-    /// The SFT length in seconds at which the drift of a wave of `frequency` within an SFT costs 5% of 2F.
+    /// The SFT length in seconds at which the drift of a wave of `frequency` within an SFT costs 5% of 2F at periapsis.
     ///
-    /// As in LALSuite, it is that of a circular orbit.
+    /// LALSuite's limit is that of a circular orbit, and lacks the factor 1 − e.
     pub fn longest_sft(&self, frequency: f64) -> f64 {
-        self.period / TAU * (3.0 / (PI * self.radius * frequency)).sqrt()
+        self.period / TAU
+            * (3.0 / (PI * self.radius * frequency)).sqrt()
+            * (1.0 - self.eccentricity)
     }
 
     /// Checks that it is a bound orbit, slower than a tenth of the speed of light. The error names LALSuite's flag.

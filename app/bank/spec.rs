@@ -133,7 +133,18 @@ impl Sky {
         let (Self::Points(points) | Self::Region(points, _)) = self else {
             return Ok(());
         };
-        points.iter().copied().try_for_each(check_position)?;
+        // Steps in right ascension may go on into a second turn.
+        let turns = match self {
+            Self::Region(_, SkySpacing::Flat(_) | SkySpacing::Isotropic(_)) => 2.0,
+            _ => 1.0,
+        };
+        let is_off =
+            |own: &&SkyPosition| !SkyPosition::new(own.alpha / turns, own.delta).is_on_the_sky();
+        points
+            .iter()
+            .filter(is_off)
+            .copied()
+            .try_for_each(check_position)?;
         let count = points.len() as f64;
         let Self::Region(_, spacing) = self else {
             return ensure(count > 0.0, "skyRegion", "at least one point", count);

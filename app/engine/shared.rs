@@ -68,6 +68,7 @@ impl SharedDevice {
             match async { work(self.device().await?).await }.await {
                 Err(error)
                     if !error.is_input()
+                        && error != crate::Error::Cancelled
                         && self.0.choice == DeviceChoice::Auto
                         && !self.0.has_failed.swap(true, Ordering::Relaxed) =>
                 {

@@ -6,7 +6,7 @@ use nalgebra::{Matrix4, Vector4};
 use num_complex::Complex64;
 
 use crate::engine::list::FaFb;
-use crate::signal::{AntennaMatrix, in_patterns};
+use crate::signal::in_patterns;
 use crate::study::Measured;
 
 /// The errors come from the Fisher matrix at a fixed template. They are infinite where it is singular.
@@ -26,12 +26,6 @@ pub struct Amplitudes {
     pub cosi: Measured,
 }
 
-/// The scalar product of two waves. A wave's with itself is its squared signal-to-noise ratio.
-pub(super) fn product(matrix: AntennaMatrix, x: [Complex64; 2], y: [Complex64; 2]) -> f64 {
-    let of = |i: usize, j: usize| 2.0 * (x[i] * y[j].conj()).re;
-    matrix.a * of(0, 0) + matrix.b * of(1, 1) + matrix.c * (of(0, 1) + of(1, 0))
-}
-
 impl Amplitudes {
     pub(super) fn new(&FaFb { fa, fb, matrix }: &FaFb, unit_strain: f64) -> Self {
         let ([alpha, beta], i) = (matrix.best_amplitudes(fa, fb), Complex64::I);
@@ -49,7 +43,7 @@ impl Amplitudes {
             wave.map(|part| i * part),
             [-2.0 * beta, 2.0 * alpha],
         ];
-        let fisher = Matrix4::from_fn(|j, k| product(matrix, derivatives[j], derivatives[k]));
+        let fisher = Matrix4::from_fn(|j, k| matrix.product(derivatives[j], derivatives[k]));
         let covariance = fisher.try_inverse();
         let measured = |value: f64, gradient: [f64; 4], unit: f64| {
             let gradient = Vector4::from(gradient);

@@ -26,7 +26,6 @@ use crate::data::Data;
 use crate::engine::list::{Evaluator, FStatistic, FaFb};
 use crate::engine::scoring::Scorer;
 use crate::engine::{Device, DeviceKind, SharedDevice};
-use crate::error::StudyError;
 use crate::formats::{Files, Input, Recorder, check_not_unix};
 use crate::plan::{self, Coherent, DataSpec, Method, Outline, Prepared, Resources};
 use crate::plan::{SearchSpec, Segments};
@@ -250,10 +249,7 @@ impl<'a> Fstat<'a> {
             let rows = first..self.count().min(first + together.clamp(1, 1 << 18));
             let templates = Vec::from_iter(rows.clone().map(|row| self.layout.template(row)));
             let values = evaluator.evaluate_in(segments, &templates).await?;
-            if let Some(at) = values.iter().position(|own| !own.is_in_band) {
-                let frequency = templates[at].spin.frequency();
-                return Err(StudyError::OutsideBand { frequency }.into());
-            }
+            (values.iter().zip(&templates)).try_for_each(|(own, at)| own.check_band(at))?;
             if let Some(mapper) = &mapper {
                 let maps = mapper.maps(device, &values).await?;
                 (templates.iter().zip(&maps))

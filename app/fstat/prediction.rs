@@ -1,6 +1,5 @@
 //! The expected 2F of a signal (Jaranowski, Królak and Schutz 1998, PRD 58, 063001).
 
-use super::amplitudes::product;
 use super::check_angles;
 use crate::Result;
 use crate::astro::{Detector, DetectorState, GpsTime, SkyFrame, SkyPosition};
@@ -118,7 +117,7 @@ impl PredictionRequest {
         let [a, b, c] = [sum.a, sum.b, sum.c].map(|own| own / weight);
         let wave = in_patterns(self.amplitudes, self.polarisation);
         Ok(Prediction {
-            snr_squared: duration / 2.0 * product(sum, wave, wave),
+            snr_squared: duration / 2.0 * sum.power_of(wave),
             matrix: AntennaMatrix { a, b, c },
             inputs,
         })

@@ -50,7 +50,7 @@ impl Outline {
     }
 }
 
-/// The most Hz by which any of the orbits shifts `frequency`. It refuses those that LALSuite does.
+/// The most Hz by which any of the orbits shifts `frequency`. It refuses those for which the SFTs are too long.
 pub(super) fn orbital_wing(
     orbits: impl IntoIterator<Item = Orbit>,
     frequency: f64,
@@ -58,7 +58,7 @@ pub(super) fn orbital_wing(
 ) -> Result<f64> {
     orbits.into_iter().try_fold(0.0, |wing: f64, orbit| {
         orbit.validate()?;
-        check_shorter(orbit.longest_sft(frequency), frequency, duration)?;
+        check_orbit(&orbit, frequency, duration)?;
         Ok(wing.max(frequency * orbit.doppler_range()))
     })
 }
@@ -117,13 +117,8 @@ pub(super) fn frequency_extremes((spins, epoch): (SpinBox, GpsTime), span: &Span
 }
 
 /// Refuses SFTs in which the acceleration at periapsis costs a signal over 5% of its power.
-pub(crate) fn check_orbit(orbit: &Orbit, frequency: f64, sft_duration: f64) -> Result<()> {
-    let longest = orbit.longest_sft(frequency) * (1.0 - orbit.eccentricity);
-    check_shorter(longest, frequency, sft_duration)
-}
-
-/// `longest` is what an orbit allows at `frequency`.
-fn check_shorter(longest: f64, frequency: f64, sft_duration: f64) -> Result<()> {
+fn check_orbit(orbit: &Orbit, frequency: f64, sft_duration: f64) -> Result<()> {
+    let longest = orbit.longest_sft(frequency);
     if sft_duration < longest {
         return Ok(());
     }

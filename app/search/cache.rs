@@ -25,11 +25,6 @@ impl std::fmt::Debug for SearchCache {
 }
 
 impl SearchCache {
-    /// Has the next search of `spec` use these data in place of its SFTs.
-    pub(crate) fn offer(&self, spec: &SearchSpec, prepared: Prepared) {
-        *self.band.borrow_mut() = Some((whole_band(spec), (prepared, None)));
-    }
-
     pub(super) fn take_devices(&self, resources: &Resources) -> Option<Vec<Device>> {
         let (choice, devices) = self.devices.take()?;
         (choice == resources.device).then_some(devices)

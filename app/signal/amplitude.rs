@@ -63,9 +63,14 @@ impl AntennaMatrix {
     }
 
     /// The same for any α and β.
-    pub(crate) fn power_of(&self, [alpha, beta]: [Complex64; 2]) -> f64 {
-        let cross = (alpha * beta.conj()).re;
-        2.0 * (self.a * alpha.norm_sqr() + self.b * beta.norm_sqr() + 2.0 * self.c * cross)
+    pub(crate) fn power_of(&self, wave: [Complex64; 2]) -> f64 {
+        self.product(wave, wave)
+    }
+
+    /// The scalar product of two waves.
+    pub(crate) fn product(&self, x: [Complex64; 2], y: [Complex64; 2]) -> f64 {
+        let of = |i: usize, j: usize| (x[i] * y[j].conj()).re;
+        2.0 * (self.a * of(0, 0) + self.b * of(1, 1) + self.c * (of(0, 1) + of(1, 0)))
     }
 
     /// The α and β of maximum likelihood.

@@ -7,7 +7,6 @@ use std::f64::consts::TAU;
 
 use num_complex::Complex64;
 
-use crate::data::{Catalogue, Conditioning};
 use crate::engine::list::{Evaluator, FaFb, captured_power};
 use crate::signal::complex_amplitudes;
 
@@ -21,12 +20,13 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    /// For the values that `evaluator` gives.
-    pub fn of(evaluator: &Evaluator, catalogue: &Catalogue, conditioning: &Conditioning) -> Self {
-        let (sequence, captured) = (&evaluator.sequence, captured_power(evaluator.terms));
+    /// For the values that `evaluator` gives, where the SFTs' windows leave `window_gain` of a wave's amplitude and
+    /// whitening raises the noise by `noise_scale`.
+    pub fn of(evaluator: &Evaluator, window_gain: f64, noise_scale: f64) -> Self {
+        let captured = captured_power(evaluator.terms);
         Self {
-            strain: sequence.unit_strain / (captured * catalogue.window_gain(sequence.data)),
-            noise: captured * conditioning.noise_scale(),
+            strain: evaluator.sequence.unit_strain / (captured * window_gain),
+            noise: captured * noise_scale,
         }
     }
 }

@@ -82,6 +82,12 @@ fn a_grid_gives_the_rows_of_its_list_and_selects_among_them(device: &str) {
     let listed = fstat("--DataFiles=*.sft --gridType=6 --gridFile=binary");
     assert!(difference(&listed, &in_binary, TWO_F..TWO_F + 1) < 2e-3);
 
+    let around = fstat(&format!(
+        "{AT} --Freq=50.003 --AlphaBand=6.1 --dAlpha=3 --DeltaBand=0.001"
+    ));
+    let alphas = Vec::from_iter(around.iter().map(|row| (row[1] * 1e6).round()));
+    assert_eq!(alphas, [1e6, 4e6, 716_815.0]);
+
     let loudest = scene.read("loudest");
     assert!((setting(&loudest, "Freq") - 50.003).abs() < 1e-9);
     // The running median and the kernel's width cost a few per cent of the amplitude.
@@ -225,6 +231,16 @@ fn mistakes_are_named_and_leave_no_file() {
             "needs --dorbitEcc",
         ),
         (&point, &format!("{ORBIT} --orbitEcc=1"), "--orbitEcc"),
+        (
+            &point,
+            &format!("{ORBIT} --orbitEcc=0.9"),
+            "too long for this orbit",
+        ),
+        (
+            &point,
+            "--AlphaBand=30 --DeltaBand=0.1",
+            "--AlphaBand takes",
+        ),
         (&point, "--outputLoudest=out", "written twice"),
         (&windows, "--transient-tau=1800", "at least 3600 s"),
         (
@@ -329,6 +345,11 @@ fn rows_maps_and_predictions_agree_with_lalsuite() {
         (
             "gpu",
             "--Freq=50.002 --FreqBand=0.002 --f1dotBand=4e-11 --FstatMethod=ResampBest",
+            1,
+        ),
+        (
+            "cpu",
+            "--Freq=50.003 --AlphaBand=6 --dAlpha=0.3 --DeltaBand=0.002",
             1,
         ),
         ("cpu", &orbits, 1),

@@ -20,7 +20,6 @@ use super::{Device, cpu};
 use crate::Result;
 use crate::astro::{GpsTime, SkyPosition};
 use crate::data::{Data, LocalNoise};
-use crate::error::StudyError;
 use crate::parallel::current_num_threads;
 use crate::signal::{AntennaMatrix, Template};
 use crate::sort::SharedSort;
@@ -138,13 +137,8 @@ impl<'a> Evaluator<'a> {
     /// In the data's own segments. Fails if a template leaves the loaded band.
     pub async fn evaluate(&self, templates: &[Template]) -> Result<Vec<FStatistic>> {
         let values = self.evaluate_in(&self.sequence.segments, templates).await?;
-        match values.iter().position(|own| !own.is_in_band) {
-            None => Ok(values),
-            Some(at) => {
-                let frequency = templates[at].spin.frequency();
-                Err(StudyError::OutsideBand { frequency }.into())
-            }
-        }
+        (values.iter().zip(templates)).try_for_each(|(own, template)| own.check_band(template))?;
+        Ok(values)
     }
 
     /// In any `segments` of the sequence. A template that leaves the band is only marked.

@@ -6,7 +6,8 @@ use std::ops::{Add, Range};
 use num_complex::Complex64;
 
 use crate::engine::stage::view::Normalisation;
-use crate::signal::AntennaMatrix;
+use crate::error::StudyError;
+use crate::signal::{AntennaMatrix, Template};
 
 /// The matched filters Fa and Fb of some data, with their antenna-pattern matrix. Adding joins data coherently.
 ///
@@ -83,6 +84,12 @@ impl FStatistic {
             detectors,
             is_in_band: true,
         }
+    }
+
+    /// Fails if its `template` leaves the loaded band.
+    pub(crate) fn check_band(&self, template: &Template) -> Result<(), StudyError> {
+        let frequency = template.spin.frequency();
+        (self.is_in_band.then_some(())).ok_or(StudyError::OutsideBand { frequency })
     }
 
     /// For each segment, each detector's part.

@@ -3,6 +3,8 @@
 mod flags;
 mod output;
 
+use std::f64::consts::TAU;
+
 pub use self::flags::FSTAT_FLAGS;
 pub use self::output::{FstatFile, FstatWriter};
 use super::config::{METHODS, PRECISIONS, choice};
@@ -202,13 +204,15 @@ fn rectangle(options: &Options) -> Result<Vec<SkyPosition>> {
         [None | Some(0.0), _] => Err(SettingError::requires("DeltaBand", &["AlphaBand"]))?,
         [Some(width), Some(height)] => (width, height),
     };
-    for (flag, value, far) in [
-        ("AlphaBand", width, [width, 0.0]),
-        ("DeltaBand", height, [0.0, height]),
-    ] {
-        let is_on_sky = SkyPosition::new(alpha + far[0], delta + far[1]).is_on_the_sky();
-        ensure(is_on_sky, flag, "radians that end on the sky", value)?;
-    }
+    let is_angle = (alpha + width).abs() <= 2.0 * TAU;
+    ensure(is_angle, "AlphaBand", "radians that end within ±4π", width)?;
+    let is_on_sky = SkyPosition::new(alpha, delta + height).is_on_the_sky();
+    ensure(
+        is_on_sky,
+        "DeltaBand",
+        "radians that end on the sky",
+        height,
+    )?;
     // LALSuite keeps 16 digits of the corners, which decides the points on the edges.
     let corner =
         |(x, y): (f64, f64)| SkyPosition::new(rounded(alpha + x, 16), rounded(delta + y, 16));

@@ -12,10 +12,11 @@ use super::{FollowUpRequest, FollowUpStage, Followed, Verdict};
 use crate::Result;
 use crate::astro::SIDEREAL_DAY;
 use crate::engine::baseband::{Baseband, Basebands, Layout};
-use crate::engine::list::{Evaluator, FStatistic, FaFb, captured_power};
+use crate::engine::list::{Evaluator, FStatistic, FaFb};
 use crate::error::StudyError;
 use crate::signal::{OrbitStep, Template, direction_of, sky_offset, spin_offset, unit_offset};
 use crate::stats::distributions::chi2_threshold;
+use crate::study::likelihood::Calibration;
 use crate::study::sky_grid::SkyGrid;
 use crate::study::{Searched, USUAL_FALSE_ALARM};
 
@@ -30,6 +31,7 @@ pub(in crate::study) struct Follower<'a> {
     pub(super) searched: &'a Searched,
     pub(super) evaluator: &'a Evaluator<'a>,
     pub(super) stages: Stages<'a>,
+    pub(super) calibration: Calibration,
     sky_radius: f64,
     /// Whether a source may lie beyond that, because the sky grid is so coarse.
     pub(super) is_radius_capped: bool,
@@ -56,6 +58,7 @@ impl<'a> Follower<'a> {
             searched,
             evaluator,
             stages: Stages::new(demodulator, grid, sky_step, sky_radius),
+            calibration: Calibration::of(evaluator, searched.window_gain, searched.noise_scale),
             sky_radius,
             is_radius_capped: request.sky_radius.is_none() && 2.0 * sky_step > WIDEST_SKY_RADIUS,
             false_alarm,
@@ -165,13 +168,12 @@ impl<'a> Follower<'a> {
 
     /// What noise may reach in the search and the follow-ups of all its templates.
     pub(super) fn thresholds(&self, region: &Region) -> Thresholds {
-        let scale = self.searched.noise_scale * captured_power(self.evaluator.terms);
         let orbits = (self.stages.orbits.as_ref()).map_or([1.0; 2], |own| own.trials(region));
         let stages = [self.stages.first(), &self.stages.coherent().metrics];
         let [first, coherent] = [0, 1].map(|at| {
             let stage = stages[at];
             let chance = self.false_alarm / (self.stages.trials(region, stage) * orbits[at]);
-            scale * chi2_threshold(chance, 4.0 * stage.segments.len() as f64)
+            self.calibration.noise * chi2_threshold(chance, 4.0 * stage.segments.len() as f64)
         });
         Thresholds { first, coherent }
     }
@@ -228,8 +230,7 @@ impl<'a> Follower<'a> {
         }
         let (sequence, FaFb { fa, fb, matrix }) = (&self.evaluator.sequence, values.coherent());
         let fit = Fit::new(sequence, top, matrix.best_amplitudes(fa, fb));
-        let gain = captured_power(self.evaluator.terms) * self.searched.window_gain;
-        [followed.h0, followed.cosi, followed.psi] = fit.orientation(sequence.unit_strain / gain);
+        [followed.h0, followed.cosi, followed.psi] = fit.orientation(self.calibration.strain);
         followed.errors = fit.errors(-self.searched.to_mid_time());
     }
 

@@ -7,7 +7,7 @@ use super::residual::Residual;
 use super::series::{Series, turn};
 use super::{Followed, Follower, Parameters};
 use crate::astro::SIDEREAL_DAY;
-use crate::engine::list::{FaFb, captured_power};
+use crate::engine::list::FaFb;
 use crate::signal::Template;
 use crate::sort::SharedSort;
 
@@ -96,10 +96,9 @@ impl Follower<'_> {
         let series = self.climbed(series.precise());
         let fit = self.fit(&series.clone().weighted(&|_| floor.sqrt().recip() as f32));
         let earlier = -self.searched.to_mid_time();
-        let gain = captured_power(self.evaluator.terms) * self.searched.window_gain;
         (own.best, own.errors) = (series.template.moved(earlier).into(), fit.errors(earlier));
         own.ascending_node = fit.ascending_node();
-        [own.h0, own.cosi, own.psi] = fit.orientation(self.evaluator.sequence.unit_strain / gain);
+        [own.h0, own.cosi, own.psi] = fit.orientation(self.calibration.strain);
         series
     }
 

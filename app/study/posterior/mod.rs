@@ -56,10 +56,14 @@ pub(crate) async fn posterior(
     }
     let (data, _) = sfts.load(bins.into(), files)?;
     let window = sfts.catalogue.windows(&data)[0];
+    let (window_gain, noise_scale) = (
+        sfts.catalogue.window_gain(&data),
+        sfts.conditioning.noise_scale(),
+    );
     let sample = async |device: &Device| {
         let evaluator = Evaluator::new(device, &data, reference_time, METHOD.terms).await?;
         let amplitudes = Amplitudes {
-            calibration: Calibration::of(&evaluator, &sfts.catalogue, &sfts.conditioning),
+            calibration: Calibration::of(&evaluator, window_gain, noise_scale),
             h0: request.h0.unwrap_or([0.0, f64::MAX]),
         };
         let walkers =

@@ -22,12 +22,12 @@ use super::searched::checked_false_alarm;
 use crate::astro::GpsTime;
 use crate::bank::Span;
 use crate::data::{Catalogue, Timeline};
-use crate::engine::Device;
 use crate::engine::list::{Evaluator, FaFb};
+use crate::engine::{Device, SharedDevice};
 use crate::formats::{Files, Provenance, Pulsar};
 use crate::limits::ensure;
 use crate::plan::{self, DataSpec, Outline, Prepared, Resources, SearchSpec, Segments};
-use crate::search::{Event, SearchCache, SearchJob, Session};
+use crate::search::{Scanned, scan};
 use crate::signal::Template;
 use crate::stats::distributions::chi2_tail;
 use crate::{Error, Result, TimingError};
@@ -47,7 +47,9 @@ pub async fn known_pulsars(
 ) -> Result<KnownPulsars> {
     validate(request)?;
     let mut warnings = Vec::new();
-    let catalogue = Catalogue::read(&data.sfts, data.start_times.clone(), files, &mut warnings)?;
+    let mut catalogue =
+        Catalogue::read(&data.sfts, data.start_times.clone(), files, &mut warnings)?;
+    catalogue.verify_once();
     let segmentation = Segments::ALL.read(files, &mut warnings)?;
     let timeline = Timeline::new(&catalogue, &segmentation, &mut warnings)?;
     let span = Span::of(&timeline);
@@ -57,7 +59,8 @@ pub async fn known_pulsars(
         resources,
         files,
         span: span.start..span.start.after(span.duration()),
-        cache: SearchCache::default(),
+        catalogue,
+        device: (request.band != [0.0; 2]).then(|| SharedDevice::open(&resources.device)),
         outcome: KnownPulsars {
             provenance: Provenance::new(&[]),
             harmonic: request.harmonic,
@@ -133,7 +136,9 @@ struct Searcher<'a> {
     resources: &'a Resources,
     files: &'a dyn Files,
     span: Range<GpsTime>,
-    cache: SearchCache,
+    catalogue: Catalogue,
+    /// For a band. One template takes less time than opening a GPU.
+    device: Option<SharedDevice>,
     outcome: KnownPulsars,
 }
 
@@ -159,16 +164,24 @@ impl Searcher<'_> {
         );
         let spec = band::search_around(centre, request.band, duration, self.data)?;
         let mut warnings = Vec::new();
-        let outline = plan::outline(&spec, self.files, &mut warnings)?;
+        let outline = plan::outline_on(
+            Some(self.catalogue.clone()),
+            &spec,
+            self.files,
+            &mut warnings,
+        )?;
         outline.check_room(self.resources)?;
         let mut prepared = outline.checked(outline.load(self.files)?, &mut warnings)?;
         wave.reduce_to_template(&mut prepared.data)?;
-        let loudest = match request.band == [0.0; 2] {
-            true => wave.template,
-            false => (self.loudest(&spec, prepared.clone(), &mut warnings, progress)).await?,
+        let loudest = match &self.device {
+            Some(device) => {
+                let search =
+                    async |device: &Device| self.loudest(device, &prepared, progress).await;
+                device.run(&mut warnings, search).await?
+            }
+            None => wave.template,
         };
 
-        // One template takes less time than opening a GPU.
         let terms = spec.coherent.terms;
         let evaluator = Evaluator::new(&Device::Cpu, &prepared.data, reference_time, terms).await?;
         let mut result = self.judge(&evaluator, (&spec, &outline), loudest).await?;
@@ -189,31 +202,29 @@ impl Searcher<'_> {
 
     async fn loudest(
         &self,
-        spec: &SearchSpec,
-        prepared: Prepared,
-        warnings: &mut Vec<String>,
+        device: &Device,
+        prepared: &Prepared,
         progress: Progress<'_>,
     ) -> Result<Template> {
-        let job = SearchJob {
-            spec,
-            resources: self.resources,
-            files: self.files,
-            writer: None,
-            device: None,
-            band_width: None,
-        };
-        let on_event = |event| match event {
-            Event::Progress(now) => progress(now.done as f64 / now.total as f64),
-            Event::Warning(warning) => {
-                warnings.push(warning);
-                ControlFlow::Continue(())
+        let (grid, mut best) = (&prepared.plan.grid, (f32::MIN, 0, 0));
+        let receive = &mut |found: Scanned| {
+            for own in found.records {
+                let coarse = found.first_coarse + own.entry as usize;
+                if (own.two_f, coarse, own.bin) > best {
+                    best = (own.two_f, coarse, own.bin);
+                }
             }
-            _ => ControlFlow::Continue(()),
+            let flow = progress(found.done as f64 / grid.template_count() as f64);
+            flow.continue_value()
+                .map(|()| best.0)
+                .ok_or(Error::Cancelled)
         };
-        self.cache.offer(spec, prepared);
-        let outcome = job.run(&self.cache, &Session::default(), on_event).await?;
-        let best = &outcome.toplists[0].candidates[0];
-        Ok(Template::new(best.sky, best.spin).with_orbit(best.orbit))
+        scan(device, prepared, self.resources.gpu_memory, receive).await?;
+        let ((sky, orbit), spin) = (
+            grid.target(0),
+            grid.template_spin(best.1, 0, best.2 as usize),
+        );
+        Ok(Template::new(sky, grid.at_reference_time(spin)).with_orbit(orbit))
     }
 
     async fn judge(
@@ -229,7 +240,11 @@ impl Searcher<'_> {
 
         let observed = Observed {
             values: joint,
-            calibration: Calibration::of(evaluator, &outline.catalogue, &outline.conditioning),
+            calibration: Calibration::of(
+                evaluator,
+                outline.catalogue.window_gain(sequence.data),
+                outline.conditioning.noise_scale(),
+            ),
             harmonic: request.harmonic,
         };
         let p_value = (templates as f64 * chi2_tail(observed.two_f(), 4.0)).min(1.0);

@@ -1,5 +1,6 @@
 //! What may be typed under a column's heading, and the export of the rows that pass.
 
+use chirpless::internal::formats::csv_text;
 use gloo::timers::future::TimeoutFuture;
 use js_sys::Array;
 use web_sys::Blob;
@@ -102,15 +103,7 @@ fn last_digit(number: &str) -> Option<f64> {
 
 /// The table's columns for the rows `order`, in full precision. As in the whole list's CSV, a last column has its header.
 pub async fn csv(rows: &Rows, order: &[usize]) -> Blob {
-    // A spreadsheet would take a cell that begins so for a formula.
-    let quoted = |text: &str| {
-        let guard = if text.starts_with(['=', '+', '-', '@']) {
-            "'"
-        } else {
-            ""
-        };
-        format!("\"{guard}{}\"", text.replace('"', "\"\""))
-    };
+    let quoted = |text: &str| format!("\"{}\"", csv_text(text).replace('"', "\"\""));
     let mut text = String::from_iter(rows.columns.iter().map(|it| quoted(&it.heading) + ","));
     text += "provenance\n";
     let mut provenance = quoted(&rows.provenance);
