@@ -1,4 +1,4 @@
-//! The phase and the metric near one binary, at its position. Unlike an isolated source's, they depend on the template.
+//! The phase and the metric near one binary. Unlike an isolated source's, they depend on the template.
 
 use std::f64::consts::TAU;
 use std::ops::Range;
@@ -6,19 +6,21 @@ use std::ops::Range;
 use nalgebra::{SVector, Vector3};
 
 use crate::engine::list::SftSequence;
-use crate::signal::{Metric, Offset, OrbitStep, Template, phase_derivatives};
+use crate::engine::stage::view::SftView;
+use crate::signal::{Metric, Offset, OrbitStep, Template};
 
-/// A step in frequency and three spin-downs, and then an [`OrbitStep`].
-pub type BinaryStep = SVector<f64, 9>;
+/// An [`Offset`], and then an [`OrbitStep`].
+pub type BinaryStep = SVector<f64, 12>;
 
-pub fn binary_step(spin: Offset, orbit: OrbitStep) -> BinaryStep {
-    BinaryStep::from_fn(|at, _| if at < 4 { spin[at] } else { orbit[at - 4] })
+pub fn binary_step(offset: Offset, orbit: OrbitStep) -> BinaryStep {
+    BinaryStep::from_fn(|at, _| if at < 7 { offset[at] } else { orbit[at - 7] })
 }
 
-/// The step as one in spin and one in orbit.
 pub fn parts(step: BinaryStep) -> (Offset, OrbitStep) {
-    let spin = Offset::from_fn(|at, _| if at < 4 { step[at] } else { 0.0 });
-    (spin, OrbitStep::from_fn(|at, _| step[4 + at]))
+    (
+        step.fixed_rows::<7>(0).into(),
+        step.fixed_rows::<5>(7).into(),
+    )
 }
 
 /// The detectors' mean barycentric position. A step on the sky delays a wave at the barycentre by their dot product,
@@ -35,9 +37,18 @@ pub fn mean_position(sequence: &SftSequence) -> Vector3<f64> {
 pub fn derivatives(sequence: &SftSequence, template: Template) -> Vec<BinaryStep> {
     template.orbit.map_or(Vec::new(), |orbit| {
         let in_orbit = orbit.phase_derivatives(sequence.reference_time, template.spin.frequency());
-        let times = sequence.views(template).into_iter().map(|view| view.time);
-        let both = |time| binary_step(phase_derivatives(time, [0.0; 3].into()), in_orbit(time));
-        times.map(both).collect()
+        let both = |(at, view): (usize, &SftView)| {
+            binary_step(
+                sequence.derivatives(at, view, template.spin, 0.0),
+                in_orbit(view.time),
+            )
+        };
+        sequence
+            .views(template)
+            .iter()
+            .enumerate()
+            .map(both)
+            .collect()
     })
 }
 
@@ -46,7 +57,7 @@ pub fn metric(
     sequence: &SftSequence,
     derivatives: &[BinaryStep],
     segments: &[Range<usize>],
-) -> Metric<9> {
+) -> Metric<12> {
     let weight = |at: usize| sequence.sfts[at].weight.powi(2);
     let scale = TAU * TAU / (0..derivatives.len()).map(weight).sum::<f64>();
     let mut metric = Metric::zero();

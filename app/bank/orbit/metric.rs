@@ -6,7 +6,7 @@
 use std::array::from_fn;
 use std::f64::consts::TAU;
 
-use super::{ARGUMENT, ECCENTRICITY, PERIAPSIS, PERIOD, fastest};
+use super::{ARGUMENT, ECCENTRICITY, fastest};
 use crate::astro::{Detector, GpsTime, Orbit};
 
 /// The metric depends on the orbit, so it is computed for this many.
@@ -16,8 +16,6 @@ const SEGMENTS: usize = 64;
 const TIMES: usize = 2048;
 /// Its multiples spread evenly modulo one, and fall in step with no period.
 const GOLDEN: f64 = 0.618_033_988_749_895;
-/// The relative step of the derivatives.
-const SMALL: f64 = 1e-6;
 
 type Matrix = [[f64; 5]; 5];
 
@@ -50,30 +48,19 @@ impl OrbitMetric {
         let place =
             |at: usize, count: usize| (at as f64 + (at as f64 * GOLDEN + 0.5) % 1.0) / count as f64;
         let sampled = segments.len().min(SEGMENTS);
-        let (each, epoch) = (TIMES / sampled, GpsTime::default());
+        let each = TIMES / sampled;
         Self(from_fn(|sample| {
-            let mut orbit = fastest(ranges).values();
-            let (period, [low, high]) = (orbit[PERIOD], ranges[ARGUMENT]);
-            let phase = place(sample, ORBITS);
-            orbit[PERIAPSIS] = -phase * period;
-            orbit[ECCENTRICITY] = ranges[ECCENTRICITY][usize::from(sample % 4 > 0)];
-            orbit[ARGUMENT] = low + (high - low) * (sample as f64 * GOLDEN % 1.0);
-            let steps = [
-                SMALL,
-                1e-3 * SMALL * period,
-                SMALL * period / TAU,
-                SMALL * (1.0 - orbit[ECCENTRICITY]),
-                SMALL,
-            ];
-            let mut follows = [0.0; 5];
-            follows[PERIOD] = lever.unwrap_or(0.0) - phase;
-            follows[ARGUMENT] = lever.map_or(period / TAU, |_| 0.0);
-            let delay = |mut values: [f64; 5], time: f64| {
-                let periapsis = std::mem::take(&mut values[PERIAPSIS]);
-                Orbit::from_values(values)
-                    .emission(epoch, time - periapsis)
-                    .delay
+            let (orbit, [low, high]) = (fastest(ranges), ranges[ARGUMENT]);
+            let orbit = Orbit {
+                periapsis: middle.after(-place(sample, ORBITS) * orbit.period),
+                eccentricity: ranges[ECCENTRICITY][usize::from(sample % 4 > 0)],
+                argument: low + (high - low) * (sample as f64 * GOLDEN % 1.0),
+                ..orbit
             };
+            let (derivatives, rate) = (
+                orbit.phase_derivatives(middle, TAU * frequency),
+                orbit.rate(),
+            );
             let mut matrix = Matrix::default();
             for segment in 0..sampled {
                 let sfts = &segments[(place(segment, sampled) * segments.len() as f64) as usize];
@@ -81,13 +68,14 @@ impl OrbitMetric {
                 for at in 0..each {
                     let sft = place(at, each) * sfts.len() as f64;
                     let time = sfts[sft as usize].1.since(middle) + sft % 1.0 * duration;
-                    let own = delay(orbit, time);
-                    let slopes: [f64; 5] = from_fn(|axis| {
-                        let mut other = orbit;
-                        other[axis] += steps[axis];
-                        other[PERIAPSIS] += follows[axis] * steps[axis];
-                        TAU * frequency * (delay(other, time) - own) / steps[axis]
-                    });
+                    let [radius, longitude, faster, along, across] = derivatives(time).into();
+                    let slopes = [
+                        radius,
+                        -rate * (faster / orbit.period + lever.unwrap_or(0.0) * longitude),
+                        -rate * longitude,
+                        along,
+                        orbit.eccentricity * across + lever.map_or(0.0, |_| longitude),
+                    ];
                     add_square(&mut matrix, slopes, 1.0 / (each * sampled) as f64);
                     mean = from_fn(|axis| mean[axis] + slopes[axis] / each as f64);
                 }

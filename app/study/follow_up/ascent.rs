@@ -53,7 +53,10 @@ impl Follower<'_> {
             best.peaks[0].sum > thresholds.first || best.two_f > PROMISING * thresholds.coherent;
         if self.is_radius_capped && is_loud && !self.has_all_power(&best) {
             for centre in [start].into_iter().chain(self.ring(start)) {
-                let peaks = self.peaks(baseband, centre, thresholds, Extent::Wide).await;
+                let peaks = self
+                    .stages
+                    .ascend(baseband, centre, thresholds, Extent::Wide)
+                    .await;
                 let next = self.summit(baseband, peaks).await;
                 if next.two_f > LEAST_RISE * best.two_f {
                     best = next;
@@ -74,7 +77,10 @@ impl Follower<'_> {
     ) -> Ascent {
         // A source that is near and fully coherent explains the candidate, and needs no look further out.
         if self.stages.is_coarse(&start) {
-            let peaks = self.peaks(baseband, start, thresholds, Extent::Near).await;
+            let peaks = self
+                .stages
+                .ascend(baseband, start, thresholds, Extent::Near)
+                .await;
             if !peaks.1.is_empty() {
                 let near = self.summit(baseband, peaks).await;
                 if self.has_all_power(&near) && !is_far_on_sky(&near, &start) {
@@ -82,7 +88,10 @@ impl Follower<'_> {
                 }
             }
         }
-        let peaks = self.peaks(baseband, start, thresholds, Extent::Whole).await;
+        let peaks = self
+            .stages
+            .ascend(baseband, start, thresholds, Extent::Whole)
+            .await;
         let (mut from, mut best) = (start, self.summit(baseband, peaks).await);
         for _ in 0..MOST_RESTARTS {
             let is_lost = self.is_lost(&best, thresholds);
@@ -91,7 +100,10 @@ impl Follower<'_> {
                 break;
             }
             let extent = if is_lost { Extent::Wide } else { Extent::Whole };
-            let peaks = self.peaks(baseband, best.top, thresholds, extent).await;
+            let peaks = self
+                .stages
+                .ascend(baseband, best.top, thresholds, extent)
+                .await;
             let next = self.summit(baseband, peaks).await;
             if next.two_f < LEAST_RISE * best.two_f {
                 break;
@@ -139,32 +151,13 @@ impl Follower<'_> {
         (by_metric > FAR && is_doubtful) || is_far_on_sky(ascent, from)
     }
 
-    /// Each stage's, with the region from which the last is measured.
-    async fn peaks(
-        &self,
-        baseband: &mut Baseband<'_>,
-        start: Region,
-        thresholds: Thresholds,
-        extent: Extent,
-    ) -> (Region, Vec<Peak>) {
-        let rivals = &mut vec![start.centre];
-        let start = self.stages.with_best_orbit(baseband, start, rivals, &[]);
-        let mut surface = Surface::new(baseband, start);
-        let peaks = self
-            .stages
-            .ascend(&mut surface, rivals, thresholds, extent)
-            .await;
-        (surface.region, peaks)
-    }
-
-    /// The exact maximum at the last of `peaks`.
+    /// The exact maximum at the last of `peaks`, on which `top` is centred.
     async fn summit(
         &self,
         baseband: &mut Baseband<'_>,
-        (start, peaks): (Region, Vec<Peak>),
+        (mut top, peaks): (Region, Vec<Peak>),
     ) -> Ascent {
         let mut precise_two_f = None;
-        let mut top = start.moved_to(peaks[peaks.len() - 1].offset);
         if !self.is_dropped(&peaks) {
             // Heterodyning again near the coherent peak leaves no approximation.
             let best = (Surface::new(baseband, top).climb(

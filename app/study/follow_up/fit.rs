@@ -29,6 +29,10 @@ const TYPICAL_SHARE: f64 = 0.3;
 /// The share of it that is left when the filters are means over each SFT.
 const LEFT_BY_MEANS: f64 = 0.1;
 
+/// A faint binary's peak has wider tails than a normal one, and noise has raised it. Its variances exceed the Fisher
+/// matrix's by this multiple of (n + 2) / 2F for n parameters, as injections show.
+const TAILS: f64 = 6.0;
+
 /// An [`Offset`], then the real and imaginary parts of the wave's amplitudes in a and b, then an [`OrbitStep`].
 type Change = SVector<f64, 16>;
 
@@ -72,6 +76,8 @@ pub struct Fit {
     amplitudes: [Complex64; 2],
     /// Independent changes of one standard error each.
     errors: Vec<Change>,
+    /// What those of the template are multiplied by.
+    faintness: f64,
     /// The step of Newton's method, if the data are given, and what it should add to 2F.
     step: Change,
     pub gain: f64,
@@ -141,6 +147,10 @@ impl Fit {
         let left = 1.0 - (1.0 - LEFT_BY_MEANS) * series.map_or(0.0, |it| it.averaged);
         let error = left * waveform_error(template, sequence.data.sft_duration);
         let widening = (1.0 + error * error * power).sqrt();
+        let tails = template
+            .orbit
+            .map_or(0.0, |_| TAILS * (region.binary_steps().len() + 2) as f64);
+        let faintness = (1.0 + tails / power.max(1.0)).sqrt();
         let mut runs = observing_runs(sequence);
         loop {
             let (mut fisher, mut means) = (region.bounded(Metric::<16>::zero()), Vec::new());
@@ -183,6 +193,7 @@ impl Fit {
                 region: *region,
                 amplitudes,
                 errors: errors.iter().map(|error| error * widening).collect(),
+                faintness,
                 step,
                 gain: step.dot(&gradient),
                 spins: fisher.orthonormal(&changes[..4 + region.spin_steps().len()]),
@@ -235,7 +246,7 @@ impl Fit {
     /// The standard error of a linear function of the template.
     fn spread(&self, part: &dyn Fn(&Change) -> f64) -> f64 {
         let squares = self.errors.iter().map(|own| part(own).powi(2));
-        squares.sum::<f64>().sqrt()
+        squares.sum::<f64>().sqrt() * self.faintness
     }
 
     /// The template's standard errors, for a reference time `seconds` later.

@@ -1,6 +1,8 @@
 //! Follows candidates through ever longer segments to full coherence.
 
 mod ascent;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod binary_tests;
 mod climb;
 mod fit;
 mod follower;
@@ -8,12 +10,14 @@ mod lines;
 mod loud;
 mod orbit;
 mod orientation;
+mod particles;
 mod peak;
 mod portion;
 mod region;
 mod residual;
 mod scan;
 mod series;
+mod slope;
 mod sources;
 mod spectrum;
 mod stages;

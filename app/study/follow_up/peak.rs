@@ -3,13 +3,16 @@
 use std::f64::consts::TAU;
 
 use super::fit::{EARTH_RADIUS, Fit};
+use super::region::Region;
 use super::residual::Residual;
 use super::series::{Series, turn};
-use super::{Followed, Follower, Parameters};
-use crate::astro::SIDEREAL_DAY;
+use super::slope::Slope;
+use super::{Followed, Follower, Parameters, stages};
+use crate::astro::{Orbit, SIDEREAL_DAY};
 use crate::engine::list::FaFb;
 use crate::signal::Template;
 use crate::sort::SharedSort;
+use crate::study::orbit_metric::BinaryStep;
 
 /// A climb ends after so many steps, or when the next would add less than this to 2F.
 const STEPS: usize = 25;
@@ -20,13 +23,15 @@ const SHARES: [f64; 4] = [1.0, 0.4, 0.1, 0.02];
 pub const SIDE_PEAKS: usize = 4;
 const PARTS_OF_DAY: usize = 64;
 /// One with this much less 2F is not the source.
-const UNLIKELY: f64 = 14.0;
+const UNLIKELY: f64 = 16.0;
 /// In less time than this, in seconds, the Earth's orbit leaves several peaks on the sky.
 const SHORT: f64 = 20.0 * SIDEREAL_DAY;
 /// They are sought in steps that change the daily phase by this, in radians, up to so many and this metric mismatch.
 const SKY_STEP: f64 = 0.8;
 const SKY_STEPS: i32 = 6;
 const FARTHEST: f64 = 6.0;
+/// A binary's are sought from this far along each axis, by the metric. A wrong orbit's strongest sideband lies there.
+const ASIDE: f64 = 1.3;
 /// So many of the highest points are climbed.
 const CLIMBED: usize = 4;
 /// Two fits whose difference has less 2F than this are one peak.
@@ -63,10 +68,15 @@ fn daily_peaks(series: &Series) -> [(Template, f64); 2 * SIDE_PEAKS + 1] {
 }
 
 impl Follower<'_> {
+    fn around(&self, series: &Series) -> Region {
+        Region {
+            centre: series.template,
+            ..self.region(series.template)
+        }
+    }
+
     fn fit(&self, series: &Series) -> Fit {
-        let mut region = self.region(series.template);
-        region.centre = series.template;
-        Fit::of(series, &region)
+        Fit::of(series, &self.around(series))
     }
 
     pub(super) fn climbed<'s>(&self, mut series: Series<'s>) -> Series<'s> {
@@ -134,9 +144,44 @@ impl Follower<'_> {
         peaks.iter().take(CLIMBED).map(|peak| peak.0).collect()
     }
 
-    /// Moves `series` to the highest of its side peaks, in frequency or on the sky. Gives the next highest, and the
-    /// chance that the source is there.
-    pub(super) fn take_main_peak(&self, series: &mut Series) -> Option<(Template, f64)> {
+    /// The other peaks that a binary may lie on: beside its own, or beside one of its sidebands.
+    fn orbit_peaks(&self, series: &Series) -> Vec<Template> {
+        let (Some(_), Some(orbit)) = (self.stages.free_orbits(), series.template.orbit) else {
+            return Vec::new();
+        };
+        let slope = Slope::new(self.around(series), series, &self.stages.coherent().metrics);
+        let [orbital, daily] =
+            [orbit.period, SIDEREAL_DAY].map(|time| BinaryStep::ith(0, time.recip()));
+        let sidebands = [
+            BinaryStep::zeros(),
+            orbital,
+            -orbital,
+            daily,
+            -daily,
+            daily * 2.0,
+            daily * -2.0,
+        ];
+        let aside = slope
+            .axes
+            .iter()
+            .flat_map(|axis| [axis * ASIDE, axis * -ASIDE]);
+        let starts = aside.flat_map(|step| sidebands.map(|own| slope.on_sphere(own + step)));
+        // Far from its centre, the slope loses some power.
+        let (mut peaks, least) = (
+            Vec::from_iter(starts.map(|own| slope.climb(own))),
+            0.9 * series.two_f() - UNLIKELY,
+        );
+        peaks.retain(|&(step, two_f)| {
+            two_f > least && slope.metric.length(step) > stages::SAME_PEAK
+        });
+        peaks.shared_sort_by(|a, b| b.1.total_cmp(&a.1));
+        peaks.dedup_by(|a, b| slope.metric.length(a.0 - b.0) < stages::SAME_PEAK);
+        Vec::from_iter((peaks.iter().take(CLIMBED)).map(|own| slope.region.moved_by(own.0).centre))
+    }
+
+    /// Moves `series` to the highest of its side peaks, in frequency, on the sky or in orbit. Gives the others that may
+    /// be the source, each with the 2F that it lacks.
+    pub(super) fn take_main_peak(&self, series: &mut Series) -> Vec<(Template, f64)> {
         let peaks = daily_peaks(series);
         let is_likely = |(template, two_f): &(Template, f64)| {
             *template != series.template && *two_f > 0.97 * peaks[SIDE_PEAKS].1 - UNLIKELY
@@ -145,6 +190,7 @@ impl Follower<'_> {
         // A line or another source may lie there.
         starts.retain(|&start| Residual::new(&series.along(start)).flaw(OFF_PEAK).is_none());
         starts.extend(self.sky_peaks(series));
+        starts.extend(self.orbit_peaks(series));
         let mut peaks = Vec::from_iter(
             starts
                 .into_iter()
@@ -152,11 +198,11 @@ impl Follower<'_> {
         );
         peaks.retain(|peak| Residual::new(peak).flaw(OFF_PEAK).is_none());
         if peaks.is_empty() {
-            return None;
+            return Vec::new();
         }
         peaks.push(series.clone());
-        peaks.shared_sort_by(|a, b| a.two_f().total_cmp(&b.two_f()));
-        *series = peaks.pop()?;
+        peaks.shared_sort_by(|a, b| b.two_f().total_cmp(&a.two_f()));
+        *series = peaks.remove(0);
         let main = series.wave(series.amplitudes());
         let is_apart = |peak: &&Series| {
             let waves = main.iter().zip(peak.wave(peak.amplitudes()));
@@ -165,24 +211,40 @@ impl Follower<'_> {
                 .sum::<f64>()
                 > SAME_PEAK
         };
-        let rival = peaks.iter().rfind(is_apart)?;
-        Some((
-            rival.template,
-            1.0 / (1.0 + (0.5 * (series.two_f() - rival.two_f())).exp()),
-        ))
+        let rivals = (peaks.iter().filter(is_apart))
+            .map(|peak| (peak.template, series.two_f() - peak.two_f()));
+        rivals.filter(|rival| rival.1 < UNLIKELY).collect()
     }
 
-    /// Widens the errors by the chance that the source is at a `rival` peak.
-    pub(super) fn allow_for(&self, own: &mut Followed, rival: Option<(Template, f64)>) {
-        let Some((rival, chance)) = rival else { return };
+    /// Widens the errors until a rival peak that lacks n² in 2F lies within n of them, as on a single peak.
+    pub(super) fn allow_for(&self, own: &mut Followed, (rival, lacking): (Template, f64)) {
         let (rival, best) = (
             Parameters::from(rival.moved(-self.searched.to_mid_time())),
             own.best,
         );
-        let widen = |error: &mut f64, distance: f64| *error = error.hypot(chance.sqrt() * distance);
+        let widen = |error: &mut f64, distance: f64| {
+            *error = error.max(distance.abs() / lacking.max(1.0).sqrt())
+        };
         widen(&mut own.errors.frequency, rival.frequency - best.frequency);
         widen(&mut own.errors.f1dot, rival.f1dot - best.f1dot);
         widen(&mut own.errors.alpha, (rival.alpha - best.alpha).sin());
         widen(&mut own.errors.delta, rival.delta - best.delta);
+        widen(&mut own.errors.f2dot, rival.f2dot - best.f2dot);
+        widen(&mut own.errors.f3dot, rival.f3dot - best.f3dot);
+        if let (Some(errors), Some(rival), Some(best)) =
+            (&mut own.errors.orbit, rival.orbit, best.orbit)
+        {
+            widen(&mut errors.asini, rival.asini - best.asini);
+            widen(&mut errors.period, rival.period - best.period);
+            widen(&mut errors.tp, rival.tp - best.tp);
+            widen(&mut errors.ecc, rival.ecc - best.ecc);
+            widen(
+                &mut errors.argp,
+                2.0 * (0.5 * (rival.argp - best.argp)).sin(),
+            );
+            let (best, epoch) = (Orbit::from(best), self.searched.plan.grid.mid_time);
+            let later = best.step_to(epoch, &rival.into())[1] / best.rate();
+            (own.ascending_node.iter_mut()).for_each(|node| widen(&mut node.error, later));
+        }
     }
 }

@@ -33,6 +33,8 @@ pub struct Frame {
     origin: Vector3<f64>,
     /// A step of 1 Hz towards the source, with the spins that best make up for it.
     pub outwards: Offset,
+    /// What is added to the metric along each tangent, to keep steps on the sky within bounds.
+    pub sky_weight: f64,
 }
 
 impl Region {
@@ -50,7 +52,16 @@ impl Region {
         self
     }
 
-    pub fn moved_in_orbit(mut self, step: OrbitStep) -> Self {
+    pub fn moved_in_orbit(mut self, mut step: OrbitStep) -> Self {
+        // A circular orbit's phase is linear in a cos λ and a sin λ, however small it is.
+        if let Some(orbit) = self
+            .centre
+            .orbit
+            .filter(|_| self.orbit_scales[0] * self.orbit_scales[1] > 0.0)
+        {
+            let (along, across) = (orbit.radius + step[0], orbit.radius * step[1]);
+            (step[0], step[1]) = (along.hypot(across) - orbit.radius, across.atan2(along));
+        }
         self.centre.orbit = self.centre.orbit.map(|own| own.stepped(self.epoch, step));
         self
     }
@@ -60,13 +71,18 @@ impl Region {
         self.moved_to(spin).moved_in_orbit(orbit)
     }
 
-    /// The step to the spins and the orbit of `other`, in the free coordinates.
-    pub fn step_to(&self, other: &Template) -> Option<BinaryStep> {
-        let in_orbit = self.centre.orbit?.step_to(self.epoch, &other.orbit?);
-        let free = in_orbit.zip_map(&self.orbit_scales, |step, scale| {
-            step * f64::from(scale > 0.0)
-        });
-        Some(binary_step(spin_offset(self.centre.spin, other.spin), free))
+    /// The step to `other`.
+    pub fn step_to(&self, other: &Template) -> BinaryStep {
+        let on_sky = direction_of(other.sky) - direction_of(self.centre.sky);
+        let offset = spin_offset(self.centre.spin, other.spin)
+            + sky_offset(on_sky * self.centre.spin.frequency());
+        let orbits = self.moved_to(offset).centre.orbit.zip(other.orbit);
+        binary_step(
+            offset,
+            orbits.map_or(OrbitStep::zeros(), |(own, other)| {
+                own.step_to(self.epoch, &other)
+            }),
+        )
     }
 
     /// A step of its scale in each free coordinate of the orbit.
@@ -75,11 +91,12 @@ impl Region {
         free.map(|at| OrbitStep::ith(at, self.orbit_scales[at]))
     }
 
-    /// The free spins, and then those.
+    /// The free spins, the position, and then those.
     pub fn binary_steps(&self) -> Vec<BinaryStep> {
-        let spins = (self.spin_steps().into_iter()).map(|own| binary_step(own, OrbitStep::zeros()));
+        let offsets = [self.spin_steps(), self.sky_steps(self.centre.sky)].concat();
+        let offsets = (offsets.into_iter()).map(|own| binary_step(own, OrbitStep::zeros()));
         let orbit = (self.orbit_steps()).map(|own| binary_step(Offset::zeros(), own));
-        spins.chain(orbit).collect()
+        offsets.chain(orbit).collect()
     }
 
     /// Makes each step in orbit at least 1 long in a `metric` whose last coordinates are the orbit's.
@@ -116,13 +133,13 @@ impl Region {
         );
         let spins = metric.orthonormal(&self.spin_steps());
         let outwards = metric.orthogonal(sky_offset(direction_of(sky)), &spins);
-        let mut bounded = *metric;
+        let (mut bounded, mut sky_weight) = (*metric, 0.0);
         if self.sky_radius > 0.0 {
             // Near the ecliptic a step in latitude changes the phase only as the sphere curves away.
             let curved = (2.0 * radius / (frequency * metric.length(outwards))).sqrt();
-            let weight = (radius / (frequency * self.sky_radius.min(curved))).powi(2);
+            sky_weight = (radius / (frequency * self.sky_radius.min(curved))).powi(2);
             for tangent in tangents(sky) {
-                bounded.add_square(sky_offset(tangent), weight);
+                bounded.add_square(sky_offset(tangent), sky_weight);
             }
         }
         let axes = bounded.orthonormal(&[self.spin_steps(), self.sky_steps(sky)].concat());
@@ -130,6 +147,7 @@ impl Region {
             axes: axes.into_iter().map(|axis| axis * radius).collect(),
             origin: self.origin(),
             outwards,
+            sky_weight,
         }
     }
 }
@@ -141,5 +159,13 @@ impl Frame {
         let along = point.dot(&sky_part(self.outwards));
         let square = along * along + self.origin.norm_squared() - point.norm_squared();
         offset + self.outwards * (square.max(0.0).sqrt() - along)
+    }
+
+    /// The `gradient` at `offset`, for steps that are then brought back to the sphere.
+    pub fn along_sphere(&self, offset: Offset, gradient: Offset) -> Offset {
+        let point = self.origin + sky_part(offset);
+        gradient
+            - sky_offset(point)
+                * (gradient.dot(&self.outwards) / point.dot(&sky_part(self.outwards)))
     }
 }

@@ -99,7 +99,7 @@ impl Demodulator<'_> {
     }
 }
 
-fn widened(Complex32 { re, im }: Complex32) -> Complex64 {
+pub fn widened(Complex32 { re, im }: Complex32) -> Complex64 {
     Complex64::new(re.into(), im.into())
 }
 

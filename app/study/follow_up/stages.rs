@@ -12,6 +12,7 @@ use crate::bank::Grid;
 use crate::engine::baseband::{Baseband, Basebands, Layout};
 use crate::engine::list::SftSequence;
 use crate::signal::{Metric, Offset, SegmentMetrics, Template, unit_offset};
+use crate::study::orbit_metric::parts;
 
 /// The search's segments are halved at most this often, to scan further.
 const MOST_HALVINGS: usize = 3;
@@ -26,17 +27,17 @@ const LEADS: usize = 8;
 const LEADS_APART: f64 = 4.0;
 const LEAD_RADIUS: f64 = 10.0;
 /// Peaks carried to the next longer segments. The best are scanned around again, within this radius.
-const BEAM: usize = 6;
+pub const BEAM: usize = 6;
 const RESCANNED: usize = 2;
 const RESCAN_RADIUS: f64 = 2.2;
 /// Lattice points nearer than this lie on one peak, and so do climbs that end nearer than the second.
 const SAME_SEED: f64 = 1.2;
-const SAME_PEAK: f64 = 0.3;
+pub const SAME_PEAK: f64 = 0.3;
 /// A climb ends on the exact maximum. Noise passes a high 2F = x there as often as in independent
 /// templates that lie √(2π / x) apart, and thresholds are at most about 100.
 pub const INDEPENDENT: f64 = 0.25;
 /// A peak with under this share of the best one's excess over noise is left behind.
-const RIVAL: f64 = 0.5;
+pub const RIVAL: f64 = 0.5;
 /// Standard deviations by which noise may have lowered a signal's sum of 2F.
 const BAD_LUCK: f64 = 3.0;
 const ROUGH: Convergence = Convergence {
@@ -185,24 +186,6 @@ impl<'a> Stages<'a> {
         series
     }
 
-    /// Centred on the best orbit near its own, for the stage after those whose `peaks` are given.
-    pub fn with_best_orbit(
-        &self,
-        baseband: &Baseband,
-        region: Region,
-        rivals: &mut Vec<Template>,
-        peaks: &[Peak],
-    ) -> Region {
-        let orbits = (self.orbits.as_ref()).filter(|own| own.scales.max() > 0.0);
-        orbits.map_or(region, |orbits| {
-            let stage = &self.reported()[peaks.len()].metrics;
-            let expected = (!peaks.is_empty()).then(|| self.excess(peaks));
-            orbits.refit((region, rivals), stage, expected, &|own| {
-                self.series(baseband, own)
-            })
-        })
-    }
-
     /// The highest lattice points around the candidate, with the search's own segments.
     ///
     /// A coarse grid's best template may match its source in only some segments, far from the peak.
@@ -230,29 +213,26 @@ impl<'a> Stages<'a> {
         found
     }
 
-    /// The best peak of each reported stage, up to the first that rules a signal out. For a binary,
-    /// `surface` moves with the peak, the last offset is from where it ends, and `rivals` are other starts.
+    /// The best peak of each reported stage, up to the first that rules a signal out, and the region around the last.
     pub async fn ascend(
         &self,
-        surface: &mut Surface<'_, '_>,
-        rivals: &mut Vec<Template>,
+        baseband: &mut Baseband<'_>,
+        start: Region,
         thresholds: Thresholds,
         extent: Extent,
-    ) -> Vec<Peak> {
+    ) -> (Region, Vec<Peak>) {
+        let surface = &mut Surface::new(baseband, start);
         let (mut starts, mut best) = (vec![Offset::zeros()], Vec::<Peak>::new());
         let mut found = self.explore(surface, extent).await;
         let mut promising: Vec<(Offset, f64)> = Vec::new();
         if extent == Extent::Near && found.iter().all(|peak| peak.sum < thresholds.first) {
-            return best;
+            return (start, best);
+        }
+        if let Some(orbits) = self.free_orbits() {
+            let seeds = distinct(&mut found, &self.first().metric, SAME_SEED, BEAM);
+            return self.ascend_binary(orbits, surface, &seeds, thresholds);
         }
         for layout @ Layout { metrics, .. } in self.reported() {
-            if let Some(&Peak { offset, .. }) = best.last().filter(|_| self.orbits.is_some()) {
-                let region = surface.region.moved_to(offset);
-                surface.region = self.with_best_orbit(surface.baseband, region, rivals, &best);
-                surface.baseband.heterodyne(surface.region.centre, true);
-                let centres = promising.iter_mut().map(|(centre, _)| centre);
-                centres.chain(&mut starts).for_each(|own| *own -= offset);
-            }
             found.extend(surface.scan(layout, &promising).await);
             let count = if best.is_empty() { BEAM } else { BEAM / 2 };
             let seeds = distinct(
@@ -276,7 +256,35 @@ impl<'a> Stages<'a> {
                 .filter(|peak| peak.sum > noise + thresholds.coherent);
             promising = loud.map(|peak| (peak.offset, RESCAN_RADIUS)).collect();
         }
-        best
+        (start.moved_to(best[best.len() - 1].offset), best)
+    }
+
+    /// The same on the host, from the centre of `surface` and from `seeds`.
+    fn ascend_binary(
+        &self,
+        orbits: &Orbits,
+        surface: &Surface,
+        seeds: &[Peak],
+        thresholds: Thresholds,
+    ) -> (Region, Vec<Peak>) {
+        let (start, mut particles, mut best) = (surface.region, None, Vec::new());
+        let mut starts = Vec::from_iter(seeds.iter().map(|seed| start.moved_to(seed.offset)));
+        let series_at = |template| self.series(surface.baseband, template);
+        for Layout { metrics, .. } in self.reported() {
+            let peaks = orbits.peaks((start, &starts), &mut particles, metrics, &series_at);
+            let ((offset, _), sum) = (parts(start.step_to(&peaks[0].0.centre)), peaks[0].1);
+            best.push(Peak { offset, sum });
+            starts = peaks.iter().map(|peak| peak.0).collect();
+            if self.is_ruled_out(&best, thresholds) {
+                break;
+            }
+        }
+        (starts[0], best)
+    }
+
+    /// The search's orbits, unless it fixes them.
+    pub fn free_orbits(&self) -> Option<&Orbits> {
+        self.orbits.as_ref().filter(|own| own.scales.max() > 0.0)
     }
 
     /// The excess over noise of the last of the reported stages' `peaks`.

@@ -73,7 +73,7 @@ impl Follower<'_> {
         let (threshold, start) = (own.threshold, series.template);
         let test = |series: &Series| Tested::new(series, threshold, MISMATCH);
         let mut tested = test(&series);
-        let rival = self.take_main_peak(&mut series);
+        let rivals = self.take_main_peak(&mut series);
         if series.template != start {
             tested = test(&series);
         }
@@ -91,10 +91,10 @@ impl Follower<'_> {
         }
         if let Some(mut part) = part.filter(|part| is_confined(&series, part)) {
             // The times and the template depend on each other.
-            let (mut whole, mut rival) = (series.clone(), None);
+            let (mut whole, mut rivals) = (series.clone(), Vec::new());
             for _ in 0..2 {
                 let mut on = self.climbed(whole.within(&part));
-                rival = self.take_main_peak(&mut on);
+                rivals = self.take_main_peak(&mut on);
                 whole = series.along(on.template);
                 part = best_part(&whole, 0.0).unwrap_or(part);
             }
@@ -111,7 +111,9 @@ impl Follower<'_> {
                 if tested.is_loud && tested.flaw.is_none() {
                     self.report_transient(own, part, tested.two_f);
                     let on = self.estimate(own, &on, tested.floor);
-                    self.allow_for(own, rival);
+                    rivals
+                        .into_iter()
+                        .for_each(|rival| self.allow_for(own, rival));
                     return Some(on);
                 }
             }
@@ -128,7 +130,9 @@ impl Follower<'_> {
             if is_changed || tested.floor > 1.0 || tested.two_f > LOUD && !is_injected {
                 series = self.confirm(own, &series, tested.floor);
             }
-            self.allow_for(own, rival);
+            rivals
+                .into_iter()
+                .for_each(|rival| self.allow_for(own, rival));
             return (own.verdict == Verdict::Confirmed).then_some(series);
         }
         let (residual, was_loud) = (Residual::new(&series), own.two_f >= threshold);

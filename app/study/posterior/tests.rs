@@ -160,17 +160,23 @@ const ORBIT: Orbit = Orbit {
     periapsis: MIDDLE,
 };
 
-/// With a number in `CHIRPLESS_INJECTIONS`, it takes so many, draws the manual's P-P plot, and goes on to binaries.
+/// With a number in `CHIRPLESS_INJECTIONS`, it takes so many and draws the manual's P-P plot.
+fn check(kind: &str, usual: u64, orbit: Option<Orbit>) {
+    match std::env::var("CHIRPLESS_INJECTIONS") {
+        Ok(count) => draw(kind, calibrate(count.parse().unwrap(), orbit)),
+        Err(_) => drop(calibrate(usual, orbit)),
+    }
+}
+
 #[test]
 fn posteriors_are_calibrated() {
-    let asked = std::env::var("CHIRPLESS_INJECTIONS")
-        .ok()
-        .map(|own| own.parse().unwrap());
-    let all = calibrate(asked.unwrap_or(10), None);
-    if let Some(count) = asked {
-        draw("isolated", all);
-        calibrate(count, Some(ORBIT));
-    }
+    check("isolated", 10, None);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn posteriors_of_binaries_are_calibrated() {
+    check("binary", 80, Some(ORBIT));
 }
 
 #[test]
