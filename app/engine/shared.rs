@@ -79,3 +79,29 @@ impl SharedDevice {
         }
     }
 }
+
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests {
+    use super::*;
+    use crate::{DeviceError, Error};
+
+    #[test]
+    fn a_failure_is_tried_again_and_a_cancellation_is_not() {
+        let device = "a GPU".to_owned();
+        for (error, expected) in [
+            (Error::Cancelled, 1),
+            (DeviceError::Gone { device }.into(), 2),
+        ] {
+            let (mut tries, shared) = (0, SharedDevice::open(&DeviceChoice::Auto));
+            let work = async |_: &Device| -> Result<()> {
+                tries += 1;
+                Err(error.clone())
+            };
+            assert_eq!(
+                pollster::block_on(shared.run(&mut Vec::new(), work)),
+                Err(error)
+            );
+            assert_eq!(tries, expected);
+        }
+    }
+}
