@@ -239,8 +239,10 @@ async fn answer(
 ) -> Result<Answer> {
     let (grid, mut stage) = (&plan.grid, Stage::search(plan, data, 1)?);
     stage.packed_bits = packed_bits;
-    // A browser then compiles these together with the kernel that measures the GPU.
-    compile_ahead(device, &stage).await?;
+    // A GPU that must first be measured then compiles these together with the kernel that measures it.
+    if matches!(device, Device::Gpu(gpu) if gpu.capacity.get().is_none()) {
+        compile_ahead(device, &stage).await?;
+    }
     let mut engine = Engine::new(device, &stage, None).await?;
     let part = Part {
         coarse: stage.blocks.around(grid, 0).0,
