@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 use super::Trial;
 use crate::formats::SftHeader;
 use crate::lalsuite::options::words;
-use crate::{Config, Files, MemoryFiles, Outcome, Search, Simulation, SkyPosition, Spin};
+use crate::{Config, Files, MemoryFiles, Orbit, Outcome, Search, Simulation, SkyPosition, Spin};
 
 pub const SKY: SkyPosition = SkyPosition::new(1.013, -0.489);
 pub const SPIN: Spin = Spin([100.000_43, -1.13e-10, 0.0, 0.0]);
@@ -54,6 +54,11 @@ impl Scene {
 
     /// The flag that adds a trial's signal to a search.
     pub fn injection(trial: &Trial) -> String {
+        Self::injection_at(trial, 1_371_000_000)
+    }
+
+    /// The same for a search with another reference time.
+    pub fn injection_at(trial: &Trial, time: u32) -> String {
         let Trial {
             source,
             h0,
@@ -62,9 +67,12 @@ impl Scene {
             phi0,
             ..
         } = trial;
+        let values = source.orbit.iter().flat_map(|orbit| orbit.values());
+        let orbit = Orbit::NAMES.iter().zip(values);
+        let orbit = String::from_iter(orbit.map(|(name, value)| format!(";{name}={value}")));
         format!(
-            "--injectionSources={{Alpha={};Delta={};Freq={};f1dot={:e};refTime=1371000000;\
-             h0={h0:e};cosi={cosi};psi={psi};phi0={phi0}}}",
+            "--injectionSources={{Alpha={};Delta={};Freq={};f1dot={:e};refTime={time};\
+             h0={h0:e};cosi={cosi};psi={psi};phi0={phi0}{orbit}}}",
             source.alpha, source.delta, source.frequency, source.f1dot
         )
     }

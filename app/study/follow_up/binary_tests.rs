@@ -2,8 +2,9 @@
 
 use super::*;
 use crate::engine::Device;
+use crate::study::scene::Scene;
 use crate::study::{Searched, SensitivityRequest, Trial, sensitivity};
-use crate::{Config, MemoryFiles, Orbit, Simulation};
+use crate::{Config, MemoryFiles, Simulation};
 
 const SEARCH: &str = "--DataFiles1=*.sft --tStack=43200 --nStacksMax=16 --refTime=1300345600 --Freq=100 \
     --FreqBand=0.01 --dFreq=1e-5 --FstatMethod=ResampBest --device=cpu --orbitTp=1300010000 --orbitTpBand=800";
@@ -28,28 +29,7 @@ const LISTED: f64 = 8.0;
 
 /// The outcome for a trial's signal in the data, and the 2F of the peak that is nearest to the truth.
 fn follow(flags: &str, files: &MemoryFiles, trial: &Trial) -> (Followed, f64) {
-    let Trial {
-        source,
-        h0,
-        cosi,
-        psi,
-        phi0,
-        ..
-    } = trial;
-    let Parameters {
-        frequency,
-        alpha,
-        delta,
-        f1dot,
-        ..
-    } = source;
-    let orbit = (Orbit::NAMES.iter().zip(source.orbit.unwrap().values()))
-        .map(|(name, value)| format!(";{name}={value}"));
-    let line = format!(
-        "{flags} --injectionSources={{Alpha={alpha};Delta={delta};Freq={frequency};f1dot={f1dot:e};\
-         refTime=1300345600;h0={h0:e};cosi={cosi};psi={psi};phi0={phi0}{}}}",
-        String::from_iter(orbit)
-    );
+    let line = format!("{flags} {}", Scene::injection_at(trial, 1_300_345_600));
     let config = Config::of_line(&line, files).unwrap();
     let searched =
         Searched::load(&mut config.outline(files), SearchJob::of(&config, files)).unwrap();
@@ -59,7 +39,7 @@ fn follow(flags: &str, files: &MemoryFiles, trial: &Trial) -> (Followed, f64) {
     let mut followed = [all.unwrap().remove(0).unwrap()];
     follower.veto(&mut followed);
     let truth = Followed {
-        best: *source,
+        best: trial.source,
         ..Followed::default()
     };
     let [followed] = followed;

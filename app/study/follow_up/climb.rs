@@ -11,6 +11,11 @@ const RESOLVED: f64 = 1e-4;
 /// The least excess of the sum over noise from which a peak's curvature is estimated.
 pub const LEAST_EXCESS: f64 = 10.0;
 
+/// What the next step's length is multiplied by. On a parabola the best step gains half of what the gradient predicts.
+pub fn step_factor(gain: f64, linear_gain: f64) -> f64 {
+    (0.5 / (1.0 - gain / linear_gain).max(0.25)).max(0.25)
+}
+
 /// A template and its sum of 2F.
 #[derive(Debug, Clone, Copy)]
 pub struct Peak {
@@ -83,8 +88,7 @@ impl<'a, 'b> Surface<'a, 'b> {
                     true => next.peak.sum - here.peak.sum,
                     false => 0.5 * (here.gradient + next.gradient).dot(&step),
                 };
-                // On a parabola the best step gains half of what the gradient predicts.
-                step_scales[at] *= (0.5 / (1.0 - gain / linear_gain).max(0.25)).max(0.25);
+                step_scales[at] *= step_factor(gain, linear_gain);
                 if gain > 0.0 {
                     points[at] = next;
                 }

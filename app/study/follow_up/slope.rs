@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use num_complex::Complex32;
 
-use super::climb::{LEAST_EXCESS, STRIDE};
+use super::climb::{LEAST_EXCESS, STRIDE, step_factor};
 use super::region::{Frame, Region};
 use super::series::{Series, widened};
 use crate::astro::SIDEREAL_DAY;
@@ -200,9 +200,8 @@ impl Slope {
                 break;
             }
             let there = self.at(next, true);
-            // On a parabola the best step gains half of what the gradient predicts.
-            scale = length * 2.0 * excess / steepness
-                * (0.5 / (1.0 - (there.0 - sum) / (length * steepness)).max(0.25)).max(0.25);
+            scale =
+                length * 2.0 * excess / steepness * step_factor(there.0 - sum, length * steepness);
             if there.0 > sum {
                 (step, (sum, gradient)) = (next, there);
             }

@@ -27,7 +27,7 @@ use crate::engine::{Device, SharedDevice};
 use crate::formats::{Files, Provenance, Pulsar};
 use crate::limits::ensure;
 use crate::plan::{self, DataSpec, Outline, Prepared, Resources, SearchSpec, Segments};
-use crate::search::{Scanned, scan};
+use crate::search::{GridIndex, Scanned, scan};
 use crate::signal::Template;
 use crate::stats::distributions::chi2_tail;
 use crate::{Error, Result, TimingError};
@@ -206,12 +206,16 @@ impl Searcher<'_> {
         prepared: &Prepared,
         progress: Progress<'_>,
     ) -> Result<Template> {
-        let (grid, mut best) = (&prepared.plan.grid, (f32::MIN, 0, 0));
+        let grid = &prepared.plan.grid;
+        let mut best = (f32::MIN, GridIndex::of_point(grid, 0, 0, 0));
         let receive = &mut |found: Scanned| {
             for own in found.records {
-                let coarse = found.first_coarse + own.entry as usize;
-                if (own.two_f, coarse, own.bin) > best {
-                    best = (own.two_f, coarse, own.bin);
+                let scored = (
+                    own.two_f,
+                    GridIndex::of(own, found.target, found.first_coarse),
+                );
+                if scored > best {
+                    best = scored;
                 }
             }
             let flow = progress(found.done as f64 / grid.template_count() as f64);
@@ -220,10 +224,7 @@ impl Searcher<'_> {
                 .ok_or(Error::Cancelled)
         };
         scan(device, prepared, self.resources.gpu_memory, receive).await?;
-        let ((sky, orbit), spin) = (
-            grid.target(0),
-            grid.template_spin(best.1, 0, best.2 as usize),
-        );
+        let ((sky, orbit), spin) = (grid.target(best.1.sky), best.1.spin(grid));
         Ok(Template::new(sky, grid.at_reference_time(spin)).with_orbit(orbit))
     }
 
