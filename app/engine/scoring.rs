@@ -71,6 +71,12 @@ impl Floor {
         self.keys[0][0] == -UNREACHABLE
     }
 
+    pub fn raise(&mut self, list: usize, key: Key) {
+        if key > self.keys[list] {
+            self.keys[list] = key;
+        }
+    }
+
     /// The index of the sub-band that holds `bin`.
     pub fn band_of(floors: &[Self], bin: usize) -> usize {
         floors.partition_point(|floor| floor.first_bin as usize <= bin) - 1

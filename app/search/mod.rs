@@ -6,6 +6,7 @@ mod cache;
 mod checkpoint;
 mod coarse_rows;
 mod events;
+mod guess;
 mod known_answer;
 mod load;
 mod pace;

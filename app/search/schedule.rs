@@ -51,8 +51,14 @@ impl Part {
     /// Whether a record can have come from this part's batch.
     pub fn holds(&self, record: &Record) -> bool {
         (record.entry as usize) < self.coarse.len()
-            && self.fines.contains(&(record.fine as usize))
-            && self.bins.contains(&(record.bin as usize))
+            && self.contains(GridIndex::of(record, self.sky, self.coarse.start))
+    }
+
+    pub fn contains(&self, template: GridIndex) -> bool {
+        template.sky == self.sky
+            && self.coarse.contains(&template.coarse)
+            && self.fines.contains(&template.fine)
+            && self.bins.contains(&template.bin)
     }
 
     pub fn templates(&self) -> u64 {
@@ -109,7 +115,7 @@ impl Part {
         self.cut(axis, whole.start + share)
     }
 
-    fn lies_in(&self, grid: &Grid) -> bool {
+    pub fn lies_in(&self, grid: &Grid) -> bool {
         let within = |range: &Range<usize>, count| !range.is_empty() && range.end <= count;
         self.sky < grid.target_count()
             && within(&self.coarse, grid.coarse_count())
@@ -296,6 +302,12 @@ impl<'a> Schedule<'a> {
     pub fn finish(&mut self, part: &Part) {
         self.running.retain(|other| other != part);
         self.left -= part.templates();
+    }
+
+    /// Takes back a part that was finished.
+    pub fn reopen(&mut self, part: Part) {
+        self.left += part.templates();
+        self.open.partial.push(part);
     }
 
     /// Returns a part that a device must search again.

@@ -5,7 +5,8 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::schedule::Schedule;
+use super::guess::Guess;
+use super::schedule::{Part, Schedule};
 use super::toplists::{GridIndex, Lists, Toplists};
 use crate::bank::Grid;
 use crate::engine::scoring::Record;
@@ -20,6 +21,7 @@ pub struct SearchState<'a> {
     pub total: u64,
     pub schedule: Schedule<'a>,
     pub toplists: Toplists<'a>,
+    pub guesses: Vec<Guess>,
     pub recalculated: FxHashMap<GridIndex, Record>,
     pub metadata: Metadata,
 }
@@ -79,6 +81,7 @@ impl<'a> SearchState<'a> {
             total: plan.template_count(),
             schedule: Schedule::of_share(plan),
             toplists: Toplists::new(plan),
+            guesses: Vec::new(),
             recalculated: FxHashMap::default(),
             metadata: Metadata {
                 segment_maxima: vec![0.0; data.segments.len()],
@@ -105,6 +108,23 @@ impl<'a> SearchState<'a> {
     pub fn reclaim(&mut self) {
         self.schedule.reclaim();
         self.toplists.restore(&self.toplists.kept());
+    }
+
+    /// After the last part, takes back those that were searched against too high a guess.
+    pub fn settle_guesses(&mut self) {
+        self.toplists.tighten();
+        let guesses = std::mem::take(&mut self.guesses).into_iter();
+        let mut by_sky = FxHashMap::<usize, Vec<Part>>::default();
+        for guess in guesses.filter(|guess| guess.is_in_doubt(&self.toplists)) {
+            for part in guess.parts {
+                self.schedule.reopen(part.clone());
+                by_sky.entry(part.sky).or_default().push(part);
+            }
+        }
+        self.toplists.forget(|template| {
+            let mut parts = by_sky.get(&template.sky).into_iter().flatten();
+            parts.any(|part| part.contains(template))
+        });
     }
 
     pub fn candidate(&self, (template, record): &(GridIndex, Record)) -> Candidate {

@@ -10,11 +10,13 @@ use futures_util::future::try_join_all;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
+use super::guess::Guesser;
 use super::pace::Pace;
 use super::queue::EngineQueue;
 use super::schedule::{FEWEST_BINS, Part};
 use super::session::Stopwatch;
 use super::speed::{SpeedMonitor, TooSlow};
+use super::state::SearchState;
 use super::toplists::GridIndex;
 use super::watch::Watch;
 use super::{Event, Progress, Run};
@@ -28,8 +30,8 @@ use crate::engine::{Device, DeviceKind};
 
 /// Frequency bins in the first batch, which is sized before anything is known of the device.
 const FIRST_BINS: usize = 512;
-/// The templates done, over the most that the next batch may take.
-const DONE_PER_BATCH: u64 = 3;
+/// The templates done, over the most that the next batch may take if the floors are not guessed.
+const DONE_PER_BATCH: f64 = 3.0;
 /// A watched search takes a probe after this many seconds' worth of templates, and no fewer than these.
 const SECONDS_PER_PROBE: f64 = 0.1;
 const LEAST_PER_PROBE: u64 = 50 * FEWEST_BINS as u64;
@@ -43,7 +45,8 @@ type Submitted = (Part, Purpose, usize);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {
-    Toplists,
+    /// With the number of the guess whose floors it takes.
+    Toplists(Option<usize>),
     /// The sky map alone.
     Revisit,
     /// All records of a few templates that were picked at random.
@@ -68,11 +71,17 @@ pub async fn sweep(
     let statistic = run.prepared.plan.ranking.statistics[0];
     let watch = || RefCell::new(Watch::new(stage, statistic, &mut run.state.borrow_mut()));
     let start = Progress::at_start(&run.state.borrow());
+    // A watched search shows its lists as they fill, so it keeps all that they take.
+    let guesser = (start.done == 0 && !run.session.watch)
+        .then(|| Guesser::new(stage, start.total, &run.state.borrow().toplists))
+        .flatten();
     let sweep = Sweep {
         run,
         stage,
         start,
+        least_left: Cell::new(start.total - start.done),
         clock: Stopwatch::start(&run.session.control),
+        guesser: RefCell::new(guesser),
         watch: run.session.watch.then(watch),
         ending: Cell::new(Some(ending)),
     };
@@ -115,7 +124,10 @@ struct Sweep<'a, 'run> {
     run: &'a Run<'run>,
     stage: &'a Stage<'a>,
     start: Progress,
+    /// Progress stands still while parts are repeated.
+    least_left: Cell<u64>,
     clock: Stopwatch<'a>,
+    guesser: RefCell<Option<Guesser<'a>>>,
     watch: Option<RefCell<Watch<'a>>>,
     ending: Cell<Option<oneshot::Sender<()>>>,
 }
@@ -123,7 +135,32 @@ struct Sweep<'a, 'run> {
 impl Sweep<'_, '_> {
     fn progress(&self) -> Progress {
         let left = self.run.state.borrow().schedule.left();
-        self.start.after(self.clock.elapsed(), left)
+        self.least_left.update(|least| least.min(left));
+        (self.start).after(self.clock.elapsed(), self.least_left.get())
+    }
+
+    /// The floors for the next batch of about `size` templates, and the number of their guess.
+    fn floors(&self, state: &mut SearchState, size: u64) -> (Vec<Floor>, Option<usize>) {
+        let mut floors = state.toplists.floors().to_vec();
+        let Some(guesser) = &mut *self.guesser.borrow_mut() else {
+            return (floors, None);
+        };
+        let done = state.total - state.schedule.left();
+        (state.guesses).extend(guesser.renewed(&state.toplists, done, size));
+        let mut is_guessed = false;
+        for (floor, guessed) in (floors.iter_mut()).zip(
+            state
+                .guesses
+                .last()
+                .into_iter()
+                .flat_map(|last| &last.floors),
+        ) {
+            for (list, key) in guessed.keys.into_iter().enumerate() {
+                is_guessed |= key > floor.keys[list];
+                floor.raise(list, key);
+            }
+        }
+        (floors, is_guessed.then(|| state.guesses.len() - 1))
     }
 
     fn show(&self, is_last: bool) -> Result<()> {
@@ -181,7 +218,7 @@ impl Feeder<'_, '_, '_> {
             return Ok(false);
         };
         let share = self.pace.submission_share(part.templates());
-        if purpose == Purpose::Toplists {
+        if let Purpose::Toplists(_) = purpose {
             // The probe goes first: behind the batch, it would be all that the device has while the host is busy.
             self.probe(&part, &floors, share * part.coarse.len() as f64)?;
         }
@@ -203,13 +240,15 @@ impl Feeder<'_, '_, '_> {
             let floors = watch.floors(part.sky, true, &state);
             return Some((part, Purpose::Revisit, floors));
         }
-        let size = size.min(first.max(done / DONE_PER_BATCH));
+        let growth = (self.sweep.guesser.borrow().as_ref())
+            .map_or(1.0, |guesser| guesser.growth(&state.toplists));
+        let size = size.min(first.max((growth * done as f64 / DONE_PER_BATCH) as u64));
         let part = state.schedule.take(stage, self.number, size, limits)?;
-        let floors = match &mut watch {
-            Some(watch) => watch.floors(part.sky, false, &state),
-            None => state.toplists.floors().to_vec(),
+        let (floors, guess) = match &mut watch {
+            Some(watch) => (watch.floors(part.sky, false, &state), None),
+            None => self.sweep.floors(&mut state, self.pace.size()),
         };
-        Some((part, Purpose::Toplists, floors))
+        Some((part, Purpose::Toplists(guess), floors))
     }
 
     /// Submits a probe of `part`, if the histogram or the audit is due for one.
@@ -294,15 +333,22 @@ impl Feeder<'_, '_, '_> {
         if let Some(watch) = watch {
             (watch.borrow_mut()).observe(part.sky, &records, &mut run.state.borrow_mut());
         }
-        match watch.filter(|_| purpose == Purpose::Revisit) {
-            Some(watch) => watch.borrow_mut().revisited(self.number, part, is_whole),
-            None => self.enter(part, &records, is_whole)?,
+        if let Purpose::Toplists(guess) = purpose {
+            self.enter(part, guess, &records, is_whole)?;
+        } else if let Some(watch) = watch {
+            watch.borrow_mut().revisited(self.number, part, is_whole);
         }
         self.sweep.show(false)
     }
 
     /// Puts a batch into the state.
-    fn enter(&mut self, part: Part, records: &[Record], is_whole: bool) -> Result<()> {
+    fn enter(
+        &mut self,
+        part: Part,
+        guess: Option<usize>,
+        records: &[Record],
+        is_whole: bool,
+    ) -> Result<()> {
         let (run, entry) = (self.sweep.run, self.contributor);
         let mut state = run.state.borrow_mut();
         let found = records.iter().map(|record| {
@@ -317,6 +363,16 @@ impl Feeder<'_, '_, '_> {
                 && !state.schedule.has_begun_parts_at(part.sky)
             {
                 watch.borrow_mut().close(part.sky);
+            }
+            if let Some(guesser) = &mut *self.sweep.guesser.borrow_mut() {
+                guesser.count(&part);
+            }
+            if let Some(guess) = guess {
+                state.guesses[guess].parts.push(part);
+            }
+            if state.schedule.left() == 0 {
+                self.sweep.guesser.take();
+                state.settle_guesses();
             }
         } else {
             state.toplists.raise_floors(found);

@@ -129,6 +129,22 @@ impl<'a> Toplists<'a> {
         &self.floors
     }
 
+    /// The entries of a full list.
+    pub fn length(&self) -> usize {
+        self.ranking.length
+    }
+
+    /// The key at `rank` on one list of a sub-band, if that is long enough.
+    pub fn key_at(&self, band: usize, index: usize, rank: usize) -> Option<Key> {
+        let statistics = &self.ranking.statistics;
+        let list = &self.lists[band * statistics.len() + index];
+        (rank < list.len().min(self.length())).then(|| {
+            let mut entries = list.clone();
+            let (_, entry, _) = entries.select_nth_unstable_by_key(rank, |entry| entry.rank);
+            self.pool.get(entry).1.key(statistics[index])
+        })
+    }
+
     /// Whether a template may be on the lists, and is not another band's.
     pub fn owns(&self, at: GridIndex) -> bool {
         self.plan.share.owns(self.grid, at.coarse, at.fine, at.bin)
@@ -172,6 +188,18 @@ impl<'a> Toplists<'a> {
         }
     }
 
+    /// Raises each floor as far as its list allows.
+    pub fn tighten(&mut self) {
+        self.prune_lists_of(self.ranking.length);
+    }
+
+    /// Drops templates that will be searched again. The floors stay, as those templates are real.
+    pub fn forget(&mut self, is_repeated: impl Fn(GridIndex) -> bool) {
+        for list in &mut self.lists {
+            list.retain(|entry| !is_repeated(self.pool.get(entry).0));
+        }
+    }
+
     /// Cuts a list to its length, and raises its floor.
     fn prune(&mut self, list: usize) {
         let (statistics, length) = (&self.ranking.statistics, self.ranking.length);
@@ -185,7 +213,7 @@ impl<'a> Toplists<'a> {
         entries.truncate(length);
         let (band, index) = (list / statistics.len(), list % statistics.len());
         let worst = pool.get(&entries[length - 1]).1.key(statistics[index]);
-        raise(&mut self.floors[band].keys[index], worst);
+        self.floors[band].raise(index, worst);
     }
 
     /// Each template that is on any list, once.
@@ -204,7 +232,7 @@ impl<'a> Toplists<'a> {
         *self = Self::new(self.plan);
         if self.ranking.length > 0 {
             self.add(kept.iter().copied());
-            self.prune_lists_of(self.ranking.length);
+            self.tighten();
         }
     }
 
@@ -227,7 +255,7 @@ impl<'a> Toplists<'a> {
             keys.extend(self.lists[list].iter().map(key));
             if keys.len() >= length {
                 let (_, worst, _) = keys.select_nth_unstable_by(length - 1, |a, b| by_key(*a, *b));
-                raise(&mut self.floors[band].keys[index], *worst);
+                self.floors[band].raise(index, *worst);
             }
         }
     }
@@ -255,12 +283,6 @@ impl<'a> Toplists<'a> {
         }
         all.sort_unstable_by(order);
         all.iter().map(|entry| *self.pool.get(entry)).collect()
-    }
-}
-
-fn raise(floor: &mut Key, key: Key) {
-    if key > *floor {
-        *floor = key;
     }
 }
 

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::Control;
 use super::audit::Audit;
+use super::guess::Guess;
 use super::schedule::{Remainder, Schedule};
 use super::state::{Metadata, SearchState};
 use super::toplists::GridIndex;
@@ -135,7 +136,9 @@ pub fn write(state: &SearchState, fingerprint: &Fingerprint) -> Vec<u8> {
         metadata: state.metadata.clone(),
         kept: kept.len(),
     };
-    let head = postcard::to_allocvec(&head).expect("every length is known");
+    let in_doubt = |guess: &&Guess| guess.is_in_doubt(&state.toplists);
+    let guesses = Vec::from_iter(state.guesses.iter().filter(in_doubt));
+    let head = postcard::to_allocvec(&(head, guesses)).expect("every length is known");
     let mut bytes = [KIND, FORMAT, &head].concat();
     let kept = kept.iter().map(|(template, record)| (template, record));
     for (template, record) in kept.chain(&state.recalculated) {
@@ -175,6 +178,10 @@ pub fn read<'a>(
     let body = (in_format(FORMAT).or(in_format(version_1::FORMAT)))
         .ok_or("it has the format of another release of chirpless")?;
     let (head, entries): (Head, _) = postcard::take_from_bytes(body).or(Err(DAMAGED))?;
+    let (guesses, entries) = match is_version_1 {
+        true => (Vec::new(), entries),
+        false => postcard::take_from_bytes(entries).or(Err(DAMAGED))?,
+    };
     let theirs = head.fingerprint.clone();
     let [plan, data] = match is_version_1 {
         true => version_1::digests(prepared),
@@ -187,7 +194,7 @@ pub fn read<'a>(
     if theirs.data != data {
         return Err("it belongs to a search of other data".to_owned());
     }
-    let state = restored(head, entries, prepared).ok_or(DAMAGED)?;
+    let state = restored(head, guesses, entries, prepared).ok_or(DAMAGED)?;
     if theirs.release != fingerprint.release && sample_agrees(&state, prepared) != Ok(true) {
         let release = theirs.release.escape_debug();
         return Err(format!(
@@ -215,7 +222,12 @@ fn sample_agrees(
 }
 
 /// `None` if anything in it lies outside the search.
-fn restored<'a>(head: Head, entries: &[u8], prepared: &'a Prepared) -> Option<SearchState<'a>> {
+fn restored<'a>(
+    head: Head,
+    guesses: Vec<Guess>,
+    entries: &[u8],
+    prepared: &'a Prepared,
+) -> Option<SearchState<'a>> {
     let (mut state, mut metadata) = (SearchState::new(prepared), head.metadata);
     // The dump is too large to keep, so it is written again from its start.
     if prepared.plan.dump_rows {
@@ -230,6 +242,10 @@ fn restored<'a>(head: Head, entries: &[u8], prepared: &'a Prepared) -> Option<Se
     if !entries.iter().all(fits) || metadata.segment_maxima.len() != segments {
         return None;
     }
+    let is_sound = |Guess { floors, parts }: &Guess| {
+        floors.len() == state.toplists.floors().len() && parts.iter().all(|part| part.lies_in(grid))
+    };
+    state.guesses = guesses.iter().all(is_sound).then_some(guesses)?;
     let (kept, recalculated) = entries.split_at_checked(head.kept)?;
     state.schedule = Schedule::resumed(grid, head.remainder)
         .filter(|schedule| schedule.left() <= state.total)?;
