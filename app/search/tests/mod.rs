@@ -21,6 +21,7 @@ macro_rules! on_each_engine {
 mod basebands;
 mod exactness;
 mod faults;
+mod guesses;
 mod limits;
 mod lists;
 mod memory;
@@ -187,7 +188,16 @@ fn searched(
     open: impl Fn(&DeviceChoice) -> Result<Vec<Device>> + Sync,
     watch: impl FnMut(&Event),
 ) -> (Result<Outcome>, Vec<Event>) {
-    let config = Config::of_line(&format!("{WHOLE} {flags}"), files).unwrap();
+    searched_by(session, (&format!("{WHOLE} {flags}"), files), open, watch)
+}
+
+fn searched_by(
+    session: &Session,
+    (line, files): (&str, &MemoryFiles),
+    open: impl Fn(&DeviceChoice) -> Result<Vec<Device>> + Sync,
+    watch: impl FnMut(&Event),
+) -> (Result<Outcome>, Vec<Event>) {
+    let config = Config::of_line(line, files).unwrap();
     let (events, watch) = (RefCell::new(Vec::new()), RefCell::new(watch));
     let report = |event| {
         watch.borrow_mut()(&event);
