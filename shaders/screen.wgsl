@@ -22,24 +22,28 @@ const POSITIONS = 32u;
 override EVEN_LANES: u32 = select(0xffffu, 0xff00ffu, BITS == 8);
 override ONES: u32 = select(1u, 0x10001u, BITS == 8);
 
-// One fine point's sums in all lanes.
+// One fine point's sums in all lanes. `whole` adds whole words, and wraps.
 struct Sums {
-    even: vec4u,
+    whole: vec4u,
     odd: vec4u,
 }
 
 fn with_values(sums: Sums, words: vec4u) -> Sums {
-    return Sums(sums.even + (words & vec4u(EVEN_LANES)), sums.odd + ((words >> vec4u(BITS)) & vec4u(EVEN_LANES)));
+    return Sums(sums.whole + words, sums.odd + ((words >> vec4u(BITS)) & vec4u(EVEN_LANES)));
 }
 
 fn with_four_rows(sums: Sums, first: u32, second: u32, third: u32, fourth: u32) -> Sums {
     return with_values(sums, packed[first] + packed[second] + packed[third] + packed[fourth]);
 }
 
+fn even_of(sums: Sums) -> vec4u {
+    return sums.whole - (sums.odd << vec4u(BITS));
+}
+
 // Bit n is set if lane n has reached its bar.
 fn passed_lanes(sums: Sums) -> u32 {
     let top = vec4u(2 * BITS - 1);
-    let pairs = ((sums.even >> top) & vec4u(ONES)) | (((sums.odd >> top) & vec4u(ONES)) << vec4u(1));
+    let pairs = ((even_of(sums) >> top) & vec4u(ONES)) | (((sums.odd >> top) & vec4u(ONES)) << vec4u(1));
     let lanes = pairs.x | (pairs.y << 2) | (pairs.z << 4) | (pairs.w << 6);
     return (lanes | (lanes >> 8)) & 0xffff;
 }
@@ -47,7 +51,8 @@ fn passed_lanes(sums: Sums) -> u32 {
 // `passed_lanes` for each of four fine points.
 fn rounded_sums(entry: u32, position: u32, quad: u32) -> vec4u {
     let start = packed_start(entry, chunk.segments) + position;
-    var a = Sums(packed[start], packed[start + chunk.lane_length]);
+    let odd = packed[start + chunk.lane_length];
+    var a = Sums(packed[start] + (odd << vec4u(BITS)), odd);
     var b = a;
     var c = a;
     var d = a;
@@ -73,7 +78,7 @@ fn rounded_sums(entry: u32, position: u32, quad: u32) -> vec4u {
         d = with_values(d, packed[slots.w]);
         row += chunk.packed_stride;
     }
-    let any_sum = a.even | a.odd | b.even | b.odd | c.even | c.odd | d.even | d.odd;
+    let any_sum = even_of(a) | a.odd | even_of(b) | b.odd | even_of(c) | c.odd | even_of(d) | d.odd;
     if all((any_sum & vec4u(PASSED * ONES)) == vec4u()) {
         return vec4u();
     }

@@ -100,7 +100,7 @@ impl<'a, Note> Engine<'a, Note> {
     pub fn has_room(&self) -> bool {
         match self {
             Self::Cpu(_, done) => done.is_empty(),
-            Self::Gpu(_, running) => running.len() < 2,
+            Self::Gpu(engine, running) => running.len() < engine.depth(),
             Self::Worker(.., running) => running.is_empty(),
         }
     }

@@ -188,6 +188,14 @@ impl<'a> GpuEngine<'a> {
         self.memory.limits
     }
 
+    /// Batches that should be under way. Those that demodulate candidates are short, and may wait behind a sweep's.
+    pub fn depth(&self) -> usize {
+        match self.method {
+            Method::Demodulated(_) if self.stage.is_recalculation => 8,
+            _ => 2,
+        }
+    }
+
     pub fn submit(&mut self, batch: &Batch) -> Ticket {
         self.commands.write(&self.sums.output, 0, &[0u32; 2]);
         self.prepare(batch);
