@@ -51,9 +51,10 @@ pub fn written_names(config: &Config) -> Vec<String> {
 
 /// Runs a search from its checkpoint, if there is one, and writes its result files.
 ///
+/// Without a `cache` to keep them in, the devices close while the files are written.
 /// `on_event` sees a checkpoint only once it is on disk. A stop returns [`Error::Cancelled`].
 pub fn run_search(
-    cache: &SearchCache,
+    cache: Option<&SearchCache>,
     config: &Config,
     files: &dyn Files,
     outputs: &Outputs,
@@ -80,13 +81,17 @@ pub fn run_search(
         }
         Ok(())
     };
-    let search = SearchJob::of(config, files).run(cache, &session, |event| {
+    let own_cache = SearchCache::default();
+    let search = SearchJob::of(config, files).run(cache.unwrap_or(&own_cache), &session, |event| {
         (failure.catch(handle(event))).map_or(ControlFlow::Break(()), ControlFlow::Continue)
     });
     let outcome = pollster::block_on(search);
     drop((reporter, slots));
     match failure.or(outcome) {
-        Ok(outcome) => writer.finish(config, &outcome, outputs).map(|()| outcome),
+        Ok(outcome) => std::thread::scope(|scope| {
+            scope.spawn(|| drop(own_cache));
+            writer.finish(config, &outcome, outputs).map(|()| outcome)
+        }),
         Err(error) if is_cancelled(&error) => Err(writer.checkpoint_error.unwrap_or(error)),
         Err(error) => Err(error),
     }

@@ -73,11 +73,16 @@ fn largest_in_workgroup(x: Points, thread: u32) -> f32 {
     return max(largest.x, largest.y);
 }
 
-// The real part, which the swap left in `im`, goes to the low half. The whole word is the imaginary part.
+// The real part, which the swap left in `im`, goes to the low half.
 fn quantised(x: Quad, gain: f32) -> vec4u {
     let low = bitcast<vec4u>(vec4i(round(x.im * gain))) & vec4u(0xffff);
-    let high = bitcast<vec4u>(vec4i(round(x.re * gain - vec4f(low) / 65536.0)));
+    let high = bitcast<vec4u>(vec4i(round(x.re * gain)));
     return low | (high << vec4u(16));
+}
+
+fn store(first: vec4u, second: vec4u, slot: u32) {
+    pieces[slot] = vec4u(first.xz, second.xz);
+    pieces[slot + 1] = vec4u(first.yw, second.yw);
 }
 
 // A workgroup makes one series: x is its number and channel, y the piece, z the segment.
@@ -95,17 +100,15 @@ fn cut(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thr
     let first = window.first_bin + i32(piece * (PIECE - 2 * window.guard) + thread);
     let samples = gather(window, channel, first, weights);
     let roots = roots_of(thread);
-    begin_transform(samples, roots, thread);
-    let x = finish_transform(roots, thread);
+    second_pass(radix16(samples), roots, thread);
+    let x = third_pass(roots, thread);
 
     let largest = max(largest_in_workgroup(x, thread), 1e-20);
     let gain = LARGEST_SAMPLE / largest;
     let series = (window.first_slot + piece) * 2 * (DETECTORS + 1) + group.x;
-    let slot = series * QUADS_PER_SERIES + first_output(thread);
-    pieces[slot] = quantised(x.a, gain);
-    pieces[slot + THREADS] = quantised(x.b, gain);
-    pieces[slot + 2 * THREADS] = quantised(x.c, gain);
-    pieces[slot + 3 * THREADS] = quantised(x.d, gain);
+    let slot = series * QUADS_PER_SERIES + 2 * thread;
+    store(quantised(x.a, gain), quantised(x.b, gain), slot);
+    store(quantised(x.c, gain), quantised(x.d, gain), slot + 2 * THREADS);
     if thread == 0 {
         piece_scales[series] = largest / LARGEST_SAMPLE;
     }

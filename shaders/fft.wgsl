@@ -1,4 +1,4 @@
-// The passes of the long Fourier transforms, in Stockham's self-sorting order.
+// The passes of the long Fourier transforms after that in `resample`, in Stockham's self-sorting order.
 // A workgroup moves 2,048 points; its y index is the transform.
 
 @group(0) @binding(0) var<uniform> transform: Transform;
@@ -7,37 +7,43 @@
 
 const LANES = vec4u(0, 1, 2, 3);
 
-var<workgroup> exchange: array<vec2f, PIECE>;
+// Real parts and imaginary parts take turns, so that twice the workgroups fit and wait for memory together.
+var<workgroup> exchange: array<f32, PIECE>;
 
+// A thread puts its values side by side from `first`, and takes value n from slot 128 n + (`slot` ^ n % 2).
 // `flip` permutes the slots within each sixteen, so that neighbouring threads use different banks.
-fn put_quad(x: Quad, first: u32, stride: u32, flip: u32) {
-    exchange[first ^ flip] = lane(x, 0);
-    exchange[(first + stride) ^ flip] = lane(x, 1);
-    exchange[(first + 2 * stride) ^ flip] = lane(x, 2);
-    exchange[(first + 3 * stride) ^ flip] = lane(x, 3);
+struct Route {
+    first: u32,
+    flip: u32,
+    slot: u32,
 }
 
-fn put(x: Points, first: u32, stride: u32, flip: u32) {
+fn put(values: vec4f, first: u32, flip: u32) {
+    exchange[first ^ flip] = values.x;
+    exchange[(first + 1) ^ flip] = values.y;
+    exchange[(first + 2) ^ flip] = values.z;
+    exchange[(first + 3) ^ flip] = values.w;
+}
+
+fn take(even: u32) -> vec4f {
+    let odd = even ^ 1;
+    return vec4f(exchange[even], exchange[odd + THREADS], exchange[even + 2 * THREADS], exchange[odd + 3 * THREADS]);
+}
+
+fn exchanged_parts(parts: mat4x4f, route: Route) -> mat4x4f {
+    put(parts[0], route.first, route.flip);
+    put(parts[1], route.first + 4, route.flip);
+    put(parts[2], route.first + 8, route.flip);
+    put(parts[3], route.first + 12, route.flip);
     workgroupBarrier();
-    put_quad(x.a, first, stride, flip);
-    put_quad(x.b, first + 4 * stride, stride, flip);
-    put_quad(x.c, first + 8 * stride, stride, flip);
-    put_quad(x.d, first + 12 * stride, stride, flip);
+    return mat4x4f(take(route.slot), take(route.slot + 512), take(route.slot + 1024), take(route.slot + 1536));
+}
+
+fn exchanged(x: Points, route: Route) -> Points {
+    let re = exchanged_parts(mat4x4f(x.a.re, x.b.re, x.c.re, x.d.re), route);
     workgroupBarrier();
-}
-
-fn take_quad(even: u32, odd: u32) -> Quad {
-    return quad_of(exchange[even], exchange[odd + THREADS], exchange[even + 2 * THREADS], exchange[odd + 3 * THREADS]);
-}
-
-// Point n comes from slot 128 n + `even` or `odd`, after the parity of n.
-fn take(even: u32, odd: u32) -> Points {
-    return Points(
-        take_quad(even, odd),
-        take_quad(even + 4 * THREADS, odd + 4 * THREADS),
-        take_quad(even + 8 * THREADS, odd + 8 * THREADS),
-        take_quad(even + 12 * THREADS, odd + 12 * THREADS),
-    );
+    let im = exchanged_parts(mat4x4f(x.a.im, x.b.im, x.c.im, x.d.im), route);
+    return Points(Quad(re[0], im[0]), Quad(re[1], im[1]), Quad(re[2], im[2]), Quad(re[3], im[3]));
 }
 
 fn load_quad(first: u32, stride: u32) -> Quad {
@@ -68,9 +74,9 @@ fn store(x: Points, slots: vec4u, stride: u32) {
 }
 
 // Where output `bin` of the butterfly in `column` goes.
-fn slots_of(column: vec4u, bin: vec4u, radix: u32) -> vec4u {
+fn slots_of(column: vec4u, bin: vec4u) -> vec4u {
     let within = column & vec4u(transform.finished - 1);
-    return (column - within) * radix + within + bin * transform.finished;
+    return (column - within) * 256 + within + bin * transform.finished;
 }
 
 // A pass of radix 256 is two of radix 16: eight columns to a workgroup, sixteen threads to a column.
@@ -88,53 +94,21 @@ fn begin_wide(group: vec3u, thread: u32) -> Points {
 fn wide_pass(@builtin(workgroup_id) in_slice: vec3u, @builtin(local_invocation_index) thread: u32) {
     let group = in_slice + vec3u(transform.first_workgroup, 0, 0);
     let row = thread / 8;
-    put(begin_wide(group, thread), row * THREADS + thread % 8 * 16, 1, (thread % 8) * 2 + row % 2);
-    // The thread's column and bin from here on. Neighbouring threads must write neighbouring slots:
+    // The thread's column and bin after the exchange. Neighbouring threads must write neighbouring slots:
     // those are bins at first, columns later.
     let place = select(vec2u(thread % 8, thread / 8), vec2u(thread / 16, thread % 16), transform.finished == 1);
     let slot = (place.x * 16 + place.y) ^ (place.x * 2);
-    let y = radix16(points_times(take(slot, slot ^ 1), turns(0.0, f32(place.y) / -256.0)));
-    let slots = group.y * transform.length + slots_of(vec4u(8 * group.x + place.x), place.y + 16 * LANES, 256);
+    let x = exchanged(begin_wide(group, thread), Route(row * THREADS + thread % 8 * 16, thread % 8 * 2 + row % 2, slot));
+    let y = radix16(points_times(x, turns(0.0, f32(place.y) / -256.0)));
+    let slots = group.y * transform.length + slots_of(vec4u(8 * group.x + place.x), place.y + 16 * LANES);
     store(y, slots, 64 * transform.finished);
 }
 
-// In a narrow pass a thread holds 16 / radix interleaved butterflies.
-fn column_of(thread: u32, points: vec4u) -> vec4u {
-    return thread + (points & vec4u(16 / transform.radix - 1)) * (transform.length / 16);
-}
-
-fn row_of(points: vec4u) -> vec4u {
-    return points * transform.radix / 16;
-}
-
-fn twiddles_of(thread: u32, points: vec4u) -> Quad {
-    let within = column_of(thread, points) & vec4u(transform.finished - 1);
-    return quad_turn(-vec4f(within * row_of(points)) / f32(transform.radix * transform.finished));
-}
-
-fn store_narrow(x: Quad, base: u32, thread: u32, points: vec4u) {
-    store_quad(x, base + slots_of(column_of(thread, points), row_of(points), transform.radix));
-}
-
-// A pass of radix 2, 4, 8 or 16, in registers.
+// The last pass, if one of radix 16 is left. It needs only registers.
 @compute @workgroup_size(THREADS)
-fn narrow_pass(@builtin(global_invocation_id) in_slice: vec3u) {
-    let id = in_slice + vec3u(transform.first_workgroup * THREADS, 0, 0);
-    let base = id.y * transform.length;
-    var x = points_times(load(base + id.x, transform.length / 16), Points(
-        twiddles_of(id.x, LANES),
-        twiddles_of(id.x, LANES + 4),
-        twiddles_of(id.x, LANES + 8),
-        twiddles_of(id.x, LANES + 12),
-    ));
-    switch transform.radix {
-        case 2u: { x = radix2(x); }
-        case 4u: { x = radix4(x); }
-        case 8u: { x = radix8(x); }
-        default: { x = radix16(x); }
-    }
-    store_narrow(x.a, base, id.x, LANES);
-    store_narrow(x.b, base, id.x, LANES + 4);
-    store_narrow(x.c, base, id.x, LANES + 8);
-    store_narrow(x.d, base, id.x, LANES + 12);
+fn narrow_pass(@builtin(global_invocation_id) id: vec3u) {
+    let column = transform.first_workgroup * THREADS + id.x;
+    let first = id.y * transform.length + column;
+    let x = points_times(load(first, transform.finished), turns(0.0, -f32(column) / f32(transform.length)));
+    store(radix16(x), first + LANES * transform.finished, 4 * transform.finished);
 }

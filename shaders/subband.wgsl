@@ -7,7 +7,7 @@
 @group(0) @binding(5) var<storage> piece_scales: array<f32>;
 @group(0) @binding(6) var<storage> marks: array<u32>;
 @group(0) @binding(7) var<storage> runs: array<vec4u>;
-@group(0) @binding(8) var<storage, read_write> rows: array<f32>;
+@group(0) @binding(8) var<storage, read_write> rows: array<u32>;
 
 // Whether any segment keeps only every q-th bin.
 override DECIMATED: bool;
@@ -52,16 +52,21 @@ fn load(series: u32, thread: u32) -> Stored {
     );
 }
 
-// Both parts of each sample, times 2^16. `cut` has allowed for the low half's share in the whole word.
 fn unpacked(words: vec4u) -> Quad {
-    return Quad(vec4f(bitcast<vec4i>(words << vec4u(16))), vec4f(bitcast<vec4i>(words)));
+    return Quad(vec4f(extractBits(bitcast<vec4i>(words), 0, 16)), vec4f(bitcast<vec4i>(words) >> vec4u(16)));
+}
+
+fn samples_of(words: array<vec4u, 4>) -> Points {
+    let early = array(vec4u(words[0].xy, words[1].xy), vec4u(words[0].zw, words[1].zw));
+    let late = array(vec4u(words[2].xy, words[3].xy), vec4u(words[2].zw, words[3].zw));
+    return Points(unpacked(early[0].xzyw), unpacked(early[1].xzyw), unpacked(late[0].xzyw), unpacked(late[1].xzyw));
 }
 
 fn power(x: Quad) -> vec4f {
     return x.re * x.re + x.im * x.im;
 }
 
-fn store_bin(part: Target, position: u32, two_f: f32) {
+fn store_bin(part: Target, position: u32, two_f: u32) {
     if position - part.first < part.count {
         if !DECIMATED {
             rows[part.slot + position] = two_f;
@@ -72,28 +77,47 @@ fn store_bin(part: Target, position: u32, two_f: f32) {
 }
 
 fn store_quad(part: Target, first: u32, two_f: vec4f) {
-    if !DECIMATED && all(vec2u(first, first + 3 * THREADS) - part.first < vec2u(part.count)) {
+    let bits = bitcast<vec4u>(two_f);
+    if !DECIMATED && all(vec2u(first, first + 257) - part.first < vec2u(part.count)) {
         let slot = part.slot + first;
-        rows[slot] = two_f.x;
-        rows[slot + THREADS] = two_f.y;
-        rows[slot + 2 * THREADS] = two_f.z;
-        rows[slot + 3 * THREADS] = two_f.w;
+        rows[slot] = bits.x;
+        rows[slot + 1] = bits.y;
+        rows[slot + 256] = bits.z;
+        rows[slot + 257] = bits.w;
         return;
     }
-    store_bin(part, first, two_f.x);
-    store_bin(part, first + THREADS, two_f.y);
-    store_bin(part, first + 2 * THREADS, two_f.z);
-    store_bin(part, first + 3 * THREADS, two_f.w);
+    store_bin(part, first, bits.x);
+    store_bin(part, first + 1, bits.y);
+    store_bin(part, first + 256, bits.z);
+    store_bin(part, first + 257, bits.w);
+}
+
+fn store_truncated(words: Target, first: u32, two_f: vec4f) {
+    let bits = bitcast<vec4u>(two_f);
+    let both = (bits.xz >> vec2u(16)) | (bits.yw & vec2u(0xffff0000));
+    store_bin(words, first, both.x);
+    store_bin(words, first + 128, both.y);
 }
 
 fn store(row: Row, slot: u32, piece: u32, thread: u32, two_f: mat4x4f) {
     let served = served_by(row, piece);
+    let first = i32(piece * useful_bins(row) + 2 * thread - row.window.guard) - row.start;
+    if !DECIMATED && chunk.is_truncated != 0 {
+        // Guards and the chirps' offsets are even, so a thread's two bins share a word.
+        let ends = (vec2u(served.x, served.x + served.y + 1) + row_lead()) / 2;
+        let words = Target(slot / 2, ends.x, ends.y - ends.x, 1);
+        let word = u32((first + 1) >> 1);
+        store_truncated(words, word, two_f[0]);
+        store_truncated(words, word + 256, two_f[1]);
+        store_truncated(words, word + 512, two_f[2]);
+        store_truncated(words, word + 768, two_f[3]);
+        return;
+    }
     let part = Target(slot, served.x, served.y, row.window.decimation);
-    let first = piece * useful_bins(row) + first_output(thread) - row.window.guard - u32(row.start);
-    store_quad(part, first, two_f[0]);
-    store_quad(part, first + 512, two_f[1]);
-    store_quad(part, first + 1024, two_f[2]);
-    store_quad(part, first + 1536, two_f[3]);
+    store_quad(part, u32(first), two_f[0]);
+    store_quad(part, u32(first) + 512, two_f[1]);
+    store_quad(part, u32(first) + 1024, two_f[2]);
+    store_quad(part, u32(first) + 1536, two_f[3]);
 }
 
 fn first_series(row: Row, piece: u32, channel: u32) -> u32 {
@@ -115,12 +139,11 @@ fn write_run(row: Row, run: vec4u, channel: u32, thread: u32) {
         left &= left - u32(is_second);
         let following = select(piece, run.z + firstTrailingBit(left), left != 0);
         let words = next.words;
-        let scale = next.scale / 65536.0;
-        let samples = Points(unpacked(words[0]), unpacked(words[1]), unpacked(words[2]), unpacked(words[3]));
-        begin_transform(points_times(samples, chirp), roots, thread);
+        let scale = next.scale;
+        second_pass(first_pass(samples_of(words), chirp), roots, thread);
         // Fetched here, where few registers are in use.
         next = load(first_series(row, following, channel) + u32(!is_second), thread);
-        let x = finish_transform(roots, thread);
+        let x = third_pass(roots, thread);
         two_f += mat4x4f(power(x.a), power(x.b), power(x.c), power(x.d)) * (scale * scale);
         if is_second {
             store(row, slot, piece, thread, two_f);

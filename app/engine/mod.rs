@@ -105,6 +105,13 @@ impl<'a, Note> Engine<'a, Note> {
         }
     }
 
+    /// Names the sky points of the next batches in order, which may save time.
+    pub fn expect(&mut self, skies: impl Iterator<Item = usize>) {
+        if let Self::Gpu(engine, _) = self {
+            engine.expect(skies);
+        }
+    }
+
     pub fn submit(&mut self, batch: &Batch, note: Note) {
         match self {
             Self::Cpu(engine, done) => done.push_back((note, engine.run(batch))),

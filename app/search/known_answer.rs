@@ -15,9 +15,9 @@ use crate::data::Simulation;
 use crate::engine::batch::{Batch, BatchOutput, Task};
 use crate::engine::scoring::{Floor, Record, UNREACHABLE};
 use crate::engine::screening::lines_lead;
-use crate::engine::stage::Stage;
 use crate::engine::stage::dirichlet::WIDEST_BIN;
 use crate::engine::stage::subbands::FULLEST;
+use crate::engine::stage::{PackedBits, Stage};
 use crate::engine::{Device, Engine, Focus, compile_ahead};
 use crate::formats::Injection;
 use crate::plan::{
@@ -40,7 +40,7 @@ const LINES_LEAD: f64 = -20.0;
 
 pub struct KnownAnswer {
     prepared: Prepared,
-    packed_bits: usize,
+    bits: PackedBits,
     /// The CPU engine's.
     expected: Answer,
 }
@@ -69,7 +69,7 @@ impl KnownAnswer {
         let has_wide_bins = stage.is_decimated() || stage.has_wide_bins();
         let detectors = stage.data.detectors.len();
         let search = Self::search(methods, &ranking, detectors, has_wide_bins)?;
-        Self::new(search, stage.packed_bits).await
+        Self::new(search, stage.bits).await
     }
 
     /// A test for the usual kernels of `method`.
@@ -83,7 +83,11 @@ impl KnownAnswer {
             lines: Some(LinePrior::new(EVEN_ODDS, vec![0.01; 2])),
         };
         let methods = (coherent, Some(coherent));
-        Self::new(Self::search(methods, &ranking, 2, false)?, 8).await
+        Self::new(
+            Self::search(methods, &ranking, 2, false)?,
+            PackedBits::LEAST,
+        )
+        .await
     }
 
     /// Has `devices` compile what are most likely the kernels of a search, while its data are yet to be read.
@@ -100,9 +104,10 @@ impl KnownAnswer {
             timeline.detectors.len(),
             has_wide_bins,
         )?;
-        let Prepared { plan, data, .. } = &test;
+        let mut search = Stage::search(&test.plan, &test.data, 1)?;
+        search.bits.shift = PackedBits::of_shifts(&plan.grid);
         for device in devices {
-            compile_ahead(device, &Stage::search(plan, data, 1)?).await?;
+            compile_ahead(device, &search).await?;
             if let Some(stage) = Stage::recalculation_of(&test)? {
                 compile_ahead(device, &stage).await?;
             }
@@ -110,11 +115,11 @@ impl KnownAnswer {
         Ok(())
     }
 
-    async fn new(prepared: Prepared, packed_bits: usize) -> Result<Self> {
-        let expected = answer(&Device::Cpu, &prepared, packed_bits).await?;
+    async fn new(prepared: Prepared, bits: PackedBits) -> Result<Self> {
+        let expected = answer(&Device::Cpu, &prepared, bits).await?;
         Ok(Self {
             prepared,
-            packed_bits,
+            bits,
             expected,
         })
     }
@@ -159,9 +164,7 @@ impl KnownAnswer {
     /// Only a GPU computes an answer of its own.
     pub async fn check(&self, device: &Device) -> Verdict {
         let fault = match device {
-            Device::Gpu(_) => {
-                self.fault_in(&answer(device, &self.prepared, self.packed_bits).await?)?
-            }
+            Device::Gpu(_) => self.fault_in(&answer(device, &self.prepared, self.bits).await?)?,
             _ => self.fault_in(&self.expected)?,
         };
         Ok(fault.map(|fault| format!("in a test with a known answer {fault}")))
@@ -235,10 +238,10 @@ fn floor_at(records: &[Record], ranking: &Ranking, rank: usize) -> Floor {
 async fn answer(
     device: &Device,
     Prepared { plan, data, .. }: &Prepared,
-    packed_bits: usize,
+    bits: PackedBits,
 ) -> Result<Answer> {
     let (grid, mut stage) = (&plan.grid, Stage::search(plan, data, 1)?);
-    stage.packed_bits = packed_bits;
+    stage.bits = bits;
     // A GPU that must first be measured then compiles these together with the kernel that measures it.
     if matches!(device, Device::Gpu(gpu) if gpu.capacity.get().is_none()) {
         compile_ahead(device, &stage).await?;

@@ -56,6 +56,10 @@ impl<'a, 'run, Note> EngineQueue<'a, 'run, Note> {
         self.in_flight == 0 || (at_full_speed && self.engine.has_room())
     }
 
+    pub fn expect(&mut self, skies: impl Iterator<Item = usize>) {
+        self.engine.expect(skies);
+    }
+
     pub fn submit(&mut self, batch: &Batch, note: Note) {
         self.in_flight += 1;
         self.engine.submit(batch, note);

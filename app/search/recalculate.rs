@@ -54,6 +54,7 @@ pub async fn recalculate<'a>(
         while queue.has_room()
             && let Some(cell) = left.first().map(cell_of)
         {
+            queue.expect(left.chunk_by(|a, b| a.sky == b.sky).map(|own| own[0].sky));
             let most = left.iter().take(limits.entries.min(pace.size() as usize));
             let count = most
                 .take_while(|template| cell_of(template) == cell)

@@ -11,6 +11,7 @@ use super::toplists::{GridIndex, Lists, Toplists};
 use crate::bank::Grid;
 use crate::engine::scoring::Record;
 use crate::engine::{Device, DeviceKind};
+use crate::parallel::*;
 use crate::plan::Prepared;
 use crate::stats::{Candidate, Toplist};
 
@@ -143,6 +144,6 @@ impl<'a> SearchState<'a> {
             statistic: *statistic,
             candidates: list.iter().map(|kept| self.candidate(kept)).collect(),
         };
-        lists.iter().map(toplist).collect()
+        lists.par_iter().map(toplist).collect()
     }
 }

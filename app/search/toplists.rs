@@ -7,6 +7,7 @@ use crate::astro::Spin;
 use crate::bank::Grid;
 use crate::engine::scoring::{Floor, Key, Record};
 use crate::formats::Place;
+use crate::parallel::*;
 use crate::plan::Plan;
 use crate::stats::{Ranking, Statistic};
 
@@ -262,7 +263,7 @@ impl<'a> Toplists<'a> {
 
     pub fn finish(&mut self) -> Lists {
         self.prune_lists_of(self.ranking.length + 1);
-        let statistics = self.ranking.statistics.iter().enumerate();
+        let statistics = self.ranking.statistics.par_iter().enumerate();
         statistics
             .map(|(index, &statistic)| (statistic, self.best(index, usize::MAX)))
             .collect()

@@ -211,7 +211,14 @@ impl Runner {
             };
             host.run(&config)?;
         } else {
-            run_search(&self.cache, &config, &Disk, &outputs, &self.control, |_| {})?;
+            run_search(
+                Some(&self.cache),
+                &config,
+                &Disk,
+                &outputs,
+                &self.control,
+                |_| {},
+            )?;
         }
         ensure!(
             self.folder.state(unit).is_done(),

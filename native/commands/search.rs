@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use chirpless::internal::SharedDevice;
 use chirpless::internal::formats::{Provenance, UnitResult, read_result_text};
 use chirpless::internal::lalsuite::options::{Flag, Kind, Options};
-use chirpless::internal::{SearchCache, SharedDevice};
 use chirpless::{Config, Control, Disk};
 
 use super::ignored_flags;
@@ -81,7 +81,6 @@ pub fn run(args: &[String], mut outputs: Outputs, is_drop_in: bool) -> Result<Ex
         Some(_) => stop_on_signal(INTERRUPTED)?,
         None => Control::default(),
     };
-    let cache = SearchCache::default();
     let outcome = match is_study(&config) {
         true => {
             let host = Host {
@@ -93,7 +92,7 @@ pub fn run(args: &[String], mut outputs: Outputs, is_drop_in: bool) -> Result<Ex
             };
             host.run(&config).map(|()| None)
         }
-        false => run_search(&cache, &config, &inputs, &outputs, &control, |_| {}).map(Some),
+        false => run_search(None, &config, &inputs, &outputs, &control, |_| {}).map(Some),
     };
     match outcome {
         Err(error) if is_cancelled(&error) => {

@@ -55,7 +55,11 @@ fn radix2(x: Points) -> Points {
 
 // Four interleaved transforms of four points.
 fn radix4(x: Points) -> Points {
-    let y = radix2(x);
+    return radix4_after(radix2(x));
+}
+
+// The rest of that, after its first step.
+fn radix4_after(y: Points) -> Points {
     let turned = Quad(y.d.im, -y.d.re);
     return Points(plus(y.a, y.b), plus(y.c, turned), minus(y.a, y.b), minus(y.c, turned));
 }
@@ -72,25 +76,11 @@ fn back_quarter(x: vec2f) -> vec2f {
     return vec2f(x.y, -x.x);
 }
 
-// The last step of two interleaved transforms of eight points: `high` is already turned.
-fn join_halves(x: Quad, y: Quad, high: Quad) -> array<Quad, 2> {
-    let low = Quad(vec4f(x.re.xy, y.re.xy), vec4f(x.im.xy, y.im.xy));
-    return array(plus(low, high), minus(low, high));
-}
-
-// Two interleaved transforms of eight points.
-fn radix8(x: Points) -> Points {
-    let y = radix4(x);
-    let first = join_halves(y.a, y.b, quad_of(
-        lane(y.a, 2), lane(y.a, 3), back_eighth(lane(y.b, 2)), back_eighth(lane(y.b, 3)),
-    ));
-    let turned = quad_of(lane(y.c, 2), lane(y.c, 3), back_eighth(lane(y.d, 2)), back_eighth(lane(y.d, 3)));
-    let second = join_halves(y.c, y.d, Quad(turned.im, -turned.re));
-    return Points(first[0], second[0], first[1], second[1]);
-}
-
 fn radix16(x: Points) -> Points {
-    let y = radix4(x);
+    return radix16_after(radix4(x));
+}
+
+fn radix16_after(y: Points) -> Points {
     let one = vec2f(COS_16TH, -SIN_16TH);
     let three = vec2f(SIN_16TH, -COS_16TH);
     return radix4(transposed(Points(

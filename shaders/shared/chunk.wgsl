@@ -9,9 +9,23 @@ struct Summand {
     offset: f32,
 }
 
+// One screen of a chunk.
+struct Screen {
+    summand: Summand,
+    // The summand times this is what screening adds up.
+    scale: f32,
+    // Where its bars and its packed rows start.
+    first_bar: u32,
+    first_packed: u32,
+    // No bar's `peak` is lower.
+    lowest_peak: f32,
+}
+
 // Rows are laid out by channel (all detectors, then each alone), entry, segment and bin.
 struct Chunk {
-    summand: Summand,
+    screen: Screen,
+    // One that is packed in the same pass over the rows, unless its `first_packed` is 0.
+    next_screen: Screen,
     first_entry: u32,
     entries: u32,
     first_bin: u32,
@@ -24,9 +38,8 @@ struct Chunk {
     // Screening folds a row into lanes of this many bins.
     lane_length: u32,
     packed_stride: u32,
-    // The summand times this is what screening adds up.
-    scale: f32,
-    first_bar: u32,
+    // The stretches of the batch before the chunk's.
+    first_stretch: u32,
     marks_per_entry: u32,
     first_fine: u32,
     fines: u32,
@@ -43,8 +56,6 @@ struct Chunk {
     is_first_screen: u32,
     // Differs from that of every earlier screen, so that what is stamped with it need not be cleared.
     stamp: u32,
-    // No bar's `peak` is lower.
-    lowest_peak: f32,
     // The first channel whose rows this dispatch computes.
     first_channel: u32,
     // Not zero when scoring is deferred to the batch's end: the most blocks that the worklist may then name.
@@ -53,6 +64,9 @@ struct Chunk {
     first_deferred: u32,
     // No template lies at this bin or above.
     end_bin: u32,
+    // One when the rows are only screened, and hold just the upper half of each value's bits.
+    // Two bins then share a word, the first of them being even when counted from the grid's bin 0.
+    is_truncated: u32,
 }
 
 // Detectors whose own rows are computed; 0 when no statistic needs them.
@@ -65,6 +79,11 @@ const STRETCH = 256u;
 alias Normalisation = vec4f;
 
 @group(0) @binding(0) var<uniform> chunk: Chunk;
+
+// Places in a row, and in a packed row, before that of the chunk's first bin.
+fn row_lead() -> u32 {
+    return chunk.first_bin & chunk.is_truncated;
+}
 
 fn row_start(entry: u32, segment: u32) -> u32 {
     return (entry * chunk.segments + segment) * chunk.row_stride;

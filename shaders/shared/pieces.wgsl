@@ -7,6 +7,7 @@ struct Transform {
     length: u32,
     // Length of the transforms that earlier passes have finished.
     finished: u32,
+    // That of the first pass.
     radix: u32,
     // A long dispatch is cut into slices. This one begins so many workgroups along each transform.
     first_workgroup: u32,
@@ -38,5 +39,5 @@ struct Window {
 }
 
 const PIECE = 2048u;
-// A piece holds two series of 2,048 pairs of i16, as 2 x 4 quads for each of 128 threads.
+// A piece holds two series of 2,048 pairs of i16. Each half of a series is 256 quads of samples that are 256 apart.
 const QUADS_PER_SERIES = 512u;

@@ -10,20 +10,16 @@ struct Remainder {
 // By bin modulo 16.
 var<workgroup> exchange: array<Remainder, 16>;
 
-// The roots at which a thread evaluates in the second and third pass.
+// The roots at which a thread evaluates: one in the second pass, and two in the third.
 struct Roots {
     second: vec2f,
     third: vec2f,
-}
-
-// After the transform, a thread's point n is this bin plus 128 n. Swapping two bits avoids bank conflicts.
-fn first_output(thread: u32) -> u32 {
-    return (thread & 0x67) | ((thread & 8) << 1) | ((thread & 16) >> 1);
+    next: vec2f,
 }
 
 fn roots_of(thread: u32) -> Roots {
-    let roots = quad_turn(vec2f(f32(thread / 8) / -256.0, f32(first_output(thread)) / -2048.0).xyxy);
-    return Roots(lane(roots, 0), lane(roots, 1));
+    let roots = quad_turn(vec3f(vec3u(thread / 8 * 8, 2 * thread, 2 * thread + 1)).xyzz / -2048.0);
+    return Roots(lane(roots, 0), lane(roots, 1), lane(roots, 2));
 }
 
 fn squared(x: vec2f) -> vec2f {
@@ -68,11 +64,11 @@ fn across_halves(x: Quad, y: Quad, roots: Quad) -> array<Quad, 2> {
     return butterfly(low, Quad(vec4f(x.re.zw, y.re.zw), vec4f(x.im.zw, y.im.zw)), roots);
 }
 
-// Two interleaved transforms, whose roots are a sixteenth of a turn apart.
-fn radix8_at(x: Points, root: vec2f) -> Points {
-    let square = squared(root);
-    let y = radix4_at(x, pairs(square, back_eighth(square)), pairs(squared(square), back_quarter(squared(square))));
-    let roots = sixteenths(root);
+// Two interleaved transforms, at `root` and at `next`.
+fn radix8_at(x: Points, root: vec2f, next: vec2f) -> Points {
+    let squares = array(squared(root), squared(next));
+    let y = radix4_at(x, pairs(squares[0], squares[1]), pairs(squared(squares[0]), squared(squares[1])));
+    let roots = quad_of(root, next, back_eighth(root), back_eighth(next));
     let first = across_halves(y.a, y.b, roots);
     let second = across_halves(y.c, y.d, Quad(roots.im, -roots.re));
     return Points(first[0], second[0], first[1], second[1]);
@@ -80,7 +76,7 @@ fn radix8_at(x: Points, root: vec2f) -> Points {
 
 // Permutes each sixteen positions of a bin's row, so that neighbouring threads use different banks.
 fn flip_of(bin: u32) -> u32 {
-    return bin % 8 + bin % 2 * 8;
+    return bin / 2 + bin % 2 * 8;
 }
 
 fn put_bins(x: Quad, first: u32, thread: u32) {
@@ -103,17 +99,23 @@ fn put_column(x: Quad, bin: u32, first: u32, slot: u32) {
     exchange[bin].terms[first + 1][slot ^ 8] = lane(x, 3);
 }
 
-// Two neighbouring positions of the remainders at `bin` and `bin` + 128.
-fn take_pairs(bin: u32, first: u32) -> Quad {
-    let row = &exchange[bin % 16].terms;
-    let slot = (bin / 16 % 2 * 8 + first) ^ flip_of(bin);
-    let at = min(bin / 32, 3);
-    return quad_of((*row)[at][slot], (*row)[at + 4][slot], (*row)[at][slot ^ 1], (*row)[at + 4][slot ^ 1]);
+// Two neighbouring positions of the remainders at a thread's two bins.
+fn take_pairs(thread: u32, first: u32) -> Quad {
+    let even = &exchange[thread % 8 * 2].terms[thread / 16 % 8];
+    let odd = &exchange[thread % 8 * 2 + 1].terms[thread / 16 % 8];
+    let slot = (thread & 15) ^ first;
+    return quad_of((*even)[slot], (*odd)[slot ^ 8], (*even)[slot ^ 1], (*odd)[slot ^ 9]);
 }
 
-// The first two passes. Point n of a thread is sample thread + 128 n.
-fn begin_transform(x: Points, roots: Roots, thread: u32) {
-    let y = radix16(x);
+// The first pass, of the products of `x` and `factors`. Point n of a thread is sample thread + 128 n.
+fn first_pass(x: Points, factors: Points) -> Points {
+    let even = butterfly(quad_times(x.a, factors.a), x.c, factors.c);
+    let odd = butterfly(quad_times(x.b, factors.b), x.d, factors.d);
+    return radix16_after(radix4_after(Points(even[0], odd[0], even[1], odd[1])));
+}
+
+// `y` is the first pass's result.
+fn second_pass(y: Points, roots: Roots, thread: u32) {
     workgroupBarrier();
     put_bins(y.a, 0, thread);
     put_bins(y.b, 4, thread);
@@ -131,8 +133,9 @@ fn begin_transform(x: Points, roots: Roots, thread: u32) {
     put_column(z.d, bin, 6, slot);
 }
 
-fn finish_transform(roots: Roots, thread: u32) -> Points {
+// Point n of a thread is then bin 2 thread + n % 2 + 256 (n / 2).
+fn third_pass(roots: Roots, thread: u32) -> Points {
     workgroupBarrier();
-    let bin = first_output(thread);
-    return radix8_at(Points(take_pairs(bin, 0), take_pairs(bin, 2), take_pairs(bin, 4), take_pairs(bin, 6)), roots.third);
+    let x = Points(take_pairs(thread, 0), take_pairs(thread, 2), take_pairs(thread, 4), take_pairs(thread, 6));
+    return radix8_at(x, roots.third, roots.next);
 }

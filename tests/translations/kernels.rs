@@ -92,8 +92,11 @@ pub fn choices(name: &str, is_exhaustive: bool) -> Vec<Constants> {
         "TERMS" => each("TERMS", &[1.0, 8.0, 64.0]),
         "THREADS" => each("THREADS", &[64.0, 256.0]),
         "BITS" => each("BITS", &[8.0, 16.0]),
+        "SHIFT_BITS" => each("SHIFT_BITS", &[8.0, 16.0, 32.0]),
         "STACK" => each("STACK", &SCREEN_STACKS.map(|stack| stack as f64)),
-        "SLOTS" | "LANES" | "HIGHEST_LEVEL" | "PASSED" | "EVEN_LANES" | "ONES" => vec![Vec::new()],
+        "SLOTS" | "LANES" | "HIGHEST_LEVEL" | "PASSED" | "EVEN_LANES" | "ONES" | "ROUNDING" => {
+            vec![Vec::new()]
+        }
         _ => panic!("list here the values that the engine gives to {name}"),
     }
 }

@@ -68,7 +68,13 @@ impl<'a> Subbands<'a> {
 
     /// What the joint rows of `entries` take.
     pub fn row_work(&self, entries: usize, bins: usize) -> Work {
-        work::subband_rows(&self.focused, entries, bins, work::PLAIN_SAMPLE)
+        work::subband_rows(
+            &self.focused,
+            entries,
+            bins,
+            work::PLAIN_SAMPLE,
+            size_of::<f32>(),
+        )
     }
 
     /// Computes the parts of a row that `wanted` accepts, by their bins from the request's first.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
+use super::deferral::Deferral;
 use crate::engine::screening::{STRETCH, Summand};
 use crate::engine::stage::Stage;
 
@@ -13,11 +14,23 @@ pub const ITEM_FINES: usize = 16;
 /// Chunks of a batch start at multiples of this many bins.
 pub const CHUNK_GRAIN: usize = 2 * STRETCH;
 
+/// A screen whose bars are on the device.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+pub struct Screen {
+    pub summand: Summand,
+    pub scale: f32,
+    pub first_bar: u32,
+    pub first_packed: u32,
+    pub lowest_peak: f32,
+}
+
 /// The rows that are in memory together. `shaders/shared/chunk.wgsl` explains the fields.
 #[repr(C)]
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 pub struct Chunk {
-    pub summand: Summand,
+    pub screen: Screen,
+    pub next_screen: Screen,
     pub first_entry: u32,
     pub entries: u32,
     pub first_bin: u32,
@@ -28,8 +41,7 @@ pub struct Chunk {
     pub segments: u32,
     pub lane_length: u32,
     pub packed_stride: u32,
-    pub scale: f32,
-    pub first_bar: u32,
+    pub first_stretch: u32,
     pub marks_per_entry: u32,
     pub first_fine: u32,
     pub fines: u32,
@@ -40,12 +52,12 @@ pub struct Chunk {
     pub runs_per_row: u32,
     pub is_first_screen: u32,
     pub stamp: u32,
-    pub lowest_peak: f32,
     pub first_channel: u32,
     pub most_deferred: u32,
     pub first_deferred: u32,
     pub end_bin: u32,
-    pub padding: u32,
+    pub is_truncated: u32,
+    pub padding: [u32; 2],
 }
 
 impl Chunk {
@@ -54,9 +66,9 @@ impl Chunk {
         let row_stride = if stage.is_recalculation {
             row_length
         } else {
-            row_length.next_multiple_of(32)
+            (row_length + 1).next_multiple_of(32)
         };
-        let lanes = 128 / stage.packed_bits;
+        let lanes = 128 / stage.bits.value;
         let lane_length = bins.len().div_ceil(lanes).next_multiple_of(ITEM_BINS);
         let screened = |count: usize| count as u32 * u32::from(!stage.is_recalculation);
         Self {
@@ -70,10 +82,21 @@ impl Chunk {
             channel_stride: (entries.len() * stage.segments()).saturating_mul(row_stride) as u32,
             segments: stage.segments() as u32,
             lane_length: screened(lane_length),
-            packed_stride: screened((lane_length + stage.reach).next_multiple_of(8)),
+            packed_stride: screened((lane_length + stage.reach + 1).next_multiple_of(8)),
             marks_per_entry: screened(bins.len().div_ceil(STRETCH)),
             ..Self::zeroed()
         }
+    }
+
+    /// Vectors of one screen's packed rows and starting values.
+    pub fn packed_length(&self) -> usize {
+        let rows = (self.segments as usize).saturating_mul(self.packed_stride as usize);
+        (rows.saturating_add(2 * self.lane_length as usize)).saturating_mul(self.entries as usize)
+    }
+
+    /// Bytes of each 2F in the rows.
+    pub fn value_bytes(&self) -> usize {
+        size_of::<f32>() >> self.is_truncated
     }
 }
 
@@ -96,15 +119,14 @@ impl Footprint {
         let times = |count: usize, each: usize| entries.saturating_mul(count).saturating_mul(each);
         Self {
             rows: times(stage.segments() * stage.channels, chunk.row_stride as usize),
-            packed: times(stage.segments(), chunk.packed_stride as usize)
-                .saturating_add(times(2, chunk.lane_length as usize)),
+            packed: times(chunk.packed_length(), 1),
             marks: times(chunk.marks_per_entry as usize + 1, 1),
             blocks: times(bins.div_ceil(ITEM_BINS), 1),
             pieces: times(stage.pieces_for(bins), 1),
         }
     }
 
-    /// With all but the rows for `factor` times the entries, of which those hold only the joint channel.
+    /// With all but the rows `factor` times as large: for more entries with smaller rows, or for more screens.
     pub fn with_lists_times(self, factor: usize) -> Self {
         let more = |count: usize| count.saturating_mul(factor);
         Self {
@@ -115,10 +137,10 @@ impl Footprint {
         }
     }
 
-    /// Without the detectors' own rows.
+    /// Where scoring is deferred.
     pub fn joint_only(self, stage: &Stage) -> Self {
         Self {
-            rows: self.rows / stage.channels,
+            rows: self.rows / Deferral::row_saving(stage),
             pieces: 0,
             ..self
         }

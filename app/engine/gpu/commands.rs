@@ -134,7 +134,7 @@ impl<'a> Commands<'a> {
         &self,
         source: &str,
         name: &'static str,
-        constants: &[(&str, f64)],
+        constants: &[(&'static str, f64)],
         buffers: Buffers,
     ) -> Kernel {
         let parameters = &self.parameters.0;

@@ -54,6 +54,16 @@ impl Deferral {
             && block_extent(stage).is_some_and(has_short_rows)
     }
 
+    /// Whether rows that are only screened keep 16 bits of each value. A thread stores two neighbouring bins as one word.
+    pub fn truncates(stage: &Stage) -> bool {
+        !stage.is_decimated()
+    }
+
+    /// How many times smaller a chunk's rows are.
+    pub fn row_saving(stage: &Stage) -> usize {
+        stage.channels << usize::from(Self::truncates(stage))
+    }
+
     pub fn new(stage: &Stage, memory: &Memory) -> Self {
         let (pieces, share) = block_extent(stage).unwrap_or((1.0, 0.0));
         let own = Footprint::of(stage, 1, ITEM_BINS);

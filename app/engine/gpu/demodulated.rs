@@ -1,5 +1,7 @@
 //! Rows by demodulation: drives `demod`.
 
+use std::collections::VecDeque;
+
 use bytemuck::{Pod, Zeroable};
 use wgpu::Buffer;
 
@@ -9,7 +11,7 @@ use super::groups::Group;
 use super::kernel::Kernel;
 use super::memory::Memory;
 use super::samples::Samples;
-use super::{RowBuffers, shaders};
+use super::{RowBuffers, norms_of, shaders};
 use crate::Result;
 use crate::astro::{GpsTime, Spin};
 use crate::data::Data;
@@ -17,7 +19,8 @@ use crate::engine::profile::{Step, work};
 use crate::engine::stage::Stage;
 use crate::engine::stage::dirichlet::tap_polynomials;
 use crate::engine::stage::phase::{Slope, wrapped_wide};
-use crate::engine::stage::view::SegmentView;
+use crate::engine::stage::view::Normalisation;
+use crate::parallel::*;
 use crate::stats::MAX_DETECTORS;
 
 /// Threads in a workgroup of `demodulate_runs`, and of `demodulate_bins`.
@@ -30,6 +33,8 @@ const POINTS: usize = 16;
 pub const LEAD_SECONDS: f64 = 1000.0;
 /// Complex values that go up before the host waits for their staging memory.
 pub const UPLOAD_VALUES: usize = 4 << 20;
+/// SFTs times sky points whose arrivals are prepared ahead.
+const MOST_AHEAD: usize = 1 << 18;
 
 /// One SFT as seen from one sky point.
 #[repr(C)]
@@ -101,6 +106,13 @@ struct BoundGroup {
     first_sft: u32,
 }
 
+/// What the kernels need to know of one sky point.
+struct SkyTables {
+    sky: usize,
+    norms: Vec<Normalisation>,
+    arrivals: Vec<Arrival>,
+}
+
 pub struct Demodulated<'a> {
     stage: &'a Stage<'a>,
     epoch: GpsTime,
@@ -108,6 +120,8 @@ pub struct Demodulated<'a> {
     sources: Buffer,
     bins: Samples,
     groups: Vec<BoundGroup>,
+    /// For the next sky points.
+    ahead: VecDeque<SkyTables>,
 }
 
 impl<'a> Demodulated<'a> {
@@ -172,6 +186,7 @@ impl<'a> Demodulated<'a> {
             sources,
             bins,
             groups,
+            ahead: VecDeque::new(),
         }
     }
 
@@ -193,9 +208,27 @@ impl<'a> Demodulated<'a> {
         Ok(())
     }
 
-    pub fn focus(&self, commands: &mut Commands, views: &[SegmentView]) {
+    /// Unless the first of `skies` is the `current` one or is prepared, prepares one for each thread.
+    pub fn expect(&mut self, current: Option<usize>, skies: impl Iterator<Item = usize>) {
+        let mut skies = skies.peekable();
+        if self.ahead.is_empty() && skies.peek() != current.as_ref() {
+            let count = current_num_threads().min(MOST_AHEAD / self.stage.data.sft_count());
+            let skies = Vec::from_iter(skies.take(count));
+            self.ahead = skies.par_iter().map(|&sky| self.tables(sky)).collect();
+        }
+    }
+
+    pub fn focus(&mut self, commands: &mut Commands, norms: &Buffer, sky: usize) {
+        let prepared = self.ahead.pop_front().filter(|tables| tables.sky == sky);
+        let tables = prepared.unwrap_or_else(|| self.tables(sky));
+        commands.write(norms, 0, &tables.norms);
+        commands.write(&self.arrivals, 0, &tables.arrivals);
+    }
+
+    fn tables(&self, sky: usize) -> SkyTables {
+        let views = self.stage.view(sky);
         let mut arrivals = Vec::with_capacity(self.stage.data.sft_count());
-        for (segment, view) in self.stage.data.segments.iter().zip(views) {
+        for (segment, view) in self.stage.data.segments.iter().zip(&views) {
             let centre = segment.centre.since(self.epoch);
             arrivals.extend(view.sfts.iter().flatten().map(|seen| {
                 let time = centre + seen.time;
@@ -210,7 +243,11 @@ impl<'a> Demodulated<'a> {
                 }
             }));
         }
-        commands.write(&self.arrivals, 0, &arrivals);
+        SkyTables {
+            sky,
+            norms: norms_of(&views),
+            arrivals,
+        }
     }
 
     pub fn set_entries(&self, commands: &mut Commands, spins: &[Spin]) {

@@ -40,7 +40,7 @@ pub struct Gpu {
     /// The most bytes that an engine has asked for.
     pub(super) largest_demand: AtomicU64,
     /// Compiled kernels, by all that went into them.
-    pub(super) pipelines: Mutex<HashMap<String, (wgpu::ComputePipeline, wgpu::BindGroupLayout)>>,
+    pub(super) pipelines: Mutex<HashMap<String, Arc<super::kernel::Pipeline>>>,
     /// The first thing that went wrong on the device.
     pub(super) failure: Arc<OnceLock<Failure>>,
     #[cfg(test)]

@@ -1,8 +1,11 @@
 //! A shader's entry point, compiled and bound to its buffers.
 
+use std::sync::{Arc, OnceLock};
+
 use wgpu::Buffer;
 
 use super::device::Gpu;
+use crate::parallel::*;
 
 /// Bytes between the parameters of consecutive dispatches: WebGPU's default alignment.
 pub const PARAMETER_SLOT: usize = 256;
@@ -15,7 +18,7 @@ pub type Buffers<'a> = [&'a [&'a Buffer]; 2];
 /// An entry point with its buffers bound: parameters at binding 0, then the storage buffers in order.
 #[derive(Clone)]
 pub struct Kernel {
-    pipeline: wgpu::ComputePipeline,
+    pipeline: Arc<Pipeline>,
     bindings: wgpu::BindGroup,
 }
 
@@ -24,7 +27,7 @@ impl Kernel {
         gpu: &Gpu,
         source: &str,
         name: &'static str,
-        constants: &[(&str, f64)],
+        constants: &[(&'static str, f64)],
         parameters: &Buffer,
         buffers: Buffers,
     ) -> Self {
@@ -32,72 +35,104 @@ impl Kernel {
         let source = &gpu.patched(source);
         let key = format!("{name} {constants:?} {source}");
         let mut pipelines = gpu.pipelines.lock().expect("no holder panics");
-        let (pipeline, layout) = (pipelines.entry(key))
-            .or_insert_with(|| pipeline(gpu, source, name, constants, buffers))
+        let pipeline = (pipelines.entry(key))
+            .or_insert_with(|| Pipeline::new(gpu, source, name, constants, buffers).into())
             .clone();
         Self {
+            bindings: bind(gpu, parameters, &pipeline.layout, buffers),
             pipeline,
-            bindings: bind(gpu, parameters, &layout, buffers),
         }
     }
 
     /// Encodes a dispatch whose parameters are in `slot`.
     pub fn encode(&self, pass: &mut wgpu::ComputePass, slot: usize, [x, y, z]: [u32; 3]) {
-        pass.set_pipeline(&self.pipeline);
+        pass.set_pipeline(self.pipeline.compiled());
         pass.set_bind_group(0, &self.bindings, &[(slot * PARAMETER_SLOT) as u32]);
         pass.dispatch_workgroups(x, y, z);
     }
 }
 
-fn pipeline(
-    gpu: &Gpu,
-    source: &str,
+/// Compiled when first needed, so that an engine's kernels can be compiled side by side.
+pub struct Pipeline {
+    device: wgpu::Device,
+    source: String,
     name: &'static str,
-    constants: &[(&str, f64)],
-    buffers: Buffers,
-) -> (wgpu::ComputePipeline, wgpu::BindGroupLayout) {
-    let device = &gpu.device;
-    let read_only = buffers[0]
-        .iter()
-        .map(|_| true)
-        .chain(buffers[1].iter().map(|_| false));
-    let kinds = read_only.map(|read_only| wgpu::BufferBindingType::Storage { read_only });
-    let entries: Vec<_> = (0..)
-        .zip([wgpu::BufferBindingType::Uniform].into_iter().chain(kinds))
-        .map(|(binding, ty)| wgpu::BindGroupLayoutEntry {
-            binding,
-            visibility: wgpu::ShaderStages::COMPUTE,
-            ty: wgpu::BindingType::Buffer {
-                ty,
-                has_dynamic_offset: binding == 0,
-                min_binding_size: None,
-            },
-            count: None,
+    constants: Vec<(&'static str, f64)>,
+    layout: wgpu::BindGroupLayout,
+    compiled: OnceLock<wgpu::ComputePipeline>,
+}
+
+impl Pipeline {
+    fn new(
+        gpu: &Gpu,
+        source: &str,
+        name: &'static str,
+        constants: &[(&'static str, f64)],
+        buffers: Buffers,
+    ) -> Self {
+        let read_only = buffers[0]
+            .iter()
+            .map(|_| true)
+            .chain(buffers[1].iter().map(|_| false));
+        let kinds = read_only.map(|read_only| wgpu::BufferBindingType::Storage { read_only });
+        let entries: Vec<_> = (0..)
+            .zip([wgpu::BufferBindingType::Uniform].into_iter().chain(kinds))
+            .map(|(binding, ty)| wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty: wgpu::BindingType::Buffer {
+                    ty,
+                    has_dynamic_offset: binding == 0,
+                    min_binding_size: None,
+                },
+                count: None,
+            })
+            .collect();
+        let descriptor = wgpu::BindGroupLayoutDescriptor {
+            label: Some(name),
+            entries: &entries,
+        };
+        Self {
+            device: gpu.device.clone(),
+            source: source.to_owned(),
+            name,
+            constants: constants.to_vec(),
+            layout: gpu.device.create_bind_group_layout(&descriptor),
+            compiled: OnceLock::new(),
+        }
+    }
+
+    fn compiled(&self) -> &wgpu::ComputePipeline {
+        self.compiled.get_or_init(|| {
+            let (device, label) = (&self.device, Some(self.name));
+            let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                label,
+                bind_group_layouts: &[Some(&self.layout)],
+                immediate_size: 0,
+            });
+            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label,
+                layout: Some(&layout),
+                module: &compile(device, self.name, &self.source),
+                entry_point: label,
+                // Every kernel writes its workgroup memory before it reads it.
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    constants: &self.constants,
+                    zero_initialize_workgroup_memory: false,
+                },
+                cache: None,
+            })
         })
-        .collect();
-    let label = Some(name);
-    let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
-        label,
-        entries: &entries,
-    });
-    let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-        label,
-        bind_group_layouts: &[Some(&layout)],
-        immediate_size: 0,
-    });
-    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label,
-        layout: Some(&pipeline_layout),
-        module: &compile(device, name, source),
-        entry_point: label,
-        // Every kernel writes its workgroup memory before it reads it.
-        compilation_options: wgpu::PipelineCompilationOptions {
-            constants,
-            zero_initialize_workgroup_memory: false,
-        },
-        cache: None,
-    });
-    (pipeline, layout)
+    }
+}
+
+/// Compiles the kernels that have been made since the last call.
+pub fn compile_new(gpu: &Gpu) {
+    let pipelines = gpu.pipelines.lock().expect("no holder panics");
+    let is_new = |own: &&Arc<Pipeline>| own.compiled.get().is_none();
+    let new = Vec::from_iter(pipelines.values().filter(is_new).cloned());
+    drop(pipelines);
+    new.par_iter().for_each(|own| _ = own.compiled());
 }
 
 fn bind(

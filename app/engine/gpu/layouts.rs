@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use super::baseband::dispatch::Series;
 use super::baseband::requests::{Heterodyne, Piece, Point};
 use super::baseband::tables::Slice;
-use super::chunk::Chunk;
+use super::chunk::{Chunk, Screen};
 use super::demodulated::{Arrival, Band, Source};
 use super::list::{ListTemplate, Part, SftState, Split};
 use super::orbit::{Node, Orbit};
@@ -54,10 +54,11 @@ fn structs_match_their_twins() {
     assert_twins!(CUT, Window: first_bin pieces first_slot guard decimation first_stream streams fade_end
         fade_slope amplitude);
     assert_twins!(SUBBAND, Chirp: cycles offset);
-    assert_twins!(SUBBAND, Chunk: summand first_entry entries first_bin bins row_length row_stride channel_stride
-        segments lane_length packed_stride scale first_bar marks_per_entry first_fine fines room first_segment
-        first_sft run runs_per_row is_first_screen stamp lowest_peak first_channel most_deferred first_deferred
-        end_bin);
+    assert_twins!(SUBBAND, Chunk: screen next_screen first_entry entries first_bin bins row_length row_stride channel_stride
+        segments lane_length packed_stride first_stretch marks_per_entry first_fine fines room first_segment
+        first_sft run runs_per_row is_first_screen stamp first_channel most_deferred first_deferred
+        end_bin is_truncated);
+    assert_twins!(PACK, Screen: summand scale first_bar first_packed lowest_peak);
     assert_twins!(PACK, Summand: shares gain knee offset);
     assert_twins!(DEMOD, Arrival: seconds rest doppler a b step);
     assert_twins!(DEMOD, Source: phase spin bin bin_fraction);

@@ -233,11 +233,15 @@ fn too_small(stage: &Stage, budget: u64) -> Error {
     CapacityError::GpuMemory { mebibytes, band }.into()
 }
 
-/// How many times the entries a chunk holds when scoring is deferred. Screens against the lines do not allow that.
-fn deferring_factor(stage: &Stage) -> usize {
-    match Deferral::is_possible(stage) && !lines_lead(&stage.scorer) {
-        true => stage.channels,
-        false => 1,
+/// How many times its rows' entries a chunk should be able to pack: two screens against the lines at once,
+/// or else the further entries that fit when scoring is deferred.
+fn packing_factor(stage: &Stage) -> usize {
+    if !stage.is_recalculation && stage.channels > 1 && lines_lead(&stage.scorer) {
+        2
+    } else if Deferral::is_possible(stage) {
+        Deferral::row_saving(stage)
+    } else {
+        1
     }
 }
 
@@ -248,7 +252,7 @@ fn largest_chunk(
     fits: impl Fn(Footprint) -> bool,
 ) -> (usize, usize, Footprint) {
     let mut most_entries = (TABLE_LENGTH / stage.segments()).min(MOST_ENTRIES);
-    let factor = deferring_factor(stage);
+    let factor = packing_factor(stage);
     let footprint = |entries, bins| Footprint::of(stage, entries, bins).with_lists_times(factor);
     let fine_groups = (stage.grid.fine_count().min(FINES_TOGETHER)).div_ceil(ITEM_FINES);
     let fits = |chunk: Footprint| {

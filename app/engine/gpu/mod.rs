@@ -25,6 +25,8 @@ pub mod sabotage;
 mod samples;
 mod shaders;
 mod sums;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;
 pub mod variant;
 pub mod windows;
 
@@ -169,6 +171,7 @@ impl<'a> GpuEngine<'a> {
             ))),
             None => Method::Demodulated(Demodulated::new(&mut commands, stage, &memory, &shared)),
         };
+        kernel::compile_new(gpu);
         Ok(Self {
             stage,
             memory,
@@ -193,6 +196,14 @@ impl<'a> GpuEngine<'a> {
         match self.method {
             Method::Demodulated(_) if self.stage.is_recalculation => 8,
             _ => 2,
+        }
+    }
+
+    /// Names the sky points of the next batches in order, so that the host can prepare several at once.
+    pub fn expect(&mut self, skies: impl Iterator<Item = usize>) {
+        let current = self.focus.as_ref().map(|focus| focus.sky);
+        if let Method::Demodulated(method) = &mut self.method {
+            method.expect(current, skies);
         }
     }
 
@@ -230,14 +241,15 @@ impl<'a> GpuEngine<'a> {
     /// Prepares the batch's focus, unless it is the current one, and sends its entries up.
     fn prepare(&mut self, batch: &Batch) {
         if self.focus.as_ref() != Some(&batch.focus) {
-            if self.focus.as_ref().map(|focus| focus.sky) != Some(batch.focus.sky) {
-                self.views = self.stage.view(batch.focus.sky);
-            }
-            let views = &self.views;
-            let norms = Vec::from_iter(views.iter().flat_map(|view| view.norms.iter().copied()));
-            self.commands.write(&self.shared.norms, 0, &norms);
+            let sky = batch.focus.sky;
+            let is_new_sky = self.focus.as_ref().map(|focus| focus.sky) != Some(sky);
             match &mut self.method {
                 Method::Resampled(method) => {
+                    if is_new_sky {
+                        self.views = self.stage.view(sky);
+                        (self.commands).write(&self.shared.norms, 0, &norms_of(&self.views));
+                    }
+                    let views = &self.views;
                     let groups = &self.memory.groups;
                     // Preparing a focus costs about as much as searching thirty of its coarse points.
                     let share = batch.submission_share * batch.spins.len() as f64 / 30.0;
@@ -246,7 +258,10 @@ impl<'a> GpuEngine<'a> {
                     let together = together.max(1);
                     method.focus(&mut self.commands, groups, &batch.focus, views, together);
                 }
-                Method::Demodulated(method) => method.focus(&mut self.commands, views),
+                Method::Demodulated(method) if is_new_sky => {
+                    method.focus(&mut self.commands, &self.shared.norms, sky);
+                }
+                Method::Demodulated(_) => {}
             }
             self.focus = Some(batch.focus.clone());
         }
@@ -282,7 +297,8 @@ impl<'a> GpuEngine<'a> {
                 unsubmitted_share += own_share;
                 self.commands.one_by_one = own_share > 2.0 * submission_share;
                 self.run_chunk(&with_selection(Chunk {
-                    first_bar: ((bins.start - selection.bins.start) / STRETCH) as u32,
+                    first_stretch: ((bins.start - selection.bins.start) / STRETCH) as u32,
+                    is_truncated: (room.is_some() && Deferral::truncates(self.stage)).into(),
                     ..Chunk::new(self.stage, part, bins.clone())
                 }));
             }
@@ -396,6 +412,10 @@ impl<'a> GpuEngine<'a> {
         self.spare_readbacks.push(readback);
         Ok(output)
     }
+}
+
+fn norms_of(views: &[SegmentView]) -> Vec<Normalisation> {
+    Vec::from_iter(views.iter().flat_map(|view| view.norms.iter().copied()))
 }
 
 fn share(part: &Range<usize>, whole: usize) -> f64 {

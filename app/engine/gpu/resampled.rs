@@ -233,25 +233,27 @@ impl<'a> Resampled<'a> {
             first_stream: windows[0].first_stream,
             length: length as u32,
             finished: 1,
-            radix: 0,
+            // The passes after that of `resample` have radix 256 or 16.
+            radix: 1 << (length.ilog2() % 4),
             first_workgroup: 0,
         };
         let (stage, focused) = (self.stage, &self.focused[group.segments.clone()]);
         commands.begin(Step::Resampling, || {
             let streams = focused.iter().flat_map(|segment| &segment.streams);
-            work::resampling(stage, streams, length)
+            let first_pass = work::fft_stages(group.spectra, transform.radix as usize);
+            work::resampling(stage, streams, length).plus(first_pass)
         });
         self.series.fetch(commands, index);
         let workgroups = [length / RESAMPLED_PER_WORKGROUP, transforms / 2, 1];
         in_slices(commands, &self.resample[index], transform, workgroups, 0);
         let mut side = 0;
+        transform.finished = transform.radix;
         while transform.finished < transform.length {
             let left = transform.length / transform.finished;
             let (kernel, radix) = match left {
                 256.. => (&self.wide_pass[side], 256),
-                _ => (&self.narrow_pass[side], left.min(16)),
+                _ => (&self.narrow_pass[side], 16),
             };
-            transform.radix = radix;
             commands.begin(Step::LongFfts, || {
                 work::fft_pass(group.spectra, radix as usize)
             });
@@ -287,8 +289,14 @@ impl<'a> Resampled<'a> {
         chunk.runs_per_row = runs as u32;
         commands.begin(Step::SubbandRows, || {
             let bins = chunk.row_length as usize;
-            work::subband_rows(&self.focused, entries, bins, work::PACKED_SAMPLE)
-                .times(channels as f64)
+            work::subband_rows(
+                &self.focused,
+                entries,
+                bins,
+                work::PACKED_SAMPLE,
+                chunk.value_bytes(),
+            )
+            .times(channels as f64)
         });
         let workgroups = (entries * runs * segments).min(MOST_WORKGROUPS);
         commands.dispatch(&self.rows, &chunk, [workgroups, channels, 1]);

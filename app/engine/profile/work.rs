@@ -70,14 +70,20 @@ pub fn resampling<'a>(
     }))
 }
 
-/// One pass of `radix` over `points`.
+/// The arithmetic of one pass of `radix` over `points`.
+pub fn fft_stages(points: usize, radix: usize) -> Work {
+    Work {
+        operations: points as f64 * fft_operations(radix),
+        ..Work::default()
+    }
+}
+
+/// That pass, from memory to memory.
 pub fn fft_pass(points: usize, radix: usize) -> Work {
-    let per_point = Work {
-        memory_bytes: 2.0 * COMPLEX_BYTES,
-        cached_bytes: 0.0,
-        operations: fft_operations(radix),
-    };
-    per_point.times(points as f64)
+    Work {
+        memory_bytes: points as f64 * 2.0 * COMPLEX_BYTES,
+        ..fft_stages(points, radix)
+    }
 }
 
 pub fn cutting(stage: &Stage, segments: &[FocusedSegment], sample_bytes: f64) -> Work {
@@ -101,6 +107,7 @@ pub fn subband_rows(
     entries: usize,
     bins: usize,
     sample_bytes: f64,
+    value_bytes: usize,
 ) -> Work {
     let (entries, bins) = (entries as f64, bins as f64);
     sum(segments.iter().map(|FocusedSegment { window, .. }| {
@@ -108,7 +115,7 @@ pub fn subband_rows(
         let pieces = (bins - 1.0) * f64::from(window.decimation) / window.useful() as f64 + 1.0;
         let samples = 2.0 * pieces * PIECE as f64;
         Work {
-            memory_bytes: samples * sample_bytes + entries * bins * size_of::<f32>() as f64,
+            memory_bytes: samples * sample_bytes + entries * bins * value_bytes as f64,
             cached_bytes: entries * samples * sample_bytes,
             operations: entries
                 * samples
@@ -133,9 +140,9 @@ pub fn demodulation(stage: &Stage, entries: usize, bins: usize) -> Work {
 }
 
 /// `rows` of `bins` values, each rounded and joined with others into `words`.
-pub fn packing(rows: usize, bins: usize, words: usize) -> Work {
+pub fn packing(rows: usize, bins: usize, value_bytes: usize, words: usize) -> Work {
     let per_row = Work {
-        memory_bytes: 4.0 * (bins + words) as f64,
+        memory_bytes: (value_bytes * bins + 4 * words) as f64,
         cached_bytes: 0.0,
         operations: 2.0 * bins as f64,
     };

@@ -2,6 +2,7 @@
 
 pub mod blocks;
 pub mod dirichlet;
+mod packing;
 pub mod phase;
 pub mod resampling;
 pub mod series;
@@ -10,6 +11,7 @@ pub mod subbands;
 pub mod view;
 
 use self::blocks::Blocks;
+pub use self::packing::PackedBits;
 use self::resampling::Resampling;
 use self::series::Sampling;
 use self::subbands::{Neighbourhood, Transform};
@@ -24,8 +26,6 @@ use crate::data::Data;
 use crate::parallel::*;
 use crate::plan::{Coherent, Method, Plan, Prepared};
 
-/// With more segments, rounding each to the levels of a byte would let too many templates through the screen.
-const MOST_BYTE_SEGMENTS: usize = 256;
 /// SFT bins by which an orbit may stretch a row's bin. `demodulate_runs` has a margin of 0.05 for 1,024 of them.
 const WIDEST_STRETCH: f64 = 4e-5;
 
@@ -42,8 +42,7 @@ pub struct Stage<'a> {
     pub channels: usize,
     /// Bins of a row beyond those of its templates.
     pub reach: usize,
-    /// Bits of a value in the rows that a GPU screens.
-    pub packed_bits: usize,
+    pub bits: PackedBits,
     /// Whether rows are single bins at given spins.
     pub is_recalculation: bool,
     pub scorer: Scorer,
@@ -73,6 +72,7 @@ impl<'a> Stage<'a> {
             stage.channels = 1;
         }
         stage.scorer.bands = bands as u32;
+        stage.bits = PackedBits::new(grid, data.segments.len(), lines_lead(&stage.scorer));
         Ok(Self {
             reach: 2 * grid.extra_bins,
             is_recalculation: false,
@@ -124,11 +124,7 @@ impl<'a> Stage<'a> {
             blocks: Blocks::whole(&plan.grid),
             channels: 1 + data.detectors.len(),
             reach: 0,
-            // Sums against the lines spread less than those of 2F, so rounding weighs more in them.
-            packed_bits: match data.segments.len() {
-                ..=MOST_BYTE_SEGMENTS if !lines_lead(&scorer) => 8,
-                _ => 16,
-            },
+            bits: PackedBits::LEAST,
             is_recalculation: true,
             scorer,
             meter: Meter::default(),

@@ -72,7 +72,7 @@ impl Window {
 pub struct Chirp {
     /// A polynomial of time, in units of the transform's span, from the first power up.
     pub cycles: [f32; 4],
-    /// The row's bin 0, counted from the window's first useful bin.
+    /// The row's bin 0, counted from the window's first useful bin. It is even, so that a GPU can store bins in pairs.
     pub offset: i32,
     padding: [u32; 3],
 }
@@ -190,7 +190,8 @@ impl FocusedSegment {
         let Spin([f0, f1, f2, f3]) = difference.moved(self.epoch);
         let span = self.span;
         let position = self.bin_fraction + f0 * span;
-        let whole = position.round();
+        let odd = (self.whole_bins & 1) as f64;
+        let whole = 2.0 * ((position + odd) / 2.0).round() - odd;
         let cycles = [
             position - whole,
             f1 * span.powi(2) / 2.0,

@@ -118,15 +118,15 @@ impl Transform {
 
     /// Bins by which a row's start may differ from that of the neighbourhood's centre.
     pub fn drift(&self, around: Neighbourhood) -> usize {
-        (self.departure(around, self.epoch.abs() + self.delay) + 2.0) as usize
+        (self.departure(around, self.epoch.abs() + self.delay) + 3.0) as usize
     }
 
-    /// Bins at each end of a piece that only feed their neighbours.
+    /// Bins at each end of a piece that only feed their neighbours: an even number.
     pub fn guard(&self, around: Neighbourhood) -> usize {
         let centre = self.epoch.abs() + self.delay;
         let end = centre + (self.fill + self.fade()) / 2.0 * self.span();
         let chirp = self.departure(around, end) - self.departure(around, centre);
-        (chirp + FADE_GUARD / self.fade() + 1.0) as usize
+        (chirp + FADE_GUARD / self.fade() + 2.0) as usize & !1
     }
 }
 

@@ -9,6 +9,7 @@ use rand::{RngExt, SeedableRng};
 use super::*;
 use crate::engine::batch::{BatchOutput, MOST_RECORDS};
 use crate::engine::screening::screens;
+use crate::engine::stage::PackedBits;
 use crate::engine::{Change, Variant, demands, has_room_for_both};
 use crate::formats::Store;
 use crate::plan::Tuning;
@@ -189,6 +190,23 @@ fn lines_in_both_detectors_lose_no_template(device: Device) {
     }
 }
 
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn shifts_of_each_width_lose_no_template() {
+    let devices = gpus(1);
+    for (step, bits) in [(3.4e-8, 8), (6e-8, 16), (1.3e-5, 32)] {
+        let flags = format!(
+            "--tStack=7200 --nStacksMax=2 --FreqBand=0.0005 --dFreq=1e-6 --gammaRefine=9 --nCand1=20 \
+             --f1dot={} --f1dotBand={step} --df1dot={step} --FstatMethod=ResampBest",
+            -step / 2.0
+        );
+        let search = planned(4, 1, ["", ""], &flags);
+        assert_eq!(stage_of(&search).bits.shift, bits, "{flags}");
+        let (expected, _) = ranked(&search, &full_sum(&devices[0], &search));
+        assert_same(&swept(&devices, &search).0, &expected, &flags);
+    }
+}
+
 /// Many pieces to a row, with a signal and a line.
 fn wide_search() -> Prepared {
     let signal = source(60.1, 0.08);
@@ -206,9 +224,10 @@ fn deferred_scoring_and_either_packing_give_the_same_records() {
     let (mut device, search) = (gpus(1).remove(0), wide_search());
     // Several chunks to a batch.
     as_gpu_mut(&mut device).largest_buffer = 2 << 20;
-    for packed_bits in [8, 16] {
+    for (value, shift) in [(8, 8), (16, 16), (8, 32)] {
+        let bits = PackedBits { value, shift };
         let stage = Stage {
-            packed_bits,
+            bits,
             ..stage_of(&search)
         };
         let mut engine = block_on(Engine::new(&device, &stage, None)).unwrap();
@@ -237,7 +256,7 @@ fn deferred_scoring_and_either_packing_give_the_same_records() {
                 .iter()
                 .filter(|own| own.bayes_factors[0] >= values[rank]);
             let found = run(floor_at(values[rank]), 4096);
-            assert_eq!(found, Some(best.copied().collect()), "{packed_bits} bits");
+            assert_eq!(found, Some(best.copied().collect()), "{bits:?}");
         }
         assert_eq!(run(floor_at(1e6), 4096), Some(Vec::new()));
         // Many pass where few were expected. The batch is asked for again, or is whole.

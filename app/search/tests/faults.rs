@@ -12,7 +12,7 @@ const POOR_SINES: Patch = ["return x * (PI + ", "return x * (1.02 * PI + "];
 const WRONG_MEAN: Patch = ["*= scorer.segment_share;", "*= scorer.segment_share * 1.5;"];
 /// Affects only the scoring that is deferred to the end of a batch.
 const MISPLACED_BLOCKS: Patch = ["chirp.offset += ", "chirp.offset += 7 + "];
-const BLIND_SCREEN: Patch = ["ceil(summands_of(", "ceil(0.5 * summands_of("];
+const BLIND_SCREEN: Patch = ["min(summands * ", "min(0.5 * summands * "];
 
 /// Passes the one GPU of the tests off as `count` real ones, and keeps a handle to each that is opened.
 struct Rig {

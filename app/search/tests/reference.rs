@@ -193,3 +193,34 @@ fn rows_agree_with_plain_sums(device: Device) {
         );
     }
 }
+
+/// A GPU's passes differ with the length.
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn long_transforms_of_each_length_give_the_cpu_engines_rows() {
+    let (gpu, mut stages) = (gpus(1).remove(0), Vec::new());
+    for doublings in 0..8 {
+        let step = 4e-5 / f64::from(1 << doublings);
+        let flags = format!(
+            "--tStack=18000 --nStacksMax=1 --FreqBand=0.01 --dFreq={step} --FstatMethod=ResampBest"
+        );
+        let prepared = &planned(5, 1, ["", ""], &flags);
+        let (stage, session, resources) =
+            (stage_of(prepared), Session::default(), Resources::default());
+        let run = Run::new(&session, &resources, prepared, &|_| Ok(()));
+        let [found, expected] = [&gpu, &Device::Cpu].map(|device| {
+            let mut queue = block_on(EngineQueue::new(&run, device, &stage)).unwrap();
+            block_on(rows_at(&mut queue, &stage, 0, 0))
+                .unwrap()
+                .concat()
+        });
+        let errors = found.iter().zip(&expected).map(|(a, b)| (a - b).abs());
+        assert_eq!(
+            errors.filter(|&error| error < 4e-3).count(),
+            expected.len(),
+            "{flags}"
+        );
+        stages.push(stage.transforms()[0].length.ilog2());
+    }
+    assert_eq!(stages, Vec::from_iter(11..19));
+}

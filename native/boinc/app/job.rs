@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use chirpless::internal::{SearchCache, SharedDevice};
+use chirpless::internal::SharedDevice;
 use chirpless::{Config, Control, Event};
 
 use super::SlotFiles;
@@ -78,9 +78,8 @@ impl Job {
                 }
                 .run(&self.config)?;
             } else {
-                let (cache, on_event) =
-                    (SearchCache::default(), |event: &_| pass_on(event, report));
-                let outcome = run_search(&cache, &self.config, files, outputs, control, on_event)?;
+                let on_event = |event: &_| pass_on(event, report);
+                let outcome = run_search(None, &self.config, files, outputs, control, on_event)?;
                 // The server gets only the end of a long log.
                 note!("Searched on {}", outcome.setup.device);
             }
