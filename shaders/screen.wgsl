@@ -1,6 +1,6 @@
 // Adds the packed rows at the shifts of each fine point. These sums are upper bounds, so a template
 // under its bar cannot enter a toplist. The others go on the worklist: after sums of bytes, only
-// if they still reach their bar without rounding.
+// if they still reach their bar in a finer sum.
 
 @group(0) @binding(1) var<storage> shifts: array<u32>;
 @group(0) @binding(2) var<storage> packed: array<vec4u>;
@@ -24,7 +24,7 @@ override SHIFT_BITS: u32;
 override EVEN_LANES: u32 = select(0xffffu, 0xff00ffu, BITS == 8);
 override ONES: u32 = select(1u, 0x10001u, BITS == 8);
 
-// The templates that a workgroup sums again without rounding, at most one for each thread. Any further ones pass as they are.
+// The templates that a workgroup sums again more finely, at most one for each thread. Any further ones pass as they are.
 const MOST_NOMINEES = 64u;
 // Threads that share the segments of such a sum, and its steps in a level.
 const TEAM = 16u;
@@ -46,7 +46,7 @@ fn shifts_at(index: u32) -> vec4u {
     let places = vec4u(0, 1, 2, 3) * SHIFT_BITS;
     let slots = index * (SHIFT_BITS / 8) + places / 32;
     let words = vec4u(shifts[slots.x], shifts[slots.y], shifts[slots.z], shifts[slots.w]);
-    return (words >> (places % 32)) & vec4u(0xffffffff >> (32 - SHIFT_BITS));
+    return (words >> (places % 32)) & vec4u(0xffffffffu >> (32 - SHIFT_BITS));
 }
 
 fn shift_of(fine: u32, segment: u32) -> u32 {
@@ -112,7 +112,7 @@ fn rounded_sums(entry: u32, position: u32, quad: u32) -> vec4u {
 }
 
 // The part of a template's sum that one `member` of a team adds up.
-fn exact_part(entry: u32, bin: u32, fine: u32, member: u32) -> f32 {
+fn finer_part(entry: u32, bin: u32, fine: u32, member: u32) -> f32 {
     var sums = vec4f();
     for (var first = 4 * member; first < chunk.segments; first += 4 * TEAM) {
         let four = first + vec4u(0, 1, 2, 3);
@@ -189,7 +189,7 @@ fn screen_nominees(entry: u32, thread: u32) {
     let count = min(atomicLoad(&nominee_count), MOST_NOMINEES);
     let steps = STEPS * chunk.screen.scale;
     for (var slot = thread / TEAM; slot < count; slot += POSITIONS * STACK / TEAM) {
-        let part = exact_part(entry, nominees[slot].x, nominees[slot].y, thread % TEAM);
+        let part = finer_part(entry, nominees[slot].x, nominees[slot].y, thread % TEAM);
         atomicAdd(&totals[slot], u32(ceil(part * steps)));
     }
     workgroupBarrier();

@@ -80,6 +80,7 @@ pub async fn sweep(
         stage,
         start,
         least_left: Cell::new(start.total - start.done),
+        searched: Cell::new(start.done),
         clock: Stopwatch::start(&run.session.control),
         guesser: RefCell::new(guesser),
         watch: run.session.watch.then(watch),
@@ -126,6 +127,8 @@ struct Sweep<'a, 'run> {
     start: Progress,
     /// Progress stands still while parts are repeated.
     least_left: Cell<u64>,
+    /// Templates of all finished batches, repeated ones too.
+    searched: Cell<u64>,
     clock: Stopwatch<'a>,
     guesser: RefCell<Option<Guesser<'a>>>,
     watch: Option<RefCell<Watch<'a>>>,
@@ -137,6 +140,12 @@ impl Sweep<'_, '_> {
         let left = self.run.state.borrow().schedule.left();
         self.least_left.update(|least| least.min(left));
         (self.start).after(self.clock.elapsed(), self.least_left.get())
+    }
+
+    /// The progress by which a device's speed is judged: it goes on while parts are repeated.
+    fn work(&self) -> Progress {
+        let (done, left) = (self.searched.get(), self.run.state.borrow().schedule.left());
+        Progress::new(done, done + left, self.progress().elapsed)
     }
 
     /// The floors for the next batch of about `size` templates, and the number of their guess.
@@ -196,7 +205,7 @@ struct Feeder<'a, 'sweep, 'run> {
 
 impl Feeder<'_, '_, '_> {
     async fn feed(mut self, least_rate: f64) -> Result<Option<TooSlow>> {
-        let mut monitor = SpeedMonitor::new(least_rate, self.sweep.progress());
+        let mut monitor = SpeedMonitor::new(least_rate, self.sweep.work());
         loop {
             let rest = self.queue.between_batches().await?;
             self.pace.idled(rest);
@@ -206,7 +215,7 @@ impl Feeder<'_, '_, '_> {
             };
             self.receive(submitted, output)?;
             let share = f64::from(self.sweep.run.load()) / 100.0 * self.slowdown;
-            if let Some(slow) = monitor.update(self.sweep.progress(), share) {
+            if let Some(slow) = monitor.update(self.sweep.work(), share) {
                 return Ok(Some(slow));
             }
         }
@@ -359,6 +368,7 @@ impl Feeder<'_, '_, '_> {
             self.last_found = found.clone().next().or(self.last_found);
             state.toplists.add(found);
             state.schedule.finish(&part);
+            self.sweep.searched.update(|done| done + part.templates());
             if let Some(watch) = &self.sweep.watch
                 && !state.schedule.has_begun_parts_at(part.sky)
             {

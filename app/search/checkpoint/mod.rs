@@ -1,7 +1,7 @@
 //! A search's state as bytes.
 //!
-//! In order: the line `chirpless checkpoint 2`; a `Head` in postcard's encoding; the toplists'
-//! entries and then the recalculated ones, as they lie in memory; a CRC-32 of all that.
+//! In order: the line `chirpless checkpoint 2`; a `Head` and the guesses in doubt, in postcard's encoding;
+//! the toplists' entries and then the recalculated ones, as they lie in memory; a CRC-32 of all that.
 
 mod version_1;
 
