@@ -53,20 +53,20 @@ pub(super) enum Failure {
 }
 
 /// A request to read the start of a buffer. Requests that are made together share one trip to the device.
-pub struct Mapping<'a> {
-    buffer: &'a wgpu::Buffer,
+pub struct Mapping {
+    buffer: wgpu::Buffer,
     bytes: usize,
     answer: oneshot::Receiver<Result<(), wgpu::BufferAsyncError>>,
 }
 
-impl<'a> Mapping<'a> {
-    pub fn new(buffer: &'a wgpu::Buffer, bytes: usize) -> Self {
+impl Mapping {
+    pub fn new(buffer: &wgpu::Buffer, bytes: usize) -> Self {
         let (sender, answer) = oneshot::channel();
         buffer.map_async(wgpu::MapMode::Read, ..bytes as u64, move |result| {
             drop(sender.send(result))
         });
         Self {
-            buffer,
+            buffer: buffer.clone(),
             bytes,
             answer,
         }
@@ -176,11 +176,11 @@ impl Gpu {
     /// The same, of a buffer that has been asked for already. If too little was, it is asked for again.
     pub async fn read_mapped<T: bytemuck::Pod>(
         &self,
-        mut mapping: Mapping<'_>,
+        mut mapping: Mapping,
         count: usize,
         submission: &Submission,
     ) -> Result<Vec<T>> {
-        let (buffer, bytes) = (mapping.buffer, count * size_of::<T>());
+        let (buffer, bytes) = (&mapping.buffer.clone(), count * size_of::<T>());
         let unreadable = || self.failed("its results could not be read");
         loop {
             self.check()?;

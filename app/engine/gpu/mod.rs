@@ -86,6 +86,8 @@ pub struct Ticket {
     submission: Submission,
     receipt: Receipt,
     readback: Readback,
+    /// Of the header and the body. Asked for only at the collection, they would cost a browser a round trip.
+    mappings: [Mapping; 2],
     expected: Expected,
     screened: Screened,
     stamps: Vec<Stamps>,
@@ -362,9 +364,19 @@ impl<'a> GpuEngine<'a> {
             encoder.copy_buffer_to_buffer(&self.sums.output, 0, &readback.header.0, 4, 8);
             encoder.copy_buffer_to_buffer(source, offset as u64, &readback.body.0, 0, bytes as u64);
         });
+        let likely_bytes = match expected {
+            Expected::Records(_) => {
+                bytes.min((self.last_found / 3 * 4 + SPARE_RECORDS) * size_of::<Record>())
+            }
+            Expected::Rows { .. } => bytes,
+        };
         Ticket {
             submission,
             receipt,
+            mappings: [
+                Mapping::new(&readback.header.0, 12),
+                Mapping::new(&readback.body.0, likely_bytes),
+            ],
             readback,
             expected,
             screened,
@@ -374,14 +386,7 @@ impl<'a> GpuEngine<'a> {
 
     pub async fn collect(&mut self, ticket: Ticket) -> Result<BatchOutput> {
         let (gpu, submission, readback) = (self.commands.gpu, ticket.submission, ticket.readback);
-        let likely_bytes = match ticket.expected {
-            Expected::Records(room) => {
-                room.min(self.last_found / 3 * 4 + SPARE_RECORDS) * size_of::<Record>()
-            }
-            Expected::Rows { stride, .. } => stride * self.stage.segments() * size_of::<f32>(),
-        };
-        let header = Mapping::new(&readback.header.0, 12);
-        let body = Mapping::new(&readback.body.0, likely_bytes);
+        let [header, body] = ticket.mappings;
         let header: Vec<u32> = gpu.read_mapped(header, 3, &submission).await?;
         ticket.receipt.check(gpu, header[0])?;
         let output = match ticket.expected {
