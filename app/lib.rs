@@ -59,17 +59,17 @@ pub mod internal {
         report, stats, study
     );
 
-    /// Offers a search the browser's Web Workers, as CPU engines and to read the SFTs.
+    /// Offers a search the browser's Web Workers, as CPU engines, to read the SFTs and to make their time series.
     pub fn use_workers(
         session: &mut crate::Session,
         engines: workers::WorkerPool,
-        readers: readers::Readers,
+        [readers, synthesisers]: [workers::SpareWorkers; 2],
     ) {
-        (session.workers, session.readers) = (engines, readers);
+        (session.workers, session.readers, session.synthesisers) = (engines, readers, synthesisers);
     }
 
     pub use crate::demo_only::link_everything;
-    pub use crate::engine::{SCREEN_STACKS, SharedDevice, workers};
+    pub use crate::engine::{SCREEN_STACKS, SharedDevice, synthesis, workers};
     pub use crate::search::{SearchCache, SearchJob, is_damaged_checkpoint, readers};
 }
 

@@ -41,7 +41,7 @@ use crate::astro::{Detector, DetectorState, GpsTime, SsbPrecision};
 use crate::formats::Injection;
 
 /// Consecutive frequency bins of an SFT. Bin k lies at k / T Hz.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct BinRange {
     /// The index of the first bin.
     pub first: i64,

@@ -12,6 +12,7 @@ pub mod scoring;
 pub mod screening;
 mod shared;
 pub mod stage;
+pub mod synthesis;
 pub mod windows;
 pub mod workers;
 

@@ -25,7 +25,7 @@ use crate::{DeviceError, Error, Result};
 /// The answer to a message. Its sender is dropped if the worker dies.
 pub type Reply = oneshot::Receiver<Vec<u8>>;
 
-/// Passes a message to a [`serve`] of the same search.
+/// Passes a message to a worker, such as a [`serve`] of the same search.
 pub type WorkerPort = Arc<dyn Fn(Vec<u8>) -> Reply + Send + Sync>;
 
 /// Each worker holds the data again, and all together may hold this many bytes.
@@ -34,6 +34,42 @@ const POOL_MEMORY: f64 = 4e9;
 const WORKER_MEMORY: f64 = 50e6;
 /// Templates for which starting a worker is worth it, by resampling. Demodulation takes fifty times as long.
 const TEMPLATES_PER_WORKER: u64 = 4_000_000;
+
+/// Bytes of data for which starting a spare worker is worth it.
+const BYTES_PER_SPARE: u64 = if cfg!(test) { 1 } else { 8 << 20 };
+/// More would only wait for the search to take in what they send.
+const MOST_SPARES: usize = 8;
+
+/// Workers that a search may start for one step of preparing its data. Each ends when its port is dropped.
+#[derive(Default)]
+pub struct SpareWorkers {
+    /// How many there are cores for.
+    pub most: usize,
+    /// Starts one.
+    pub spawn: Option<Box<dyn Fn() -> WorkerPort + Send + Sync>>,
+}
+
+impl fmt::Debug for SpareWorkers {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} spare workers", self.most)
+    }
+}
+
+impl SpareWorkers {
+    pub(crate) const NONE: &Self = &Self {
+        most: 0,
+        spawn: None,
+    };
+
+    /// As many as `bytes` of data are worth, up to `most`. One is no use.
+    pub(crate) fn start(&self, bytes: u64, most: usize) -> Vec<WorkerPort> {
+        let count = (bytes / BYTES_PER_SPARE).min(most.min(self.most).min(MOST_SPARES) as u64);
+        match &self.spawn {
+            Some(spawn) if count > 1 => (0..count).map(|_| spawn()).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
 
 /// The workers that a search may use in place of its own CPU engine.
 #[derive(Default)]

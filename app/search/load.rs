@@ -6,6 +6,7 @@ use futures_channel::oneshot;
 use futures_util::future::join;
 
 use super::known_answer::KnownAnswer;
+use super::readers::ReaderPool;
 use super::run::Report;
 use super::session::ControlledFiles;
 use super::{Event, SearchJob, Session, advice};
@@ -30,7 +31,10 @@ pub async fn load(
         None => open(&resources.device).await,
     };
     let is_new = kept.is_none();
-    let (devices, prepared) = match is_new.then(|| readers.start(spec, &files)).flatten() {
+    let (devices, prepared) = match is_new
+        .then(|| ReaderPool::start(readers, spec, &files))
+        .flatten()
+    {
         Some(pool) => {
             let (early, outline) = oneshot::channel();
             let prepared = pool.prepare(spec, resources, &files, &mut warnings, early);

@@ -208,10 +208,16 @@ impl<'a> Stages<'a> {
         let bands = run.state.borrow().toplists.floors().len();
         let search = Stage::search(plan, data, bands)?;
         let recalculation = Stage::recalculation_of(run.prepared)?;
+        let synthesisers = &run.session.synthesisers;
         Ok(Self {
-            search: Stage { meter, ..search },
+            search: Stage {
+                meter,
+                synthesisers,
+                ..search
+            },
             recalculation: recalculation.map(|stage| Stage {
                 meter: meter.all_as(Step::Recalculation),
+                synthesisers,
                 ..stage
             }),
         })

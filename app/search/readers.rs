@@ -3,7 +3,6 @@
 //! Readers only save time. What one fails to do the search does itself, and so meets the same error.
 
 use std::cell::RefCell;
-use std::fmt;
 use std::io::SeekFrom;
 use std::ops::Range;
 use std::rc::Rc;
@@ -15,31 +14,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Catalogue, Loader, StreamSfts, Whitened};
-use crate::engine::workers::{WorkerPort, decode, encode};
+use crate::engine::workers::{SpareWorkers, WorkerPort, decode, encode};
 use crate::formats::{Files, SftBlock, SftFile};
 use crate::plan::{self, Outline, Prepared, Resources, SearchSpec};
 use crate::sort::SharedSort;
 use crate::{Error, Result};
-
-/// Bytes of SFTs for which starting a reader is worth it.
-const BYTES_PER_READER: u64 = if cfg!(test) { 1 } else { 8 << 20 };
-/// More would only wait for the search to take in what they send.
-const MOST_READERS: usize = 8;
-
-/// The readers that a search may spawn. Each ends when its worker is dropped.
-#[derive(Default)]
-pub struct Readers {
-    /// How many there are cores for.
-    pub most: usize,
-    /// Starts a [`serve`] of the same search.
-    pub spawn: Option<Box<dyn Fn() -> WorkerPort + Send + Sync>>,
-}
-
-impl fmt::Debug for Readers {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} readers", self.most)
-    }
-}
 
 /// Each file's blocks.
 type Listings = Vec<Vec<SftBlock>>;
@@ -67,24 +46,27 @@ pub struct ReaderPool {
     lengths: Vec<u64>,
 }
 
-impl Readers {
-    /// Starts readers, if the SFTs are enough for two.
-    pub(super) fn start(&self, spec: &SearchSpec, files: &dyn Files) -> Option<ReaderPool> {
-        let spawn = self.spawn.as_ref().filter(|_| self.most > 1)?;
+impl ReaderPool {
+    /// Starts readers, if the SFTs are enough for two. Each of `readers` is a [`serve`] of the same search.
+    pub(super) fn start(
+        readers: &SpareWorkers,
+        spec: &SearchSpec,
+        files: &dyn Files,
+    ) -> Option<Self> {
+        if readers.most < 2 {
+            return None;
+        }
         let names = Catalogue::names_of(&spec.data.sfts, files).ok()?;
         let length = |name: &String| files.open(name).ok()?.seek(SeekFrom::End(0)).ok();
         let lengths: Vec<u64> = names.iter().map(length).collect::<Option<_>>()?;
-        let useful = lengths.iter().sum::<u64>() / BYTES_PER_READER;
-        let size = useful.min(self.most.min(MOST_READERS) as u64);
-        (size > 1).then(|| ReaderPool {
-            workers: (0..size).map(|_| spawn()).collect(),
+        let workers = readers.start(lengths.iter().sum(), readers.most);
+        (!workers.is_empty()).then_some(Self {
+            workers,
             names,
             lengths,
         })
     }
-}
 
-impl ReaderPool {
     /// Gives what [`plan::prepare`] would, and the outline to `early` as soon as it is known.
     pub(super) async fn prepare(
         self,

@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures_timer::Delay;
 use web_time::Instant;
 
+use crate::engine::workers::{SpareWorkers, WorkerPool};
 use crate::formats::{Files, Source, Store};
 
 /// How often a waiting search looks at its control.
@@ -26,8 +27,9 @@ pub struct Session {
     pub watch: bool,
     /// Tried in turn after `resume`. Each brings an event, until one is accepted.
     pub other_checkpoints: Vec<Vec<u8>>,
-    pub(crate) workers: crate::engine::workers::WorkerPool,
-    pub(crate) readers: super::readers::Readers,
+    pub(crate) workers: WorkerPool,
+    pub(crate) readers: SpareWorkers,
+    pub(crate) synthesisers: SpareWorkers,
 }
 
 /// A handle on a running search, for any thread. The search responds between batches.

@@ -56,7 +56,8 @@ async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
         Job::Toplist(name) => Output::Toplist(toplist::read(&name, &context.files)?),
         Job::Csv(name) => Output::Csv(toplist::csv(&name, &context.files)?),
         Job::Engine(port) => match pool::serve_engine(context, &port).await? {},
-        Job::Reader(port) => Output::Reader(pool::serve_reader(context, &port).await?),
+        Job::Reader(port) => pool::serve_reader(context, &port).await?,
+        Job::Synthesiser(port) => pool::serve_synthesiser(&port).await,
         _ => unreachable!("jobs.js sends the others to the other programs"),
     })
 }

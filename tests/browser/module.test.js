@@ -171,6 +171,37 @@ test("several workers share the reading of large files, and give the same rows",
   assert.ok(Math.max(...four.bytes) < 0.6 * one.bytes[0], `${four.bytes} of ${one.bytes}`);
 });
 
+test("several workers make a GPU's time series, and give the same rows", async (t) => {
+  const folder = sampleFolder();
+  const data = "--IFOs=H1,L1 --sqrtSX=1,1 --fmin=96 --Band=8 --Tsft=1800 --startTime=1240000000 --duration=259200";
+  native(["simulate", ...data.split(" "), "--randSeed=1", "--outSFTdir=wide"], folder);
+  const prelude = `addEventListener("message", ({ data }) => {
+    const port = data.request?.job.synthesiser;
+    if (!port) return;
+    const [channel, post] = [new BroadcastChannel("series"), port.postMessage.bind(port)];
+    port.postMessage = (bytes, transfer) => {
+      channel.postMessage(bytes.length);
+      post(bytes, transfer);
+    };
+  });`;
+  const page = await openModule(t, browser, await host({ prelude }), folder);
+  const [one, four] = await page.evaluate(async () => {
+    const run = async (/** @type {number} */ threads) => {
+      const channel = new BroadcastChannel("series");
+      let series = 0;
+      channel.onmessage = () => series++;
+      const grid = ["--tStack=86400", "--nStacksMax=3", "--skyRegion=(1,0.5)", "--Freq=98", "--FreqBand=4", "--dFreq=1e-5"];
+      const args = ["--DataFiles1=wide/*.sft", ...grid, "--FstatMethod=ResampBest", "--fnameout=out", "--device=gpu"];
+      const { files } = await chirpless.search({ args: [...args, `--threads=${threads}`], files: inputs });
+      channel.close();
+      return { text: files.out, series };
+    };
+    return [await run(1), await run(4)];
+  });
+  assert.deepEqual(resultRows(four.text), resultRows(one.text));
+  assert.deepEqual([one.series, four.series], [0, 6], "one for each detector and segment");
+});
+
 test("a paused search stands still, and its checkpoint resumes to the same rows", async (t) => {
   const page = await openModule(t, browser, site, sample);
   const { whole, resumed, damaged, paused, firstDone, snapshots } = await page.evaluate(async () => {

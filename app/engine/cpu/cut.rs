@@ -71,7 +71,7 @@ impl<'a> Cutter<'a> {
         let series = (stage.data.segments.par_iter().zip(&resampling.transforms))
             .map(|(segment, transform)| {
                 (segment.streams.par_iter().zip(&transform.layouts))
-                    .map(|(stream, layout)| resampling.sampling.synthesise(stream, layout))
+                    .map(|(stream, layout)| resampling.sampling.synthesise(&stream.bins, layout))
                     .collect()
             })
             .collect();

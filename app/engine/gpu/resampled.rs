@@ -21,7 +21,7 @@ use crate::engine::stage::phase::Slope;
 use crate::engine::stage::resampling::{Chirp, FocusedSegment, Knot, Resampling, Window};
 use crate::engine::stage::subbands::PIECE;
 use crate::engine::stage::view::SegmentView;
-use crate::parallel::*;
+use crate::engine::synthesis::Synthesis;
 
 /// Outputs of one workgroup of `resample`.
 const RESAMPLED_PER_WORKGROUP: usize = 1024;
@@ -151,7 +151,7 @@ impl<'a> Resampled<'a> {
     /// Sends the time series up a few at a time, so that the host never holds them all.
     pub async fn upload(&mut self, commands: &mut Commands<'_>, groups: &[Group]) -> Result<()> {
         let (stage, resampling) = (self.stage, self.resampling);
-        let mut streams = Vec::new();
+        let (mut inputs, mut places) = (Vec::new(), Vec::new());
         let mut first_knot = 0;
         for (number, group) in groups.iter().enumerate() {
             let mut first_sample = 0;
@@ -166,25 +166,22 @@ impl<'a> Resampled<'a> {
                         knots,
                         centring: Slope::zeroed(),
                     };
-                    streams.push((stream, layout, number, track));
+                    inputs.push((&stream.bins[..], layout));
+                    places.push((number, track));
                     first_sample += layout.stored as u32;
                     first_knot += knots;
                 }
             }
         }
-        for streams in streams.chunks(UPLOAD_STREAMS) {
-            for streams in streams.chunks(current_num_threads()) {
-                let made: Vec<_> = (streams.par_iter())
-                    .map(|(stream, layout, ..)| resampling.sampling.synthesise(stream, layout))
-                    .collect();
-                for (&(_, _, group, track), samples) in streams.iter().zip(made) {
-                    let first = track.first_sample as usize;
-                    self.series.store(commands, group, first, &samples).await;
-                }
+        let mut synthesis = Synthesis::new(&resampling.sampling, &inputs, stage.synthesisers);
+        for places in places.chunks(UPLOAD_STREAMS) {
+            for &(group, track) in places {
+                let (first, samples) = (track.first_sample as usize, synthesis.next().await);
+                self.series.store(commands, group, first, &samples).await;
             }
             commands.settle().await?;
         }
-        self.layout = streams.into_iter().map(|(.., track)| track).collect();
+        self.layout = places.into_iter().map(|(_, track)| track).collect();
         Ok(())
     }
 

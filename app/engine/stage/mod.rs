@@ -19,6 +19,7 @@ use self::view::SegmentView;
 use super::profile::Meter;
 use super::scoring::Scorer;
 use super::screening::lines_lead;
+use super::workers::SpareWorkers;
 use crate::Result;
 use crate::astro::SkyFrame;
 use crate::bank::Grid;
@@ -47,6 +48,8 @@ pub struct Stage<'a> {
     pub is_recalculation: bool,
     pub scorer: Scorer,
     pub meter: Meter<'a>,
+    /// They make a GPU's time series.
+    pub synthesisers: &'a SpareWorkers,
 }
 
 impl<'a> Stage<'a> {
@@ -128,6 +131,7 @@ impl<'a> Stage<'a> {
             is_recalculation: true,
             scorer,
             meter: Meter::default(),
+            synthesisers: SpareWorkers::NONE,
         })
     }
 

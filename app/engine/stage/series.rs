@@ -1,16 +1,18 @@
 //! Each detector's SFTs as one heterodyned time series per segment.
 
 use std::f64::consts::TAU;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustfft::Fft;
 use rustfft::num_complex::{Complex32, Complex64};
+use serde::{Deserialize, Serialize};
 
 use crate::bank::ROUNDING;
 use crate::data::{BinRange, Data, Stream};
 use crate::fft::fft_planner;
 
 /// How the kept band becomes evenly spaced samples.
+#[derive(Serialize, Deserialize)]
 pub struct Sampling {
     /// Samples per SFT.
     pub per_sft: usize,
@@ -23,10 +25,12 @@ pub struct Sampling {
     padding: usize,
     kept: BinRange,
     sft_duration: f64,
-    inverse: Arc<dyn Fft<f32>>,
+    #[serde(skip)]
+    inverse: OnceLock<Arc<dyn Fft<f32>>>,
 }
 
 /// Where one stream's SFTs lie in its series.
+#[derive(Serialize, Deserialize)]
 pub struct SeriesLayout {
     /// Each SFT's start, in seconds after the first one's.
     pub offsets: Vec<f64>,
@@ -38,6 +42,12 @@ pub struct SeriesLayout {
     pub span: i64,
     /// Length of the stored series.
     pub stored: usize,
+}
+
+impl SeriesLayout {
+    pub fn bytes(&self) -> usize {
+        self.stored * size_of::<Complex32>()
+    }
 }
 
 impl Sampling {
@@ -57,7 +67,7 @@ impl Sampling {
             padding: terms.next_multiple_of(8) + 4,
             kept: data.kept,
             sft_duration: data.sft_duration,
-            inverse: fft_planner().plan_fft_inverse(per_sft),
+            inverse: OnceLock::new(),
         }
     }
 
@@ -80,13 +90,14 @@ impl Sampling {
         }
     }
 
-    /// The stored series. Where SFTs overlap, the later one wins.
-    pub fn synthesise(&self, stream: &Stream, layout: &SeriesLayout) -> Vec<Complex32> {
+    /// The stored series of a stream's `bins`. Where SFTs overlap, the later one wins.
+    pub fn synthesise(&self, bins: &[Complex32], layout: &SeriesLayout) -> Vec<Complex32> {
+        let inverse = (self.inverse).get_or_init(|| fft_planner().plan_fft_inverse(self.per_sft));
         let mut series = bytemuck::zeroed_vec(layout.stored);
         let length = self.per_sft as i64;
-        let mut scratch = vec![Complex32::ZERO; self.inverse.get_inplace_scratch_len()];
+        let mut scratch = vec![Complex32::ZERO; inverse.get_inplace_scratch_len()];
         let below = (self.heterodyne_bin - self.kept.first) as usize;
-        for (index, bins) in stream.bins.chunks_exact(self.kept.count).enumerate() {
+        for (index, bins) in bins.chunks_exact(self.kept.count).enumerate() {
             let start = layout.starts[index];
             // Rounding to a whole sample moved the SFT by this share of its duration.
             let delay = (start as f64 * self.step - layout.offsets[index]) / self.sft_duration;
@@ -98,7 +109,7 @@ impl Sampling {
             samples[bins.len()..].fill(Complex32::ZERO);
             ramp(bins, cycles, delay, self.sft_duration.recip(), samples);
             samples.rotate_left(below);
-            self.inverse.process_with_scratch(samples, &mut scratch);
+            inverse.process_with_scratch(samples, &mut scratch);
             samples[(layout.span - start).min(length) as usize..].fill(Complex32::ZERO);
         }
         series

@@ -30,6 +30,8 @@ mod reference;
 mod released;
 mod sessions;
 mod submissions;
+mod synthesis;
+mod threads;
 
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering;

@@ -2,15 +2,14 @@
 
 use std::io::{self, Read};
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, mpsc};
 
 use futures_channel::oneshot;
 
+use super::threads::spare_workers;
 use super::*;
 use crate::data::Catalogue;
-use crate::engine::workers::WorkerPort;
 use crate::formats::{Files, SftFile, SftWriter, Source};
-use crate::search::readers::{Readers, serve};
+use crate::search::readers::{ReaderPool, serve};
 
 /// Two bands, a signal to add, and SFTs beyond the last segment.
 fn config(files: &MemoryFiles) -> Config {
@@ -19,26 +18,6 @@ fn config(files: &MemoryFiles) -> Config {
         source(60.01, 0.1)
     );
     Config::of_line(&flags, files).unwrap()
-}
-
-/// A reader on a thread, which dies after so many messages.
-fn reader(files: MemoryFiles, lifetime: usize) -> WorkerPort {
-    let (orders, messages) = mpsc::channel();
-    std::thread::spawn(move || {
-        let waiting = RefCell::new(None::<oneshot::Sender<Vec<u8>>>);
-        let messages = (messages.into_iter().take(lifetime)).map(|(message, sender)| {
-            waiting.replace(Some(sender));
-            message
-        });
-        let reply = |pieces: &[&[u8]]| drop(waiting.take().unwrap().send(pieces.concat()));
-        let messages = futures_util::stream::iter(messages);
-        block_on(serve(&config(&files).spec, &files, messages, reply));
-    });
-    Arc::new(move |message| {
-        let (sender, reply) = oneshot::channel();
-        drop(orders.send((message, sender)));
-        reply
-    })
 }
 
 struct Counted<'a>(&'a MemoryFiles, AtomicUsize);
@@ -57,11 +36,10 @@ impl Files for Counted<'_> {
 /// Compares readers with the search's own reading. Gives whether that succeeds, and how often the search itself opened a file.
 fn compared(files: &MemoryFiles, size: usize, lifetime: usize) -> (bool, usize) {
     let (config, own, counted) = (config(files), files.clone(), Counted(files, 0.into()));
-    let readers = Readers {
-        most: size,
-        spawn: Some(Box::new(move || reader(own.clone(), lifetime))),
-    };
-    let pool = readers.start(&config.spec, files).unwrap();
+    let readers = spare_workers(size, lifetime, move |messages, reply| {
+        block_on(serve(&self::config(&own).spec, &own, messages, reply));
+    });
+    let pool = ReaderPool::start(&readers, &config.spec, files).unwrap();
     let (mut warnings, mut plain_warnings) = (Vec::new(), Vec::new());
     let (spec, resources, early) = (&config.spec, &config.resources, oneshot::channel().0);
     let shared = block_on(pool.prepare(spec, resources, &counted, &mut warnings, early));

@@ -77,7 +77,8 @@ fn resampled(
     let (sampling, step) = (&resampling.sampling, resampling.transforms[index].step);
     let half = data.sft_duration / 2.0;
     let layout = sampling.layout(stream);
-    let series = &sampling.synthesise(stream, &layout)[layout.slots[0]..][..layout.span as usize];
+    let series =
+        &sampling.synthesise(&stream.bins, &layout)[layout.slots[0]..][..layout.span as usize];
     let timing = |sft| arrival(data, &data.segments[index], stream, sft, frame);
     let origin = timing(0).0 - timing(0).1 * half;
     let edge = |sft, side: f64| {

@@ -96,6 +96,8 @@ pub enum Job {
     Engine(#[serde(with = "preserve")] MessagePort),
     /// Reads SFTs for another worker's search.
     Reader(#[serde(with = "preserve")] MessagePort),
+    /// Makes time series for another worker's search.
+    Synthesiser(#[serde(with = "preserve")] MessagePort),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -212,7 +214,7 @@ outputs! {
     SelfTest(Device),
     #[serde(with = "beyond_demo")]
     Bench(Benchmark),
-    Reader(()),
+    Served(()),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

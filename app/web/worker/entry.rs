@@ -30,7 +30,8 @@ async fn outcome(request: JsValue) -> Result<Output, Failure> {
             format!("an option is missing or wrong: {error}"),
         )
     })?;
-    let context = &Context::new(command, !matches!(job, Job::Engine(_) | Job::Reader(_))).await?;
+    let is_serving = matches!(job, Job::Engine(_) | Job::Reader(_) | Job::Synthesiser(_));
+    let context = &Context::new(command, !is_serving).await?;
     let output = crate::perform(job, context).await?;
     if let Some(store) = &context.files.store {
         store.flush().await;

@@ -42,7 +42,8 @@ pub async fn perform(job: Job, context: &Context) -> Result<Output, Failure> {
         }
         Job::Bench(device, seconds) => Output::Bench(bench(context, device, seconds).await?),
         Job::Engine(port) => match pool::serve_engine(context, &port).await? {},
-        Job::Reader(port) => Output::Reader(pool::serve_reader(context, &port).await?),
+        Job::Reader(port) => pool::serve_reader(context, &port).await?,
+        Job::Synthesiser(port) => pool::serve_synthesiser(&port).await,
     })
 }
 

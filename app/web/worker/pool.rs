@@ -1,4 +1,4 @@
-//! The CPU engine, and the reading of SFTs, on several workers. Threads would need headers that static hosts do not send.
+//! The CPU engine, and the preparation of the data, on several workers. Threads would need headers that static hosts do not send.
 
 use std::convert::Infallible;
 use std::future::pending;
@@ -6,8 +6,8 @@ use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 
 use chirpless::Result;
-use chirpless::internal::readers::{self, Readers};
-use chirpless::internal::workers::{self, WorkerPool, WorkerPort};
+use chirpless::internal::workers::{self, SpareWorkers, WorkerPool, WorkerPort};
+use chirpless::internal::{readers, synthesis};
 use futures_channel::{mpsc, oneshot};
 use futures_util::StreamExt;
 use futures_util::future::select;
@@ -18,7 +18,7 @@ use web_sys::{MessageEvent, MessagePort};
 
 use super::context::{Context, worker_count};
 use crate::protocol::js::{property, start_serving_worker};
-use crate::protocol::{Command, Job, Request};
+use crate::protocol::{Command, Job, Output, Request};
 
 #[wasm_bindgen]
 extern "C" {
@@ -36,11 +36,15 @@ pub fn engines(command: &Command, threads: Option<usize>) -> WorkerPool {
     WorkerPool((0..worker_count(threads)).map(engine).collect())
 }
 
-pub fn readers(command: &Command, threads: Option<usize>) -> Readers {
+pub fn spare(
+    job: fn(MessagePort) -> Job,
+    command: &Command,
+    threads: Option<usize>,
+) -> SpareWorkers {
     let command = Arc::new(command.clone());
-    Readers {
+    SpareWorkers {
         most: worker_count(threads),
-        spawn: Some(Box::new(move || lazy_worker(Job::Reader, command.clone()))),
+        spawn: Some(Box::new(move || lazy_worker(job, command.clone()))),
     }
 }
 
@@ -88,11 +92,16 @@ pub async fn serve_engine(context: &Context, port: &MessagePort) -> Result<Infal
     pending().await
 }
 
-pub async fn serve_reader(context: &Context, port: &MessagePort) -> Result<()> {
+pub async fn serve_reader(context: &Context, port: &MessagePort) -> Result<Output> {
     let reply = |pieces: &[&[u8]]| send(port, pieces);
     let config = context.config()?;
     readers::serve(config.spec(), &context.files, messages(port), reply).await;
-    Ok(())
+    Ok(Output::Served(()))
+}
+
+pub async fn serve_synthesiser(port: &MessagePort) -> Output {
+    synthesis::serve(messages(port), |bytes| send(port, &[bytes])).await;
+    Output::Served(())
 }
 
 fn messages(port: &MessagePort) -> mpsc::UnboundedReceiver<Vec<u8>> {

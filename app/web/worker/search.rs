@@ -13,7 +13,7 @@ use wasm_bindgen::prelude::*;
 use super::context::{Context, post};
 use super::pool;
 use crate::protocol::{
-    Candidate, Checkpoint, Command, Failure, FailureKind, Message, Progress, Results,
+    Candidate, Checkpoint, Command, Failure, FailureKind, Job, Message, Progress, Results,
     ScoredTemplate, SearchOptions, SkyPoint, Snapshot, Stage, Template,
 };
 
@@ -56,8 +56,12 @@ pub async fn run_until(
     session.resume = options.resume.map(|checkpoint| checkpoint.0.to_vec());
     session.watch = options.snapshots;
     let engines = pool::engines(command, config.resources.threads);
-    let readers = pool::readers(command, config.resources.threads);
-    use_workers(&mut session, engines, readers);
+    let spare = |job| pool::spare(job, command, config.resources.threads);
+    use_workers(
+        &mut session,
+        engines,
+        [Job::Reader, Job::Synthesiser].map(spare),
+    );
     let mut observer = Observer::default();
     let outcome = SearchJob::of(&config, files).run(cache, &session, |event| {
         if is_last(&event) {
