@@ -12,7 +12,9 @@ use super::stage::series::{Sampling, SeriesLayout};
 use super::workers::{Reply, SpareWorkers, WorkerPort, encode};
 use crate::parallel::*;
 
-/// A worker begins its next series while the last one is on its way.
+/// The most series that threads make at once, so that a host with many cores does not hold them all.
+const MOST_TOGETHER: usize = 16;
+/// With a second request, a worker need not wait for the upload of its last series.
 const SERIES_PER_WORKER: usize = 2;
 /// The most bytes of series that workers make ahead.
 const MOST_AHEAD: u64 = 128 << 20;
@@ -58,7 +60,7 @@ impl<'a> Synthesis<'a> {
             };
         }
         if self.made.is_empty() {
-            let together = &left[..left.len().min(current_num_threads())];
+            let together = &left[..left.len().min(current_num_threads()).min(MOST_TOGETHER)];
             let series = |&(bins, layout): &Input| sampling.synthesise(bins, layout);
             self.made = together.par_iter().map(series).collect();
         }

@@ -56,12 +56,13 @@ pub async fn run_until(
     session.resume = options.resume.map(|checkpoint| checkpoint.0.to_vec());
     session.watch = options.snapshots;
     let engines = pool::engines(command, config.resources.threads);
-    let spare = |job| pool::spare(job, command, config.resources.threads);
-    use_workers(
-        &mut session,
-        engines,
-        [Job::Reader, Job::Synthesiser].map(spare),
+    let readers = pool::spare(Job::Reader, command, config.resources.threads);
+    let synthesisers = pool::spare(
+        Job::Synthesiser,
+        &Command::default(),
+        config.resources.threads,
     );
+    use_workers(&mut session, engines, [readers, synthesisers]);
     let mut observer = Observer::default();
     let outcome = SearchJob::of(&config, files).run(cache, &session, |event| {
         if is_last(&event) {
