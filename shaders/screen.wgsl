@@ -213,6 +213,9 @@ fn screen(
     if first_fine < chunk.fines {
         screen_rounded(group.z, group.y * POSITIONS, thread.x, first_fine);
     }
-    workgroupBarrier();
-    screen_nominees(group.z, thread_index);
+    // Direct3D's FXC refuses to read nominees that are never written.
+    if BITS == 8 {
+        workgroupBarrier();
+        screen_nominees(group.z, thread_index);
+    }
 }
