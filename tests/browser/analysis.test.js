@@ -75,13 +75,14 @@ const reload = (page) => storedKeys(page).then(() => page.reload());
  * @returns {Promise<string>}
  */
 const stopAtCheckpoint = (page, name, part = "") =>
-  step(page, name).locator(".step-head > button").evaluate((/** @type {HTMLElement} */ toggle, part) => new Promise((resolve) => {
+  step(page, name).locator(".step-head > button").evaluate((/** @type {HTMLElement} */ toggle, part) => new Promise((resolve, reject) => {
     const listen = /** @type {Function} */ (Object.getOwnPropertyDescriptor(Worker.prototype, "onmessage")?.set);
     Object.defineProperty(Worker.prototype, "onmessage", {
       set(listener) {
         let isStopped = false;
         listen.call(this, (/** @type {MessageEvent} */ event) => {
           if (!isStopped) listener(event);
+          if (event.data.result?.step && !isStopped) reject(new Error("the step ended without such a checkpoint"));
           const text = new TextDecoder().decode(event.data.checkpoint);
           if (!text || !text.includes(part) || isStopped) return;
           isStopped = true;

@@ -1,5 +1,7 @@
 //! The checkpoint of a long step: a line that identifies its data, and then a line for each finished item.
 
+use std::time::Duration;
+
 use chirpless::internal::study::WholeSearch;
 use web_time::Instant;
 
@@ -11,7 +13,8 @@ const BYTES_PER_SECOND: f64 = 1e6;
 
 pub struct Journal {
     text: String,
-    posted: Instant,
+    /// When the next checkpoint may be posted.
+    due: Instant,
 }
 
 impl Journal {
@@ -21,7 +24,7 @@ impl Journal {
         let stored = (request.resume.as_ref()).and_then(|it| String::from_utf8(it.0.to_vec()).ok());
         Self {
             text: stored.filter(|it| it.starts_with(&first)).unwrap_or(first),
-            posted: Instant::now(),
+            due: Instant::now(),
         }
     }
 
@@ -44,9 +47,10 @@ impl Journal {
 
     /// Posts a checkpoint if one is due.
     pub fn save(&mut self) {
-        if self.posted.elapsed().as_secs_f64() * BYTES_PER_SECOND >= self.text.len() as f64 {
+        if Instant::now() >= self.due {
             post(Message::Checkpoint(Checkpoint(self.text.as_bytes().into())));
-            self.posted = Instant::now();
+            let pause = Duration::from_secs_f64(self.text.len() as f64 / BYTES_PER_SECOND);
+            self.due = Instant::now() + pause;
         }
     }
 }
