@@ -103,8 +103,9 @@ fn put_column(x: Quad, bin: u32, first: u32, slot: u32) {
 fn take_pairs(thread: u32, first: u32) -> Quad {
     let even = &exchange[thread % 8 * 2].terms[thread / 16 % 8];
     let odd = &exchange[thread % 8 * 2 + 1].terms[thread / 16 % 8];
-    let slot = (thread & 15) ^ first;
-    return quad_of((*even)[slot], (*odd)[slot ^ 8], (*even)[slot ^ 1], (*odd)[slot ^ 9]);
+    // Written as in `put_bins`, these would stay in sixteen of AMD's registers from there on.
+    let slots = (vec4u(thread ^ first) ^ vec4u(0, 8, 1, 9)) % 16;
+    return quad_of((*even)[slots.x], (*odd)[slots.y], (*even)[slots.z], (*odd)[slots.w]);
 }
 
 // The first pass, of the products of `x` and `factors`. Point n of a thread is sample thread + 128 n.
