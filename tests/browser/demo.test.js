@@ -63,12 +63,13 @@ test("on a phone without WebGPU, the keyboard alone finds and measures the pulsa
 });
 
 test("a search sizes itself, and its address repeats it and survives Back", async (t) => {
-  const page = await visit(t, browser, `${site.page}#demo?seconds=1`);
+  // Long enough that the pause comes before the end.
+  const page = await visit(t, browser, `${site.page}#demo?seconds=4`);
   await page.getByRole("radio", { name: "Supernova remnant" }).check();
   const position = (/** @type {string} */ name) => page.getByRole("slider", { name }).inputValue();
   assert.deepEqual([await position("Right ascension"), await position("Declination")], ["78", "66"], "23.4 h and 59°");
   await page.getByRole("slider", { name: "Frequency" }).press("End");
-  await page.waitForURL(/#demo\?preset=directed&frequency=150.048&seconds=1$/);
+  await page.waitForURL(/#demo\?preset=directed&frequency=150.048&seconds=4$/);
 
   await press(page, START);
   await fact(page, "Templates per second", /\d/);
@@ -90,7 +91,7 @@ test("a search sizes itself, and its address repeats it and survives Back", asyn
   assert.deepEqual(await figures(page), first);
 
   // This tab would choose a far larger search.
-  const other = await visit(t, browser, page.url().replace("seconds=1", "seconds=600"));
+  const other = await visit(t, browser, page.url().replace("seconds=4", "seconds=600"));
   assert.ok(await other.getByRole("checkbox", { name: `Keep seed 1 and ${first[0]} templates` }).isChecked());
   await press(other, START);
   await verdict(other);
