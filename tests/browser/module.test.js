@@ -142,10 +142,16 @@ test("several workers give the files of one", async (t) => {
   assert.equal(three.files["out.txt_loudestTwoFPerSeg"], one.files["out.txt_loudestTwoFPerSeg"]);
 });
 
-test("several workers share the reading of large files, and give the same rows", async (t) => {
+/** Its wide/ holds enough data for several workers. */
+function folderWithWideSfts() {
   const folder = sampleFolder();
   const data = "--IFOs=H1,L1 --sqrtSX=1,1 --fmin=96 --Band=8 --Tsft=1800 --startTime=1240000000 --duration=259200";
   native(["simulate", ...data.split(" "), "--randSeed=1", "--outSFTdir=wide"], folder);
+  return folder;
+}
+
+test("several workers share the reading of large files, and give the same rows", async (t) => {
+  const folder = folderWithWideSfts();
   const prelude = `{
     const [channel, worker, read] = [new BroadcastChannel("reads"), Math.random(), FileReaderSync.prototype.readAsArrayBuffer];
     FileReaderSync.prototype.readAsArrayBuffer = function (blob) {
@@ -172,9 +178,7 @@ test("several workers share the reading of large files, and give the same rows",
 });
 
 test("several workers make a GPU's time series, and give the same rows", async (t) => {
-  const folder = sampleFolder();
-  const data = "--IFOs=H1,L1 --sqrtSX=1,1 --fmin=96 --Band=8 --Tsft=1800 --startTime=1240000000 --duration=259200";
-  native(["simulate", ...data.split(" "), "--randSeed=1", "--outSFTdir=wide"], folder);
+  const folder = folderWithWideSfts();
   const prelude = `addEventListener("message", ({ data }) => {
     const port = data.request?.job.synthesiser;
     if (!port) return;
